@@ -1,0 +1,1 @@
+"""The worker and the coordinator: thin Ray shells round plain classes."""

@@ -1,0 +1,1 @@
+"""qarena trains game-playing agents by self-play."""

@@ -1,0 +1,1 @@
+"""Starting or joining Ray and Redis; launching, scaling, stopping and resuming runs."""

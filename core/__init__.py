@@ -1,0 +1,1 @@
+"""What every part shares: errors, units, and the road into compiled code."""

@@ -1,0 +1,1 @@
+"""Rules, notation, symmetries and level files."""

@@ -1,0 +1,174 @@
+"""What a game is.
+
+A game is an immutable `NamedTuple` under `@game`, with pure methods. Its fields are its options. A state is a signed
+64-bit integer, a tuple of them, or an array that no method changes. An action is an integer. The rules are compiled
+by Numba; the methods that handle text stay plain Python.
+
+Two players strictly alternate (a pass is a move) and what one gains the other loses.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from qarena.core.errors import InputError
+from qarena.core.jit import compiled
+from qarena.core.random import Random
+
+State = Any
+G = TypeVar("G")
+
+
+@dataclass(frozen=True)
+class Facts:
+    name: str
+    players: int
+    actions: int
+    """The most legal moves that any position has."""
+    version: int = 1
+    """Raise it when rules or keys change: a table learned under another version is refused."""
+    chance: bool = False
+    symmetries: int = 1
+    """How many images `image` gives, the position itself included."""
+    cells: tuple[int, ...] = ()
+    """For n-tuple tables: how many values each cell can take."""
+    tuples: tuple[tuple[int, ...], ...] = ()
+    """The groups of cells that an n-tuple table looks at, unless its recipe lists others."""
+    cell_images: tuple[tuple[int, ...], ...] = ()
+    """For each symmetry but the identity, where each cell goes. A tuple and its images share their weights."""
+    rewards: Mapping[str, float] = field(default_factory=dict)
+    """The settings of `lesson`, in the order in which it reads them, with their defaults."""
+
+
+class Game(Protocol):
+    """The methods down to `show` are required; `@game` supplies the others as `Defaults` has them."""
+
+    def facts(self) -> Facts: ...
+
+    def start(self, random: Random) -> State: ...
+
+    def over(self, state: State) -> bool:
+        """True exactly when there is no legal move."""
+
+    def legal(self, state: State, actions: np.ndarray) -> int:
+        """Writes the legal actions into `actions`, and returns how many there are."""
+
+    def play(self, state: State, action: int) -> tuple[State, float]:
+        """The afterstate (the position after the move, before chance) and the mover's reward."""
+
+    def key(self, state: State) -> int:
+        """A signed 64-bit integer, equal for equal positions only. Fold a wider state with `mix`."""
+
+    def parse(self, text: str) -> State:
+        """Raises `InputError` for text that is not a position which can arise."""
+
+    def show(self, state: State) -> str:
+        """One line that `parse` reads back."""
+
+    def result(self, state: State) -> str: ...
+    def name_action(self, state: State, action: int) -> str: ...
+    def follow(self, position: str, state: State, action: int) -> str | None: ...
+    def grid(self, state: State) -> list[list[str]]: ...
+    def roll(self, after: State, random: Random) -> State: ...
+    def outcomes(self, after: State) -> int: ...
+    def outcome(self, after: State, number: int) -> tuple[State, float]: ...
+    def image(self, state: State, symmetry: int) -> State: ...
+    def cell(self, state: State, number: int) -> int: ...
+    def glance(self, after: State) -> tuple[bool, float]: ...
+    def guess(self, after: State) -> float: ...
+    def hunch(self, state: State, action: int) -> float: ...
+    def lesson(
+        self, state: State, action: int, reward: float, following: State, rewards: np.ndarray
+    ) -> tuple[float, bool]: ...
+
+
+class Defaults:
+    """The optional half of the contract."""
+
+    def result(self: Game, state: State) -> str:
+        """How a finished game ended: `first`, `second` or `draw` for two players; `over`, `solved` or `stuck`."""
+        return "over"
+
+    def name_action(self: Game, state: State, action: int) -> str:
+        return str(action)
+
+    def follow(self: Game, position: str, state: State, action: int) -> str | None:
+        """For a notation that lists the moves: `position` with one more. None leaves it to `show`."""
+        return None
+
+    def grid(self: Game, state: State) -> list[list[str]]:
+        """The board as rows of labels, top row first, with "" for an empty cell. Terminals and pages draw it."""
+        return [[self.show(state)]]
+
+    def roll(self: Game, after: State, random: Random) -> State:
+        """Chance's move: one of the `outcomes`, drawn by its probability. Games may supply a faster way."""
+        count = self.outcomes(after)
+        if count == 1:
+            return self.outcome(after, 0)[0]
+        left = random.uniform()
+        for number in range(count - 1):
+            state, probability = self.outcome(after, number)
+            left -= probability
+            if left < 0:
+                return state
+        return self.outcome(after, count - 1)[0]
+
+    def outcomes(self: Game, after: State) -> int:
+        """How many things chance can do next."""
+        return 1
+
+    def outcome(self: Game, after: State, number: int) -> tuple[State, float]:
+        """One of them, and its probability."""
+        return after, 1.0
+
+    def image(self: Game, state: State, symmetry: int) -> State:
+        """The position turned or mirrored; symmetry 0 leaves it as it is. Images have equal values."""
+        return state
+
+    def cell(self: Game, state: State, number: int) -> int:
+        """What one of `Facts.cells` holds."""
+        return 0
+
+    def glance(self: Game, after: State) -> tuple[bool, float]:
+        """Whether the value of an afterstate is plain to see, and that value for the player who moves next.
+
+        It must be true of best play. Search and n-tuple learners stop there instead of asking the table.
+        """
+        return self.over(after), 0.0
+
+    def guess(self: Game, after: State) -> float:
+        """A rule-of-thumb value for the player who moves next, within (-1, 1) for two players. `search:D` uses it."""
+        return 0.0
+
+    def hunch(self: Game, state: State, action: int) -> float:
+        """How much the `heuristic` player likes a move, once it has taken any win and shunned any loss at once."""
+        return self.play(state, action)[1]
+
+    def lesson(
+        self: Game, state: State, action: int, reward: float, following: State, rewards: np.ndarray
+    ) -> tuple[float, bool]:
+        """The reward that a Q(s, a) table learns from in place of the game's own, and whether the episode ends here.
+
+        `following` is the position after chance; `rewards` holds the settings that `Facts.rewards` names.
+        """
+        return reward, False
+
+
+def _methods(cls: type) -> dict[str, Callable[..., Any]]:
+    return {name: method for name, method in vars(cls).items() if not name.startswith("_") and callable(method)}
+
+
+def game(cls: type[G]) -> type[G]:
+    """Makes a NamedTuple a game: checks that the required methods are there, adds the others, and compiles them."""
+    if not issubclass(cls, tuple) or not hasattr(cls, "_fields"):
+        raise InputError(f"the game {cls.__name__} must be a typing.NamedTuple")
+    defaults = _methods(Defaults)
+    missing = [name for name in _methods(Game) if name not in defaults and name not in vars(cls)]
+    if missing:
+        raise InputError(f"the game {cls.__name__} lacks the methods {', '.join(missing)}")
+    for name, method in defaults.items():
+        if name not in vars(cls):
+            setattr(cls, name, method)
+    return compiled(cls)

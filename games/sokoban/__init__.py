@@ -1,0 +1,1 @@
+"""Sokoban: its rules, its levels and the files that hold them."""

@@ -1,0 +1,1 @@
+"""Tables, update and merge rules, episode kernels, search and recipes."""

@@ -1,0 +1,1 @@
+"""Rows in Redis and on disk, the sync protocol, and run records."""
