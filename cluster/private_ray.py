@@ -1,0 +1,108 @@
+"""Starting a Ray that talks to nothing but loopback, or joining the user's cluster.
+
+Ray reads some of its switches when it is imported, so these functions must be a process's first use of it.
+"""
+
+import logging
+import os
+import secrets
+import socket
+import sys
+from pathlib import Path
+from typing import Any
+from unittest import mock
+from urllib.parse import urlsplit
+
+from qarena.core.errors import InputError, QarenaError
+
+_OBJECT_STORE_BYTES = 200 * 2**20  # tables travel through Redis; only the job passes through Ray
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Under `uv run`, workers would start in a temporary copy of the project.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+}
+# Despite its name this works on Linux too: Ray then neither looks for an outward route nor listens on one.
+_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_DRIVER: dict[str, Any] = {"namespace": "qarena", "log_to_driver": False, "logging_level": logging.ERROR}
+# The API server asks cloud metadata addresses who hosts it, even with statistics and the dashboard off.
+# The other two are a Python process each, for an autoscaler and a log relay that a private Ray does not use.
+_UNWANTED_SERVICES = ("start_api_server", "start_monitor", "start_log_monitor")
+
+
+def start_ray(scratch: Path, cpus: int) -> str:
+    """Starts a one-node Ray as children of this process, connects to it, and returns its address."""
+    for name in [name for name in os.environ if name.startswith("RAY_")]:  # they describe some other cluster
+        del os.environ[name]
+    _configure(_QUIET | _LOOPBACK | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)})
+    import ray
+
+    for last_try in (False, True):  # on a busy machine, start-up can miss Ray's fixed time limits
+        try:
+            return _start_node(scratch, cpus)
+        except Exception as error:
+            ray.shutdown()
+            if last_try:
+                raise QarenaError(f"Ray did not start: {error} {_raylet_errors(scratch)}".strip()) from error
+    raise AssertionError("unreachable")
+
+
+def _start_node(scratch: Path, cpus: int) -> str:
+    import ray
+    from ray._private.accelerators import get_all_accelerator_resource_names
+    from ray._private.node import Node
+
+    # Where it finds an accelerator, Ray may ask a cloud's metadata service for its type.
+    accelerators = dict.fromkeys(get_all_accelerator_resource_names() - {"GPU"}, 0.0)
+    with mock.patch.multiple(Node, **dict.fromkeys(_UNWANTED_SERVICES, mock.DEFAULT)):
+        context = ray.init(
+            address="local",
+            num_cpus=cpus,
+            num_gpus=0,
+            resources=accelerators,
+            include_dashboard=False,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            _temp_dir=str(scratch),
+            **_DRIVER,
+        )
+    return context.address_info["gcs_address"]
+
+
+def _raylet_errors(scratch: Path) -> str:
+    return "".join(log.read_text(errors="replace")[-1000:] for log in scratch.glob("session_latest/logs/raylet.err"))
+
+
+def check_address(address: str) -> None:
+    """Refuses at once an address that Ray would keep trying for minutes."""
+    if address == "auto":
+        return
+    if "://" in address:
+        raise InputError("--ray takes the head's HOST:PORT, or `auto`, on a machine of the cluster; not a URL")
+    try:
+        parts = urlsplit(f"//{address}")
+        if not parts.hostname or not parts.port:
+            raise ValueError("no port")
+        socket.create_connection((parts.hostname, parts.port), timeout=5).close()
+    except ValueError:
+        raise InputError(f"--ray {address!r} is not an address: write HOST:PORT, or `auto`") from None
+    except OSError as error:
+        raise InputError(f"no Ray answers at {address} ({error}): check the address, and that its head is up") from None
+
+
+def join_ray(address: str) -> None:
+    """Connects to a cluster of which this machine is a node."""
+    _configure(_QUIET | (_LOOPBACK if address.startswith(("127.", "localhost:")) else {}))
+    import ray
+
+    try:
+        ray.init(address=address, **_DRIVER)
+    except Exception as error:
+        raise InputError(
+            f"could not join the Ray at {address}: {error} "
+            "(this machine must be one of its nodes, with the same versions and RAY_AUTH_TOKEN)"
+        ) from error
+
+
+def _configure(switches: dict[str, str]) -> None:
+    if "ray" in sys.modules:
+        raise RuntimeError("Ray was imported before its switches were set")
+    os.environ.update(switches)

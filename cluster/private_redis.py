@@ -1,0 +1,60 @@
+"""A Redis for one run. It listens on a socket file in a private folder, and on no network."""
+
+import shutil
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+from qarena.cluster.session import python_module
+from qarena.core.errors import QarenaError
+
+EMBEDDED_NOTICE = (
+    "No redis-server or valkey-server is on PATH, so this run uses the slower embedded fakeredis: "
+    "`apt install redis-server` or `brew install redis` gets the faster one."
+)
+_START_SECONDS = 60
+
+
+def installed_server() -> str | None:
+    return shutil.which("redis-server") or shutil.which("valkey-server")
+
+
+class PrivateRedis:
+    """Holds nothing on disk: checkpoints do that. It ends with the session that started it."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._socket = scratch / "redis.sock"
+        self.url = f"unix://{self._socket}"
+        self._process = self._start()
+
+    def revive(self) -> None:
+        """Starts an empty server if this one has died. The coordinator then restores the last checkpoint."""
+        if self._process.poll() is not None:
+            self._process = self._start()
+
+    def _command(self) -> list[str]:
+        server = installed_server()
+        if server is None:
+            return python_module("qarena.cluster.embedded_redis", str(self._socket))
+        return [server, "--port", "0", "--unixsocket", str(self._socket), "--save", "", "--dir", str(self._scratch)]
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        self._socket.unlink(missing_ok=True)
+        command, log = self._command(), self._scratch / "redis.log"
+        with log.open("wb") as output:
+            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        deadline = time.monotonic() + _START_SECONDS
+        while not self._listening():
+            if process.poll() is not None or time.monotonic() > deadline:
+                said = log.read_text(errors="replace").strip()[-500:]
+                raise QarenaError(
+                    f"{command[0]} did not start; mend it, or name a server with --redis. It said: {said}"
+                )
+            time.sleep(0.01)
+        return process
+
+    def _listening(self) -> bool:
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(str(self._socket)) == 0
