@@ -1,0 +1,166 @@
+"""A Sokoban position as an array, and what both sets of rules need to know about it.
+
+A state holds its whole board, so a position means the same whichever levels a table was trained on:
+
+    [ cell, cell, ..., cell, width, player's cell ]        cell = pushes to the nearest goal << 3 | BOX | GOAL | WALL
+
+Cells go row by row, inside one more ring of wall, so that a neighbour is always in the array.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from qarena.core.errors import InputError
+from qarena.core.jit import inline, kernel
+from qarena.core.random import mix
+from qarena.games.sokoban.level import BoardError, checked_rows
+from qarena.games.sokoban.notation import plain_rows
+
+WALL, GOAL, BOX, _PLAYER = 1, 2, 4, 8
+FLAGS = WALL | GOAL | BOX
+WIDTH, PLAYER = -2, -1
+NEVER = 1 << 20
+"""The distance of what cannot be reached."""
+LETTERS = "lurd"
+"""The directions 0 to 3. The opposite of a direction is `direction ^ 2`."""
+
+_CELLS = {" ": 0, "#": WALL, ".": GOAL, "$": BOX, "*": BOX | GOAL, "@": _PLAYER, "+": _PLAYER | GOAL}
+_ENCODE = bytes.maketrans("".join(_CELLS).encode(), bytes(_CELLS.values()))
+_DECODE = bytes.maketrans(bytes(_CELLS.values()), "".join(_CELLS).encode())
+
+
+def encode(rows: Sequence[str]) -> bytes:
+    """Checked rows as a byte for each cell, and one for the width. `unpack` makes a state of them."""
+    width = max(map(len, rows)) + 2
+    text = "#" * width + "".join(f"#{row.ljust(width - 2)}#" for row in rows) + "#" * width
+    return text.encode().translate(_ENCODE) + bytes([width])
+
+
+@kernel
+def unpack(encoded: np.ndarray) -> np.ndarray:
+    cells = len(encoded) - 1
+    state = np.empty(cells + 2, np.int32)
+    state[WIDTH] = encoded[cells]
+    queue, count = np.empty(cells, np.int32), 0
+    for cell in range(cells):
+        state[cell] = encoded[cell] & FLAGS | (0 if encoded[cell] & GOAL else NEVER << 3)
+        if encoded[cell] & _PLAYER:
+            state[PLAYER] = cell
+        if encoded[cell] & GOAL:
+            queue[count] = cell
+            count += 1
+    head = 0
+    while head < count:  # pull a box away from every goal at once
+        cell = queue[head]
+        head += 1
+        for direction in range(4):
+            step = offset(state, direction)
+            if state[cell + step] >> 3 == NEVER and not (state[cell + step] & WALL or state[cell + 2 * step] & WALL):
+                state[cell + step] = state[cell + step] & FLAGS | (state[cell] >> 3) + 1 << 3
+                queue[count] = cell + step
+                count += 1
+    return state
+
+
+def parse(text: str) -> np.ndarray:
+    """Reads rows on lines of their own or joined by `|`, in any spelling that level files use."""
+    try:
+        lines = [line for line in re.split(r"\r\n?|\n", text) if line.strip()]
+        rows = checked_rows([row for line in lines for row in plain_rows(line)])
+    except BoardError as error:
+        raise InputError(f"not a Sokoban position (XSB rows joined by |): row {error.row + 1}: {error}") from None
+    return unpack(np.frombuffer(bytearray(encode(rows)), np.uint8))
+
+
+def draw(state: np.ndarray) -> list[str]:
+    """The rows in XSB, all of one length."""
+    cells = (state[:WIDTH] & FLAGS).astype(np.uint8)
+    cells[state[PLAYER]] |= _PLAYER
+    return [row.tobytes().translate(_DECODE).decode() for row in cells.reshape(-1, state[WIDTH])[1:-1, 1:-1]]
+
+
+@inline
+def offset(state: np.ndarray, direction: int) -> int:
+    step = state[WIDTH] if direction & 1 else 1
+    return step if direction & 2 else -step
+
+
+@inline
+def is_free(state: np.ndarray, cell: int) -> bool:
+    return state[cell] & (WALL | BOX) == 0
+
+
+@inline
+def is_stray(state: np.ndarray, cell: int) -> bool:
+    """Whether the cell holds a box that is not on a goal."""
+    return state[cell] & (BOX | GOAL) == BOX
+
+
+@inline
+def pushed(state: np.ndarray, box: int, direction: int) -> np.ndarray:
+    after = state.copy()
+    after[box] ^= BOX
+    after[box + offset(state, direction)] ^= BOX
+    after[PLAYER] = box
+    return after
+
+
+@kernel
+def walks(state: np.ndarray) -> np.ndarray:
+    """How many steps the player needs to each cell without pushing; `NEVER` where there is no way."""
+    steps = np.full(len(state) - 2, NEVER, np.int32)
+    queue = np.empty(len(steps), np.int32)
+    queue[0], steps[state[PLAYER]] = state[PLAYER], 0
+    head, count = 0, 1
+    while head < count:
+        cell = queue[head]
+        head += 1
+        for direction in range(4):
+            near = cell + offset(state, direction)
+            if steps[near] == NEVER and is_free(state, near):
+                steps[near], queue[count] = steps[cell] + 1, near
+                count += 1
+    return steps
+
+
+@kernel
+def distance(state: np.ndarray) -> int:
+    """The pushes that take each box to its nearest goal: 0 when solved, `NEVER` if some box can reach none."""
+    total = 0
+    for cell in range(len(state) - 2):
+        if state[cell] & BOX:
+            total += state[cell] >> 3
+            if state[cell] >> 3 == NEVER:
+                return NEVER
+    return min(total, NEVER - 1)
+
+
+@kernel
+def salt(state: np.ndarray) -> int:
+    """A hash of the walls and goals. Keys are made from it, so a level is known by its board, not by its number."""
+    code = mix(state[WIDTH])
+    for cell in range(len(state) - 2):
+        code = mix(code ^ state[cell] & (WALL | GOAL))
+    return code
+
+
+@inline
+def box_code(board: int, cell: int) -> int:
+    return mix(board ^ 2 * cell)
+
+
+@inline
+def player_code(board: int, cell: int) -> int:
+    return mix(board ^ 2 * cell + 1)
+
+
+@kernel
+def key_with_player(state: np.ndarray, player: int) -> int:
+    board = salt(state)
+    code = player_code(board, player)
+    for cell in range(len(state) - 2):
+        if state[cell] & BOX:
+            code ^= box_code(board, cell)
+    return code
