@@ -1,0 +1,31 @@
+"""What can go wrong in the store, by what the caller should do about it."""
+
+from qarena.core.errors import InputError, QarenaError
+
+
+class Unreachable(QarenaError):
+    """Redis stayed silent for longer than the caller would wait."""
+
+
+class StorageFull(QarenaError):
+    """Redis or the disk refuses writes. What was committed is intact."""
+
+
+class Fenced(QarenaError):
+    """Someone else has taken this writer's or coordinator's place: it must stop."""
+
+
+class DataLost(QarenaError):
+    """Redis no longer holds what it was given. The mend is a restore from a checkpoint."""
+
+
+class Damaged(InputError):
+    """Stored bytes fail their checksum, or are cut short."""
+
+
+class NewerFormat(InputError):
+    def __init__(self, what: str, version: int, known: int) -> None:
+        super().__init__(what, version, known)
+
+    def __str__(self) -> str:
+        return "{} has format {}, but this qarena reads formats up to {}: upgrade qarena".format(*self.args)

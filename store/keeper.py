@@ -1,0 +1,162 @@
+"""The coordinator's side of a table: its generations, tokens and limit, and keeping Redis small."""
+
+import secrets
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from qarena.learning.learner import Tally
+from qarena.store import names, scripts
+from qarena.store.checkpoints import Checkpoint, Checkpoints
+from qarena.store.folding import folded_segments
+from qarena.store.garbage import Collector
+from qarena.store.table import Table, TableState, View, as_fields, flatten, tally_fields
+
+_FOLD_ENTRIES = 16
+"""A point read visits every unfolded entry, so this many are folded even when they are small."""
+_CHEAP_FOLD = 4
+"""...unless the snapshot is more than this many times their size."""
+_AUDIT_SECONDS = 5.0
+_SWEEP_SECONDS = 120.0
+
+
+class Keeper:
+    """Acts under a lease's `epoch`: once a later epoch has taken the table over, every call raises `Fenced`.
+
+    Start with `take_over` or `restore`. Any call raises `DataLost` when Redis has lost the table; `restore` mends it.
+    The slow calls (`restore`, `maintain`, `fold`, `checkpoint`) take turns; the others never wait for them.
+    """
+
+    def __init__(self, table: Table, epoch: int, grace_seconds: float = 2.0) -> None:
+        self.table = table
+        self._epoch, self._generation = epoch, ""
+        self._limit: int | None = None
+        self._head = 0
+        self._garbage = Collector(table, self._script, grace_seconds)
+        self._next_audit = self._next_sweep = 0.0
+        self._busy = threading.RLock()
+
+    def take_over(self) -> bool:
+        """Fences earlier coordinators, and says whether Redis holds the table. Workers' tokens stay good."""
+        fields = self._script(scripts.TAKE_OVER)[0]
+        if "generation" not in as_fields(fields):
+            return False
+        state = self.table.read_state(fields)
+        self._generation, self._limit, self._head = state.generation, state.limit, state.head
+        return True
+
+    def restore(self, checkpoint: Checkpoint | None) -> None:
+        """Starts a new generation from `checkpoint`, or empty. Every earlier token is refused from here on."""
+        with self._busy:
+            self._generation, self._head = secrets.token_hex(8), 0
+            self._script(scripts.RESET)
+            self._garbage.clear()
+            snapshot = self.table.upload(_snapshot_name(), checkpoint.segments() if checkpoint else ())
+            tally = checkpoint.tally if checkpoint else Tally()
+            fields = {
+                "layout": names.LAYOUT,
+                "snapshot": snapshot.name,
+                "snapshot_bytes": snapshot.size,
+                "rows": snapshot.rows,
+                "episodes": tally.episodes,
+                "milliseconds": round(checkpoint.seconds * 1000) if checkpoint else 0,
+                **tally_fields(tally),
+                **({} if self._limit is None else {"limit": self._limit}),
+            }
+            self._script(scripts.INSTALL, snapshot.pack(), *flatten(fields))
+
+    def set_limit(self, episodes: int | None) -> None:
+        """The total that writers may reserve between them, committed episodes included. It outlasts a restore."""
+        self._limit = episodes
+        self._script(scripts.LIMIT, "" if episodes is None else episodes)
+
+    def issue(self, worker: str) -> str:
+        """A token for a new incarnation of `worker`. The one before is revoked in the same step."""
+        token = _token_prefix(worker) + secrets.token_hex(6)
+        self._script(scripts.REPLACE_TOKENS, _token_prefix(worker), token)
+        return token
+
+    def revoke(self, worker: str) -> None:
+        """Refuses the worker's later syncs, and frees the episodes that it had reserved."""
+        self._script(scripts.REPLACE_TOKENS, _token_prefix(worker), "")
+
+    def revoke_all(self) -> None:
+        """Also stops the clock of `seconds` until a writer next reserves."""
+        self._script(scripts.REPLACE_TOKENS, "", "")
+
+    def maintain(self) -> TableState:
+        """Folds, trims and collects as needed, and checks for loss. Call it about once a second."""
+        with self._busy:
+            self._garbage.collect()
+            state = self._checked(self.table.state())
+            if self._fold_is_due(state):
+                self.fold()
+            if time.monotonic() >= self._next_audit:
+                self._garbage.audit()
+                self._next_audit = time.monotonic() + _AUDIT_SECONDS
+            if time.monotonic() >= self._next_sweep:
+                self._garbage.sweep()
+                self._next_sweep = time.monotonic() + _SWEEP_SECONDS
+            return self.table.state()
+
+    def fold(self) -> None:
+        """Replaces the snapshot by one at the head of the log."""
+        with self._busy:
+            view = self._view()
+            if view.snapshot and view.entries:
+                self._garbage.delete_retired()  # or there would be three snapshots
+                new = self.table.upload(_snapshot_name(), folded_segments(self.table, view))
+                taken_in = sum(entry.size for entry in view.entries)
+                self._script(scripts.FOLD, view.state.head, taken_in, new.pack(), new.name, new.size, new.rows)
+                self._garbage.retire_snapshot(view.snapshot, view.state.folded)
+
+    def checkpoint(self, checkpoints: Checkpoints, number: int, notes: Mapping[str, Any] | None = None) -> TableState:
+        """Writes the table as it is now, and returns the state written. It works on a full Redis too."""
+        with self._busy:
+            view = self._view()
+            segments = folded_segments(self.table, view)
+            rows = checkpoints.write(
+                number,
+                self.table.schema,
+                segments,
+                view.state.tally,
+                view.state.seconds,
+                notes or {},
+                before_commit=lambda: self._script(scripts.WRITERS),  # one that was replaced must not write
+            )
+            self._script(scripts.COUNT_ROWS, rows)
+            return replace(view.state, rows=rows)
+
+    def _fold_is_due(self, state: TableState) -> bool:
+        if state.unfolded_bytes >= state.log_cap:
+            return True
+        if state.head == state.folded or self._garbage.holds_snapshot:
+            return False
+        many = state.head - state.folded >= _FOLD_ENTRIES and _CHEAP_FOLD * state.unfolded_bytes >= state.snapshot_bytes
+        return many or state.unfolded_bytes >= 2 * state.snapshot_bytes
+
+    def _view(self) -> View:
+        view = self.table.view()
+        self._checked(view.state)
+        return view
+
+    def _checked(self, state: TableState) -> TableState:
+        # A server that came back from an old dump has the right generation and a shorter log.
+        if state.generation != self._generation or state.head < self._head:
+            self._script(scripts.WRITERS)  # raises if the cause is a successor
+            raise self.table.lost()
+        self._head = state.head
+        return state
+
+    def _script(self, source: str, *args: Any) -> list[Any]:
+        return self.table.script(source, self._epoch, self._generation, *args)
+
+
+def _snapshot_name() -> str:
+    return f"snapshot:{secrets.token_hex(8)}"
+
+
+def _token_prefix(worker: str) -> str:
+    return f"{names.escape(worker)}@"
