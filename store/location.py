@@ -67,7 +67,7 @@ def locate(
 def locate_folder(folder: RunFolder, redis: str | None = None) -> Location:
     if redis:
         return Location(folder.name, folder, _record_of(folder, redis))
-    url = (folder.read(_NOTE) or {}).get("url")
+    url = (folder.read(_NOTE) or {}).get("url", "")
     try:
         return Location(folder.name, folder, _record_of(folder, url) if url else None)
     except NewerFormat:

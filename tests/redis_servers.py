@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import redis
 
 
 def find_program(name="redis-server"):
@@ -58,6 +59,9 @@ class RedisServer:
         place = ["--port", str(self.port), "--unixsocket", str(self.socket), "--dir", str(self.folder)]
         self.process = subprocess.Popen([*self._command, *place, "--logfile", "log", *self._options])
         return wait_for_port(self.port, self.process)
+
+    def client(self, **options):
+        return redis.Redis("127.0.0.1", self.port, protocol=2, **options)
 
     def kill(self):
         self.process.kill()

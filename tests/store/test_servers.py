@@ -1,0 +1,194 @@
+"""The kinds of server that people have."""
+
+import os
+import socket
+import subprocess
+import time
+import traceback
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+
+from qarena.core.errors import InputError
+from qarena.store.connection import connect
+from qarena.store.keeper import Keeper
+from qarena.store.lookup import PointReader
+from qarena.store.records import RunRecord, runs_on
+from qarena.store.runs import Runs
+from qarena.store.table import Table
+from qarena.store.urls import without_password
+from tests.redis_servers import RedisServer, find_program, free_port
+from tests.store.helpers import SCHEMA, Worker, as_dict, random_changes, read_all, segment_keys
+
+pytestmark = pytest.mark.usefixtures("small_segments")
+
+
+def live_a_whole_run(server, checkpoints, inspect=lambda table: None):
+    server.refuse_eviction()
+    record = RunRecord(server, "demo")
+    lease = record.claim("id", "session")
+    lease.describe({}, {"game": "{}"})
+    keeper = Keeper(Table(server, "demo", "game", SCHEMA), lease.epoch, grace_seconds=0)
+    assert not keeper.take_over()
+    keeper.restore(None)
+    workers = [Worker(keeper, name) for name in "ab"]
+    for seed in range(6):
+        workers[seed % 2].sync(random_changes(seed, 100, span=400))
+        keeper.maintain()
+    expected = workers[1].replica.rows
+    assert as_dict(PointReader(keeper.table).lookup(np.arange(400, dtype=np.uint64))[0]) == expected
+    keeper.checkpoint(checkpoints, 1)
+    with checkpoints.latest() as checkpoint:
+        keeper.restore(checkpoint)
+    assert read_all(keeper.table) == expected
+    inspect(keeper.table)
+    record.request_stop()
+    assert lease.beat({}).stop and runs_on(server) == ["demo"]
+    lease.release({})
+    record.remove()
+    assert server.scan("qarena:*") == []
+
+
+def test_a_unix_socket(redis_server, checkpoints):
+    live_a_whole_run(connect(f"unix://{redis_server.socket}"), checkpoints)
+
+
+def test_a_password_in_the_url_or_the_environment(checkpoints, monkeypatch):
+    with RedisServer("--requirepass", "s3c/r@t") as redis:
+        for login in ("", ":wrong@"):
+            with pytest.raises(InputError, match="another user or password") as raised:
+                connect(redis.url.replace("//", f"//{login}"))
+            assert "wrong" not in str(raised.value)
+        server = connect(redis.url.replace("//", "//:s3c%2Fr%40t@") + "/3")
+        assert server.address == redis.url + "/3"
+        live_a_whole_run(server, checkpoints)
+        monkeypatch.setenv("QARENA_REDIS_PASSWORD", "s3c/r@t")
+        assert connect(server.address).call("PING")
+
+
+def test_an_acl_user_confined_to_our_keys(checkpoints):
+    rules = ["on", ">s3cret", "~qarena:*", "+@all", "-@dangerous", "+info"]
+    with RedisServer("--user", "trainer", *rules, "--user", "default", "off") as redis:
+        server = connect(redis.url.replace("//", "//trainer:s3cret@"))
+        live_a_whole_run(server, checkpoints)
+        assert "s3cret" not in server.address
+        with pytest.raises(InputError, match="forbids"):
+            server.call("GET", "other")
+
+
+def test_tls_with_a_private_authority(tmp_path, checkpoints):
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext"
+    command = [find_program("openssl"), *request.split(), "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    files = ["--tls-cert-file", certificate, "--tls-key-file", key]
+    with RedisServer("--tls-port", port, "--tls-auth-clients", "no", *files) as redis:
+        connect(redis.url).close()  # it answers once it listens on every port
+        with pytest.raises(InputError, match="certificate"):
+            connect(f"rediss://127.0.0.1:{port}")
+        live_a_whole_run(connect(f"rediss://127.0.0.1:{port}?ssl_ca_certs={certificate}"), checkpoints)
+
+
+def test_valkey(checkpoints):
+    with RedisServer(program="valkey-server") as valkey:
+        live_a_whole_run(connect(valkey.url), checkpoints)
+
+
+def test_a_cluster_is_detected_and_spreads_the_segments(checkpoints):
+    with ExitStack() as stack:
+        buses = [free_port() for _ in range(3)]
+        options = ["--cluster-enabled", "yes", "--requirepass", "s3cret", "--cluster-port"]
+        nodes = [stack.enter_context(RedisServer(*options, bus)) for bus in buses]
+        clients = [stack.enter_context(node.client(password="s3cret")) for node in nodes]
+        for index, client in enumerate(clients):
+            client.execute_command("CLUSTER", "ADDSLOTSRANGE", index * 5462, min(index * 5462 + 5461, 16383))
+            client.execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
+        while not all(b"cluster_state:ok" in client.execute_command("CLUSTER", "INFO") for client in clients):
+            time.sleep(0.05)
+
+        def inspect(table):
+            held = [len(client.keys(f"{table.prefix}*")) for client in clients]
+            assert min(held) > 0 and sum(held) == len(segment_keys(table))
+
+        server = connect(nodes[1].url.replace("//", "//:s3cret@"))
+        live_a_whole_run(server, checkpoints, inspect)
+        clients[2].config_set("maxmemory-policy", "allkeys-random")
+        with pytest.raises(InputError, match="evict"):
+            server.refuse_eviction()
+
+
+def test_checkpoints_on_s3(redis_server, monkeypatch):
+    s3fs, moto = pytest.importorskip("s3fs"), pytest.importorskip("moto.server")
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    s3 = moto.ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    s3.start()
+    try:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", "http://{}:{}".format(*s3.get_host_and_port()))
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "test")
+        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        s3fs.S3FileSystem(skip_instance_cache=True).mkdir("bucket")
+        runs = Runs("s3://bucket/runs")
+        folder = runs.folder("demo")
+        folder.create({}, {"game": "{}"})
+        with pytest.raises(InputError, match="already exists"):
+            folder.create({}, {})
+        live_a_whole_run(connect(redis_server.url), folder.checkpoints("game"))
+        with pytest.raises(ZeroDivisionError), (folder.place / "unfinished").writing() as file:
+            file.write(b"half")
+            file.write(bytes(1 // 0))
+        for episodes in (1, 2):
+            folder.append_metrics([{"episodes": episodes}])
+        assert runs.names() == ["demo"] and len(Runs().find("s3://bucket/runs/demo").metrics()) == 2
+        assert folder.place.children() == ["checkpoints", "metrics.jsonl", "run.json", "tasks"]
+        with pytest.raises(InputError, match="cannot write"):
+            Runs("s3://no-such-bucket/runs").folder("demo").create({}, {})
+    finally:
+        s3.stop()
+
+
+@pytest.mark.parametrize(("policy", "refused"), [("allkeys-lru", True), ("volatile-lru", False)])
+def test_a_server_that_may_evict_our_keys_is_refused_even_without_config(policy, refused, checkpoints):
+    with RedisServer("--maxmemory-policy", policy, "--rename-command", "CONFIG", "") as redis:
+        if refused:
+            with pytest.raises(InputError, match="set maxmemory-policy to noeviction"):
+                connect(redis.url).refuse_eviction()
+        else:
+            live_a_whole_run(connect(redis.url), checkpoints)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "redis://:s3cret@127.0.0.1:{port}",
+        "redis://me:s3cret@127.0.0.1:{port}/0",
+        "redis://s3cret@127.0.0.1:{port}",
+        "redis://127.0.0.1:{port}?password=s3cret&db=1",
+        "redis://127.0.0.1:{port}?password=x@s3cret",
+        "redis://:s3cret@127.0.0.1:{port}?nonsense=1",
+        "redis://:s3cret@127.0.0.1:port",
+        "redis://:s3cret/s3cret@127.0.0.1:{port}",
+        "redis://:s3cret#s3cret@127.0.0.1:{port}",
+        "redis://:s3cret?s3cret@127.0.0.1:{port}",
+        "unix://:s3cret@/no/such/socket",
+        "http://:s3cret@127.0.0.1:{port}",
+        ":s3cret@127.0.0.1:{port}",
+        "127.0.0.1:{port}",
+        "",
+    ],
+)
+def test_a_wrong_or_dead_address_is_bad_input_and_shows_no_password(url):
+    with socket.socket() as reserved:  # bound but not listening, so nobody else can answer
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError) as raised:
+            connect(url.format(port=reserved.getsockname()[1]))
+    assert "s3cret" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_url_keeps_all_but_its_password():
+    assert (
+        without_password("rediss://me:pw@host:1/2?ssl_ca_certs=ca.pem") == "rediss://me:@host:1/2?ssl_ca_certs=ca.pem"
+    )
+    assert without_password("unix:///run/r.sock?password=pw&db=2") == "unix:///run/r.sock?db=2"
