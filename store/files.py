@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,25 +23,29 @@ _PARTIAL = ".partial"
 class Place:
     fs: Any
     path: str
+    location: str
+    """What `Place.at` takes, in any process and working directory."""
 
     @classmethod
     def at(cls, location: str | os.PathLike[str]) -> "Place":
         location = os.fspath(location)
         if "://" not in location:
-            return cls(LocalFileSystem(), Path(os.path.abspath(Path(location).expanduser())).as_posix())  # noqa: PTH100
+            path = Path(location).expanduser().resolve().as_posix()
+            return cls(LocalFileSystem(), path, path)
+        if re.search(r"://[^/]*:[^/]*@", location):
+            raise InputError("a password in the runs URL would be stored and shown: put it in fsspec's configuration")
         try:
             # Another process writes these folders, so a remembered listing would be wrong.
             fs, path = fsspec.core.url_to_fs(location, use_listings_cache=False)
-        except (ImportError, ValueError) as error:
+        except (ImportError, ValueError, OSError) as error:
             raise InputError(f"cannot open {location}: {error}") from None
-        return cls(fs, path.rstrip("/"))
+        return cls(fs, path.rstrip("/"), path if isinstance(fs, LocalFileSystem) else location.rstrip("/"))
 
     def __truediv__(self, name: str) -> "Place":
-        return Place(self.fs, f"{self.path}/{name}")
+        return Place(self.fs, f"{self.path}/{name}", f"{self.location}/{name}")
 
     def __str__(self) -> str:
-        """What `Place.at` takes, from any working directory."""
-        return self.path if self.local else self.fs.unstrip_protocol(self.path)
+        return self.location
 
     @property
     def local(self) -> bool:
@@ -69,14 +74,14 @@ class Place:
             return bytes(self.fs.cat_file(self.path))
         return None
 
-    def write(self, data: bytes, *, private: bool = False) -> None:
-        with self.writing(private=private) as file:
+    def write(self, data: bytes) -> None:
+        with self.writing() as file:
             file.write(data)
 
     def create(self, data: bytes) -> bool:
         """Writes the file unless it exists; of several processes at once, one succeeds."""
         with self._explained("write"):
-            self.fs.makedirs(self.path.rpartition("/")[0], exist_ok=True)
+            self._make_folder()
             with suppress(FileExistsError):
                 self.fs.pipe_file(self.path, data, mode="create")
                 return True
@@ -103,20 +108,24 @@ class Place:
                 (self / name).delete()
 
     @contextmanager
-    def writing(self, *, private: bool = False) -> Iterator[BinaryIO]:
-        """The file appears under its name only if the block ends well. A `private` one is for its owner's eyes."""
-        with self._explained("write"), self._on_disk(private) if self.local else self._remotely() as file:
-            yield file
+    def writing(self) -> Iterator[BinaryIO]:
+        """The file appears under its name only if the block ends well."""
+        with self._explained("write"):
+            self._make_folder()
+            with self._on_disk() if self.local else self._remotely() as file:
+                yield file
+
+    def _make_folder(self) -> None:
+        # The asynchronous file systems are object stores: they have no folders, and would create a mistyped bucket.
+        if not self.fs.async_impl:
+            self.fs.makedirs(self.path.rpartition("/")[0], exist_ok=True)
 
     @contextmanager
-    def _on_disk(self, private: bool) -> Iterator[BinaryIO]:
+    def _on_disk(self) -> Iterator[BinaryIO]:
         target = Path(self.path)
-        target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".{secrets.token_hex(6)}{_PARTIAL}")
         try:
-            with open(
-                partial, "xb", opener=lambda path, flags: os.open(path, flags, 0o600 if private else 0o666)
-            ) as file:
+            with partial.open("xb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -132,7 +141,6 @@ class Place:
 
     @contextmanager
     def _remotely(self) -> Iterator[BinaryIO]:
-        self.fs.makedirs(self.path.rpartition("/")[0], exist_ok=True)
         file = self.fs.open(self.path, "wb", autocommit=False)
         try:
             with file:

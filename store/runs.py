@@ -89,8 +89,8 @@ class RunFolder:
     def set_champion(self, task: str, checkpoint: int) -> None:
         self.write("champions", {**(self.read("champions") or {}), task: checkpoint})
 
-    def write(self, document: str, value: Any, *, private: bool = False) -> None:
-        (self.place / f"{document}.json").write(_encode(value), private=private)
+    def write(self, document: str, value: Any) -> None:
+        (self.place / f"{document}.json").write(_encode(value))
 
     def read(self, document: str) -> Any:
         """None if there is no such document."""

@@ -76,6 +76,8 @@ def test_a_runs_folder_that_cannot_be_used_is_bad_input(tmp_path):
         Runs(tmp_path / "file").folder("demo").create({}, {})
     with pytest.raises(InputError, match="cannot open"):
         Runs("nonsense://bucket")
+    with pytest.raises(InputError, match="password"):
+        Runs("memory://me:s3cret@host/runs")
 
 
 def test_a_torn_line_of_metrics_costs_only_itself(tmp_path):
