@@ -3,7 +3,6 @@
 Every command that the store sends is safe to repeat, which is why the retries can live here.
 """
 
-import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -17,7 +16,7 @@ from redis.retry import Retry
 
 from qarena.core.errors import InputError, QarenaError
 from qarena.store.errors import StorageFull, Unreachable
-from qarena.store.urls import PASSWORD_VARIABLE, check_url, without_password
+from qarena.store.urls import PASSWORD_VARIABLE, check_url, environment_password, without_password
 
 T = TypeVar("T")
 Command = tuple[Any, ...]
@@ -141,7 +140,7 @@ def connect(url: str, *, patience: float = 60, timeout: float = 5) -> Server:
     url = check_url(url)
     address = without_password(url)
     options: dict[str, Any] = {
-        "password": os.environ.get(PASSWORD_VARIABLE) or None,
+        "password": environment_password(),
         "protocol": 2,
         "retry": Retry(NoBackoff(), 0),
         "socket_connect_timeout": _CONNECT_SECONDS,

@@ -1,12 +1,20 @@
 """Redis URLs as text: checked, and shown without their password."""
 
+import os
 import re
 from urllib.parse import urlsplit
 
 from qarena.core.errors import InputError
+from qarena.core.text import read_text
 
 PASSWORD_VARIABLE = "QARENA_REDIS_PASSWORD"
-"""Holds the password for a URL that has none."""
+
+
+def environment_password() -> str | None:
+    """For a URL that has none: from the variable, or from the file (a mounted secret) that `..._FILE` names."""
+    if path := os.environ.get(f"{PASSWORD_VARIABLE}_FILE"):
+        return read_text(path, limit_bytes=2**20).rstrip("\n")
+    return os.environ.get(PASSWORD_VARIABLE) or None
 
 
 def without_password(url: str) -> str:

@@ -54,7 +54,7 @@ def test_a_unix_socket(redis_server, checkpoints):
     live_a_whole_run(connect(f"unix://{redis_server.socket}"), checkpoints)
 
 
-def test_a_password_in_the_url_or_the_environment(checkpoints, monkeypatch):
+def test_a_password_in_the_url_or_the_environment(checkpoints, monkeypatch, tmp_path):
     with RedisServer("--requirepass", "s3c/r@t") as redis:
         for login in ("", ":wrong@"):
             with pytest.raises(InputError, match="another user or password") as raised:
@@ -64,6 +64,10 @@ def test_a_password_in_the_url_or_the_environment(checkpoints, monkeypatch):
         assert server.address == redis.url + "/3"
         live_a_whole_run(server, checkpoints)
         monkeypatch.setenv("QARENA_REDIS_PASSWORD", "s3c/r@t")
+        assert connect(server.address).call("PING")
+        monkeypatch.delenv("QARENA_REDIS_PASSWORD")
+        (tmp_path / "secret").write_text("s3c/r@t\n")
+        monkeypatch.setenv("QARENA_REDIS_PASSWORD_FILE", str(tmp_path / "secret"))
         assert connect(server.address).call("PING")
 
 
