@@ -1,0 +1,199 @@
+"""Checks what a run needs, by trying it, and says what to mend."""
+
+import importlib.metadata
+import platform
+import secrets
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from qarena.cluster.janitor import python_module
+from qarena.cluster.private_ray import check_address
+from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
+from qarena.cluster.survey import PACKAGES, Machine, Request, Survey
+from qarena.core.cache import cache_folder
+from qarena.core.errors import QarenaError
+from qarena.store.connection import Server, connect
+from qarena.store.names import run_key
+from qarena.store.runs import Runs
+from qarena.store.scripts import CLOCK
+from qarena.store.urls import environment_password
+
+GB = 2**30
+# What the default 2048 table, the largest of the four, takes at its peak.
+_NODE_MEMORY, _REDIS_MEMORY, _CHECKPOINTS_DISK = 2 * GB, int(1.5 * GB), int(1.5 * GB)
+_LOG_DISK = GB // 2
+_OLDEST_REDIS = (6, 2)
+_SLOW_ROUND_TRIP = 0.005
+_SURVEY_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    verdict: Literal["ok", "warning", "problem"]
+    """A run can start in spite of a warning, and not in spite of a problem."""
+    message: str
+
+
+def diagnose(ray: str | None = None, redis: str | None = None, runs: str | None = None) -> Iterator[Finding]:
+    """Findings as they are made. Without `ray`, a private Ray is started and removed again."""
+    yield check_runs(runs)
+    yield check_cache()
+    redis_findings = list(check_redis(redis, for_cluster=ray is not None))
+    yield from redis_findings
+    usable = not any(finding.verdict == "problem" for finding in redis_findings)
+    yield from check_ray(ray, redis if usable else None)
+
+
+def check_runs(location: str | None) -> Finding:
+    try:
+        folder = Runs(location).place
+        if folder.local:  # a check makes no folder: it tries the nearest that exists
+            path = Path(folder.path)
+            nearest = Runs(next(parent for parent in (path, *path.parents) if parent.exists())).place
+        else:
+            nearest = folder
+        trial = nearest / f".doctor-{secrets.token_hex(4)}"
+        trial.write(b"")
+        trial.delete()
+    except QarenaError as error:
+        return Finding("runs folder", "problem", f"{error}; name another with --runs")
+    if not folder.local:
+        return Finding("runs folder", "ok", f"{folder} can be written")
+    free = shutil.disk_usage(nearest.path).free
+    if free < _CHECKPOINTS_DISK:
+        need = f"checkpoints of 2048 take up to {_size(_CHECKPOINTS_DISK)}"
+        return Finding(
+            "runs folder", "warning", f"{folder} has {_size(free)} free, and {need}: free some, or use --runs"
+        )
+    return Finding("runs folder", "ok", f"{folder}, {_size(free)} free")
+
+
+def check_cache() -> Finding:
+    folder = cache_folder()
+    if folder.name.startswith("numba-"):
+        return Finding("kernel cache", "ok", str(folder))
+    return Finding("kernel cache", "warning", "every start will compile again: set $QARENA_CACHE to a writable folder")
+
+
+def check_redis(url: str | None, for_cluster: bool) -> Iterator[Finding]:
+    if url is None:
+        if for_cluster:
+            yield Finding("Redis", "problem", "a cluster needs a Redis that every node reaches: name it with --redis")
+        elif program := installed_server():
+            yield Finding("Redis", "ok", f"each run starts its own {program}")
+        else:
+            yield Finding("Redis", "warning", EMBEDDED_NOTICE)
+        return
+    try:
+        server = connect(url, patience=0)
+        try:
+            server.refuse_eviction()
+            yield from _examine(server)
+        finally:
+            server.close()
+    except QarenaError as error:
+        yield Finding("Redis", "problem", str(error))
+
+
+def _examine(server: Server) -> Iterator[Finding]:
+    trial = CLOCK + "redis.call('SET', KEYS[1], now()) return redis.call('DEL', KEYS[1])"
+    seconds = []
+    for _ in range(5):
+        start = time.perf_counter()
+        server.script(trial, [run_key("", "doctor")])
+        seconds.append(time.perf_counter() - start)
+    nodes = server.node_info()
+    summary = f"{server.address}: {_describe(nodes)}, {1000 * min(seconds):.1f} ms a round trip"
+    if min(seconds) > _SLOW_ROUND_TRIP:
+        yield Finding("Redis", "warning", f"{summary}; syncs will be slow unless it is nearer to the workers")
+    else:
+        yield Finding("Redis", "ok", summary)
+    if not nodes:
+        yield Finding("Redis", "warning", "it does not answer INFO: make sure that maxmemory-policy is noeviction")
+        return
+    if min(tuple(map(int, str(node["redis_version"]).split(".")[:2])) for node in nodes) < _OLDEST_REDIS:
+        yield Finding("Redis", "warning", "qarena is made for Redis {}.{} and later: upgrade it".format(*_OLDEST_REDIS))
+    if all(node.get("maxmemory") for node in nodes):
+        room = sum(max(node["maxmemory"] - node["used_memory"], 0) for node in nodes)
+        if room < _REDIS_MEMORY:
+            need = f"a run of 2048 takes up to {_size(_REDIS_MEMORY)}"
+            yield Finding("Redis", "warning", f"it has room for {_size(room)}, and {need}: raise maxmemory")
+
+
+def _describe(nodes: list[dict[str, Any]]) -> str:
+    if not nodes:
+        return "scripts run"
+    product = "valkey" if "valkey_version" in nodes[0] else "redis"
+    cluster = f", a cluster of {len(nodes)}" if nodes[0].get("cluster_enabled") else ""
+    return f"{product.title()} {nodes[0][f'{product}_version']}{cluster}"
+
+
+def check_ray(address: str | None, redis: str | None) -> Iterator[Finding]:
+    try:
+        if address:
+            check_address(address)
+        survey = _run_survey(Request(ray=address, redis=redis, password=environment_password()))
+    except QarenaError as error:
+        survey = Survey(problems=[str(error)])
+    yield from (Finding("Ray", "problem", problem) for problem in survey.problems)
+    if survey.machines:
+        cpus = sum(machine.cpus for machine in survey.machines)
+        if not address:
+            yield Finding("Ray", "ok", "a private Ray starts and runs a task")
+        elif cpus:
+            yield Finding("Ray", "ok", f"{address}: {len(survey.machines)} node(s), {cpus:g} CPUs")
+        else:
+            yield Finding("Ray", "warning", f"{address} has no CPUs: workers will wait until a node with some joins")
+    for machine in survey.machines:
+        yield from check_machine(machine)
+
+
+def check_machine(machine: Machine) -> list[Finding]:
+    subject, findings = f"node {machine.name}", []
+    here = {name: importlib.metadata.version(name) for name in PACKAGES}
+    for name, version in {"Python": ".".join(platform.python_version_tuple()[:2]), **here}.items():
+        there = machine.versions[name]
+        if there != version:
+            fatal = there is None or name in ("Python", "qarena", "ray")
+            message = f"has {f'{name} {there}' if there else f'no {name}'}: install {version}, as on this machine"
+            findings.append(Finding(subject, "problem" if fatal else "warning", message))
+    if machine.redis_problem:
+        findings.append(Finding(subject, "problem", machine.redis_problem))
+    if machine.cpus and machine.free_memory < _NODE_MEMORY:
+        need = f"a worker of 2048 needs {_size(_NODE_MEMORY)}: free some, or train smaller tables"
+        findings.append(Finding(subject, "warning", f"has {_size(machine.free_memory)} of memory free, and {need}"))
+    if machine.free_disk < _LOG_DISK:
+        findings.append(
+            Finding(subject, "warning", f"has {_size(machine.free_disk)} of disk for Ray's logs: free some")
+        )
+    versions = ", ".join(f"{name} {version}" for name, version in machine.versions.items())
+    room = f"{machine.cpus:g} CPUs, {_size(machine.free_memory)} of memory and {_size(machine.free_disk)} of disk free"
+    return findings or [Finding(subject, "ok", f"{room}; {versions}")]
+
+
+def _run_survey(request: Request) -> Survey:
+    try:
+        child = subprocess.run(
+            python_module("qarena.cluster.survey"),
+            input=request.model_dump_json(),
+            capture_output=True,
+            text=True,
+            errors="replace",
+            start_new_session=True,
+            timeout=_SURVEY_SECONDS,
+        )
+        return Survey.model_validate_json(child.stdout.strip().rpartition("\n")[2])
+    except subprocess.TimeoutExpired:
+        raise QarenaError(f"Ray did not answer within {_SURVEY_SECONDS} s: check its head and its ports") from None
+    except ValueError:
+        raise QarenaError(f"Ray failed: {child.stderr.strip()[-500:]}") from None
+
+
+def _size(size: int) -> str:
+    return f"{size / GB:.1f} GB"
