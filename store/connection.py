@@ -22,6 +22,14 @@ T = TypeVar("T")
 Command = tuple[Any, ...]
 
 _CONNECT_SECONDS = 2.0
+_RANGES_A_SCRIPT = 500
+_READ_RANGES = """
+local found = {}
+for first, last in string.gmatch(ARGV[1], '(%d+) (%d+)') do
+  found[#found + 1] = redis.call('GETRANGE', KEYS[#found + 1], first, last)
+end
+return found
+"""
 _OUTAGES = (
     exceptions.ConnectionError,
     exceptions.TimeoutError,
@@ -64,6 +72,18 @@ class Server:
             return replies
 
         return self._patiently(send) if commands else []
+
+    def read_ranges(self, ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
+        """The bytes at each (key, start, size); fewer where the value is shorter or missing."""
+        if isinstance(self.client, redis.RedisCluster):
+            return self.pipeline([("GETRANGE", key, start, start + size - 1) for key, start, size in ranges])
+        # A script takes a quarter of the time that the client spends on a pipeline of so many small commands.
+        found = []
+        for at in range(0, len(ranges), _RANGES_A_SCRIPT):
+            some = ranges[at : at + _RANGES_A_SCRIPT]
+            bounds = " ".join(f"{start} {start + size - 1}" for _, start, size in some)
+            found += self.script(_READ_RANGES, [key for key, _, _ in some], bounds)
+        return found
 
     def scan(self, pattern: str) -> list[str]:
         return self._patiently(lambda: sorted({key.decode() for key in self.client.scan_iter(pattern, count=2000)}))
@@ -152,11 +172,11 @@ def connect(url: str, *, patience: float = 60, timeout: float = 5) -> Server:
         if any(info.get("cluster_enabled") for info in server.node_info()):
             server.close()
             server = Server(redis.RedisCluster.from_url(url, **options), address)
-    except (Unreachable, exceptions.RedisClusterException) as error:
-        cause = str(error).rpartition("does not answer: ")[2].rstrip(".")
-        raise InputError(f"cannot reach Redis at {address} ({cause}): check the URL and that it is running") from None
     except InputError:
         raise
+    except (QarenaError, exceptions.RedisClusterException) as error:
+        cause = str(error).removeprefix(f"Redis at {address} ").rstrip(".")
+        raise InputError(f"cannot reach Redis at {address} ({cause}): check the URL and that it is running") from None
     except (TypeError, ValueError) as error:
         raise InputError(f"the Redis URL {address} has a wrong option: {error}") from None
     server.patience = patience

@@ -14,10 +14,7 @@ from qarena.store.folding import folded_segments
 from qarena.store.garbage import Collector
 from qarena.store.table import Table, TableState, View, as_fields, flatten, tally_fields
 
-_FOLD_ENTRIES = 16
-"""A point read visits every unfolded entry, so this many are folded even when they are small."""
-_CHEAP_FOLD = 4
-"""...unless the snapshot is more than this many times their size."""
+_MANY_ENTRIES, _MOST_ENTRIES = 12, 128
 _AUDIT_SECONDS = 5.0
 _SWEEP_SECONDS = 120.0
 
@@ -132,10 +129,12 @@ class Keeper:
     def _fold_is_due(self, state: TableState) -> bool:
         if state.unfolded_bytes >= state.log_cap:
             return True
-        if state.head == state.folded or self._garbage.holds_snapshot:
+        entries = state.head - state.folded
+        if not entries or self._garbage.holds_snapshot:
             return False
-        many = state.head - state.folded >= _FOLD_ENTRIES and _CHEAP_FOLD * state.unfolded_bytes >= state.snapshot_bytes
-        return many or state.unfolded_bytes >= 2 * state.snapshot_bytes
+        # A fold costs as much as the snapshot is large, and a point read as much as the entries are many.
+        worth = 0 if entries >= _MOST_ENTRIES else 0.25 if entries >= _MANY_ENTRIES else 2
+        return state.unfolded_bytes >= worth * state.snapshot_bytes
 
     def _view(self) -> View:
         view = self.table.view()

@@ -119,8 +119,7 @@ class PointReader:
         ]
 
     def _fetch(self, sources: list[_Source], ranges: list[list[tuple[str, int, int]]]) -> list[list[bytes]]:
-        commands = [("GETRANGE", key, start, start + size - 1) for some in ranges for key, start, size in some]
-        replies = iter(self._table.server.pipeline(commands))
+        replies = iter(self._table.server.read_ranges([one for some in ranges for one in some]))
         fetched = [[next(replies) for _ in some] for some in ranges]
         for source, some, data in zip(sources, ranges, fetched, strict=True):
             if list(map(len, data)) != [size for _, _, size in some]:  # a missing key reads as an empty string

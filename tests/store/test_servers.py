@@ -5,6 +5,7 @@ import socket
 import subprocess
 import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import numpy as np
@@ -189,6 +190,15 @@ def test_a_wrong_or_dead_address_is_bad_input_and_shows_no_password(url):
         with pytest.raises(InputError) as raised:
             connect(url.format(port=reserved.getsockname()[1]))
     assert "s3cret" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_port_that_is_not_redis_or_a_database_that_is_not_there_is_bad_input(redis_server):
+    with pytest.raises(InputError, match="out of range"):
+        connect(f"{redis_server.url}/99")
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        pool.submit(lambda: listener.accept()[0].sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n"))
+        with pytest.raises(InputError, match="cannot reach Redis"):
+            connect(f"127.0.0.1:{listener.getsockname()[1]}")
 
 
 def test_a_url_keeps_all_but_its_password():
