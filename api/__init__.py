@@ -1,1 +1,41 @@
-"""qarena trains game-playing agents by self-play."""
+"""qarena trains game-playing agents by self-play.
+
+    run = qarena.train("connect4", time="2m", name="demo")
+    run.agent("connect4").act("4453", depth=7)
+
+Names are imported on first use, so that a bot which only calls `load_agent` loads neither Ray nor Redis.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from qarena.actors.status import RunStatus
+    from qarena.core.errors import InputError, QarenaError
+    from qarena.exports import load_agent
+    from qarena.learning.agent import Agent
+    from qarena.run import Run, open_run, resume, train
+
+__all__ = ["Agent", "InputError", "QarenaError", "Run", "RunStatus", "load_agent", "open_run", "resume", "train"]
+
+_HOMES = {
+    "Agent": "learning.agent",
+    "InputError": "core.errors",
+    "QarenaError": "core.errors",
+    "Run": "run",
+    "RunStatus": "actors.status",
+    "load_agent": "exports",
+    "open_run": "run",
+    "resume": "run",
+    "train": "run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'qarena' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"qarena.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -16,6 +16,7 @@ COMMANDS = {
     "status": "operating",
     "scale": "operating",
     "stop": "operating",
+    "remove-keys": "operating",
     "query": "querying",
     "eval": "querying",
     "export": "querying",

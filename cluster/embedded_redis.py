@@ -7,6 +7,7 @@ same engine behind a socket file.
 import sys
 from contextlib import suppress
 from socketserver import BaseRequestHandler, ThreadingUnixStreamServer
+from typing import Any
 
 from fakeredis import FakeRedisConnection, FakeServer
 from fakeredis._clients._tcp_server import encode_reply
@@ -20,7 +21,7 @@ _ENGINE = FakeServer()
 class _Client(BaseRequestHandler):
     def handle(self) -> None:
         connection = FakeRedisConnection(server=_ENGINE, protocol=2)
-        engine = connection.get_socket()
+        engine: Any = connection.get_socket()
         with suppress(ConnectionError):
             while request := self.request.recv(_READ_BYTES):
                 engine.sendall(request)

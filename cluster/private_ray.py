@@ -54,7 +54,7 @@ def _start_node(scratch: Path, cpus: int) -> str:
     # Where it finds an accelerator, Ray may ask a cloud's metadata service for its type.
     accelerators = dict.fromkeys(get_all_accelerator_resource_names() - {"GPU"}, 0.0)
     with mock.patch.multiple(Node, **dict.fromkeys(_UNWANTED_SERVICES, mock.DEFAULT)):
-        context = ray.init(
+        ray.init(
             address="local",
             num_cpus=cpus,
             num_gpus=0,
@@ -64,7 +64,7 @@ def _start_node(scratch: Path, cpus: int) -> str:
             _temp_dir=str(scratch),
             **_DRIVER,
         )
-    return context.address_info["gcs_address"]
+    return str(ray.get_runtime_context().gcs_address)
 
 
 def _raylet_errors(scratch: Path) -> str:

@@ -1,0 +1,18 @@
+"""Errors that have to cross from one process to another, or reach the user as a line."""
+
+import traceback
+
+from qarena.core.errors import QarenaError
+
+
+class WorkerDied(QarenaError):
+    """Its process ended or fell silent, and left no error of its own."""
+
+
+def portable(error: Exception) -> QarenaError:
+    """Our own errors as they are. Any other becomes text, with the place where it arose."""
+    if isinstance(error, QarenaError):
+        return error.with_traceback(None)
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    return QarenaError(f"{type(error).__name__}: {error}{place}")

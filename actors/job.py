@@ -1,0 +1,54 @@
+"""What a run is asked to do. A job says nothing of where it runs."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from qarena.core.units import parse_count, parse_duration
+
+MAX_WORKERS = 1024
+MAX_THREADS = 512
+
+
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it takes a number, not true or false")
+    return value
+
+
+Duration = Annotated[float, BeforeValidator(parse_duration)]
+Count = Annotated[int, BeforeValidator(parse_count)]
+Whole = Annotated[int, BeforeValidator(_not_a_switch)]
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class RunSettings(_Settings):
+    seed: Whole = Field(ge=0, lt=2**63)
+    checkpoint_every: Duration = 60.0
+    keep_checkpoints: Count = 3
+    """The newest that stay on disk. Each task's champion stays too."""
+    tournament_share: float = Field(default=0.1, ge=0, le=1)
+    """Of one core, for rating checkpoints. 0 rates none."""
+
+
+class TaskSettings(_Settings):
+    """How a task is run, as against its recipe, which says how it learns. What is unset follows the machine."""
+
+    time: Duration | None = None
+    episodes: Count | None = None
+    workers: Whole | None = Field(default=None, ge=1, le=MAX_WORKERS)
+    threads: Whole | None = Field(default=None, ge=1, le=MAX_THREADS)
+    sync_every: Duration | None = None
+    evaluate_every: Duration | None = None
+    evaluation_games: Whole | None = Field(default=None, ge=0, le=10**6)
+    """0 evaluates nothing."""
+
+
+class Job(_Settings):
+    """Each task's game and recipe are kept apart, as a `TaskSpec`: with its levels, one can be tens of megabytes."""
+
+    settings: RunSettings
+    tasks: dict[str, TaskSettings]

@@ -1,0 +1,92 @@
+"""Workers as Ray actors. They belong to the coordinator that made them, so Ray ends them if it dies."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import ray
+from ray._private.state import available_resources_per_node
+from ray.exceptions import RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from qarena.actors.failures import WorkerDied
+from qarena.actors.hosts import Handle
+from qarena.actors.messages import Assignment, Order, Report
+from qarena.actors.placement import Node, Slot
+from qarena.actors.shells import WorkerActor
+
+_SURVEY_SECONDS = 1.0
+_PLACING_SECONDS = 5.0
+"""A worker that is being placed already holds its resources, and would seem to be waiting for them."""
+
+
+class RayHost:
+    def __init__(self, redis: str) -> None:
+        self._redis = redis
+        self._actor: Any = ray.remote(WorkerActor)
+        self._nodes: list[Node] = []
+        self._free: dict[str, dict[str, float]] = {}
+        self._nodes_until = self._free_until = 0.0
+
+    def nodes(self) -> Sequence[Node]:
+        if time.monotonic() >= self._nodes_until:
+            self._nodes_until = time.monotonic() + _SURVEY_SECONDS
+            alive = [node for node in ray.nodes() if node["Alive"]]
+            self._nodes = [Node(node["NodeID"], node["Resources"].get("CPU", 0)) for node in alive]
+        return self._nodes
+
+    def start(self, task: str, assignment: Assignment, slot: Slot, order: Order) -> Handle:
+        strategy = NodeAffinitySchedulingStrategy(slot.node, soft=False) if slot.node else "SPREAD"
+        options = self._actor.options(num_cpus=slot.cpus, memory=slot.memory, scheduling_strategy=strategy)
+        return _ActorHandle(options.remote(assignment, self._redis, order), slot, self)
+
+    def shortage(self, slot: Slot) -> str | None:
+        if time.monotonic() >= self._free_until:
+            self._free_until, self._free = time.monotonic() + _SURVEY_SECONDS, available_resources_per_node()
+        rooms = [
+            (free.get("CPU", 0), free.get("memory", 0))
+            for node, free in self._free.items()
+            if slot.node in (None, node)
+        ]
+        if any(cpus >= slot.cpus and memory >= slot.memory for cpus, memory in rooms):
+            return None
+        cpus, memory = max(rooms, default=(0, 0))
+        return (
+            f"it needs {slot.cpus:g} CPU and {slot.memory / 1e9:.1f} GB, "
+            f"but {'its' if slot.node else 'the freest'} node has {cpus:g} CPU and {memory / 1e9:.1f} GB to spare"
+        )
+
+
+class _ActorHandle:
+    def __init__(self, actor: Any, slot: Slot, host: RayHost) -> None:
+        self._actor, self._slot, self._host = actor, slot, host
+        self._created = time.monotonic()
+        self._call: Any = None
+
+    def poll(self, order: Order) -> Report | None:
+        report = None
+        if self._call:
+            if not ray.wait([self._call], timeout=0)[0]:
+                return None
+            try:
+                report = ray.get(self._call)
+            except RayError as error:
+                raise WorkerDied(_cause(error)) from None
+        self._call = self._actor.steer.remote(order)
+        return report
+
+    def obstacle(self) -> str | None:
+        return self._host.shortage(self._slot) if time.monotonic() - self._created > _PLACING_SECONDS else None
+
+    def kill(self) -> None:
+        ray.kill(self._actor)
+
+
+def _cause(error: RayError) -> str:
+    """Ray's account runs to a page, most of it guesses."""
+    text = str(error).strip()
+    if "raised in its creation task" in text:
+        return text.splitlines()[-1]
+    if "low on memory" in text:
+        return "Ray ended it because its node was low on memory"
+    return "its node is gone" if "node has died" in text or "not schedulable" in text else "its process ended"

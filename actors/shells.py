@@ -1,0 +1,86 @@
+"""The two Ray actors. Each runs a plain class on a thread, and answers calls about it.
+
+They import the rest of qarena inside the actor, so that the process which starts them does not load Numba.
+"""
+
+import threading
+import time
+from concurrent.futures import Future
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import ray
+
+from qarena.actors.failures import portable
+from qarena.actors.messages import Assignment, Charter, Order, Report
+from qarena.core.errors import InputError
+
+if TYPE_CHECKING:
+    from qarena.store.connection import Server
+
+_PATIENCE_SECONDS = 120.0
+
+
+def _connect(url: str) -> "Server":
+    from qarena.store.connection import connect
+
+    return connect(url, patience=_PATIENCE_SECONDS)
+
+
+def _connect_patiently(url: str) -> "Server":
+    """The launcher has reached this server, so a refusal now is an outage."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return _connect(url)
+        except InputError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.5)
+
+
+class WorkerActor:
+    def __init__(self, assignment: Assignment, redis: str, order: Order) -> None:
+        from qarena.actors.worker import Worker
+
+        self._worker = Worker(assignment, partial(_connect, redis), ray.util.get_node_ip_address())
+        self._worker.order = order
+        threading.Thread(target=self._worker.run, daemon=True).start()
+
+    def steer(self, order: Order) -> Report:
+        self._worker.order = order
+        return self._worker.report
+
+
+class CoordinatorActor:
+    """Ray starts it again if it dies. With `detached`, nobody waits for its outcome, and it removes itself."""
+
+    def __init__(self, charter: Charter, detached: bool) -> None:
+        self._started: Future[bool] = Future()
+        self._outcome: Future[dict[str, Any]] = Future()
+        self._itself = ray.get_runtime_context().current_actor if detached else None
+        threading.Thread(target=self._run, args=(charter,), daemon=True).start()
+
+    def started(self) -> bool:
+        """Waits until the coordinator has found the run's Redis and folder, or has failed to."""
+        return self._started.result()
+
+    def outcome(self) -> dict[str, Any]:
+        """Waits for the run to end. Gives its last `status`, or an `error`."""
+        return self._outcome.result()
+
+    def _run(self, charter: Charter) -> None:
+        try:
+            from qarena.actors.coordinator import Coordinator
+            from qarena.actors.ray_host import RayHost
+
+            coordinator = Coordinator(charter, _connect_patiently(charter.redis), RayHost(charter.redis))
+            self._started.set_result(True)
+            self._outcome.set_result({"status": coordinator.run().to_json()})
+        except Exception as error:
+            self._outcome.set_result({"error": str(portable(error))})
+        if not self._started.done():
+            self._started.set_result(False)
+        if self._itself:
+            time.sleep(1)  # for a launcher that is still there to fetch the outcome
+            ray.kill(self._itself, no_restart=True)

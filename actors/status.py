@@ -1,0 +1,119 @@
+"""How a run stands. It is what `status` prints, and all that a restarted coordinator needs to remember."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from qarena.actors.processes import Process
+
+RunState = Literal["starting", "running", "finished", "stopped", "failed", "lost"]
+
+
+class _Record(BaseModel):
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def __getitem__(self, field: str) -> Any:
+        """Code written against the JSON reads this too."""
+        return self.to_json()[field]
+
+
+class WorkerStatus(_Record):
+    id: str
+    node: str
+    pid: int
+    threads: int
+    state: Literal["starting", "playing", "leaving"]
+
+
+class PendingWorker(_Record):
+    id: str
+    reason: str
+
+
+class Budget(_Record):
+    """The totals at which the task ends, whichever comes first."""
+
+    seconds: float | None = None
+    episodes: int | None = None
+
+    def share_used(self, seconds: float, episodes: int) -> float:
+        return max(seconds / self.seconds if self.seconds else 0, episodes / self.episodes if self.episodes else 0)
+
+
+class Evaluated(_Record):
+    episodes: int
+    headline: str
+    measure: str
+    score: float
+
+
+class Rating(_Record):
+    name: str
+    checkpoint: int | None = None
+    rating: float
+    low: float
+    high: float
+
+
+class TaskStatus(_Record):
+    state: RunState = "starting"
+    episodes: int = 0
+    moves: int = 0
+    rows: int = 0
+    """As of the last fold or checkpoint."""
+    seconds: float = 0
+    """From the first move to the last commit, summed over resumes."""
+    workers: list[WorkerStatus] = []
+    pending: list[PendingWorker] = []
+    requested_workers: int | None = None
+    """What `scale` last asked for in this session."""
+    budget: Budget | None = None
+    progress: float = 0
+    """The share of the budget that is used, from 0 to 1."""
+    settled: bool = False
+    """Whether there is nothing left to learn."""
+    play_seconds: float = 0
+    sync_seconds: float = 0
+    """Both are summed over all workers."""
+    unseen_share: float | None = None
+    """Of the latest moves, those made in positions never met before. None for n-tuples."""
+    counts: dict[str, int] = {}
+    evaluation: Evaluated | None = None
+    checkpoint: int | None = None
+    champion: int | None = None
+    ratings: list[Rating] = []
+    generation: str = ""
+    """Names the copy of the table in Redis that these figures describe."""
+
+
+class RunStatus(_Record):
+    run: str
+    state: RunState = "starting"
+    tasks: dict[str, TaskStatus]
+    error: str | None = None
+    warnings: list[str] = []
+    folder: str
+    """Where checkpoints and metrics are written, as the coordinator's node sees it."""
+    session: str
+    """Random, and new for each `train` or `resume`."""
+    owner: Process | None = None
+    """The process with which the run would end. A run detached on a cluster has none."""
+    coordinator: Process | None = None
+    updated_at: float
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("starting", "running")
+
+    def ended(self, state: RunState, error: str | None = None) -> "RunStatus":
+        """This status with no process left in it."""
+        tasks = {
+            name: task.model_copy(
+                update={"state": "finished" if task.state == "finished" else state, "workers": [], "pending": []}
+            )
+            for name, task in self.tasks.items()
+        }
+        return self.model_copy(
+            update={"state": state, "error": error, "tasks": tasks, "owner": None, "coordinator": None}
+        )

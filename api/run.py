@@ -1,0 +1,186 @@
+"""Training from Python, and the handle on a run."""
+
+import logging
+import os
+import time as clock
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+from qarena.actors.job import MAX_WORKERS, TaskSettings
+from qarena.actors.status import RunStatus
+from qarena.arena.evaluation import Evaluation, evaluate
+from qarena.cluster.following import OnProgress, follow
+from qarena.cluster.jobs import parse_settings, plan_job, validated
+from qarena.cluster.launch import Placement, Session
+from qarena.cluster.standing import read_status
+from qarena.core.errors import InputError, QarenaError
+from qarena.games.sokoban.level import Level
+from qarena.learning.agent import Agent
+from qarena.reading import find_task, open_table
+from qarena.store.location import Location, forget_redis, locate
+from qarena.store.records import RunRecord
+from qarena.store.runs import Runs, Which
+
+Path = str | os.PathLike[str]
+
+_POLL_SECONDS = 0.2
+
+_log = logging.getLogger(__name__)
+
+
+class Run:
+    """A run, live or over. It holds no connection and no table: every call looks afresh. Get one from `open_run`."""
+
+    def __init__(self, location: Location, redis: str | None) -> None:
+        self.name = location.name
+        self.folder = str(location.folder) if location.folder else None
+        """Where its checkpoints are, unless it was found through Redis alone."""
+        self._redis = redis
+
+    def __repr__(self) -> str:
+        return f"<qarena.Run {self.name}>"
+
+    def status(self) -> RunStatus:
+        with self._located() as location:
+            return read_status(location)
+
+    def scale(self, workers: int, game: str | None = None) -> None:
+        """Asks for this many workers for one task, or for each. With 0 a task pauses, and so does its clock."""
+        if isinstance(workers, bool) or not isinstance(workers, int) or not 0 <= workers <= MAX_WORKERS:
+            raise InputError(f"workers must be a whole number from 0 to {MAX_WORKERS}, not {workers!r}")
+        with self._located() as location:
+            status = read_status(location)
+            if not status.active:
+                raise InputError(f"run {self.name} is {status.state}: resume it with --workers instead")
+            for task in [find_task(location, game)] if game else status.tasks:
+                self._record(location).request_workers(task, workers)
+
+    def stop(self, wait: bool = True) -> RunStatus:
+        """The workers sync and a checkpoint is written. A run that is already over stays as it is."""
+        with self._located() as location:
+            status = read_status(location)
+            if status.active:
+                self._record(location).request_stop()
+            while wait and status.active:
+                clock.sleep(_POLL_SECONDS)
+                with suppress(QarenaError):  # a Redis that has restarted has forgotten; a private one ends with the run
+                    self._record(location).request_stop()
+                status = read_status(location)
+        return status
+
+    def wait(self, timeout: float | None = None) -> RunStatus:
+        """Until the run is over, or for `timeout` seconds: the status says which."""
+        began = clock.monotonic()
+        while (status := self.status()).active and (timeout is None or clock.monotonic() - began < timeout):
+            clock.sleep(_POLL_SECONDS)
+        return status
+
+    def agent(self, game: str | None = None, checkpoint: Which = None) -> Agent:
+        """A local snapshot of the newest values, of a checkpoint by number, or of the `"best"` one."""
+        with self._located() as location:
+            return open_table(location, find_task(location, game), checkpoint).agent()
+
+    def evaluate(self, game: str | None = None, games: int | None = None, depth: int = 1, seed: int = 0) -> Evaluation:
+        return evaluate(self.agent(game), games, depth, seed)
+
+    def metrics(self) -> list[dict[str, Any]]:
+        """The lines of the run's metrics file."""
+        if self.folder is None:
+            raise InputError(f"the metrics of run {self.name} are in its folder: open the run where that is")
+        return Runs().find(self.folder).metrics()
+
+    def remove_keys(self) -> int:
+        """Deletes what a run that is over left in a shared Redis, and returns the number of keys. Its folder stays."""
+        with self._located() as location:
+            if read_status(location).active:
+                raise InputError(f"run {self.name} is still running: stop it first")
+            removed = location.record.remove() if location.record else 0
+            if removed and location.folder:
+                forget_redis(location.folder)
+            return removed
+
+    @contextmanager
+    def _located(self) -> Iterator[Location]:
+        with closing(locate(self.folder or self.name, redis=self._redis)) as location:
+            yield location
+
+    def _record(self, location: Location) -> RunRecord:
+        if location.record is None:
+            raise InputError(
+                f"the Redis of run {self.name} cannot be reached from here: give --redis URL, "
+                "or, if the run is --in-process, press Ctrl-C where it runs"
+            )
+        return location.record
+
+
+def open_run(run: Path, *, runs: Path | None = None, redis: str | None = None) -> Run:
+    """`run` is a name in the runs folder, or a path. With `redis`, it needs no folder on this machine."""
+    with closing(locate(run, runs, redis)) as location:
+        return Run(location, redis)
+
+
+def train(
+    *games: Path | Sequence[str],
+    name: str | None = None,
+    time: str | float | None = None,
+    episodes: str | int | None = None,
+    workers: int | None = None,
+    threads: int | None = None,
+    seed: int | None = None,
+    preset: str | None = None,
+    set: Mapping[str, Any] | Iterable[str] = (),
+    levels: Path | Sequence[Level] | None = None,
+    runs: Path | None = None,
+    redis: str | None = None,
+    ray: str | None = None,
+    detach: bool = False,
+    in_process: bool = False,
+    progress: OnProgress | None = None,
+) -> Run:
+    """Trains `games`, or the job in a TOML file, as `qarena train` does. It returns at the end, unless `detach`.
+
+    `set` holds further settings, as a mapping or as KEY=VALUE texts. `progress` is given the status about twice a
+    second, and once at the end. Ctrl-C writes a checkpoint, and then raises `KeyboardInterrupt`.
+    """
+    placement = Placement(redis, ray, detach, in_process)
+    flags = {"name": name, "time": time, "episodes": episodes, "workers": workers, "threads": threads}
+    flags = _given(flags | {"seed": seed, "preset": preset})
+    settings = dict(set) if isinstance(set, Mapping) else parse_settings([set] if isinstance(set, str) else set)
+    games = tuple(str(game) if isinstance(game, int) else game for game in games)  # train(2048)
+    sources = [one for some in games for one in ([some] if isinstance(some, str | os.PathLike) else some)]
+    planned = plan_job(sources, settings | flags | _given({"levels": levels}))
+    with closing(Session(placement)) as session:
+        session.train(planned, Runs(runs), planned.name)
+        follow(session, progress)
+    return Run(Location(session.folder.name, session.folder, None), redis)
+
+
+def resume(
+    run: Path,
+    *,
+    time: str | float | None = None,
+    episodes: str | int | None = None,
+    workers: int | None = None,
+    threads: int | None = None,
+    runs: Path | None = None,
+    redis: str | None = None,
+    ray: str | None = None,
+    detach: bool = False,
+    in_process: bool = False,
+    progress: OnProgress | None = None,
+) -> Run:
+    """Trains on: for `time` or `episodes` more, or with neither, for what is left of the run's budget."""
+    placement = Placement(redis, ray, detach, in_process)
+    more = validated(TaskSettings, _given({"time": time, "episodes": episodes, "workers": workers, "threads": threads}))
+    folder = Runs(runs).find(run)
+    with closing(Session(placement)) as session:
+        if session.resume(folder, more):
+            follow(session, progress)
+        else:
+            _log.warning("Run %s has used up its budget: give --time or --episodes to train it further.", folder.name)
+    return Run(Location(folder.name, folder, None), redis)
+
+
+def _given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}

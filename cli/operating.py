@@ -1,0 +1,116 @@
+"""`status`, `scale`, `stop` and `remove-keys`. They need the run's folder or its Redis, and never Ray."""
+
+import logging
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import click
+
+from qarena.cli.options import json_option, print_json, redis_option, runs_option
+
+if TYPE_CHECKING:
+    from qarena.actors.status import RunStatus
+
+_log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("run", required=False)
+@runs_option
+@redis_option
+@json_option
+def status(run: str | None, runs: str | None, redis: str | None, as_json: bool) -> None:
+    """Show how a run stands, or list the runs."""
+    import qarena
+    from qarena.cli.summary import print_details, print_runs, print_summary
+
+    if run is not None:
+        found = qarena.open_run(run, runs=runs, redis=redis).status()
+        if as_json:
+            print_json(found.to_json())
+        else:
+            print_summary(found)
+            print_details(found)
+        return
+    statuses = _all_statuses(runs, redis)
+    if as_json:
+        print_json([found.to_json() for found in statuses])
+    elif statuses:
+        print_runs(statuses)
+    else:
+        click.echo("There are no runs yet: `qarena train` starts one.")
+
+
+@click.command()
+@click.argument("run")
+@click.option("--workers", type=int, required=True, metavar="N", help="For each game; 0 pauses it.")
+@click.option("--game", metavar="GAME", help="Only this game of the run.")
+@runs_option
+@redis_option
+@json_option
+def scale(run: str, workers: int, game: str | None, runs: str | None, redis: str | None, as_json: bool) -> None:
+    """Change the number of workers while a run trains."""
+    import qarena
+
+    found = qarena.open_run(run, runs=runs, redis=redis)
+    found.scale(workers, game)
+    if as_json:
+        print_json(found.status().to_json())
+    else:
+        click.echo(f"Run {found.name} is going to {workers} worker(s) for {game or 'each game'}.")
+
+
+@click.command()
+@click.argument("run")
+@click.option("--no-wait", is_flag=True, help="Return without waiting for the checkpoint.")
+@runs_option
+@redis_option
+@json_option
+def stop(run: str, no_wait: bool, runs: str | None, redis: str | None, as_json: bool) -> None:
+    """Stop a run: its workers sync, and a checkpoint is written."""
+    import qarena
+    from qarena.cli.summary import print_summary
+
+    found = qarena.open_run(run, runs=runs, redis=redis).stop(wait=not no_wait)
+    if as_json:
+        print_json(found.to_json())
+    elif found.active:
+        click.echo(f"Run {found.run} is stopping.")
+    else:
+        print_summary(found)
+
+
+@click.command("remove-keys")
+@click.argument("run")
+@runs_option
+@redis_option
+@json_option
+def remove_keys(run: str, runs: str | None, redis: str | None, as_json: bool) -> None:
+    """Delete what a run that is over left in a shared Redis. Its checkpoints stay."""
+    import qarena
+
+    found = qarena.open_run(run, runs=runs, redis=redis)
+    removed = found.remove_keys()
+    if as_json:
+        print_json({"run": found.name, "removed": removed})
+    else:
+        click.echo(f"Removed {removed} keys of run {found.name}.")
+
+
+def _all_statuses(runs: str | None, redis: str | None) -> list["RunStatus"]:
+    import qarena
+    from qarena.store.connection import connect
+    from qarena.store.records import runs_on
+    from qarena.store.runs import Runs
+
+    names = set(Runs(runs).names())
+    if redis:
+        with closing(connect(redis)) as server:
+            names.update(runs_on(server))
+    statuses = []
+    for name in sorted(names):
+        try:
+            statuses.append(qarena.open_run(name, runs=runs, redis=redis).status())
+        except qarena.QarenaError as error:  # one damaged run should not hide the others
+            _log.warning("%s", error)
+    return statuses

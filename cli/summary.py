@@ -1,0 +1,143 @@
+"""A run's status in words and tables, and the commands to try next."""
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from qarena.actors.status import RunStatus, TaskStatus
+from qarena.store.runs import Runs
+from qarena.store.urls import without_password
+
+_POSITIONS = {"tictactoe": "X..O.....", "connect4": "4453", "2048": "2,0,0,0/0,4,0,0/0,0,0,0/0,0,2,0"}
+
+
+def short(number: float) -> str:
+    for limit, unit in ((999.5e6, "G"), (999.5e3, "M"), (9999.5, "k")):
+        if number >= limit:
+            return f"{number / {'G': 1e9, 'M': 1e6, 'k': 1e3}[unit]:.3g}{unit}"
+    return f"{number:,.0f}"
+
+
+def speed(task: TaskStatus) -> str:
+    return short(task.moves / task.seconds) if task.seconds else "0"
+
+
+def learned(task: TaskStatus) -> str:
+    return task.evaluation.headline if task.evaluation else ""
+
+
+def plain_table(*headings: str) -> Table:
+    """A heading that ends in `>` is for numbers."""
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        numeric = heading.endswith(">")
+        table.add_column(
+            heading.rstrip(">"), justify="right" if numeric else "left", no_wrap=numeric or heading == "game"
+        )
+    return table
+
+
+def print_summary(status: RunStatus) -> None:
+    console = _console()
+    console.print(f"Run {status.run} is {status.state}." + (f" {status.error}" if status.error else ""), soft_wrap=True)
+    table = plain_table("game", "time>", "episodes>", "moves/s>", "rows>", "learned")
+    for name, task in status.tasks.items():
+        words = [learned(task), "nothing left to learn" if task.settled else ""]
+        cells = name, f"{task.seconds:.0f} s", f"{task.episodes:,}", speed(task), short(task.rows)
+        table.add_row(*map(Text, cells), Text("; ".join(filter(None, words))))
+    console.print(table)
+
+
+def print_details(status: RunStatus) -> None:
+    console = _console()
+    for name, task in status.tasks.items():
+        console.print(f"\n{name}: {', '.join(_facts(task))}", soft_wrap=True)
+        for worker in task.workers:
+            console.print(
+                f"  {worker.id}: {worker.state} on {worker.node}, pid {worker.pid}, {worker.threads} thread(s)"
+            )
+        for pending in task.pending:
+            console.print(f"  {pending.id} is pending: {pending.reason}", soft_wrap=True)
+        for rating in task.ratings[:8]:
+            console.print(f"  rating of {rating.name}: {rating.rating:.0f} ({rating.low:.0f} to {rating.high:.0f})")
+    console.print(f"\nFolder: {status.folder}", soft_wrap=True)
+    for warning in status.warnings:
+        console.print(f"Warning: {warning}", soft_wrap=True, style="yellow")
+
+
+def print_runs(statuses: Sequence[RunStatus]) -> None:
+    table = plain_table("run", "state", "time>", "episodes>", "games")
+    for status in statuses:
+        tasks = status.tasks.values()
+        seconds, episodes = max((task.seconds for task in tasks), default=0), sum(task.episodes for task in tasks)
+        table.add_row(
+            *map(Text, (status.run, status.state, f"{seconds:.0f} s", f"{episodes:,}", ", ".join(status.tasks)))
+        )
+    _console().print(table)
+
+
+def print_next_steps(status: RunStatus, flags: Mapping[str, Any]) -> None:
+    run, games = _reference(status), list(status.tasks)
+    if status.active:
+        heading = f"Run {status.run} is training in the background, and writes to {status.folder}. Try:"
+        steps = [_command("status", run), _command("scale", run, "--workers", "2"), _command("stop", run)]
+    else:
+        heading = "\nTry next:"
+        duel = next((game for game in ("connect4", "tictactoe") if game in games), None)
+        shown = duel or games[0]
+        steps = [
+            _command("query", run, shown, _POSITIONS.get(shown, "start")),
+            _command("eval", run, "2048" if "2048" in games else shown),
+            *(
+                [_command("play", duel, "human", run), _command("tournament", duel, run, "heuristic", "random")]
+                if duel
+                else []
+            ),
+            resume_command(status, flags) + (" --time 10m" if status.state == "finished" else ""),
+        ]
+    _console().print(heading, *(f"  {step}" for step in steps), sep="\n", soft_wrap=True)
+
+
+def resume_command(status: RunStatus, flags: Mapping[str, Any]) -> str:
+    words = ["resume", _reference(status)]
+    words += ["--ray", flags["ray"]] if flags.get("ray") else []
+    if flags.get("redis") and not os.environ.get("QARENA_REDIS") == flags["redis"] == without_password(flags["redis"]):
+        words += ["--redis", without_password(flags["redis"])]
+    return _command(*words, *(["--in-process"] if flags.get("in_process") else []))
+
+
+def _facts(task: TaskStatus) -> list[str]:
+    facts = [task.state, f"{task.progress:.0%} of its budget"]
+    if busy := task.play_seconds + task.sync_seconds:
+        facts.append(f"{task.sync_seconds / busy:.0%} of its time in syncs")
+    if task.unseen_share is not None:
+        facts.append(f"{task.unseen_share:.0%} of moves in unseen positions")
+    facts += [f"checkpoint {task.checkpoint}"] if task.checkpoint else ["no checkpoint yet"]
+    return facts + ([f"champion {task.champion}"] if task.champion else [])
+
+
+def _reference(status: RunStatus) -> str:
+    """The run's name if that finds it, or else its path."""
+    return status.run if str(Runs().place / status.run) == status.folder else status.folder
+
+
+def _command(*words: str) -> str:
+    """As it can be typed here: after `make train`, the program is in a folder that is not on PATH."""
+    program = Path(sys.argv[0])
+    found = shutil.which("qarena")
+    if program.name != "qarena" or (found and Path(found).resolve() == program.resolve()):
+        return shlex.join(["qarena", *words])
+    nearby = program.is_absolute() and program.parent.parent.is_relative_to(Path.cwd())
+    return shlex.join([str(program.relative_to(Path.cwd()) if nearby else program), *words])
+
+
+def _console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)

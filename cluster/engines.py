@@ -1,0 +1,128 @@
+"""The two things that can carry a session: a driver process with Ray, or threads of this process."""
+
+import json
+import os
+import subprocess
+import tempfile
+import threading
+from contextlib import suppress
+from dataclasses import asdict
+from queue import Empty, SimpleQueue
+from typing import Any, Protocol
+
+from qarena.actors.background import Lane
+from qarena.actors.coordinator import Coordinator
+from qarena.actors.hosts import ThreadHost
+from qarena.actors.messages import Charter
+from qarena.actors.status import RunStatus
+from qarena.cluster.janitor import python_module
+from qarena.core.errors import InputError, QarenaError
+from qarena.store.connection import Server, connect, in_memory
+
+_PATIENCE_SECONDS = 5
+
+
+class Engine(Protocol):
+    server: Server
+    url: str
+    """Of `server`, with its password. Empty if no other process can reach it."""
+    pid: int
+    started: bool
+    """Whether a coordinator has taken the session up."""
+
+    def start(self, charter: Charter, actors: int) -> None: ...
+
+    def outcome(self, seconds: float) -> RunStatus | None:
+        """The session's last status, if it ends within `seconds`. Raises if it ends without one."""
+
+    def close(self) -> None:
+        """Ends whatever is still running, without a checkpoint."""
+
+
+class ThreadEngine:
+    def __init__(self, server: Server | None, url: str | None) -> None:
+        self.server, self.url = server or in_memory(), url or ""
+        self.pid, self.started = os.getpid(), False
+
+    def start(self, charter: Charter, actors: int) -> None:
+        lane, server = Lane(), connect(self.url) if self.url else self.server
+        self._outcome = lane.submit(Coordinator(charter, server, ThreadHost(server)).run)
+        lane.close()
+        self.started = True
+
+    def outcome(self, seconds: float) -> RunStatus | None:
+        with suppress(TimeoutError):
+            return self._outcome.result(seconds)
+        return None
+
+    def close(self) -> None:
+        """Threads cannot be ended from outside. These have been asked to stop, and do not outlive the process."""
+
+
+class DriverEngine:
+    """With a `server`, that is the run's Redis; without, the driver starts a private one."""
+
+    def __init__(self, server: Server | None, url: str | None, ray: str | None, detach: bool) -> None:
+        self._ray, self._detach = ray, detach
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            python_module("qarena.cluster.driver", *([] if server else ["--private-redis"])),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            start_new_session=True,
+            text=True,
+        )
+        self.pid, self.started = self._process.pid, False
+        self._messages: SimpleQueue[dict[str, Any]] = SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+        try:
+            private = self._receive(None)["redis"]
+            self.url: str = url or private
+            self.server = server or connect(private, patience=_PATIENCE_SECONDS)
+        except BaseException:
+            self.close()
+            raise
+
+    def start(self, charter: Charter, actors: int) -> None:
+        orders = {"charter": asdict(charter), "ray": self._ray, "detach": self._detach, "actors": actors}
+        with suppress(BrokenPipeError):  # `outcome` will say why
+            print(json.dumps(orders), file=self._process.stdin, flush=True)
+
+    def outcome(self, seconds: float) -> RunStatus | None:
+        message = self._receive(seconds)
+        self.started |= "started" in message
+        return RunStatus.model_validate(message["status"]) if "status" in message else None
+
+    def close(self) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):
+            self._process.stdin.close()
+        if not self._detach:
+            self._process.wait()
+        self._log.close()
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            last: dict[str, Any] = {}
+            for message in map(json.loads, lines):
+                if message.keys() & {"status", "error"}:
+                    last = message  # passed on once the driver has cleared up
+                else:
+                    self._messages.put(message)
+        code = self._process.wait()
+        self._messages.put(last or {"exit": code})
+
+    def _receive(self, seconds: float | None) -> dict[str, Any]:
+        try:
+            message = self._messages.get(timeout=seconds)
+        except Empty:
+            return {}
+        if "error" in message:
+            raise (InputError if message["input"] else QarenaError)(message["error"])
+        if "exit" in message:
+            self._log.seek(max(self._log.seek(0, os.SEEK_END) - 500, 0))
+            said = self._log.read().decode(errors="replace").strip()
+            raise QarenaError(f"the run's driver ended with code {message['exit']}: resume the run. {said}".strip())
+        return message

@@ -1,0 +1,221 @@
+"""Makes a job from games, a TOML file and flags, and refuses every mistake in it before anything starts.
+
+Later layers win: the file's top level, its table for the game, the flags and `--set KEY`, then `--set GAME.KEY`.
+"""
+
+import logging
+import os
+import secrets
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from qarena.actors.job import Job, RunSettings, TaskSettings
+from qarena.core.errors import InputError, unknown
+from qarena.core.text import read_text
+from qarena.games.registry import BUILT_IN, canonical_name
+from qarena.games.sokoban.files import read_levels
+from qarena.games.sokoban.level import Level
+from qarena.learning.task import TaskSpec, make, plan_task, setting_names
+
+Settings = dict[str, Any]
+M = TypeVar("M", bound=BaseModel)
+
+DEFAULT_SECONDS = 60
+_LARGEST_FILE = 2**20
+_RUN_KEYS = {"name", *RunSettings.model_fields}
+_TASK_KEYS = {"preset", *TaskSettings.model_fields}
+_LEVEL_KEYS = {"levels", "skip_invalid"}
+_PLACEMENT_KEYS = {"redis", "ray", "runs", "detach", "in_process"}
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class PlannedJob:
+    job: Job
+    specs: Mapping[str, TaskSpec]
+    name: str | None
+
+
+@dataclass
+class _Layer:
+    shared: Settings = field(default_factory=dict)
+    by_game: dict[str, Settings] = field(default_factory=dict)
+
+
+def plan_job(sources: Sequence[str | os.PathLike[str]], settings: Mapping[str, Any]) -> PlannedJob:
+    """`sources` are games, or one TOML file; none means every built-in game. `settings` are the flags and `--set`."""
+    games, file = _games_and_file([os.fspath(source) for source in sources])
+    flags, names = _Layer(), {game if game in BUILT_IN else make(game).facts().name: game for game in games}
+    for key, value in _flat(settings).items():
+        game, key = _split_key(key, names)
+        (flags.by_game.setdefault(game, {}) if game else flags.shared)[key] = value
+    shared = file.shared | flags.shared
+    _check_placement(shared)
+    run = {key: value for key, value in shared.items() if key in _RUN_KEYS}
+    name, taken = run.pop("name", None), set(_RUN_KEYS)
+    specs, tasks = {}, {}
+    for game in games:
+        own, chosen = file.by_game.get(game, {}), flags.by_game.get(game, {})
+        merged = file.shared | own | flags.shared | chosen
+        known = _keys_of(game, merged)
+        _check_own_keys(game, own | chosen, known)
+        spec, task = _plan_task(game, {key: value for key, value in merged.items() if key in known})
+        if spec.name in specs:
+            raise InputError(f"two of the games are named {spec.name}: a run has one task for each name")
+        specs[spec.name], tasks[spec.name] = spec, task
+        taken |= known
+    _check_shared_keys(shared, taken, games)
+    job = Job(settings=validated(RunSettings, {"seed": _default_seed(specs.values())} | run), tasks=tasks)
+    return PlannedJob(job, specs, None if name is None else str(name))
+
+
+def parse_settings(pairs: Iterable[str]) -> Settings:
+    """`--set`'s KEY=VALUE. Values stay text, unless they are written as a TOML list or table."""
+    settings: Settings = {}
+    for pair in pairs:
+        key, separator, value = (part.strip() for part in pair.partition("="))
+        if not (key and separator and value):
+            raise InputError(f"--set {pair!r} is not KEY=VALUE: write it like --set checkpoint_every=30s")
+        settings[key] = value
+        if value.startswith(("[", "{")):
+            try:
+                settings[key] = tomllib.loads(f"value = {value}")["value"]
+            except (tomllib.TOMLDecodeError, RecursionError):
+                raise InputError(f"--set {key}: {value} is not a TOML list or table; put text in quotes") from None
+    return settings
+
+
+def validated(model: type[M], values: Mapping[str, Any]) -> M:
+    try:
+        return model.model_validate(values)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        key, cause = error["loc"][0], error.get("ctx", {}).get("error")
+        reason = cause or f"{error['input']!r} will not do: {error['msg'].replace('Input', 'it', 1)}"
+        raise InputError(f"{key}: {reason}") from None
+
+
+def _default_seed(specs: Iterable[TaskSpec]) -> int:
+    """Random, except that the classic 2048 experiment names its seed."""
+    return 42 if [(spec.name, spec.preset) for spec in specs] == [("2048", "classic")] else secrets.randbelow(10**6)
+
+
+def _games_and_file(sources: list[str]) -> tuple[list[str], _Layer]:
+    files = [source for source in sources if source.lower().endswith(".toml")]
+    if files and len(sources) > 1:
+        raise InputError(f"give either games or one job file, not both: list the games inside {files[0]}")
+    names, layer = _read_file(Path(files[0])) if files else (sources, _Layer())
+    games = [canonical_name(name) for name in names] or list(BUILT_IN)
+    if twice := next((game for game in games if games.count(game) > 1), None):
+        raise InputError(f"{twice} is named twice: a run has one task for each game")
+    return games, layer
+
+
+def _read_file(path: Path) -> tuple[list[str], _Layer]:
+    try:
+        shared = tomllib.loads(read_text(path, _LARGEST_FILE))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    games = shared.pop("games", None)
+    tables: list[tuple[str, Settings]]
+    if isinstance(games, list) and all(isinstance(game, str | int) for game in games):
+        tables = [(str(game), {}) for game in games]
+    else:
+        tables = list(games.items()) if isinstance(games, dict) else []
+    if not tables or not all(isinstance(table, dict) for _, table in tables):
+        raise InputError(f'{path} names no games: write games = ["2048"], or a [games.2048] table for each game')
+    names = [_beside(path, game) if ".py:" in game else game for game, _ in tables]
+    by_game = {canonical_name(name): _from_file(path, table) for name, (_, table) in zip(names, tables, strict=True)}
+    return names, _Layer(_from_file(path, shared), by_game)
+
+
+def _from_file(path: Path, table: Settings) -> Settings:
+    settings = {_plain(key): value for key, value in _flat(table).items()}
+    if isinstance(settings.get("levels"), str):
+        settings["levels"] = _beside(path, settings["levels"])
+    return settings
+
+
+def _beside(file: Path, path: str) -> str:
+    """A path in a job file starts from the file's folder."""
+    return os.fspath(file.parent / os.path.expanduser(path))  # noqa: PTH111  # Path's raises on an unknown ~user
+
+
+def _plain(key: str) -> str:
+    return key.replace("-", "_")
+
+
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> Settings:
+    """`rewards = {win = 1}` is `rewards.win = 1`."""
+    flat: Settings = {}
+    for key, value in settings.items():
+        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+    return flat
+
+
+def _split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
+    """The game that a key is for, if it starts with one of `names`, and the rest of the key."""
+    prefix, dot, rest = key.partition(".")
+    name = canonical_name(prefix).lower()
+    if dot and name in names:
+        return names[name], _plain(rest)
+    if dot and name in BUILT_IN:
+        raise InputError(f"--set {key}: this job has no {name}, only {', '.join(names)}")
+    return None, _plain(key)
+
+
+def _keys_of(game: str, settings: Settings) -> set[str]:
+    recipe = setting_names(game, str(settings.get("preset", "default")))
+    return _TASK_KEYS | recipe | (_LEVEL_KEYS if game == "sokoban" else set())
+
+
+def _plan_task(game: str, settings: Settings) -> tuple[TaskSpec, TaskSettings]:
+    running = {key: value for key, value in settings.items() if key in TaskSettings.model_fields}
+    if not running.keys() & {"time", "episodes"}:
+        running["time"] = DEFAULT_SECONDS
+    task = validated(TaskSettings, running)
+    recipe = {key: value for key, value in settings.items() if key not in _TASK_KEYS | _LEVEL_KEYS}
+    return plan_task(
+        game, preset=str(settings.get("preset", "default")), settings=recipe, levels=_levels(settings)
+    ), task
+
+
+class _Skipping(BaseModel):
+    skip_invalid: bool = False
+
+
+def _levels(settings: Settings) -> Sequence[Level] | None:
+    levels = settings.get("levels")
+    if isinstance(levels, str | os.PathLike):
+        collection = read_levels(os.fspath(levels), skip_invalid=validated(_Skipping, settings).skip_invalid)
+        for message in collection.skipped:
+            _log.warning("%s", message)
+        return collection.levels
+    if levels is None or (isinstance(levels, Sequence) and levels and all(isinstance(one, Level) for one in levels)):
+        return levels
+    raise InputError("levels: give the path of one level file")
+
+
+def _check_placement(shared: Settings) -> None:
+    if key := min(shared.keys() & _PLACEMENT_KEYS, default=None):
+        raise InputError(f"{key} says where a job runs, and is no part of it: use --{key.replace('_', '-')}")
+
+
+def _check_own_keys(game: str, own: Settings, known: set[str]) -> None:
+    for key in sorted(own.keys() - known):
+        if key in _RUN_KEYS:
+            raise InputError(f"{key} is a setting of the whole run, not of {game}: give it without the game")
+        raise unknown(f"{game} setting", key, sorted(known))
+
+
+def _check_shared_keys(shared: Settings, taken: set[str], games: Sequence[str]) -> None:
+    for key in sorted(shared.keys() - taken):
+        if key in _LEVEL_KEYS:
+            raise InputError(f"{key} is for sokoban, and this job has only {', '.join(games)}")
+        raise unknown("setting", key, sorted(taken))

@@ -1,0 +1,296 @@
+"""Starts a session of a run: checks everything that can be checked, takes the run, and hands it to an engine."""
+
+import logging
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from urllib.parse import parse_qs, quote, urlsplit
+
+import filelock
+
+from qarena.actors.coordinator import take_charge
+from qarena.actors.job import Job, TaskSettings
+from qarena.actors.journal import Journal
+from qarena.actors.messages import Charter
+from qarena.actors.placement import Demand, plan_machine
+from qarena.actors.processes import Process
+from qarena.actors.status import Budget, RunStatus, TaskStatus
+from qarena.cluster.engines import DriverEngine, Engine, ThreadEngine
+from qarena.cluster.jobs import PlannedJob
+from qarena.cluster.machine import check_memory, usable_cores
+from qarena.cluster.private_ray import check_address
+from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
+from qarena.cluster.standing import read_status
+from qarena.core.errors import InputError, QarenaError
+from qarena.learning.task import Task, TaskSpec
+from qarena.store.connection import Server, connect
+from qarena.store.location import Location, forget_redis, locate_folder, note_redis
+from qarena.store.records import RunRecord
+from qarena.store.runs import RunFolder, Runs
+from qarena.store.urls import check_url, environment_password
+
+_STARTING_LEASE_SECONDS = 60
+_PATIENCE_SECONDS = 5
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a session runs. By default that is a private Ray and Redis on this machine."""
+
+    redis: str | None = None
+    ray: str | None = None
+    detach: bool = False
+    in_process: bool = False
+
+    def __post_init__(self) -> None:
+        if self.in_process and (self.ray or self.detach):
+            raise InputError(f"--in-process runs inside this process: leave out --{'ray' if self.ray else 'detach'}")
+        if self.ray and not self.redis:
+            raise InputError("--ray needs --redis URL too: a Redis that every node of the cluster can reach")
+
+
+class Session:
+    """One `train` or `resume`, from the side of the process that asked for it."""
+
+    def __init__(self, placement: Placement) -> None:
+        self.placement = placement
+        self._id = secrets.token_hex(8)
+        self._server = _open_redis(placement.redis) if placement.redis else None
+        self._engine: Engine | None = None
+        self._new = False
+        if placement.ray:
+            check_address(placement.ray)
+
+    def train(self, planned: PlannedJob, runs: Runs, name: str | None) -> None:
+        tasks = {game: Task(spec) for game, spec in planned.specs.items()}
+        actors = self._count_actors(planned.job, tasks, TaskSettings())
+        self.folder, self._new = self._create(planned, runs, name), True
+        statuses = {game: TaskStatus(budget=_budget(settings)) for game, settings in planned.job.tasks.items()}
+        self._start(tasks, statuses, TaskSettings(), actors, [])
+
+    def resume(self, folder: RunFolder, more: TaskSettings) -> bool:
+        """`more` holds the flags. Returns False, and starts nothing, if the run has no budget left."""
+        self.folder, job = folder, Job.model_validate(folder.manifest.job)
+        with _resuming(folder):
+            before = self._status_before()
+            if before.active:
+                raise InputError(f"run {folder.name} is already running: see `qarena status`, or stop it first")
+            if before.state == "finished" and not (more.time or more.episodes):
+                return False
+            tasks = {game: Task(TaskSpec.model_validate_json(folder.task_spec(game))) for game in job.tasks}
+            actors, warnings = self._count_actors(job, tasks, more), _check_checkpoints(folder)
+            statuses = {game: _resumed(before.tasks[game], job.tasks[game], more) for game in job.tasks}
+            self._fence(before)
+            self._start(tasks, statuses, more, actors, warnings)
+        return True
+
+    def status(self) -> RunStatus:
+        return read_status(Location(self.folder.name, self.folder, self._record))
+
+    def live_status(self) -> RunStatus | None:
+        """As the coordinator last told Redis."""
+        standing = self._record.read()
+        return RunStatus.model_validate(standing.status) if standing and standing.status else None
+
+    def request_stop(self) -> None:
+        self._record.request_stop()
+
+    def outcome(self, seconds: float) -> RunStatus | None:
+        assert self._engine
+        try:
+            return self._engine.outcome(seconds)
+        except QarenaError:
+            self._retract()
+            raise
+
+    def await_start(self) -> None:
+        """For a detached session. Joining a cluster can fail in many ways, which the user should hear of."""
+        while self.placement.ray and self._engine and not self._engine.started:
+            self.outcome(0.1)
+
+    def close(self) -> None:
+        if self._engine:
+            self._engine.close()
+            self._engine.server.close()
+            if not (self._server or self.placement.detach):
+                with suppress(QarenaError):
+                    if self.folder.exists() and self.folder.read("status")["session"] == self._id:
+                        forget_redis(self.folder)
+        elif self._server:
+            self._server.close()
+
+    def _count_actors(self, job: Job, tasks: Mapping[str, Task], flags: TaskSettings) -> int:
+        if self.placement.ray:  # there, a worker that does not fit is pending
+            return 0
+        demands = {game: Demand.of(task, job.tasks[game], flags.workers, flags.threads) for game, task in tasks.items()}
+        plan = plan_machine(demands, usable_cores(), spread=not self.placement.in_process)
+        check_memory(demands, plan, in_process=self.placement.in_process)
+        return 1 + sum(map(len, plan.values()))
+
+    def _create(self, planned: PlannedJob, runs: Runs, name: str | None) -> RunFolder:
+        specs = {game: spec.model_dump_json() for game, spec in planned.specs.items()}
+        stem = next(iter(specs)) if len(specs) == 1 else "run"
+        for candidate in (f"{stem}-{number}" for number in count(1)) if name is None else [name]:
+            folder = runs.folder(candidate)
+            occupied = bool(folder.place.children())
+            if name is None and (occupied or (self._server and RunRecord(self._server, candidate).read())):
+                continue
+            if occupied and not folder.exists():
+                raise InputError(f"{folder} already holds other files: choose another --name")
+            try:
+                folder.create(planned.job.model_dump(mode="json"), specs)
+                break
+            except InputError:
+                if name is not None or not folder.exists():  # or else another `train` took the number first
+                    raise
+        return folder
+
+    def _status_before(self) -> RunStatus:
+        location = locate_folder(self.folder)
+        if location.record is None and self.placement.redis:
+            location = locate_folder(self.folder, self.placement.redis)
+        try:
+            before = read_status(location)
+            if before.state == "lost" and location.record and not self._server:
+                _log.warning(
+                    "Resuming from the last checkpoint, though the Redis at %s may hold more: --redis would use it.",
+                    location.record.server.address,
+                )
+            return before
+        finally:
+            location.close()
+
+    def _fence(self, before: RunStatus) -> None:
+        """The last session is known to be over, so there is no need to wait for its lease to run out."""
+        if self._server:
+            record = RunRecord(self._server, self.folder.manifest.name)
+            standing = record.read()
+            if standing and standing.alive and standing.status and standing.status["session"] == before.session:
+                record.claim(self.folder.manifest.id, before.session).release(before.to_json())
+
+    def _start(
+        self,
+        tasks: Mapping[str, Task],
+        statuses: dict[str, TaskStatus],
+        flags: TaskSettings,
+        actors: int,
+        warnings: list[str],
+    ) -> None:
+        try:
+            engine = self._engine = self._make_engine()
+            self._record = RunRecord(engine.server, self.folder.manifest.name)
+            status = RunStatus(
+                run=self.folder.name,
+                tasks=statuses,
+                warnings=warnings,
+                folder=str(self.folder),
+                session=self._id,
+                owner=None if self.placement.ray and self.placement.detach else Process.of(engine.pid),
+                updated_at=time.time(),
+            )
+            take_charge(self._record, self.folder, self._id, _STARTING_LEASE_SECONDS).beat(status.to_json())
+            self.folder.write("status", status.to_json())
+            note_redis(self.folder, engine.url) if engine.url else forget_redis(self.folder)
+            engine.start(self._charter(tasks, flags, engine.url), actors)
+        except BaseException:
+            self._retract()
+            raise
+
+    def _make_engine(self) -> Engine:
+        placement = self.placement
+        url = _with_password(check_url(placement.redis)) if placement.redis else None
+        if placement.in_process:
+            return ThreadEngine(self._server, url)
+        if url is None and installed_server() is None:
+            _log.warning(EMBEDDED_NOTICE)
+        return DriverEngine(self._server, url, placement.ray, placement.detach)
+
+    def _charter(self, tasks: Mapping[str, Task], flags: TaskSettings, url: str) -> Charter:
+        return Charter(
+            folder=str(self.folder),
+            session=self._id,
+            redis=url,
+            sources={game: task.source for game, task in tasks.items() if task.source},
+            more_seconds=flags.time,
+            more_episodes=flags.episodes,
+            workers=flags.workers,
+            threads=flags.threads,
+            cores=None if self.placement.ray else usable_cores(),
+            in_process=self.placement.in_process,
+        )
+
+    def _retract(self) -> None:
+        """Undoes a start that no coordinator took up, so that the same command can be given again."""
+        if self._engine and self._engine.started:
+            return
+        with suppress(QarenaError):
+            record = self._server and RunRecord(self._server, self.folder.manifest.name)
+            if record and self._engine:
+                record.claim(self.folder.manifest.id, self._id).release(None)  # refused if the run is another's
+                if self._new:
+                    record.remove()
+        if self._new:
+            with suppress(OSError):
+                self.folder.place.fs.rm(self.folder.place.path, recursive=True)
+
+
+def _open_redis(url: str) -> Server:
+    server = connect(url, patience=_PATIENCE_SECONDS)
+    server.refuse_eviction()
+    return server
+
+
+def _with_password(url: str) -> str:
+    """A password from the environment has to travel with the URL: other nodes have environments of their own."""
+    password = environment_password()
+    parts = urlsplit(url)
+    if not password or parts.password or "password" in parse_qs(parts.query):
+        return url
+    return f"{url}{'&' if parts.query else '?'}password={quote(password, safe='')}"
+
+
+@contextmanager
+def _resuming(folder: RunFolder) -> Iterator[None]:
+    """Of several processes that resume a run at once, one gets in. Its status keeps out those that come later."""
+    refusal = InputError(f"run {folder.name} is already running: another `resume` has just started it")
+    with ExitStack() as stack:
+        if folder.place.local:
+            try:
+                stack.enter_context(filelock.FileLock(f"{folder}/.lock", blocking=False))
+            except filelock.Timeout:
+                raise refusal from None
+            except OSError as error:
+                raise InputError(f"cannot write in {folder}: {error.strerror}") from None
+        else:  # an object store has no locks, so this one is a file that loses its force within a minute
+            marker = folder.place / f".lock-{int(time.time() / 60)}"
+            if not marker.create(b""):
+                raise refusal
+            stack.callback(marker.delete)
+        yield
+
+
+def _check_checkpoints(folder: RunFolder) -> list[str]:
+    """Refuses a run that cannot be restored, and returns the warnings about one that can."""
+    journal = Journal()
+    with journal.listening():
+        for task in folder.manifest.tasks:
+            if checkpoint := folder.checkpoints(task).latest():
+                checkpoint.close()
+    return journal.warnings
+
+
+def _budget(settings: TaskSettings) -> Budget:
+    return Budget(seconds=settings.time, episodes=settings.episodes)
+
+
+def _resumed(before: TaskStatus, settings: TaskSettings, more: TaskSettings) -> TaskStatus:
+    afresh = {"state": "starting", "requested_workers": None}
+    if more.time or more.episodes:  # the coordinator adds these to the counters that it finds
+        return before.model_copy(update=afresh | {"budget": None, "settled": False, "progress": 0})
+    settled = before.settled and before.state == "finished"
+    return before.model_copy(update=afresh | {"budget": before.budget or _budget(settings), "settled": settled})
