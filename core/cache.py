@@ -21,6 +21,7 @@ import numba
 import platformdirs
 from numba.core import types
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
 
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 _class_digests: dict[type, str] = {}
@@ -124,9 +125,8 @@ class KernelCache(FunctionCache):
 
     def _compile_once(self, signature: Any) -> Any:
         # Numba's lock comes first, as it does when one kernel compiles another: the other order could deadlock.
-        with numba.core.compiler_lock.global_compiler_lock:
-            with filelock.FileLock(cache_folder() / f"{self._stem(signature)}.lock"):
-                return self._compile(signature)
+        with global_compiler_lock, filelock.FileLock(cache_folder() / f"{self._stem(signature)}.lock"):
+            return self._compile(signature)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()

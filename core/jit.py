@@ -9,19 +9,23 @@ Compiled code checks no bounds and integers wrap at 64 bits: validate input befo
 """
 
 import inspect
+from collections import Counter
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import numba
 from numba.core import types
-from numba.extending import overload_method, register_jitable
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import lower_builtin, register_jitable
 
 from qarena.core.cache import KernelCache, watch_class
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 
-_methods: dict[str, dict[type, Callable[..., Any]]] = {}
+_methods: dict[tuple[type, str], Callable[..., Any]] = {}
+_names: Counter[str] = Counter()
 
 
 def kernel(function: F) -> F:
@@ -37,24 +41,49 @@ def inline(function: F) -> F:
 def compiled(cls: type[T]) -> type[T]:
     """A method is compiled only when a kernel calls it, so methods that handle text can stand beside the others."""
     watch_class(cls)
+    # Numba tells tuples apart by name and fields, so a game that was edited and loaded again needs a new name.
+    if namesakes := _names[cls.__qualname__]:
+        cls.__name__ += f"_{namesakes}"
+    _names[cls.__qualname__] += 1
     for name, method in vars(cls).items():
         if inspect.isfunction(method) and not name.startswith("_"):
-            if name not in _methods:
-                _dispatch_by_class(name)
-            _methods[name][cls] = inline(method)
+            _methods[cls, name] = _callable_in_kernels(method)
     return cls
 
 
-def _dispatch_by_class(name: str) -> None:
-    by_class = _methods[name] = {}
+@cache
+def _callable_in_kernels(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Registers a method once, however many classes share it, and lowers a bound call of it to a plain one."""
 
-    @overload_method(types.BaseNamedTuple, name, jit_options={"forceinline": True})
-    def select(self: Any, *args: Any) -> Any:
-        method = by_class.get(self.instance_class)
+    @lower_builtin((_Methods, method), types.BaseNamedTuple, types.VarArg(types.Any))
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = context.typing_context.resolve_value_type(method)
+        call = context.get_function(function, function.get_call_type(context.typing_context, signature.args, {}))
+        context.add_linking_libs(getattr(call, "libs", ()))
+        if len(args) < len(signature.args):  # Numba takes a tuple without fields for no receiver at all
+            args = (context.get_constant_null(signature.args[0]), *args)
+        return call(builder, args)
+
+    return inline(method)
+
+
+@infer_getattr
+class _Methods(AttributeTemplate):
+    """Types `value.name(...)` as a call of the method that the value's class has under that name."""
+
+    key = types.BaseNamedTuple
+
+    def generic_resolve(self, receiver: Any, name: str) -> Any:
+        method = _methods.get((receiver.instance_class, name))
         if method is None:
             return None
 
-        def call(self: Any, *args: Any) -> Any:
-            return method(self, *args)
+        class Call(AbstractTemplate):
+            key = (_Methods, method)
 
-        return call
+            def generic(self, args: Any, keywords: Any) -> Any:
+                function = self.context.resolve_value_type(method)
+                plain = (receiver, *map(types.unliteral, args))
+                return function.get_call_type(self.context, plain, keywords).as_method()
+
+        return types.BoundFunction(Call, receiver)

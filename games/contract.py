@@ -172,3 +172,10 @@ def game(cls: type[G]) -> type[G]:
         if name not in vars(cls):
             setattr(cls, name, method)
     return compiled(cls)
+
+
+def square_images(side: int) -> tuple[tuple[int, ...], ...]:
+    """`Facts.cell_images` for a square board whose cells are numbered by rows: three turns and four mirrors."""
+    cells = np.arange(side * side).reshape(side, side)
+    boards = [np.rot90(board, turns) for board in (cells, cells.T) for turns in range(4)]
+    return tuple(tuple(board.ravel().tolist()) for board in boards[1:])

@@ -1,0 +1,1 @@
+"""Measurements of speed and strength. Each module is one command: `python -m benchmarks.NAME --help`."""

@@ -1,0 +1,81 @@
+"""A game as Python sees it: lists for buffers, text for positions, and the very code that kernels run."""
+
+import numpy as np
+
+from qarena.core.errors import InputError
+from qarena.core.jit import kernel
+from qarena.core.random import Random, seeded
+from qarena.games.contract import Game, State
+from qarena.games.notation import START_WORDS, quoted
+
+MAX_POSITION_CHARACTERS = 100_000
+
+
+class Rules:
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self.facts = game.facts()
+        self.sign = 1.0 if self.facts.players == 1 else -1.0
+        """What a point to the next mover is worth to this one."""
+
+    def action_buffer(self) -> np.ndarray:
+        """Room for `Game.legal`, with a spare place so that a game can write an action before it counts it."""
+        return np.empty(self.facts.actions + 1, np.int64)
+
+    def start(self, random: Random) -> State:
+        return _start(self.game, random)
+
+    def legal(self, state: State) -> list[int]:
+        actions = self.action_buffer()
+        return actions[: _legal(self.game, state, actions)].tolist()
+
+    def play(self, state: State, action: int) -> tuple[State, float]:
+        """The afterstate and the mover's reward. The action must be one of `legal`."""
+        return _play(self.game, state, action)
+
+    def roll(self, after: State, random: Random) -> State:
+        """The position in which the next move is made."""
+        return _roll(self.game, after, random) if self.facts.chance else after
+
+    def moves(self, state: State) -> dict[str, int]:
+        """The legal actions by name."""
+        return {self.game.name_action(state, action): action for action in self.legal(state)}
+
+    def parse(self, position: str) -> State:
+        if not isinstance(position, str):
+            raise InputError(f"a position is text, not {type(position).__name__}")
+        if len(position) > MAX_POSITION_CHARACTERS:
+            raise InputError(f"{quoted(position)} is longer than a position can be ({MAX_POSITION_CHARACTERS:,})")
+        if position.strip().lower() not in START_WORDS:
+            return self.game.parse(position)
+        if self.facts.chance:
+            example = self.game.show(self.start(seeded(0)))
+            raise InputError(f"{self.facts.name} has no one fixed start: give a position, such as {example}")
+        if hasattr(self.game, "opening"):  # a game of many levels starts with its first
+            return self.game.opening(0)
+        return self.start(seeded(0))
+
+    def follow(self, position: str, state: State, action: int) -> str:
+        """The text of the afterstate, given the text of `state`."""
+        return self.game.follow(position, state, action) or self.game.show(self.play(state, action)[0])
+
+
+@kernel
+def _start(game: Game, random: Random) -> State:
+    return game.start(random)
+
+
+@kernel
+def _legal(game: Game, state: State, actions: np.ndarray) -> int:
+    return game.legal(state, actions)
+
+
+@kernel
+def _play(game: Game, state: State, action: int) -> tuple[State, float]:
+    after, reward = game.play(state, action)
+    return after, float(reward)
+
+
+@kernel
+def _roll(game: Game, after: State, random: Random) -> State:
+    return game.roll(after, random)

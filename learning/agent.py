@@ -1,0 +1,104 @@
+"""An agent answers questions about positions, and plays, by a table."""
+
+import math
+import random
+import threading
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qarena.core.errors import InputError
+from qarena.games.contract import State
+from qarena.games.notation import quoted
+from qarena.learning.method import Values
+from qarena.learning.search import Searcher
+
+if TYPE_CHECKING:
+    from qarena.learning.task import Task
+
+
+@dataclass(frozen=True)
+class ActionValue:
+    action: str
+    q: float
+    visits: int | None
+    """How often training played into this row; None for an n-tuple table."""
+    reward: float
+    after: str
+    """The position after the move, before chance."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    position: str
+    terminal: bool
+    grid: list[list[str]]
+    actions: Sequence[ActionValue] = ()
+    value: float | None = None
+    best: str | None = None
+    result: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        verdict = {"result": self.result} if self.terminal else {"value": self.value, "best": self.best}
+        actions = [asdict(action) for action in self.actions]
+        return {"position": self.position, "terminal": self.terminal, **verdict, "actions": actions}
+
+
+class Agent:
+    """Threads may share one, as long as nothing writes to its table meanwhile."""
+
+    def __init__(self, task: "Task", values: Values) -> None:
+        self.task, self.rules, self.values = task, task.rules, values
+        self.table, self.columns = values.table, values.columns
+        self._local = threading.local()
+
+    def act(self, position: str, depth: int = 1, temperature: float = 0.0) -> str:
+        """The best move. With a `temperature`, in units of value, a move is drawn in proportion to exp(q / it)."""
+        if not 0 <= temperature < math.inf:
+            raise InputError(f"the temperature must be 0 or more, not {temperature!r}")
+        state = self.rules.parse(position)
+        actions, scores = self.rate(state, depth, only_best=not temperature)
+        if not actions:
+            raise InputError(f"there is no move to make in {quoted(position)}: the game is over")
+        top = max(scores)
+        if temperature:
+            action = random.choices(actions, [math.exp((score - top) / temperature) for score in scores])[0]
+        else:
+            action = actions[scores.index(top)]
+        return self.rules.game.name_action(state, action)
+
+    def query(self, position: str, depth: int = 1) -> Answer:
+        game, state = self.rules.game, self.rules.parse(position)
+        actions, scores = self.rate(state, depth)
+        if not actions:
+            return Answer(position, True, game.grid(state), result=game.result(state))
+        valued = [self._valued(position, state, *move) for move in zip(actions, scores, strict=True)]
+        best = valued[scores.index(max(scores))]
+        return Answer(position, False, game.grid(state), valued, best.q, best.action)
+
+    def rate(self, state: State, depth: int = 1, only_best: bool = False) -> tuple[list[int], list[float]]:
+        """The legal actions of a state, and their values in the game's own rewards."""
+        searcher = getattr(self._local, "searcher", None)
+        if searcher is None:
+            searcher = self._local.searcher = Searcher(self.rules, self.task.method.discount)
+        return searcher.rate(self.values.estimator(), state, depth, only_best)
+
+    def keys_for(self, positions: Sequence[str]) -> np.ndarray:
+        """The rows that queries of `positions` read at depth 1, in order."""
+        keys: set[int] = set()
+        for state in map(self.rules.parse, positions):
+            for action in self.rules.legal(state):
+                keys.update(self.values.keys((state, action, self.rules.play(state, action)[0])))
+        return np.array(sorted(keys), np.uint64)
+
+    def _valued(self, position: str, state: State, action: int, score: float) -> ActionValue:
+        after, reward = self.rules.play(state, action)
+        return ActionValue(
+            self.rules.game.name_action(state, action),
+            round(self.values.shown(score), 6) + 0.0,  # adding zero turns -0.0 into 0.0
+            self.values.visits((state, action, after)),
+            int(reward) if reward.is_integer() else reward,
+            self.rules.follow(position, state, action),
+        )

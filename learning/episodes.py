@@ -1,0 +1,91 @@
+"""How training episodes are set up, whatever the table: exploration, openings, and whom they are played against."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from qarena.core.jit import compiled
+from qarena.core.random import Random
+from qarena.games.rules import Rules
+from qarena.learning.learner import Progress
+from qarena.learning.method import Estimator
+from qarena.learning.policy import HEURISTIC, RANDOM, TABLE, Policy, policy
+from qarena.learning.recipes import EpisodeRecipe, Schedule
+
+
+@compiled
+class Plan(NamedTuple):
+    """The settings of one call of a kernel."""
+
+    episodes: int
+    first: int
+    """The run's count of episodes as the call begins."""
+    pace: int
+    """How many episodes the run plays for each one played here."""
+    steps: Schedule
+    epsilons: Schedule
+    opening_share: float
+    opening_moves: int
+    max_moves: int
+    discount: float
+    sign: float
+
+    def step(self, episode: int) -> float:
+        return self.steps.at(self.first + episode * self.pace)
+
+    def epsilon(self, episode: int) -> float:
+        return self.epsilons.at(self.first + episode * self.pace)
+
+    def opening(self, random: Random) -> int:
+        """How many random moves an episode begins with."""
+        return random.below(self.opening_moves + 1) if random.uniform() < self.opening_share else 0
+
+
+class Planner:
+    """Keeps one worker's schedules in step with the run, and its pool of opponents with the checkpoints."""
+
+    def __init__(self, rules: Rules, recipe: EpisodeRecipe, freeze: Callable[[], Callable[[], Estimator]]) -> None:
+        """`freeze` copies the table, and returns what makes an estimator of that copy."""
+        self._rules, self._recipe, self._freeze = rules, recipe, freeze
+        self._pool: deque[Callable[[], Estimator]] = deque(maxlen=recipe.pool_size)
+        self._progress = Progress(checkpoints=-1)
+        self._uncommitted = 0
+
+    def follow(self, progress: Progress) -> None:
+        if progress.episodes != self._progress.episodes:
+            self._uncommitted = 0
+        if self._recipe.opponent == "pool" and progress.checkpoints != self._progress.checkpoints:
+            self._pool.append(self._freeze())
+        self._progress = progress
+
+    def played(self, episodes: int) -> None:
+        self._uncommitted += episodes
+
+    def plan(self, episodes: int, threads: int = 1) -> Plan:
+        recipe, workers = self._recipe, self._progress.workers
+        return Plan(
+            episodes,
+            self._progress.episodes + self._uncommitted * workers,
+            workers * threads,
+            recipe.steps,
+            recipe.epsilons,
+            recipe.opening_share,
+            recipe.opening_moves,
+            recipe.max_moves,
+            recipe.discount,
+            self._rules.sign,
+        )
+
+    def opponent(self, random: Random) -> Policy | None:
+        """None in self-play."""
+        match self._recipe.opponent:
+            case "self":
+                return None
+            case "pool":
+                return policy(self._rules, TABLE, self._pool[random.below(len(self._pool))]())
+            case fixed:
+                return policy(self._rules, RANDOM if fixed == "random" else HEURISTIC)
+
+    def forget_pool(self) -> None:
+        self._pool.clear()
+        self._progress = Progress(checkpoints=-1)

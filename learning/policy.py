@@ -1,0 +1,97 @@
+"""Choosing a move without search: at random, by the game's rule of thumb, or by a table."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qarena.core.jit import compiled, inline
+from qarena.core.random import Random
+from qarena.games.contract import Game, State
+from qarena.games.rules import Rules
+from qarena.learning.method import Estimator
+
+RANDOM, HEURISTIC, TABLE = range(3)
+SOONER = 1e-9
+"""Added to an outcome for each ply by which it comes sooner, so that a win now beats an equally sure one later."""
+_DECISIVE = 1e12
+
+
+@compiled
+class Guesses(NamedTuple):
+    """The `Estimator` of a player without a table."""
+
+    sign: float
+    """What a point to the next mover is worth to this one: 1 for one player, -1 for two."""
+
+    def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
+        plain, value = game.glance(after)
+        return reward + self.sign * (value if plain else game.guess(after))
+
+
+@compiled
+class Policy(NamedTuple):
+    """A player that kernels can call. Make one with `policy`."""
+
+    kind: int
+    values: Estimator
+    duel: bool
+    chance: bool
+    actions: np.ndarray
+    scores: np.ndarray
+    replies: np.ndarray
+
+    def rate(self, game: Game, state: State) -> int:
+        """Fills `actions` and their `scores`, and returns how many there are."""
+        count = game.legal(state, self.actions)
+        for i in range(count if self.kind != RANDOM else 0):
+            action = self.actions[i]
+            after, reward = game.play(state, action)
+            ends, outcome = self.at_once(game, after, reward)
+            if self.kind == HEURISTIC:
+                self.scores[i] = game.hunch(state, action) + (_DECISIVE * outcome if ends and self.duel else 0.0)
+            else:
+                self.scores[i] = outcome if ends else self.values.q(game, state, action, after, reward)
+        return count
+
+    def choose(self, game: Game, state: State, random: Random) -> int:
+        """The best move of a game that is not over, with ties broken at random."""
+        count = self.rate(game, state)
+        return self.actions[random.below(count) if self.kind == RANDOM else best_of(self.scores, count, random)]
+
+    def at_once(self, game: Game, after: State, reward: float) -> tuple[bool, float]:
+        """Whether a move wins at once or lets the game be lost at once, and what it is then worth."""
+        if self.duel and game.over(after):
+            return reward != 0, reward + np.sign(reward) * 2 * SOONER
+        if self.duel and not self.chance:
+            for i in range(game.legal(after, self.replies)):
+                following, gain = game.play(after, self.replies[i])
+                if gain > 0 and game.over(following):
+                    return True, reward - gain - SOONER
+        if self.chance and not self.duel:
+            number, outcomes = 0, game.outcomes(after)
+            while number < outcomes and game.over(game.outcome(after, number)[0]):
+                number += 1
+            return number == outcomes, float(reward)
+        return False, 0.0
+
+
+def policy(rules: Rules, kind: int, values: Estimator | None = None) -> Policy:
+    """Policies with the same type of `values` share their kernels, whatever their `kind`."""
+    facts = rules.facts
+    values = Guesses(rules.sign) if values is None else values
+    scores = np.empty(facts.actions + 1)
+    return Policy(kind, values, facts.players == 2, facts.chance, rules.action_buffer(), scores, rules.action_buffer())
+
+
+@inline
+def best_of(scores: np.ndarray, count: int, random: Random) -> int:
+    """The place of the highest of the first `count` scores, with ties broken at random."""
+    best, ties = 0, 1
+    for i in range(1, count):
+        if scores[i] > scores[best]:
+            best, ties = i, 1
+        elif scores[i] == scores[best]:
+            ties += 1
+            if random.below(ties) == 0:
+                best = i
+    return best
