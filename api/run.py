@@ -78,8 +78,8 @@ class Run:
 
     def agent(self, game: str | None = None, checkpoint: Which = None) -> Agent:
         """A local snapshot of the newest values, of a checkpoint by number, or of the `"best"` one."""
-        with self._located() as location:
-            return open_table(location, find_task(location, game), checkpoint).agent()
+        with self._located() as location, open_table(location, game, checkpoint) as source:
+            return source.agent()
 
     def evaluate(self, game: str | None = None, games: int | None = None, depth: int = 1, seed: int = 0) -> Evaluation:
         return evaluate(self.agent(game), games, depth, seed)

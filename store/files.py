@@ -59,6 +59,10 @@ class Place:
         with self._explained("read"):
             return bool(self.fs.exists(self.path))
 
+    def size(self) -> int:
+        with self._explained("read"):
+            return int(self.fs.size(self.path))
+
     def children(self) -> list[str]:
         with self._explained("list"), suppress(FileNotFoundError, NotADirectoryError):
             return sorted(path.rstrip("/").rpartition("/")[2] for path in self.fs.ls(self.path, detail=False))
@@ -123,6 +127,8 @@ class Place:
     @contextmanager
     def _on_disk(self) -> Iterator[BinaryIO]:
         target = Path(self.path)
+        if target.exists() and not target.is_file():
+            raise InputError(f"cannot write {self}: it is a folder or a device, so name a file")
         partial = target.with_name(f".{secrets.token_hex(6)}{_PARTIAL}")
         try:
             with partial.open("xb") as file:

@@ -2,29 +2,49 @@
 
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from qarena.core.errors import InputError, QarenaError, unknown
 from qarena.store.connection import connect
-from qarena.store.errors import NewerFormat
+from qarena.store.errors import DataLost, NewerFormat, Unreachable
 from qarena.store.records import RunRecord, runs_on
 from qarena.store.runs import RunFolder, Runs
 from qarena.store.urls import without_password
 
 _NOTE = "redis"
 _PATIENCE_SECONDS = 5
+_PATIENCE_BESIDE_FOLDER = 0.5
+"""Short, because a private Redis ends with its run, and then the folder has the answer."""
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Location:
-    """At least one of `folder` and `record` is there. It describes one moment: locate again after a resume."""
+    """At least one of `folder` and `record` is there. It describes one moment."""
 
     name: str
     folder: RunFolder | None
     record: RunRecord | None
     """Set if a Redis answers and holds this very run, whether or not it is still training."""
+    redis: str | None = field(default=None, repr=False)
+    """The URL as the user gave it, if at all."""
+
+    def again(self) -> "Location":
+        """The same run as it is now, on a connection of its own."""
+        return locate_folder(self.folder, self.redis) if self.folder else _on_redis(self.name, self.redis or "")
+
+    def training(self) -> bool:
+        try:
+            standing = self.record.read() if self.record else None
+        except Unreachable:
+            return False
+        return standing is not None and standing.alive
+
+    def warn_of_fallback(self, error: QarenaError) -> None:
+        """Says that the folder is being read because of `error` from Redis."""
+        _warn_of_fallback(self.name, self.record.server.address if self.record else "", error)
 
     def tasks(self) -> tuple[str, ...]:
         if self.folder:
@@ -65,28 +85,26 @@ def locate(
 
 
 def locate_folder(folder: RunFolder, redis: str | None = None) -> Location:
-    if redis:
-        return Location(folder.name, folder, _record_of(folder, redis))
-    url = (folder.read(_NOTE) or {}).get("url", "")
-    try:
-        return Location(folder.name, folder, _record_of(folder, url) if url else None)
-    except NewerFormat:
-        raise
-    except QarenaError as error:
-        if not url.startswith("unix:"):  # a private server ends with its run, which is no news
-            _log.warning("%s; reading what run %s has saved instead", error, folder.name)
-        return Location(folder.name, folder, None)
+    """Tries `redis`, which must answer, then the server that the folder names, which need not."""
+    record = _record_of(folder, redis) if redis else None
+    noted = (folder.read(_NOTE) or {}).get("url")
+    if record is None and noted and noted != without_password(redis or ""):
+        try:
+            record = _record_of(folder, noted)
+        except NewerFormat:
+            raise
+        except QarenaError as error:
+            _warn_of_fallback(folder.name, noted, error)
+    return Location(folder.name, folder, record, redis)
 
 
 def _record_of(folder: RunFolder, url: str) -> RunRecord | None:
-    record = RunRecord(connect(url, patience=_PATIENCE_SECONDS), folder.manifest.name)
+    record = RunRecord(connect(url, patience=_PATIENCE_BESIDE_FOLDER), folder.manifest.name)
     standing = record.read()
     if standing and standing.id == folder.manifest.id:
         return record
     if standing:
-        _log.warning(
-            "the run %s on %s is not the one in %s, which is read instead", record.run, record.server.address, folder
-        )
+        _warn_once(f"the run {record.run} on {record.server.address} is not the one in {folder}, which is read instead")
     record.server.close()
     return None
 
@@ -95,4 +113,15 @@ def _on_redis(name: str, url: str) -> Location:
     record = RunRecord(connect(url, patience=_PATIENCE_SECONDS), name)
     if record.read() is None:
         raise unknown("run", name, runs_on(record.server))
-    return Location(name, None, record)
+    return Location(name, None, record, url)
+
+
+def _warn_of_fallback(run: str, address: str, error: QarenaError) -> None:
+    if isinstance(error, DataLost) or not address.startswith("unix:"):  # a private server's end is no news
+        _warn_once(f"{error}; reading what run {run} has saved instead")
+
+
+@lru_cache(maxsize=256)
+def _warn_once(message: str) -> None:
+    """A reader that lives long looks for the run again and again."""
+    _log.warning(message)

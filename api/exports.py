@@ -1,0 +1,60 @@
+"""A bot in one file. Nothing here imports Ray or Redis."""
+
+import os
+from collections.abc import Iterable
+from typing import BinaryIO
+
+from qarena.core.errors import InputError
+from qarena.games import registry
+from qarena.learning.agent import Agent
+from qarena.learning.rows import Rows, Schema, empty_rows
+from qarena.store.archive import Archive, Format, write_archive
+from qarena.store.errors import Damaged
+from qarena.store.files import Place
+from qarena.store.segments import encode, value_layout
+from qarena.stored_tasks import parse_spec, task_with_game
+
+EXPORT = Format("export", b"QARENAEX", version=1, compressed=True)
+
+
+def load_agent(path: str | os.PathLike[str], game: str | None = None) -> Agent:
+    """The agent in a file from `qarena export`.
+
+    The file holds no code and can cause none to run, so a game of your own must be named: `game="nim.py:Nim"`.
+    """
+    place = Place.at(path)
+    try:
+        archive = Archive(place.open(), EXPORT, str(path))
+    except FileNotFoundError:
+        raise InputError(f"there is no file {path}: `qarena export RUN GAME -o FILE` writes one") from None
+    with archive:
+        agent = task_with_game(parse_spec(archive.facts["task"], str(path)), game, str(path)).agent()
+        if archive.schema != _played_by(agent):
+            raise Damaged(f"{path} is damaged: its columns are not those of its recipe")
+        archive.load_into(agent.table)
+    return agent
+
+
+def write_export(file: BinaryIO, agent: Agent, pieces: Iterable[Rows]) -> int:
+    """Writes the table in `pieces`, for agents like `agent`, and returns the number of rows."""
+    spec = agent.task.spec
+    if path := registry.game_file(spec.game):  # the exporter's folders are nobody else's business
+        spec = spec.model_copy(update={"game": f"{path.name}:{spec.game.rpartition(':')[2]}"})
+    segments = encode(pieces, value_layout(_played_by(agent)))
+    return write_archive(file, EXPORT, _played_by(agent), segments, {"task": spec.model_dump_json()})
+
+
+def _played_by(agent: Agent) -> Schema:
+    return tuple(column for column in agent.task.schema if column.name in agent.columns)
+
+
+def write_csv(file: BinaryIO, agent: Agent, pieces: Iterable[Rows]) -> int:
+    """Keys are in hexadecimal, since a spreadsheet would round them as numbers."""
+    file.write(",".join(["key", *agent.values.readable(empty_rows(agent.task.schema)).columns]).encode() + b"\n")
+    count = 0
+    for rows in map(agent.values.readable, pieces):
+        keys = (f"0x{key:016x}" for key in rows.keys.tolist())
+        cells = zip(keys, *(column.astype(str).tolist() for column in rows.columns.values()), strict=True)
+        file.write("".join(",".join(line) + "\n" for line in cells).encode())
+        count += len(rows)
+    return count

@@ -1,0 +1,49 @@
+import pytest
+
+from qarena.actors import pacing
+from qarena.actors.pacing import Abandoned, SyncPeriod, Throttle
+
+
+def periods(sync_seconds, workers, fixed=None):
+    period, seen = SyncPeriod(fixed), []
+    for _ in range(8):
+        seen.append(period.seconds)
+        period.adapt(sync_seconds, workers)
+    return seen
+
+
+@pytest.mark.parametrize(("workers", "share"), [(1, 0.03), (4, 0.07)])
+def test_the_period_grows_until_syncs_take_their_share(workers, share):
+    seen = periods(0.2, workers)
+    assert seen[0] == 0.5
+    assert seen[1] < 2
+    assert 0.2 / (0.2 + seen[-1]) == pytest.approx(share)
+
+
+def test_the_period_keeps_between_its_floor_and_ceiling():
+    assert set(periods(0.0001, 1)) == {0.5}
+    assert max(periods(60, 1)) == 10
+
+
+def test_a_fixed_period_stays():
+    assert set(periods(5, 1, fixed=0.1)) == {0.1}
+
+
+def test_a_throttle_rests_in_proportion_to_the_work(monkeypatch):
+    throttle, rests, clock = Throttle(0.1), [], iter([5, 5, 7, 7])
+    monkeypatch.setattr(pacing.time, "thread_time", lambda: next(clock))
+    monkeypatch.setattr(throttle._released, "wait", rests.append)
+    throttle.pause()
+    throttle.pause()
+    assert rests == [0, pytest.approx(18)]
+
+
+def test_a_released_throttle_abandons_the_work_at_its_earliest_deadline():
+    throttle = Throttle(1e-9)
+    throttle.release(3600)
+    throttle.pause()
+    throttle.pause()
+    throttle.release(0)
+    throttle.release(3600)
+    with pytest.raises(Abandoned):
+        throttle.pause()

@@ -1,0 +1,225 @@
+"""Whole runs inside this process: the same coordinator, workers and store as on Ray."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+import qarena
+from qarena.cluster import machine
+from qarena.learning.exact import ExactLearner
+from qarena.store.runs import RunFolder
+from tests.live_runs import COUNTING, first_move_visits, opened, playing, task_when
+from tests.redis_servers import RedisServer, free_port
+
+
+@pytest.fixture(autouse=True)
+def runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("QARENA_RUNS", str(tmp_path))
+    return tmp_path
+
+
+def train(game="tictactoe", set=(), **flags):
+    return qarena.train(game, in_process=True, set=COUNTING | dict(set), **flags)
+
+
+def resume(run, **flags):
+    return qarena.resume(run.name, in_process=True, **flags).status()
+
+
+def table(run):
+    folder = RunFolder.at(run.folder)
+    with folder.checkpoints(folder.manifest.tasks[0]).latest() as checkpoint:
+        return list(checkpoint.pieces())
+
+
+def test_an_episode_budget_is_exact_over_workers_and_resumes():
+    run = train(episodes=30_001, workers=3)
+    assert run.status().tasks["tictactoe"].episodes == first_move_visits(run) == 30_001
+    status = resume(run, episodes=7)
+    assert status.state == status["state"] == "finished"
+    assert status.tasks["tictactoe"].episodes == first_move_visits(run) == 30_008
+    assert first_move_visits(run, checkpoint=1) == 30_001
+
+
+@pytest.mark.parametrize(
+    ("game", "settings"), [("tictactoe", {"episodes": 12_000, "workers": 2}), ("2048", {"preset": "default", "tuples": "012 456", "episodes": 2100})]
+)
+def test_one_seed_gives_one_table(game, settings):
+    first, again, other = (train(game, settings, threads=1, seed=seed) for seed in (1, 1, 2))
+    assert table(first) == table(again) != table(other)
+
+
+def test_a_resumed_run_does_not_play_its_first_games_again():
+    run = train(episodes=1000, set={"epsilon": 1, "epsilon_decay": 1})
+    before = [action.visits for action in run.agent().query("start").actions]
+    resume(run, episodes=1000)
+    assert [action.visits for action in run.agent().query("start").actions] != [2 * visits for visits in before]
+
+
+def test_a_time_budget_is_used_in_full_and_leaves_metrics_and_few_checkpoints(runs):
+    settings = {"checkpoint_every": "0.1s", "keep_checkpoints": 2, "evaluation_games": 10}
+    run = train(time="0.5s", set=settings)
+    for _ in range(2):
+        status = resume(run, time="0.2s")
+    task = status.tasks["tictactoe"]
+    assert task.seconds >= task.budget.seconds >= 0.9
+    assert task.play_seconds > 0 < task.sync_seconds
+    assert task.evaluation.episodes == task.episodes
+    assert RunFolder.at(run.folder).checkpoints("tictactoe").numbers() == [task.checkpoint - 1, task.checkpoint]
+    lines = [json.loads(line) for line in (runs / run.name / "metrics.jsonl").read_text().splitlines()]
+    assert {line["kind"]: line["episodes"] for line in lines} == dict.fromkeys(["progress", "checkpoint", "evaluation"], task.episodes)
+
+
+def test_a_settled_task_ends_early_unless_it_has_an_episode_budget():
+    settles = {"preset": "default", "patience": 2000}
+    early = train(time="1h", set=settles).status()
+    assert (early.state, early.tasks["tictactoe"].settled) == ("finished", True)
+    counted = train(episodes=400_000, set=settles).status().tasks["tictactoe"]
+    assert (counted.episodes, counted.settled) == (400_000, True)
+
+
+def test_ctrl_c_saves_the_run_and_resume_finishes_its_budget():
+    def interrupt(status):
+        if status.tasks["tictactoe"].episodes and not interrupted:
+            interrupted.append(os.kill(os.getpid(), signal.SIGINT))
+
+    interrupted, handler = [], signal.getsignal(signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        train(name="demo", episodes=10**12, progress=interrupt)
+    assert signal.getsignal(signal.SIGINT) is handler
+    run = qarena.open_run("demo")
+    status = run.status()
+    assert status.state == "stopped"
+    assert first_move_visits(run) == status.tasks["tictactoe"].episodes > 0
+
+    def complain(status):
+        if status.tasks["tictactoe"].state == "running":
+            raise LookupError("from the callback")
+
+    with pytest.raises(LookupError):
+        resume(run, progress=complain)
+    assert run.status().state == "stopped"
+    assert run.status().tasks["tictactoe"].budget.episodes == 10**12
+
+
+def test_a_finished_run_is_resumed_only_with_a_new_budget(caplog):
+    run = train(episodes=10)
+    assert resume(run).tasks["tictactoe"].episodes == 10
+    assert "give --time or --episodes" in caplog.text
+
+
+def test_a_table_that_cannot_learn_or_grow_says_so():
+    status = train("2048", {"max_rows": 5000}, episodes=300).status()
+    assert status.tasks["2048"].unseen_share > 0.9
+    assert sorted("max_rows" in warning for warning in status.warnings) == [False, True]
+    assert any("--preset default" in warning for warning in status.warnings)
+    assert train(episodes=50_000).status().warnings == []
+
+
+def test_a_worker_that_fails_at_every_start_fails_the_run_with_its_error(monkeypatch):
+    monkeypatch.setattr(ExactLearner, "train", lambda *_: 1 / 0)
+    with pytest.raises(qarena.QarenaError, match="3 times in a row: ZeroDivisionError"):
+        train(name="demo", episodes=10)
+    assert qarena.open_run("demo").status().state == "failed"
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:99] + bytes([data[99] ^ 4]) + data[100:]])
+def test_resume_passes_over_a_damaged_checkpoint_with_a_warning(runs, damage):
+    run = train(episodes=100)
+    resume(run, episodes=100)
+    newest = runs / run.name / "checkpoints/tictactoe/000002.qck"
+    newest.write_bytes(damage(newest.read_bytes()))
+    status = resume(run, episodes=5)
+    assert status.tasks["tictactoe"].episodes == first_move_visits(run) == 105
+    assert ["000002.qck is damaged" in warning for warning in status.warnings] == [True]
+
+
+def test_resume_refuses_a_checkpoint_of_a_newer_format(runs):
+    from qarena.store.checkpoints import CHECKPOINT
+
+    run = train(episodes=100)
+    file, header = runs / run.name / "checkpoints/tictactoe/000001.qck", CHECKPOINT.header(99)
+    file.write_bytes(header + file.read_bytes()[len(header) :])
+    with pytest.raises(qarena.InputError, match=r"000001.qck has format 99"):
+        resume(run, episodes=5)
+    assert run.status().state == "finished"
+
+
+def test_a_run_is_never_overwritten_and_unnamed_ones_are_numbered(runs):
+    assert [train(episodes=1).name for _ in range(2)] == ["tictactoe-1", "tictactoe-2"]
+    (runs / "notes").mkdir()
+    (runs / "notes/mine.txt").write_text("keep")
+    for name, message in [("tictactoe-1", "already exists"), ("notes", "other files"), ("../up", "cannot name a run")]:
+        with pytest.raises(qarena.InputError, match=message):
+            train(name=name, episodes=5)
+    assert first_move_visits(qarena.open_run("tictactoe-1")) == 1
+    assert (runs / "notes/mine.txt").read_text() == "keep"
+
+
+def test_what_cannot_start_is_refused_and_leaves_nothing(runs, monkeypatch):
+    with RedisServer("--maxmemory-policy", "allkeys-lru") as evicting, RedisServer() as sound:
+        for flags, message in [
+            ({"redis": f"redis://127.0.0.1:{free_port()}"}, "cannot reach Redis"),
+            ({"redis": evicting.url}, "maxmemory-policy"),
+            ({"ray": "auto"}, "needs --redis"),
+            ({"ray": f"127.0.0.1:{free_port()}", "redis": sound.url}, "no Ray answers"),
+            ({"ray": "head", "redis": sound.url}, "HOST:PORT"),
+            ({"in_process": True, "detach": True}, "leave out --detach"),
+        ]:
+            with pytest.raises(qarena.InputError, match=message):
+                qarena.train("tictactoe", **flags)
+    monkeypatch.setattr(machine, "available_memory", lambda: 3 * 10**9)
+    with pytest.raises(qarena.InputError, match=r"3.0 GB is available; 2048 takes .* fewer --workers"):
+        qarena.train("2048", workers=4)
+    assert list(runs.iterdir()) == []
+
+
+def test_a_shared_redis_keeps_runs_apart_until_their_keys_are_removed(runs, tmp_path_factory):
+    with RedisServer() as server:
+        first, second = (train(name=name, episodes=count, redis=server.url) for name, count in [("a", 10), ("a.b", 20)])
+        elsewhere = tmp_path_factory.mktemp("elsewhere")
+        with pytest.raises(qarena.InputError, match="already has another run named a"):
+            train(name="a", runs=elsewhere, redis=server.url)
+        assert list(elsewhere.iterdir()) == []
+        assert first.remove_keys() > 0
+        with pytest.raises(qarena.InputError, match="unknown run"):
+            qarena.open_run("a", runs=elsewhere, redis=server.url)
+        assert first_move_visits(qarena.open_run("a.b", runs=elsewhere, redis=server.url)) == 20
+        assert (first_move_visits(first), first_move_visits(second)) == (10, 20)
+
+
+def test_a_live_run_is_watched_scaled_and_stopped_but_not_resumed(runs):
+    with RedisServer() as server:
+        thread = threading.Thread(target=train, kwargs={"name": "demo", "time": "1h", "redis": server.url})
+        thread.start()
+        run = opened(runs / "demo")
+        try:
+            seen = task_when(run, lambda task: task.episodes)
+            assert first_move_visits(run) >= seen.episodes
+            run.scale(2, "Tic-Tac-Toe")
+            playing(run, 2)
+            for refused in (lambda: resume(run, time=1), run.remove_keys, lambda: run.scale(-1), lambda: run.scale(1, "2048")):
+                with pytest.raises(qarena.InputError):
+                    refused()
+        finally:
+            status = run.stop()
+            thread.join()
+        assert (status.state, first_move_visits(run)) == ("stopped", status.tasks["tictactoe"].episodes)
+        with pytest.raises(qarena.InputError, match="is stopped"):
+            run.scale(1)
+
+
+def test_runs_can_live_behind_a_url():
+    run = train(episodes=10, runs="memory://test-run/runs")
+    assert qarena.resume(run.folder, episodes=5, in_process=True).status().tasks["tictactoe"].episodes == 15
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    code = "import sys, qarena; qarena.InputError; print(sorted({'ray', 'redis', 'numba'} & sys.modules.keys()))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+    assert all(hasattr(qarena, name) for name in qarena.__all__)

@@ -1,0 +1,98 @@
+"""Machines for tests: each has its own network, processes, host name and disk, and no route to anything else."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+from qarena.core.cache import cache_folder
+from tests.live_runs import command, command_json, until
+
+NODE = Path(__file__).parents[2] / "deploy" / "node.sh"
+_UNSHARE = ["unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child"]
+
+
+class Host:
+    """`disk` has the same path on every host, and different contents. It is also HOME, and the working directory."""
+
+    def __init__(self, number, disk, size="1g"):
+        self.address, self.disk = f"10.77.0.{number}", disk
+        setup = f"mount -t tmpfs -o size={size} disk {disk} && hostname host{number} && ip link set lo up && echo"
+        # The shell stays as the first process, where it also collects orphans.
+        self._outer = subprocess.Popen(
+            [*_UNSHARE, "sh", "-c", f"{setup} && cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        assert self._outer.stdout.readline()
+        self.pid = psutil.Process(self._outer.pid).children()[0].pid
+        self.files = Path(f"/proc/{self.pid}/root{disk}")
+        settings = {
+            "HOME": disk,
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "QARENA_CACHE": cache_folder().parent,
+            "RAY_TMPDIR": disk,
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": "of-these-hosts-only",
+            "RAY_USAGE_STATS_ENABLED": 0,
+            "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+        }
+        self._enter = ["nsenter", "--target", str(self.pid), "--net", "--mount", "--uts", "--pid"]
+        self._enter += ["env", "--chdir", str(disk), *(f"{name}={value}" for name, value in settings.items())]
+        self._started = []
+        (self.files / "ray_bootstrap_config.yaml").write_text("{}")
+
+    def sh(self, script):
+        return subprocess.run([*self._enter, "sh", "-ec", script], check=True, capture_output=True, text=True).stdout
+
+    def start(self, *line):
+        self._started.append(subprocess.Popen([*self._enter, *map(str, line)], stdout=subprocess.DEVNULL))
+
+    def start_ray(self, head, cpus):
+        self.start(
+            "bash",
+            NODE,
+            "head" if head is self else head.address,
+            f"--num-cpus={cpus}",
+            f"--node-ip-address={self.address}",
+        )
+        until(lambda: "raylet" in self.sh("ss -ltnp"))
+
+    def qarena(self, *arguments):
+        return command(*arguments, prefix=self._enter)
+
+    def qarena_json(self, *arguments):
+        return command_json(*arguments, prefix=self._enter)
+
+    def power_off(self):
+        """The end of a namespace's first process is the end of all of them."""
+        self._outer.kill()
+        self._outer.communicate()
+        for process in self._started:
+            process.wait()
+
+
+@contextmanager
+def hosts(count, size="1g"):
+    """On one bridge, which is inside the first of them."""
+    tools = all(map(shutil.which, ("unshare", "nsenter", "ip", "ss", "nft")))
+    if not tools or os.geteuid() or subprocess.run([*_UNSHARE, "true"], check=False).returncode:
+        pytest.skip("needs root, namespaces, util-linux, iproute2 and nftables")
+    with ExitStack() as stack:
+        disk = stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))  # short, for Ray's sockets
+        made = []
+        for number in range(1, count + 1):
+            made.append(Host(number, disk, size))
+            stack.callback(made[-1].power_off)
+        first = made[0]
+        first.sh(f"ip link add lan type bridge; ip address add {first.address}/24 dev lan; ip link set lan up")
+        for port, host in enumerate(made[1:]):
+            pair = f"ip link add port{port} netns {first.pid} type veth peer name lan netns {host.pid}"
+            subprocess.run(["nsenter", "--target", str(first.pid), "--net", *pair.split()], check=True)
+            first.sh(f"ip link set port{port} master lan up")
+            host.sh(f"ip address add {host.address}/24 dev lan; ip link set lan up")
+        yield made

@@ -1,0 +1,123 @@
+"""A cluster of three hosts that share a network and nothing else."""
+
+import time
+
+import pytest
+
+from tests.chaos.hosts import hosts
+from tests.live_runs import COUNTING_FLAGS, until
+from tests.redis_servers import find_program
+
+pytestmark = pytest.mark.chaos
+
+LEVEL = "######\n#@ $.#\n######\n"
+
+
+def start_redis(head):
+    head.start(find_program(), "--save", "", "--bind", head.address, "--requirepass", "only-for-this-test")
+    until(lambda: ":6379" in head.sh("ss -ltn"))
+    return f"redis://:only-for-this-test@{head.address}:6379"
+
+
+def nodes_playing(task):
+    return sorted(worker["node"] for worker in task["workers"] if worker["state"] == "playing")
+
+
+def when(host, redis, condition):
+    def look():
+        status = host.qarena_json("status", "demo", "--redis", redis)
+        assert status["state"] in ("starting", "running"), status
+        return status if condition(status) else time.sleep(1)
+
+    return until(look)
+
+
+def visits(host, redis):
+    answer = host.qarena_json("query", "demo", "tictactoe", "start", "--redis", redis)
+    return sum(action["visits"] for action in answer["actions"])
+
+
+def test_three_hosts_train_one_table_while_a_node_joins_and_another_dies():
+    with hosts(3) as (head, doomed, late):
+        redis = start_redis(head)
+        head.start_ray(head, cpus=1)
+        doomed.start_ray(head, cpus=1)
+        (head.files / "mine.xsb").write_text(LEVEL)
+        job = ["tictactoe", "sokoban", "--levels", "mine.xsb", "--name", "demo", "--episodes", "1e12", *COUNTING_FLAGS]
+        head.qarena_json("train", *job, "--ray", "auto", "--redis", redis, "--detach")
+
+        def training_on(*alive):
+            wanted = [host.address for host in alive]
+            return when(
+                late, redis, lambda status: all(nodes_playing(task) == wanted for task in status["tasks"].values())
+            )
+
+        training_on(head, doomed)
+        late.start_ray(head, cpus=1)
+        training_on(head, doomed, late)
+        doomed.power_off()
+        before = training_on(head, late)["tasks"]["tictactoe"]["episodes"]
+        when(late, redis, lambda status: status["tasks"]["tictactoe"]["episodes"] > before)
+        when(late, redis, lambda status: not any(task["pending"] for task in status["tasks"].values()))
+
+        status = late.qarena_json("stop", "demo", "--redis", redis)
+        assert status["state"] == "stopped"
+        assert visits(late, redis) == visits(head, redis) == status["tasks"]["tictactoe"]["episodes"]
+        assert late.qarena_json("query", "demo", "sokoban", "start", "--redis", redis)["best"] == "r"
+        assert list((head.files / "runs/demo/checkpoints/tictactoe").iterdir())
+        assert not (late.files / "runs").exists()
+
+
+def test_a_worker_that_comes_back_after_its_replacement_started_is_refused():
+    with hosts(2) as (head, far):
+        redis = start_redis(head)
+        head.start_ray(head, cpus=2)
+        far.start_ray(head, cpus=1)
+        job = ["tictactoe", "--name", "demo", "--time", "1h", "--workers", 3, *COUNTING_FLAGS]
+        head.qarena_json("train", *job, "--ray", "auto", "--redis", redis, "--detach")
+
+        def playing_on(*where):
+            wanted = [host.address for host in where]
+            return when(head, redis, lambda status: nodes_playing(status["tasks"]["tictactoe"]) == wanted)
+
+        *_, cut_off = sorted(
+            playing_on(head, head, far)["tasks"]["tictactoe"]["workers"], key=lambda worker: worker["node"]
+        )
+        far.sh("nft 'add table ip cut; add chain ip cut out { type filter hook output priority 0; }'")
+        far.sh(f"nft add rule ip cut out ip daddr {head.address} drop")
+        replaced = when(
+            head, redis, lambda status: any("has not answered" in warning for warning in status["warnings"])
+        )
+        assert [worker["id"] for worker in replaced["tasks"]["tictactoe"]["pending"]] == [cut_off["id"]]
+        head.qarena_json("scale", "demo", "--workers", 0, "--redis", redis)
+        paused = when(head, redis, lambda status: not status["tasks"]["tictactoe"]["workers"])["tasks"]["tictactoe"]
+
+        # Redis alone can be reached again, so Ray cannot end the worker before it has tried to commit.
+        client = f"redis-cli -h {head.address} -a only-for-this-test --no-auth-warning"
+        head.start("sh", "-c", f"{client} monitor > commands")
+        until(lambda: (head.files / "commands").exists() and (head.files / "commands").read_text())
+        far.sh("nft insert rule ip cut out tcp dport 6379 accept")
+
+        def tried_to_commit():
+            lines = (head.files / "commands").read_text().splitlines()
+            return any(f" {far.address}:" in line and "overdrawn" in line for line in lines)
+
+        until(tried_to_commit)
+        status = head.qarena_json("stop", "demo", "--redis", redis)
+        assert visits(head, redis) == status["tasks"]["tictactoe"]["episodes"] == paused["episodes"]
+
+
+def test_a_full_disk_fails_the_run_clearly_and_it_resumes_once_there_is_room():
+    with hosts(1, size="64m") as (host,):
+        assert host.qarena("train", "tictactoe", "--name", "demo", "--episodes", 1000, *COUNTING_FLAGS).returncode == 0
+        host.sh("cat /dev/zero > ballast || truncate -s -48K ballast")  # room for the status, and not for a checkpoint
+        failed = host.qarena("resume", "demo", "--episodes", 200_000)
+        assert failed.returncode == 1
+        assert "the disk has no room" in failed.stderr
+        assert "Traceback" not in failed.stderr
+        answer = host.qarena_json("query", "demo", "tictactoe", "start")
+        assert sum(action["visits"] for action in answer["actions"]) == 1000
+
+        host.sh("rm ballast")
+        status = host.qarena_json("resume", "demo")
+        assert (status["state"], status["tasks"]["tictactoe"]["episodes"]) == ("finished", 201_000)
