@@ -20,13 +20,16 @@ from qarena.learning.exact import ExactMethod
 from qarena.learning.learner import Learner
 from qarena.learning.method import Method
 from qarena.learning.ntuple import NTupleMethod
+from qarena.learning.paths import PathsAgent, PathsMethod
+from qarena.learning.paths_recipe import PathsRecipe
 from qarena.learning.presets import Preset, presets
 from qarena.learning.recipes import ExactRecipe, NTupleRecipe, Settings
 
-Recipe = ExactRecipe | NTupleRecipe
+Recipe = ExactRecipe | NTupleRecipe | PathsRecipe
 _LEARNERS: dict[str, tuple[type[Recipe], Any]] = {
     "exact": (ExactRecipe, ExactMethod),
     "ntuple": (NTupleRecipe, NTupleMethod),
+    "paths": (PathsRecipe, PathsMethod),
 }
 
 
@@ -35,7 +38,7 @@ class TaskSpec(Settings):
     game: str
     """A built-in name, `/path/to/file.py:Class` or `module:Class`."""
     rules_version: int
-    options: dict[str, bool | int | float] = {}
+    options: dict[str, bool | int | float] = Field(default_factory=dict)
     """The game's fields."""
     levels: tuple[tuple[int, str, tuple[str, ...]], ...] = ()
     """Sokoban's, each with its number, title and rows."""
@@ -66,7 +69,7 @@ class Task:
         return self.method.learner(seeds, threads)
 
     def agent(self) -> Agent:
-        return Agent(self, self.method.values())
+        return (PathsAgent if isinstance(self.method, PathsMethod) else Agent)(self, self.method.values())
 
 
 def make(

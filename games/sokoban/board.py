@@ -126,6 +126,14 @@ def walks(state: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def first_reached(state: np.ndarray) -> int:
+    steps, cell = walks(state), 0
+    while steps[cell] == NEVER:
+        cell += 1
+    return cell
+
+
+@kernel
 def distance(state: np.ndarray) -> int:
     """The pushes that take each box to its nearest goal: 0 when solved, `NEVER` if some box can reach none."""
     total = 0

@@ -14,6 +14,7 @@ from qarena.games.contract import Facts, game
 from qarena.games.sokoban import board
 from qarena.games.sokoban.board import BOX, LETTERS, NEVER, PLAYER, distance, is_free, offset, pushed, walks
 from qarena.games.sokoban.level import MAX_SIDE
+from qarena.games.sokoban.maze import Maze, make_maze
 
 LOST = -float(NEVER)
 """The value of a position that cannot be solved."""
@@ -39,6 +40,12 @@ class Sokoban(NamedTuple):
         """The start of a level, by its place among this game's levels."""
         return board.unpack(self.boards[self.bounds[index] : self.bounds[index + 1]])
 
+    def sample(self) -> str:
+        return "#####|#@$.#|#####"
+
+    def puzzle(self, state: np.ndarray, variant: int) -> Maze | None:
+        return make_maze(state, variant)
+
     def start(self, random: Random) -> np.ndarray:
         return self.opening(random.below(self.openings()))
 
@@ -53,7 +60,7 @@ class Sokoban(NamedTuple):
 
     def key(self, state: np.ndarray) -> int:
         """Positions that differ only by a walk are one: the first cell that the player can reach stands for all."""
-        return board.key_with_player(state, _first_reached(state))
+        return board.key_with_player(state, board.first_reached(state))
 
     def glance(self, after: np.ndarray) -> tuple[bool, float]:
         pushes = distance(after)
@@ -118,14 +125,6 @@ def _pushes(state: np.ndarray, actions: np.ndarray) -> int:
                         actions[count] = 4 * cell + direction
                     count += 1
     return count
-
-
-@kernel
-def _first_reached(state: np.ndarray) -> int:
-    steps, cell = walks(state), 0
-    while steps[cell] == NEVER:
-        cell += 1
-    return cell
 
 
 @kernel

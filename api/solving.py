@@ -1,0 +1,131 @@
+"""Solving Sokoban levels: a training run, and then the answers that its table gives."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from qarena.cluster.following import OnProgress
+from qarena.cluster.jobs import parse_settings
+from qarena.core.errors import InputError, QarenaError
+from qarena.games.sokoban.files import read_levels
+from qarena.games.sokoban.level import Level
+from qarena.games.sokoban.replay import solves
+from qarena.learning.paths import PathsAgent
+from qarena.learning.paths_table import NO_WAY
+from qarena.learning.task import TaskSpec
+from qarena.run import Run, resume, train
+from qarena.store.runs import Runs
+from qarena.stored_tasks import parse_spec
+
+DEFAULT_TIME = "5m"
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The answer for one level."""
+
+    level: Level
+    solution: str | None
+    """In LURD: a lower-case letter for each step, and a capital for each push. None if the level is not solved."""
+    reason: Literal["unsolvable", "budget"] | None = None
+    shortest: bool = False
+    """Whether it is proved that no solution has fewer pushes."""
+
+    @property
+    def solved(self) -> bool:
+        return self.solution is not None
+
+    @property
+    def moves(self) -> int:
+        return len(self.solution or "")
+
+    @property
+    def pushes(self) -> int:
+        return sum(map(str.isupper, self.solution or ""))
+
+    def to_json(self) -> dict[str, Any]:
+        found = {"solution": self.solution, "moves": self.moves, "pushes": self.pushes, "shortest": self.shortest}
+        verdict = found if self.solved else {"reason": self.reason}
+        return {"level": self.level.number, "title": self.level.title, "solved": self.solved, **verdict}
+
+
+def solve(
+    levels: str | os.PathLike[str] | Sequence[Level],
+    *,
+    time: str | float | None = None,
+    choose: str | None = None,
+    improve: bool = False,
+    **flags: Any,
+) -> list[Solution]:
+    """Solves the levels of a file, as `qarena solve` does. Further keywords are those of `train`."""
+    if flags.get("detach"):
+        raise InputError("solve waits for its answers, so it cannot detach: use train('sokoban', levels=...)")
+    if isinstance(levels, str | os.PathLike):
+        levels = read_levels(os.fspath(levels), choose=choose).levels
+    elif choose is not None:
+        raise InputError("choose picks levels from a file: give a path, or a shorter list")
+    return solutions(start_solving(levels, time=time, improve=improve, **flags))
+
+
+def start_solving(
+    levels: Sequence[Level],
+    *,
+    time: str | float | None,
+    improve: bool,
+    set: Mapping[str, Any] | Iterable[str] = (),
+    progress: OnProgress | None = None,
+    **flags: Any,
+) -> Run:
+    # Levels are counted as they are solved, so evaluations and ratings would only take time from the search.
+    settings = {"improve": improve, "evaluation_games": 0, "tournament_share": 0}
+    settings |= set if isinstance(set, Mapping) else parse_settings([set] if isinstance(set, str) else set)
+    time = DEFAULT_TIME if time is None else time
+    return train("sokoban", levels=levels, time=time, set=settings, progress=progress, **flags)
+
+
+def resume_solving(run: Run, *, time: str | float | None, improve: bool, **flags: Any) -> None:
+    """Goes on for `time` more, or for the rest of the run's budget. A run that is training is left to it."""
+    status = run.status()
+    if status.active and not (time or improve):
+        return
+    folder, spec = Runs().find(run.folder or run.name), task_of(run)
+    if improve and not status.active:
+        improving = spec.model_copy(update={"recipe": spec.recipe.model_copy(update={"improve": True})})
+        folder.replace_task_spec("sokoban", improving.model_dump_json())
+        time = time or (DEFAULT_TIME if status.state == "finished" else None)
+    if time or status.state != "finished":
+        resume(str(folder), time=time, **flags)
+
+
+def task_of(run: Run) -> TaskSpec:
+    """The levels and recipe of a run that solves Sokoban, and nothing else."""
+    folder = Runs().find(run.folder or run.name)
+    if folder.manifest.tasks == ("sokoban",):
+        spec = parse_spec(folder.task_spec("sokoban"), f"run {run.name}")
+        if spec.recipe.learner == "paths":
+            return spec
+    raise InputError(f"run {run.name} is not one of solving Sokoban: use `qarena resume` for it")
+
+
+def solutions(run: Run) -> list[Solution]:
+    """What the run's table now gives for each of its levels. Each solution has been replayed, step by step."""
+    agent = run.agent("sokoban")
+    if not isinstance(agent, PathsAgent):
+        raise InputError(f"run {run.name} learned Sokoban by the {agent.task.spec.preset} preset: use eval or query")
+    return [_answer(agent, place, level) for place, level in enumerate(agent.task.levels)]
+
+
+def _answer(agent: PathsAgent, place: int, level: Level) -> Solution:
+    game: Any = agent.rules.game
+    table, state = agent.paths, game.opening(place)
+    row = table.row(table.key(state))
+    if row["proven"] == NO_WAY:
+        return Solution(level, None, "unsolvable" if row["estimate"] == NO_WAY else "budget")
+    pushes = []
+    for action, after in table.follow(state):
+        pushes.append(game.name_action(state, action))
+        state = after
+    if not solves(level, solution := "".join(pushes)):
+        raise QarenaError(f"the table's solution of level {level.number} does not solve it: the table is damaged")
+    return Solution(level, solution, shortest=len(pushes) <= int(row["estimate"]))

@@ -1,0 +1,61 @@
+"""What the path learner needs of a one-player game without chance, beyond the contract. Every move costs 1.
+
+A `Puzzle` is one level made ready for search. Its positions are short int16 arrays of one length. It can be played
+`backward`, from the goal towards the start, and it may offer leaps: several moves that belong together, as one option.
+"""
+
+from typing import Protocol
+
+import numpy as np
+
+from qarena.games.contract import Game, State
+
+MOVE, COST, BOUND, PROGRESS, DISORDER, CLUTTER = range(6)
+"""The columns of `Puzzle.options`. The last four describe the position that the option leads to.
+
+MOVE      what `advance` and `trace` take; below 2**32
+COST      how many of the game's moves it stands for
+BOUND     no more than the moves that are still needed. Proofs rest on it; the other three only steer
+PROGRESS  how many parts of the task are done, from 0 to the length of a position
+DISORDER  how badly the player is hemmed in, from 0
+CLUTTER   a finer measure of the same, of either sign
+"""
+COLUMNS = 6
+
+
+class Puzzle(Protocol):
+    def pack(self, state: State) -> np.ndarray:
+        """The position for a state of this level."""
+
+    def goals(self) -> np.ndarray:
+        """Every solved position, a row for each."""
+
+    def weight(self, leaps: bool) -> int:
+        """Roughly how many microseconds a call of `options` takes. Budgets are counted in it, and not by a clock."""
+
+    def identify(self, position: np.ndarray) -> int:
+        """The game's own key."""
+
+    def options(self, position: np.ndarray, backward: bool, leaps: bool) -> np.ndarray:
+        """A row for the position itself, then one for each option; no rows at all if it is surely a dead end.
+
+        Moves may be left out as long as a shortest solution remains.
+        """
+
+    def advance(self, position: np.ndarray, move: int) -> np.ndarray: ...
+
+    def trace(self, position: np.ndarray, move: int, backward: bool) -> list[int]:
+        """The keys of the positions that an option passes through, ending with the one that it leads to."""
+
+
+class PuzzleGame(Game, Protocol):
+    def openings(self) -> int: ...
+
+    def opening(self, index: int) -> State:
+        """The start of one of the game's levels."""
+
+    def sample(self) -> str:
+        """A tiny position that can be solved, on which a learner compiles its kernels."""
+
+    def puzzle(self, state: State, variant: int) -> Puzzle | None:
+        """None if there is plainly no solution. Variants steer in different ways, but agree on what can be solved."""

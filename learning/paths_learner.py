@@ -1,0 +1,179 @@
+"""Shares a worker's time among the levels, and writes what its searches prove into the table.
+
+Every open level gets an attempt in each style, then all of them get attempts with more effort, and so on, so a hard
+level never holds up an easy one. Workers deal the attempts among themselves by number, without talking: while levels
+are many they work on different ones, and on the last few they try different styles side by side.
+
+An episode is one short stretch of an attempt, and a move is one option played in it.
+"""
+
+import heapq
+import time
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from qarena.core.random import seeded
+from qarena.games.contract import State
+from qarena.games.puzzle import PuzzleGame
+from qarena.learning.learner import Progress, Tally
+from qarena.learning.paths_attempt import Attempt
+from qarena.learning.paths_recipe import PathsRecipe
+from qarena.learning.paths_styles import REWORKING, SHORT_CUTS, SOLVING, Approach
+from qarena.learning.paths_table import NO_WAY, PathsTable
+
+_EPISODE_EFFORT = 50_000
+_FIRST_EFFORT = 30_000
+_GROWTH = 3
+_LAST_GROWTH = 12
+_REWORK_DELAY = 1
+"""How many rounds the attempts at a shorter solution lag behind those at a first one."""
+_TIDYING_PASSES = 4
+
+
+class _Turn(NamedTuple):
+    round: int
+    number: int
+    level: int
+    rework: bool
+
+
+def _turn(number: int, level: int, rework: bool) -> _Turn:
+    return _Turn(number // len(REWORKING if rework else SOLVING) + rework * _REWORK_DELAY, number, level, rework)
+
+
+class PathsLearner:
+    def __init__(self, game: PuzzleGame, table: PathsTable, recipe: PathsRecipe, seeds: Sequence[int]) -> None:
+        self._game, self.table, self._recipe, self._random = game, table, recipe, seeded(*seeds)
+        starts = np.array([table.key(game.opening(level)) for level in range(game.openings())], np.int64)
+        # A board that is there twice is one level here.
+        order = np.unique(starts, return_index=True, return_counts=True)
+        self._keys, self._places, self._copies = (column[np.argsort(order[1])] for column in order)
+        self._progress = Progress()
+        self._episodes = self._work()
+        self._tidying = False
+        self._warm_up()
+
+    @property
+    def settled(self) -> bool:
+        rows = self.table.lookup(self._keys.view(np.uint64)).columns
+        closed = rows["estimate"] >= rows["proven"]
+        if not self._recipe.improve:
+            closed |= rows["proven"] != NO_WAY
+        return bool(closed.all() and rows["counted"].all()) and not self._tidying
+
+    def train(self, episodes: int, seconds: float, progress: Progress) -> Tally:
+        deadline, played, moves = time.monotonic() + seconds, 0, 0
+        self._progress = progress
+        while played < episodes:
+            if (stretch := next(self._episodes)) is None:  # the work is done, and the run may want to end
+                if played:
+                    break
+                continue
+            played, moves = played + 1, moves + stretch
+            if time.monotonic() >= deadline:
+                break
+        return Tally(played, moves, self._count() if played else Counter())
+
+    def _work(self) -> Iterator[int | None]:
+        """The moves of each episode, for ever. It begins once the table has been read from the store."""
+        yield from self._rounds(self._recipe.improve)
+        yield None
+        yield from self._rounds(improve=True)
+        yield None
+        while True:
+            level = self._random.below(len(self._keys))
+            line = self._line(level)
+            self.table.note("visits", dict.fromkeys(map(self.table.key, line[1:]), 1))
+            yield len(line) - 1
+
+    def _rounds(self, improve: bool) -> Iterator[int]:
+        rows = self.table.lookup(self._keys.view(np.uint64)).columns
+        turns = [_turn(number, level, False) for level, number in enumerate(rows["attempts"].tolist())]
+        heapq.heapify(turns)
+        while turns:
+            _, number, level, rework = heapq.heappop(turns)
+            key = int(self._keys[level])
+            row = self.table.row(key)
+            if row["estimate"] >= row["proven"]:
+                continue
+            if row["proven"] != NO_WAY and not rework:
+                if improve:
+                    heapq.heappush(turns, _turn(int(row["reworks"]), level, True))
+                continue
+            if (level + number) % self._progress.workers == self._progress.worker:
+                yield from self._take_turn(level, number, rework)
+                self.table.note("reworks" if rework else "attempts", {key: number + 1})
+            heapq.heappush(turns, _turn(number + 1, level, rework))
+
+    def _take_turn(self, level: int, number: int, rework: bool) -> Iterator[int]:
+        """An attempt, and if it finds a solution, a few passes that take the plain detours out of it."""
+        approaches, key = REWORKING if rework else SOLVING, int(self._keys[level])
+        growth = _GROWTH ** min(number // len(approaches), _LAST_GROWTH)
+        approach, effort = approaches[number % len(approaches)], _FIRST_EFFORT * growth
+        for _ in range(1 + _TIDYING_PASSES):
+            before = self.table.row(key)["proven"]
+            moves = yield from self._attempt(level, approach, effort)
+            row = self.table.row(key)
+            self._tidying = bool(row["estimate"] < row["proven"] < before)
+            yield moves
+            if not self._tidying:
+                break
+            approach, effort = SHORT_CUTS, min(_FIRST_EFFORT * _GROWTH * growth, 10 * _EPISODE_EFFORT)
+        self._tidying = False
+
+    def _attempt(self, level: int, approach: Approach, effort: int) -> Generator[int, None, int]:
+        """Yields the moves of each episode but the last, and returns those: its results are in the table by then."""
+        key, line = int(self._keys[level]), self._line(level)
+        if self._game.result(line[0]) == "solved":
+            self.table.note("proven", {key: 0})
+            return 0
+        puzzle = self._game.puzzle(line[0], approach.variant)
+        if puzzle is None:
+            self.table.note("estimate", {key: NO_WAY})
+            return 0
+        positions = [puzzle.pack(state) for state in line]
+        attempt = Attempt(puzzle, positions, approach.style, effort, self._recipe.search_megabytes << 20)
+        while True:
+            moves = attempt.advance(_EPISODE_EFFORT, self._random)
+            row = self.table.row(key)
+            overtaken = row["estimate"] >= row["proven"] or (len(line) == 1 and row["proven"] != NO_WAY)
+            if attempt.over or overtaken:
+                break
+            yield moves
+        proven = attempt.solutions()
+        self.table.note("proven", proven)
+        self.table.note("visits", dict.fromkeys(proven.keys() - {key}, 1))
+        self.table.note("estimate", attempt.estimates())
+        return moves
+
+    def _line(self, level: int) -> list[State]:
+        """The start of a level, and the positions along its best solution."""
+        start = self._game.opening(int(self._places[level]))
+        if self.table.row(int(self._keys[level]))["proven"] == NO_WAY:
+            return [start]
+        return [start, *(state for _, state in self.table.follow(start))]
+
+    def _count(self) -> Counter[str]:
+        """The levels newly decided. Each is counted by one worker, whoever decided it, so that none counts twice."""
+        mine = slice(self._progress.worker, None, self._progress.workers)
+        keys, copies = self._keys[mine], self._copies[mine]
+        rows = self.table.lookup(keys.view(np.uint64)).columns
+        solved, dead = ((rows["counted"] == 0) & has for has in (rows["proven"] != NO_WAY, rows["estimate"] == NO_WAY))
+        self.table.note("counted", dict.fromkeys(keys[solved | dead].tolist(), 1))
+        return Counter(solved=int(copies[solved].sum()), unsolvable=int(copies[dead].sum()))
+
+    def _warm_up(self) -> None:
+        """Compiles every kernel before the run's clock starts."""
+        start = self._game.parse(self._game.sample())
+        puzzle = self._game.puzzle(start, max(approach.variant for approach in SOLVING))
+        assert puzzle
+        attempt = Attempt(puzzle, [puzzle.pack(start)], SOLVING[0].style, _FIRST_EFFORT, 1 << 20)
+        attempt.advance(_FIRST_EFFORT, seeded(0))
+        scratch = PathsTable(self.table.rules)
+        scratch.note("proven", attempt.solutions())
+        list(scratch.follow(start))
+        scratch.make_room(1024)
+        scratch.apply(scratch.take_changes())
