@@ -1,0 +1,1 @@
+"""Runs as HTML, for the dashboard, reports and notebooks alike."""

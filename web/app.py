@@ -1,0 +1,75 @@
+"""Puts the service together, and turns errors into replies."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+
+from qarena.core.errors import InputError, QarenaError
+from qarena.web.dashboard import dashboard_routes, render
+from qarena.web.guard import Guard
+from qarena.web.monitoring import Stopwatch, make_registry
+from qarena.web.routes import api_routes
+from qarena.web.shelf import NotFound, Shelf
+from qarena.web.tables import Busy, Tables
+
+_STATUSES = ((NotFound, 404), (InputError, 400), (Busy, 429), (QarenaError, 503))
+
+
+def make_app(shelf: Shelf, token: str | None = None) -> FastAPI:
+    tables = Tables(shelf)
+    registry = make_registry(shelf, tables)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        tables.close()
+
+    # FastAPI's own pages of documentation load their scripts from a CDN.
+    app = FastAPI(title="qarena", version=version("qarena"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app.include_router(api_routes(shelf, tables))
+    app.include_router(dashboard_routes(shelf, tables))
+    app.mount("/static", StaticFiles(packages=[("qarena.web", "static")]))
+
+    @app.get("/healthz")
+    async def health() -> dict[str, str]:
+        """Whether the server is up. It needs no token."""
+        return {"status": "ok"}
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    def prometheus() -> Response:
+        """Runs and requests, for Prometheus."""
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    for kind in (QarenaError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _explain)
+    app.add_middleware(Guard, token=token)
+    app.add_middleware(Stopwatch, registry=registry)
+    return app
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError):
+        status, detail, headers = 422, _first_fault(error), None
+    else:
+        status, detail = next(code for kind, code in _STATUSES if isinstance(error, kind)), str(error)
+        headers = {"Retry-After": "1"} if status >= 429 else None
+    detail = detail.encode(errors="replace").decode()  # JSON can carry half a character, and a message may quote it
+    if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api/"):
+        return render("error.html", status, detail=detail)
+    return JSONResponse({"detail": detail}, status, headers)
+
+
+def _first_fault(error: RequestValidationError) -> str:
+    fault = error.errors()[0]
+    if fault["type"] == "json_invalid":
+        return f"the body is not JSON: {fault['ctx']['error']}, at character {fault['loc'][-1]}"
+    return f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: {fault['msg']}"

@@ -1,0 +1,102 @@
+"""The pages. The server draws everything; static/*.js only fetches pieces and puts them in place."""
+
+import secrets
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from qarena.actors.job import MAX_WORKERS
+from qarena.core.errors import InputError, unknown
+from qarena.core.random import seeded
+from qarena.drawing.pages import Comparison, compare, run_styles, templates
+from qarena.games.drawing import board_styles
+from qarena.games.notation import START_WORDS
+from qarena.games.rules import Rules
+from qarena.learning.drawing import answer_html
+from qarena.reading import TableSource
+from qarena.web import limits
+from qarena.web.report import report_html
+from qarena.web.routes import Depth
+from qarena.web.shelf import Shelf, game_named
+from qarena.web.tables import Tables
+
+_LISTED_LEVELS = 500
+
+
+def render(template: str, status_code: int = 200, /, **values: Any) -> HTMLResponse:
+    return HTMLResponse(templates("qarena.web").get_template(template).render(**values), status_code)
+
+
+def dashboard_routes(shelf: Shelf, tables: Tables) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.get("/")
+    def runs() -> Response:
+        statuses = sorted(shelf.statuses(), key=lambda one: (not one.active, 0 if one.active else -one.updated_at))
+        return render("runs.html", statuses=statuses, folder=shelf.runs.place)
+
+    @router.get("/compare")
+    def comparison(run: Annotated[list[str], Query()] = [], download: bool = False) -> Response:  # noqa: B006
+        if not 1 <= len(run) <= limits.COMPARED_RUNS:
+            raise InputError(f"tick from 1 to {limits.COMPARED_RUNS} runs to compare")
+        subjects = [shelf.subject(name) for name in dict.fromkeys(run)]
+        if download:
+            return HTMLResponse(
+                report_html(subjects), headers={"Content-Disposition": "attachment; filename=report.html"}
+            )
+        live = any(subject.status.active for subject in subjects)
+        return render("compare.html", subjects=subjects, comparisons=compare(subjects), live=live)
+
+    @router.get("/runs/{run}")
+    def first_game(run: str) -> Response:
+        game = next(iter(shelf.status(run).tasks))
+        return RedirectResponse(f"/runs/{quote(run)}/{quote(game)}")
+
+    @router.get("/runs/{run}/{game}")
+    def task(run: str, game: str) -> Response:
+        subject = shelf.subject(run)
+        game = game_named(game, run, list(subject.status.tasks))
+        bounds = {"most_depth": limits.DEPTH, "most_workers": MAX_WORKERS}
+        return render("task.html", subject=subject, game=game, charts=Comparison(game, [subject]), **bounds)
+
+    @router.get("/runs/{run}/{game}/board")
+    async def board(run: str, game: str, position: str = "", move: str | None = None, depth: Depth = 1) -> Any:
+        """The board after `move` and chance's reply, or at `position`, or at the start of a new game."""
+        reached, reward = await tables.read(run, game, lambda source: _reach(source.task.rules, position, move))
+        [answer] = await tables.query(run, game, [reached], depth)
+
+        def describe(source: TableSource) -> dict[str, Any]:
+            rules, levels = source.task.rules, source.task.levels[:_LISTED_LEVELS]
+            return {
+                "position": reached,
+                "reward": reward,
+                "best": answer.best,
+                "html": answer_html(rules, answer, playable=True),
+                "players": rules.facts.players,
+                "levels": [[level.number, level.title] for level in levels] if move is None else [],
+            }
+
+        return await tables.read(run, game, describe)
+
+    @router.get("/drawing.css")
+    def styles() -> Response:
+        return Response(board_styles() + run_styles(), media_type="text/css")
+
+    return router
+
+
+def _reach(rules: Rules, position: str, move: str | None) -> tuple[str, float]:
+    chance = seeded(secrets.randbits(62))
+    if position.strip().lower() in START_WORDS and rules.facts.chance:
+        position = rules.game.show(rules.start(chance))
+    state = rules.parse(position)
+    if move is None:
+        return position or "start", 0
+    if move not in (moves := rules.moves(state)):
+        raise unknown("move", move, moves)
+    after, reward = rules.play(state, moves[move])
+    if rules.facts.chance:
+        return rules.game.show(rules.roll(after, chance)), reward
+    return rules.follow(position, state, moves[move]), reward

@@ -1,0 +1,45 @@
+"""Listens on an address, once it is sure that it may."""
+
+import errno
+import socket
+
+import uvicorn
+
+from qarena.core.errors import InputError
+from qarena.web.app import make_app
+from qarena.web.guard import is_loopback
+from qarena.web.shelf import Shelf
+
+
+class Server:
+    """It accepts connections from the moment it is made, and answers them once it runs."""
+
+    def __init__(self, host: str, port: int, token: str | None, runs: str | None, redis: str | None = None) -> None:
+        host = host.removeprefix("[").removesuffix("]")
+        if token is not None and (not token or token != token.strip()):
+            raise InputError("the token is empty, or begins or ends with a space: give another")
+        if token is None and not is_loopback(host):
+            raise InputError(f"other machines could reach {host!r}, so it needs a token: set QARENA_TOKEN or --token")
+        shelf = Shelf(runs, redis)
+        shelf.names()  # a wrong folder or Redis shows now
+        self.folder = str(shelf.runs.place)
+        config = uvicorn.Config(make_app(shelf, token), log_level="warning", ws="none", timeout_graceful_shutdown=3)
+        self._uvicorn, self._socket = uvicorn.Server(config), _listen(host, port)
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
+
+    def run(self) -> None:
+        """Until a signal, or `stop`."""
+        with self._socket:
+            self._uvicorn.run([self._socket])
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise InputError(f"port {port} is in use: choose another with --port, or 0 for any free one") from None
+        raise InputError(f"cannot listen on {host}, port {port} ({error.strerror}): check --host and --port") from None
