@@ -23,7 +23,7 @@ class Gauges:
         due = last or state.seconds - self._plotted.seconds >= state.seconds / _POINTS
         if due and state.tally.episodes > self._plotted.tally.episodes:
             self._plot(state)
-        if not self._task.threaded:
+        if self._task.spec.recipe.learner == "exact":
             self._watch_unseen(state.tally, last)
         if state.tally.counts["refused"] > self._refused:
             self._refused = state.tally.counts["refused"]
@@ -53,7 +53,7 @@ class Gauges:
         self._plotted = state
 
     def _watch_unseen(self, tally: Tally, last: bool) -> None:
-        moves = tally.moves - self._window.moves
+        moves = _own_moves(tally) - _own_moves(self._window)
         full = moves >= _WINDOW_MOVES
         if full or (moves and self._window.moves == 0):
             self.unseen_share = (tally.counts["unseen"] - self._window.counts["unseen"]) / moves
@@ -67,3 +67,8 @@ class Gauges:
                 "little; an n-tuple table generalises between positions: use --preset default for 2048 and connect4, "
                 "or list tuples in a game of your own"
             )
+
+
+def _own_moves(tally: Tally) -> int:
+    """A fixed opponent's moves are not the table's."""
+    return tally.moves - tally.counts["rival_moves"]

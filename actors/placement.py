@@ -31,7 +31,7 @@ class Demand:
         return cls(
             threaded=task.threaded,
             table_bytes=task.memory_bytes() if task.threaded else 0,
-            divisible=task.name == "sokoban" and task.spec.preset != "classic",
+            divisible=task.spec.recipe.learner == "paths",
             workers=settings.workers if workers is None else workers,
             threads=threads or settings.threads,
         )
@@ -57,20 +57,25 @@ Plan = dict[str, list[Slot]]
 
 def plan_machine(demands: Mapping[str, Demand], cores: int, *, spread: bool = True) -> Plan:
     """A worker for each task. With `spread`, a lone divisible task gets one for each core."""
-    usual = cores if spread and len(demands) == 1 and all(demand.divisible for demand in demands.values()) else 1
+    usual = cores if spread and _lone_and_divisible(demands) else 1
     counts = {name: usual if demand.workers is None else demand.workers for name, demand in demands.items()}
     share = _threads_each(demands, counts, cores)
     return {name: [Slot(_threads(demand, share), demand.memory)] * counts[name] for name, demand in demands.items()}
 
 
 def plan_cluster(demands: Mapping[str, Demand], nodes: Sequence[Node]) -> Plan:
-    """A worker on each node for each task, unless its number is given: then Ray places them, or asks for nodes."""
+    """A worker on each node for each task, unless its number is given: then Ray places them, or asks for nodes.
+
+    A lone divisible task gets one for each CPU.
+    """
     nodes = [node for node in nodes if node.cpus > 0]
     counts = {name: len(nodes) if demand.workers is None else demand.workers for name, demand in demands.items()}
     overall = _threads_each(demands, counts, sum(node.cpus for node in nodes))
     plan = {}
     for name, demand in demands.items():
-        if demand.workers is None and nodes:
+        if demand.workers is None and nodes and _lone_and_divisible(demands):
+            plan[name] = [slot for node in nodes for slot in _slots_filling(node, demand)]
+        elif demand.workers is None and nodes:
             plan[name] = [_slot_on(node, demand, demands) for node in nodes]
         else:
             # With no node to run on, one waiting worker is what makes an autoscaler start the first.
@@ -78,6 +83,14 @@ def plan_cluster(demands: Mapping[str, Demand], nodes: Sequence[Node]) -> Plan:
             threads = _threads(demand, share)
             plan[name] = [Slot(threads, demand.memory, threads)] * (1 if demand.workers is None else demand.workers)
     return plan
+
+
+def _lone_and_divisible(demands: Mapping[str, Demand]) -> bool:
+    return [demand.divisible for demand in demands.values()] == [True]
+
+
+def _slots_filling(node: Node, demand: Demand) -> list[Slot]:
+    return [Slot(1, demand.memory, min(1, node.cpus), node.id)] * max(1, int(node.cpus))
 
 
 def _slot_on(node: Node, demand: Demand, demands: Mapping[str, Demand]) -> Slot:

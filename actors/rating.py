@@ -8,6 +8,7 @@ from qarena.actors.failures import portable
 from qarena.actors.journal import Journal
 from qarena.actors.pacing import Abandoned, Throttle
 from qarena.actors.status import Rating
+from qarena.arena.ladder import Ladder
 from qarena.learning.agent import Agent
 from qarena.learning.task import Task
 from qarena.store.runs import RunFolder
@@ -61,8 +62,6 @@ class Rater:
                 self._journal.warn(f"{self._task.name}: checkpoint {self._entered} is not rated: {portable(error)}")
 
     def _enter(self) -> LadderState:
-        from qarena.arena.ladder import Ladder
-
         assert self._throttle
         *earlier, newest = self._playing
         self._throttle.pause()

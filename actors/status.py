@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from qarena.actors.processes import Process
 
@@ -85,6 +85,12 @@ class TaskStatus(_Record):
     ratings: list[Rating] = []
     generation: str = ""
     """Names the copy of the table in Redis that these figures describe."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def sync_share(self) -> float | None:
+        """Of the workers' time, the part spent in syncs."""
+        return round(self.sync_seconds / (self.play_seconds + self.sync_seconds), 4) if self.play_seconds else None
 
 
 class RunStatus(_Record):

@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from qarena.actors.status import RunStatus
+    from qarena.arena.standings import Tournament
     from qarena.core.errors import InputError, QarenaError
     from qarena.exports import load_agent
     from qarena.learning.agent import Agent
     from qarena.run import Run, open_run, resume, train
+    from qarena.solving import Solution, solve
+    from qarena.tournaments import tournament
 
-__all__ = ["Agent", "InputError", "QarenaError", "Run", "RunStatus", "load_agent", "open_run", "resume", "train"]
+__all__ = ["Agent", "InputError", "QarenaError", "Run", "RunStatus", "Solution", "Tournament", "load_agent", "open_run", "resume", "solve", "tournament", "train",]
 
 _HOMES = {
     "Agent": "learning.agent",
@@ -24,9 +27,13 @@ _HOMES = {
     "QarenaError": "core.errors",
     "Run": "run",
     "RunStatus": "actors.status",
+    "Solution": "solving",
+    "Tournament": "arena.standings",
     "load_agent": "exports",
     "open_run": "run",
     "resume": "run",
+    "solve": "solving",
+    "tournament": "tournaments",
     "train": "run",
 }
 

@@ -41,6 +41,11 @@ class Run:
     def __repr__(self) -> str:
         return f"<qarena.Run {self.name}>"
 
+    def _repr_html_(self) -> str:
+        from qarena.drawing.pages import notebook_html
+
+        return notebook_html(self.status(), self.metrics() if self.folder else [])
+
     def status(self) -> RunStatus:
         with self._located() as location:
             return read_status(location)

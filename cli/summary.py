@@ -116,8 +116,8 @@ def resume_command(status: RunStatus, flags: Mapping[str, Any]) -> str:
 
 def _facts(task: TaskStatus) -> list[str]:
     facts = [task.state, f"{task.progress:.0%} of its budget"]
-    if busy := task.play_seconds + task.sync_seconds:
-        facts.append(f"{task.sync_seconds / busy:.0%} of its time in syncs")
+    if task.sync_share is not None:
+        facts.append(f"{task.sync_share:.0%} of its time in syncs")
     if task.unseen_share is not None:
         facts.append(f"{task.unseen_share:.0%} of moves in unseen positions")
     facts += [f"checkpoint {task.checkpoint}"] if task.checkpoint else ["no checkpoint yet"]

@@ -80,6 +80,10 @@ class RunFolder:
             raise Damaged(f"run {self.name} is incomplete: {self._spec(task)} is missing")
         return data.decode(errors="replace")
 
+    def replace_task_spec(self, task: str, spec: str) -> None:
+        """For a run that is not training, and a specification that its checkpoints still fit."""
+        self._spec(task).write(spec.encode())
+
     def checkpoints(self, task: str) -> Checkpoints:
         return Checkpoints(self.place / "checkpoints" / _file_name(task))
 

@@ -50,6 +50,11 @@ def test_a_node_that_joins_leaves_the_other_slots_as_they_were():
     assert all(after[name][:1] == before[name] for name in ALL_FOUR)
 
 
+def test_a_lone_collection_of_levels_takes_every_cpu_of_a_cluster():
+    (slots,) = plan_cluster({"sokoban": LEVELS}, [Node("head", 0), Node("a", 0.5), Node("b", 2.5)]).values()
+    assert [(slot.node, slot.cpus) for slot in slots] == [("a", 0.5), ("b", 1), ("b", 1)]
+
+
 def test_counted_workers_ask_for_real_cpus_anywhere():
     (slots,) = plan_cluster({"2048": replace(TUPLES, workers=4)}, [Node("a", 8), Node("b", 8)]).values()
     assert [(slot.node, slot.threads, slot.cpus) for slot in slots] == [(None, 4, 4)] * 4

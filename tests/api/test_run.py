@@ -47,7 +47,11 @@ def test_an_episode_budget_is_exact_over_workers_and_resumes():
 
 
 @pytest.mark.parametrize(
-    ("game", "settings"), [("tictactoe", {"episodes": 12_000, "workers": 2}), ("2048", {"preset": "default", "tuples": "012 456", "episodes": 2100})]
+    ("game", "settings"),
+    [
+        ("tictactoe", {"episodes": 12_000, "workers": 2}),
+        ("2048", {"preset": "default", "tuples": "012 456", "episodes": 2100}),
+    ],
 )
 def test_one_seed_gives_one_table(game, settings):
     first, again, other = (train(game, settings, threads=1, seed=seed) for seed in (1, 1, 2))
@@ -72,7 +76,9 @@ def test_a_time_budget_is_used_in_full_and_leaves_metrics_and_few_checkpoints(ru
     assert task.evaluation.episodes == task.episodes
     assert RunFolder.at(run.folder).checkpoints("tictactoe").numbers() == [task.checkpoint - 1, task.checkpoint]
     lines = [json.loads(line) for line in (runs / run.name / "metrics.jsonl").read_text().splitlines()]
-    assert {line["kind"]: line["episodes"] for line in lines} == dict.fromkeys(["progress", "checkpoint", "evaluation"], task.episodes)
+    assert {line["kind"]: line["episodes"] for line in lines} == dict.fromkeys(
+        ["progress", "checkpoint", "evaluation"], task.episodes
+    )
 
 
 def test_a_settled_task_ends_early_unless_it_has_an_episode_budget():
@@ -128,7 +134,9 @@ def test_a_worker_that_fails_at_every_start_fails_the_run_with_its_error(monkeyp
     assert qarena.open_run("demo").status().state == "failed"
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:99] + bytes([data[99] ^ 4]) + data[100:]])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-9], lambda data: data[:99] + bytes([data[99] ^ 4]) + data[100:]]
+)
 def test_resume_passes_over_a_damaged_checkpoint_with_a_warning(runs, damage):
     run = train(episodes=100)
     resume(run, episodes=100)
@@ -203,7 +211,12 @@ def test_a_live_run_is_watched_scaled_and_stopped_but_not_resumed(runs):
             assert first_move_visits(run) >= seen.episodes
             run.scale(2, "Tic-Tac-Toe")
             playing(run, 2)
-            for refused in (lambda: resume(run, time=1), run.remove_keys, lambda: run.scale(-1), lambda: run.scale(1, "2048")):
+            for refused in (
+                lambda: resume(run, time=1),
+                run.remove_keys,
+                lambda: run.scale(-1),
+                lambda: run.scale(1, "2048"),
+            ):
                 with pytest.raises(qarena.InputError):
                     refused()
         finally:

@@ -115,7 +115,9 @@ class Soak:
 
 
 def test_training_goes_on_under_random_faults(redis_server, tmp_path):
-    run = qarena.train("tictactoe", "2048", time="30d", threads=1, set=SETTINGS, runs=tmp_path, redis=redis_server.url, detach=True)
+    run = qarena.train(
+        "tictactoe", "2048", time="30d", threads=1, set=SETTINGS, runs=tmp_path, redis=redis_server.url, detach=True
+    )
     soak = Soak(run, redis_server)
     holder = threading.Thread(target=soak.hold_back)
     try:

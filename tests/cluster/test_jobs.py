@@ -29,7 +29,9 @@ def job_file(tmp_path, text, encoding="utf-8"):
 
 def test_no_games_means_all_four_for_a_minute():
     job = plan_job([], {}).job
-    assert {name: task.time for name, task in job.tasks.items()} == dict.fromkeys(["tictactoe", "connect4", "2048", "sokoban"], 60)
+    assert {name: task.time for name, task in job.tasks.items()} == dict.fromkeys(
+        ["tictactoe", "connect4", "2048", "sokoban"], 60
+    )
 
 
 def test_an_episode_budget_alone_has_no_time_limit():
@@ -41,7 +43,10 @@ def test_an_episode_budget_alone_has_no_time_limit():
 def test_a_file_sets_the_run_and_each_game(tmp_path, encoding):
     planned = plan_job(job_file(tmp_path, JOB, encoding), {})
     assert (planned.name, planned.job.settings.checkpoint_every) == ("both", 30)
-    assert [(task.time, task.episodes, task.workers) for task in planned.job.tasks.values()] == [(120, None, 3), (120, 2000, None)]
+    assert [(task.time, task.episodes, task.workers) for task in planned.job.tasks.values()] == [
+        (120, None, 3),
+        (120, 2000, None),
+    ]
     assert [spec.recipe.epsilon for spec in planned.specs.values()] == [0.2, 0.3]
     assert planned.specs["2048"].recipe.rewards["lose"] == -5
 

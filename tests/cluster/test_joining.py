@@ -48,7 +48,9 @@ def test_sigterm_saves_the_run_and_the_password_shows_nowhere(shared_ray, tmp_pa
             shown += process.communicate()
     assert process.returncode == 143
     assert first_move_visits(run) == run.status().tasks["tictactoe"].episodes
-    files = [path for path in (*tmp_path.rglob("*"), *shared_ray.scratch.glob("session_latest/logs/**/*")) if path.is_file()]
+    files = [
+        path for path in (*tmp_path.rglob("*"), *shared_ray.scratch.glob("session_latest/logs/**/*")) if path.is_file()
+    ]
     assert len(files) > 10
     assert [text for text in shown if "sesame" in text] == []
     assert [path for path in files if b"sesame" in path.read_bytes()] == []

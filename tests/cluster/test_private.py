@@ -44,7 +44,17 @@ def test_a_run_without_redis_server_is_exact_and_attempts_nothing_but_loopback(t
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
     environment |= {"HOME": str(home), "PATH": str(home), "TMPDIR": str(temporary), "RAY_ADDRESS": "127.0.0.1:1"}
     environment["QARENA_CACHE"] = str(cache_folder().parent)
-    watch = [strace, "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect,bind,sendto,sendmsg,sendmmsg", "-s0", "-o", trace]
+    watch = [
+        strace,
+        "-f",
+        "--seccomp-bpf",
+        "-qq",
+        "-e",
+        "trace=connect,bind,sendto,sendmsg,sendmmsg",
+        "-s0",
+        "-o",
+        trace,
+    ]
     isolated = [unshare, *_ISOLATED[1:], sh, "-c", f'{ip} link set lo up && exec "$@"', "sh", *map(str, watch)]
 
     job = ["tictactoe", "--name", "demo", "--workers", 3, "--episodes", "300k", *COUNTING_FLAGS]
@@ -101,7 +111,9 @@ def test_a_detached_run_outlives_its_command_and_its_redis_and_ends_on_stop(tmp_
     try:
         before = advancing(run)
         driver = run.status().owner.pid
-        (server,) = [process for process in members(driver) if re.search("-server|embedded", " ".join(process.cmdline()))]
+        (server,) = [
+            process for process in members(driver) if re.search("-server|embedded", " ".join(process.cmdline()))
+        ]
         server.kill()
         task_when(run, lambda task: task.generation != before.generation and task.episodes)
     finally:
