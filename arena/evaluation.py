@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from qarena.arena.playouts import Playout, chooser, play_out
+from qarena.arena.players import BASELINES, table_chooser
+from qarena.arena.playouts import Playout, play_out
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games.twenty48 import Twenty48, largest_tile
 from qarena.learning.agent import Agent
-from qarena.learning.policy import HEURISTIC, RANDOM, policy
+from qarena.learning.policy import policy
 from qarena.learning.search import check_depth
 from qarena.learning.task import Task
 
 GAMES = 1000
 _Z95 = 1.96
-_MOVES_PER_LEVEL = 2000
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def evaluate(agent: Agent, games: int | None = None, depth: int = 1, seed: int =
 
 
 def _alone(agent: Agent, games: int, depth: int, seed: int) -> Evaluation:
-    rules, player, scores, ends = agent.rules, chooser(agent, depth), [], []
+    rules, player, scores, ends = agent.rules, table_chooser(agent, depth), [], []
     for number in range(games):
         chance = seeded(seed, number)
         played = play_out(rules, [player], rules.start(chance), chance, seeded(seed, number, 1))
@@ -56,25 +56,25 @@ def _alone(agent: Agent, games: int, depth: int, seed: int) -> Evaluation:
         ends.append(played.end)
     score = float(np.mean(scores))
     details: dict[str, Any] = {"games": games, "mean_score": score}
-    intervals: dict[str, Any] = {"mean_score": _mean_interval(scores)}
+    intervals: dict[str, Any] = {"mean_score": mean_interval(scores)}
     headline = f"mean score {score:,.0f}" if abs(score) >= 100 else f"mean score {score:.3g}"
     if isinstance(rules.game, Twenty48):
         tiles = [largest_tile(end) for end in ends]
         counts = {str(2**power): sum(tile >= 2**power for tile in tiles) for power in range(7, 16)}
         details |= {"mean_max_tile": float(np.mean(tiles)), "reached": {tile: n / games for tile, n in counts.items()}}
         reached = {tile: _share_interval(count, games) for tile, count in counts.items()}
-        intervals |= {"mean_max_tile": _mean_interval(tiles), "reached": reached}
+        intervals |= {"mean_max_tile": mean_interval(tiles), "reached": reached}
         headline += f", 2048 in {counts['2048'] / games:.0%}"
     return Evaluation("mean score", score, headline, details | {"intervals": intervals})
 
 
 def _on_levels(agent: Agent, games: int | None, depth: int, seed: int) -> Evaluation:
     game: Any = agent.rules.game
-    levels, player = agent.task.levels, chooser(agent, depth)
+    levels, player = agent.task.levels, table_chooser(agent, depth)
     chosen = np.linspace(0, len(levels), min(games or len(levels), len(levels)), endpoint=False).astype(int).tolist()
     solved: dict[int, Playout] = {}
     for at in chosen:
-        played = play_out(agent.rules, [player], game.opening(at), seeded(seed), seeded(seed, at), _MOVES_PER_LEVEL)
+        played = play_out(agent.rules, [player], game.opening(at), seeded(seed), seeded(seed, at))
         if not agent.rules.legal(played.end) and game.result(played.end) == "solved":
             solved[at] = played
     details = {
@@ -89,8 +89,9 @@ def _on_levels(agent: Agent, games: int | None, depth: int, seed: int) -> Evalua
 
 def _against_baselines(agent: Agent, games: int, depth: int, seed: int) -> Evaluation:
     """From the start, in each seat by turns. The baselines' own draws keep the games distinct."""
-    rules, player, against = agent.rules, chooser(agent, depth), {}
-    for name, kind in (("random", RANDOM), ("heuristic", HEURISTIC)):
+    rules, player = agent.rules, table_chooser(agent, depth)
+    against: dict[str, dict[str, Any]] = {}
+    for name, kind in BASELINES.items():
         rival, points = policy(rules, kind, agent.values.estimator()), []
         for number in range(games):
             chance, side = seeded(seed, number), -1 if number % 2 else 1
@@ -103,7 +104,7 @@ def _against_baselines(agent: Agent, games: int, depth: int, seed: int) -> Evalu
     return Evaluation("score against heuristic", score, f"scores {headline}", {"games": games, "against": against})
 
 
-def _mean_interval(values: list[Any]) -> list[float] | None:
+def mean_interval(values: list[Any]) -> list[float] | None:
     if len(values) < 2:
         return None
     mean, margin = float(np.mean(values)), _Z95 * float(np.std(values, ddof=1)) / math.sqrt(len(values))

@@ -6,16 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from qarena.core.intrinsics import borrowed
-from qarena.core.jit import kernel
+from qarena.core.jit import inline, kernel
 from qarena.core.random import Random
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
-from qarena.learning.agent import Agent
-from qarena.learning.policy import TABLE, Policy, policy
+from qarena.learning.policy import Policy
 
 MAX_MOVES = 100_000
+MAX_MOVES_ON_A_LEVEL = 5000
+_RETURNS = 16
+"""A player who comes back to one position of a level this often is going in circles."""
 
-Chooser = Policy | Callable[[State], int]
+Chooser = Policy | Callable[[State, Random], int]
+"""Picks a move, and may break ties by the random numbers."""
 
 
 class Playout(NamedTuple):
@@ -25,35 +28,66 @@ class Playout(NamedTuple):
     end: State
 
 
-def chooser(agent: Agent, depth: int) -> Chooser:
-    if depth == 1:
-        return policy(agent.rules, TABLE, agent.values.estimator())
-
-    def search(state: State) -> int:
-        actions, scores = agent.rate(state, depth, only_best=True)
-        return actions[scores.index(max(scores))]
-
-    return search
+def has_levels(rules: Rules) -> bool:
+    return hasattr(rules.game, "opening")
 
 
-def play_out(
-    rules: Rules, seats: Sequence[Chooser], state: State, chance: Random, ties: Random, max_moves: int = MAX_MOVES
-) -> Playout:
-    """`chance` serves the game and `ties` the players, so that one's draws do not shift the other's."""
-    first, second, actions = seats[0], seats[-1], np.empty(max_moves, np.int64)
+def choose(rules: Rules, chooser: Chooser, state: State, ties: Random) -> int:
+    return _choose(rules.game, chooser, state, ties) if isinstance(chooser, Policy) else chooser(state, ties)
+
+
+def play_out(rules: Rules, seats: Sequence[Chooser], state: State, chance: Random, ties: Random) -> Playout:
+    """`chance` serves the game and `ties` the players, so that one's draws do not shift the other's.
+
+    A level is given up at a plain dead end, or when the player goes in circles.
+    """
+    first, second, level = seats[0], seats[-1], has_levels(rules)
+    actions = np.empty(MAX_MOVES_ON_A_LEVEL if level else MAX_MOVES, np.int64)
     if isinstance(first, Policy) and isinstance(second, Policy):
-        moves, score, state = _play_out(rules.game, first, second, state, rules.sign, chance, ties, actions)
+        moves, score, state = _play_out(rules.game, first, second, state, rules.sign, chance, ties, actions, level)
         return Playout(actions[:moves].copy(), score, state)
-    moves, score = 0, 0.0
-    while moves < max_moves and rules.legal(state):
-        seat = second if moves % 2 else first
-        action = _choose(rules.game, seat, state, ties) if isinstance(seat, Policy) else seat(state)
-        after, reward = rules.play(state, action)
+    moves, score, watch = 0, 0.0, np.zeros(2, np.int64)
+    while moves < len(actions) and rules.legal(state) and not (level and hopeless(rules.game, state, moves, watch)):
+        action = actions[moves] = choose(rules, second if moves % 2 else first, state, ties)
+        state, reward = advance(rules, state, action, chance)
         score += reward * rules.sign**moves
-        state = rules.roll(after, chance) if rules.legal(after) else after
-        actions[moves] = action
         moves += 1
     return Playout(actions[:moves].copy(), score, state)
+
+
+def advance(rules: Rules, state: State, action: int, chance: Random) -> tuple[State, float]:
+    """The position in which the next move is made, and the mover's reward."""
+    after, reward = rules.play(state, action)
+    return rules.roll(after, chance) if rules.facts.chance and rules.legal(after) else after, reward
+
+
+def move_names(rules: Rules, state: State, actions: np.ndarray, chance: Random) -> list[str]:
+    return list(map(rules.game.name_action, _positions(rules.game, state, actions, chance), actions.tolist()))
+
+
+@kernel
+def hopeless(game: Game, state: State, moves: int, watch: np.ndarray) -> bool:
+    """For an open position of a level. `watch` starts as two zeros: a position's key, and the returns to it."""
+    key = game.key(state)
+    if moves & moves - 1 == 0:  # as in Brent's cycle detection, the watched position changes ever more rarely
+        watch[0], watch[1] = key, 0
+    watch[1] += key == watch[0]
+    plain, value = game.glance(state)
+    return watch[1] > _RETURNS or (plain and value < -MAX_MOVES_ON_A_LEVEL)
+
+
+@inline
+def _advance(game: Game, state: State, action: int, chance: Random) -> tuple[State, float]:
+    after, reward = game.play(state, action)
+    return after if game.over(after) else game.roll(after, chance), reward
+
+
+@kernel
+def _positions(game: Game, state: State, actions: np.ndarray, chance: Random) -> list[State]:
+    states = [state]
+    for action in actions:
+        states.append(_advance(game, states[-1], action, chance)[0])
+    return states
 
 
 @kernel
@@ -71,13 +105,13 @@ def _play_out(
     chance: Random,
     ties: Random,
     actions: np.ndarray,
+    level: bool,
 ) -> tuple[int, float, State]:
     first, second, chance, ties = borrowed((first, second, chance, ties))
-    moves, score = 0, 0.0
-    while moves < len(actions) and not game.over(state):
+    moves, score, watch = 0, 0.0, np.zeros(2, np.int64)
+    while moves < len(actions) and not game.over(state) and not (level and hopeless(game, state, moves, watch)):
         actions[moves] = _choose(game, second, state, ties) if moves % 2 else _choose(game, first, state, ties)
-        after, reward = game.play(state, actions[moves])
+        state, reward = _advance(game, state, actions[moves], chance)
         score += reward * sign if moves % 2 else reward
-        state = after if game.over(after) else game.roll(after, chance)
         moves += 1
     return moves, score, state

@@ -10,7 +10,8 @@ from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.learning.method import Estimator
 
-RANDOM, HEURISTIC, TABLE = range(3)
+RANDOM, HEURISTIC, TABLE, BARE = range(4)
+"""`TABLE` takes a win at once and avoids a loss at once, whatever its table says. `BARE` is the table alone."""
 SOONER = 1e-9
 """Added to an outcome for each ply by which it comes sooner, so that a win now beats an equally sure one later."""
 _DECISIVE = 1e12
@@ -50,7 +51,8 @@ class Policy(NamedTuple):
             if self.kind == HEURISTIC:
                 self.scores[i] = game.hunch(state, action) + (_DECISIVE * outcome if ends and self.duel else 0.0)
             else:
-                self.scores[i] = outcome if ends else self.values.q(game, state, action, after, reward)
+                overruled = ends and self.kind != BARE
+                self.scores[i] = outcome if overruled else self.values.q(game, state, action, after, reward)
         return count
 
     def choose(self, game: Game, state: State, random: Random) -> int:

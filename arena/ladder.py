@@ -1,0 +1,154 @@
+"""The standing tournament of a run: each new checkpoint meets the baselines, the champion and earlier checkpoints."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+from qarena.arena import gate
+from qarena.arena.players import BASELINES, Player, baseline, by_table
+from qarena.arena.playouts import has_levels
+from qarena.arena.ratings import Trial, fit
+from qarena.arena.referee import POINTS, Referee, compare
+from qarena.arena.standings import trial_of
+from qarena.core.errors import QarenaError
+from qarena.core.random import mix
+from qarena.learning.agent import Agent
+from qarena.learning.task import Task
+
+VERSION = 1
+MOST_RATED = 40
+"""Beyond this many checkpoints, old neighbours of like strength are rated as one."""
+
+_DUEL_TRIALS, _SOLO_TRIALS = 100, 40
+_GATE_LEVELS = 200
+_EARLIER = 2
+_RESAMPLES = 400
+_GATES_KEPT = 100
+
+Entrant = int | str
+"""A checkpoint's number, or a baseline's name."""
+
+
+class Ladder:
+    """Its `state` is plain JSON, and all that it needs to go on."""
+
+    def __init__(self, task: Task, seed: int, state: dict[str, Any] | None = None) -> None:
+        state = state or {"version": VERSION, "champion": None, "results": [], "gates": [], "ratings": []}
+        if state["version"] > VERSION:
+            raise QarenaError(f"these ratings have format {state['version']}, from a newer qarena: upgrade it")
+        self._rules, self._seed = task.rules, seed
+        self.champion: int | None = state["champion"]
+        self._results: dict[tuple[int, Entrant], Counter[str]] = {
+            (row["checkpoint"], row["against"]): Counter(row["trials"]) for row in state["results"]
+        }
+        self._gates: list[dict[str, Any]] = list(state["gates"])
+        self._ratings: list[dict[str, Any]] = list(state["ratings"])
+
+    def state(self) -> dict[str, Any]:
+        results = [
+            {"checkpoint": checkpoint, "against": against, "trials": dict(sorted(trials.items()))}
+            for (checkpoint, against), trials in self._results.items()
+        ]
+        gates, champion = self._gates[-_GATES_KEPT:], self.champion
+        return {"version": VERSION, "champion": champion, "ratings": self._ratings, "gates": gates, "results": results}
+
+    def enter(
+        self,
+        checkpoint: int,
+        open_agent: Callable[[int], Agent],
+        earlier: Sequence[int],
+        pause: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`earlier` are the checkpoints that can still be opened; at most two tables are open at a time.
+
+        `pause` is called between games. It may sleep, or raise, which leaves the ladder unfit for use.
+        """
+        agent = open_agent(checkpoint)
+        meeting = _Meeting(Referee(self._rules, self._seed), checkpoint, by_table("", agent), self._results, pause)
+        for name in BASELINES:
+            meeting.friendly(name, baseline(self._rules, name, agent))
+        others = [number for number in earlier if number != self.champion]
+        for number in sorted(others, key=lambda number: mix(mix(self._seed ^ checkpoint) ^ number))[:_EARLIER]:
+            meeting.friendly(number, by_table("", open_agent(number)))
+        if self.champion is None or self.champion not in earlier:
+            self.champion = checkpoint
+        else:
+            decision = meeting.challenge(self.champion, by_table("", open_agent(self.champion)))
+            self._gates.append({"checkpoint": checkpoint, "against": self.champion, **decision._asdict()})
+            self.champion = checkpoint if decision.verdict == "passed" else self.champion
+        self._thin({self.champion, *earlier})
+        self._rate()
+
+    def _thin(self, spared: set[int]) -> None:
+        """Dropping a checkpoint's games would cut the chain that ties the newest to `random`, so they are passed on."""
+        ratings = {row["checkpoint"]: row["rating"] for row in self._ratings if row["checkpoint"] is not None}
+        neighbours = [pair for pair in pairwise(sorted(ratings)) if spared.isdisjoint(pair)]
+        if len(ratings) < MOST_RATED or not neighbours:
+            return
+        old, heir = min(neighbours, key=lambda pair: abs(ratings[pair[0]] - ratings[pair[1]]))
+        for checkpoint, against in [key for key in self._results if old in key]:
+            trials = self._results.pop((checkpoint, against))
+            key = heir if checkpoint == old else checkpoint, heir if against == old else against
+            if key[0] != key[1]:
+                self._results.setdefault(key, Counter()).update(trials)
+
+    def _rate(self) -> None:
+        numbers = {entrant for key in self._results for entrant in key if isinstance(entrant, int)}
+        entrants: list[Entrant] = [*BASELINES, *sorted(numbers)]
+        trials: Counter[Trial] = Counter()
+        for (checkpoint, against), counts in self._results.items():
+            for letters, times in counts.items():
+                trials[trial_of(entrants.index(checkpoint), entrants.index(against), letters)] += times
+        ratings = fit(len(entrants), trials, turns=self._rules.facts.players == 2, resamples=_RESAMPLES)
+        rows: list[dict[str, Any]] = []
+        for at, entrant in enumerate(entrants):
+            name, number = (entrant, None) if isinstance(entrant, str) else (f"checkpoint {entrant}", entrant)
+            rating, low, high = ratings.gap(at, entrants.index("random"))
+            rows.append({"name": name, "checkpoint": number, "rating": rating, "low": low, "high": high})
+        self._ratings = sorted(rows, key=lambda row: -row["rating"])
+
+
+class _Meeting:
+    """One checkpoint's games. A trial is a pair of games, or in a solo game one seed or level that both play."""
+
+    def __init__(
+        self,
+        referee: Referee,
+        checkpoint: int,
+        player: Player,
+        results: dict[tuple[int, Entrant], Counter[str]],
+        pause: Callable[[], None],
+    ) -> None:
+        self._referee, self._checkpoint, self._player = referee, checkpoint, player
+        self._results, self._pause = results, pause
+        self._duel = referee.rules.facts.players == 2
+        self._more_solved = 0
+
+    def friendly(self, entrant: Entrant, rival: Player) -> None:
+        trials = self._referee.most_games(_DUEL_TRIALS if self._duel else _SOLO_TRIALS)
+        list(self._scores(entrant, rival, trials))
+
+    def challenge(self, champion: int, rival: Player) -> gate.Decision:
+        """Levels are no sample that more games could refine: there more levels solved win, then more done shorter."""
+        if not has_levels(self._referee.rules):
+            return gate.decide(self._scores(champion, rival, gate.MOST_TRIALS))
+        self._more_solved = 0
+        scores = list(self._scores(champion, rival, self._referee.most_games(_GATE_LEVELS)))
+        mean = sum(scores) / len(scores)
+        return gate.Decision("passed" if (self._more_solved, mean) > (0, gate.EQUAL) else "failed", len(scores), mean)
+
+    def _scores(self, entrant: Entrant, rival: Player, trials: int) -> Iterator[float]:
+        referee, results = self._referee, self._results.setdefault((self._checkpoint, entrant), Counter())
+        draw = self._checkpoint, entrant if isinstance(entrant, int) else -1 - BASELINES[entrant]
+        for number in range(trials):
+            self._pause()
+            if self._duel:
+                letters = "".join(referee.duel(self._player, rival, draw, 2 * number + leg)[1] for leg in (0, 1))
+            else:
+                mine, theirs = (referee.solo(player, draw, number, trials) for player in (self._player, rival))
+                self._more_solved += math.isfinite(mine.score) - math.isfinite(theirs.score)
+                letters = compare(mine.score, theirs.score)
+            results[letters] += 1
+            yield sum(POINTS[letter] for letter in letters) / len(letters)

@@ -1,0 +1,75 @@
+"""Games in a file: JSON lines, the first of which says what the others are."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+
+from qarena.arena.playouts import move_names
+from qarena.arena.referee import Played
+from qarena.core.errors import InputError
+from qarena.core.random import seeded
+from qarena.core.text import read_text
+from qarena.games.rules import Rules
+
+VERSION = 1
+MAX_BYTES = 2**30
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Header(BaseModel):
+    format: Literal["qarena games"]
+    version: int
+    game: str
+    rules_version: int
+    options: dict[str, bool | int | float] = {}
+
+
+class SavedGame(BaseModel):
+    players: list[str]
+    """In the order in which they move."""
+    start: str
+    moves: list[str]
+    opening: int = 0
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+
+
+def header_line(rules: Rules, options: Mapping[str, Any]) -> str:
+    facts = rules.facts
+    header = Header(
+        format="qarena games", version=VERSION, game=facts.name, rules_version=facts.version, options=dict(options)
+    )
+    return header.model_dump_json() + "\n"
+
+
+def game_line(rules: Rules, players: Sequence[str], played: Played, notes: Mapping[str, int]) -> str:
+    score = played.score + 0.0 if math.isfinite(played.score) else None
+    game = {"players": players, **notes, "score": score, "start": rules.game.show(played.start)}
+    moves = move_names(rules, played.start, played.actions, seeded(played.seed))
+    return (
+        json.dumps(game | {"seed": played.seed, "opening": played.opening, "moves": moves}, separators=(",", ":"))
+        + "\n"
+    )
+
+
+def read_game(path: str | Path, number: int) -> tuple[Header, SavedGame]:
+    """Games are numbered from 1."""
+    lines = [line for line in read_text(path, MAX_BYTES).split("\n") if line.strip()]
+    header = _parsed(Header, lines[0] if lines else "", f"{path} is not a file of games from `qarena tournament`")
+    if header.version > VERSION:
+        raise InputError(f"{path} has format {header.version}, from a newer qarena: upgrade it")
+    if not 1 <= number < len(lines):
+        raise InputError(f"there is no game {number} in {path}: it has {len(lines) - 1:,}")
+    return header, _parsed(SavedGame, lines[number], f"game {number} of {path} is damaged")
+
+
+def _parsed(model: type[M], line: str, complaint: str) -> M:
+    try:
+        return model.model_validate_json(line)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{complaint} ({' '.join([*map(str, fault['loc']), fault['msg'].lower()])})") from None
