@@ -1,5 +1,7 @@
 """A bot in one file. Nothing here imports Ray or Redis."""
 
+import csv
+import io
 import os
 from collections.abc import Iterable
 from typing import BinaryIO
@@ -7,6 +9,7 @@ from typing import BinaryIO
 from qarena.core.errors import InputError
 from qarena.games import registry
 from qarena.learning.agent import Agent
+from qarena.learning.row_names import RowName, name_rows
 from qarena.learning.rows import Rows, Schema, empty_rows
 from qarena.store.archive import Archive, Format, write_archive
 from qarena.store.errors import Damaged
@@ -49,12 +52,23 @@ def _played_by(agent: Agent) -> Schema:
 
 
 def write_csv(file: BinaryIO, agent: Agent, pieces: Iterable[Rows]) -> int:
-    """Keys are in hexadecimal, since a spreadsheet would round them as numbers."""
-    file.write(",".join(["key", *agent.values.readable(empty_rows(agent.task.schema)).columns]).encode() + b"\n")
-    count = 0
+    """A line for each row. Keys are in hexadecimal, since a spreadsheet would round them as numbers."""
+    whole, pieces = agent.task.agent(), list(pieces)
+    for rows in pieces:
+        whole.table.load(rows)
+    names = name_rows(whole, {key for rows in pieces for key in rows.keys.tolist()})
+    text = io.TextIOWrapper(file, "utf-8", newline="")
+    lines = csv.writer(text, lineterminator="\n")
+    lines.writerow(["key", *RowName._fields, *agent.values.readable(empty_rows(agent.task.schema)).columns])
     for rows in map(agent.values.readable, pieces):
-        keys = (f"0x{key:016x}" for key in rows.keys.tolist())
-        cells = zip(keys, *(column.astype(str).tolist() for column in rows.columns.values()), strict=True)
-        file.write("".join(",".join(line) + "\n" for line in cells).encode())
-        count += len(rows)
-    return count
+        for key, *cells in zip(rows.keys.tolist(), *(column.tolist() for column in rows.columns.values()), strict=True):
+            name = names.get(key)
+            move = (_as_text(name.position), _as_text(name.action), name.q) if name else ("", "", "")
+            lines.writerow([f"0x{key:016x}", *move, *cells])
+    text.detach()
+    return sum(map(len, pieces))
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would take some notations for formulas."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

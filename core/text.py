@@ -19,7 +19,7 @@ def read_bytes(path: str | Path, limit_bytes: int) -> bytes:
     try:
         with Path(path).expanduser().open("rb") as file:
             data = file.read(limit_bytes + 1)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     if len(data) > limit_bytes:
         raise InputError(f"{path} is larger than the limit of {limit_bytes / 2**20:g} MB: split it")

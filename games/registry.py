@@ -2,11 +2,10 @@
 
 import hashlib
 import importlib
+import os
 import re
 import sys
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -17,6 +16,8 @@ import filelock
 from qarena.core.cache import cache_folder
 from qarena.core.errors import InputError, unknown
 from qarena.core.text import read_text
+from qarena.games.blame import blame_crash
+from qarena.games.contract import Facts
 
 BUILT_IN = ("tictactoe", "connect4", "2048", "sokoban")
 ENTRY_POINTS = "qarena.games"
@@ -50,9 +51,10 @@ def resolve(typed: str) -> str:
     if name in BUILT_IN:
         return name
     if path := game_file(name):
-        return f"{path.expanduser().resolve()}:{name.rpartition(':')[2]}"
+        return f"{Path(os.path.expanduser(path)).resolve()}:{name.rpartition(':')[2]}"  # noqa: PTH111  # ~nobody
     if name.endswith(".py"):
-        raise InputError(f"name the game's class too, like {name}:MyGame")
+        found = re.search(r"^@game\s+class (\w+)", read_text(name, MAX_SOURCE_BYTES), re.MULTILINE)
+        raise InputError(f"name the game's class too, like {name}:{found[1] if found else 'MyGame'}")
     if ":" in name:
         return name
     installed = {point.name.lower(): point.value for point in entry_points(group=ENTRY_POINTS)}
@@ -76,14 +78,33 @@ def game_class(reference: str, source: str | None = None) -> Any:
     """The class behind a resolved reference. `source` stands in for the file that it names."""
     place, _, name = _CLASSES.get(reference, reference).rpartition(":")
     source = read_source(reference) if source is None else source
-    with _blamed_on(place):
+    try:
         module = importlib.import_module(place) if source is None else _import_source(source, Path(place))
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"cannot load the game: {blame_crash(error, place)}") from None
     if not hasattr(module, name):
         games = [item.__name__ for item in vars(module).values() if isinstance(item, type) and hasattr(item, "glance")]
-        raise unknown(f"class in {place},", name, games)
+        raise InputError(f"{place} has no {name}: its games are {', '.join(games) or 'none, or lack @game'}")
     if not hasattr(getattr(module, name), "glance"):
-        raise InputError(f"{name} in {place} is not a game: put @game from qarena.games.contract above it")
+        raise InputError(f"{name} in {place} is not a game: put @game from qarena.games.kit above it")
+    _check_facts(getattr(module, name), getattr(module, "__file__", place))
     return getattr(module, name)
+
+
+def _check_facts(cls: Any, file: str) -> None:
+    if cls._field_defaults.keys() != set(cls._fields):
+        return  # it cannot be made without options
+    try:
+        facts = cls().facts()
+    except Exception as error:
+        raise InputError(f"cannot load the game: {blame_crash(error, file)}") from None
+    if not isinstance(facts, Facts):
+        raise InputError(f"the facts of {cls.__qualname__} must be a Facts, not {type(facts).__name__}")
+    counts = facts.players, facts.actions, facts.symmetries, facts.version
+    if not isinstance(facts.name, str) or not all(isinstance(count, int) and count > 0 for count in counts):
+        raise InputError(f"{cls.__qualname__} needs a name, and players, actions, symmetries and version from 1 up")
 
 
 def _import_source(source: str, path: Path) -> ModuleType:
@@ -103,22 +124,11 @@ def _import_source(source: str, path: Path) -> ModuleType:
 
 def _file_holding(source: str, path: Path, name: str) -> Path:
     """The user's own file where it is at hand, so that errors point into it; else a copy."""
-    if path.is_file() and read_text(path, MAX_SOURCE_BYTES) == source:
-        return path
+    with suppress(OSError, UnicodeError):
+        if path.read_text("utf-8-sig") == source:  # Python's own tools read no other encoding
+            return path
     copy = cache_folder() / f"{name}.py"
     with filelock.FileLock(copy.with_suffix(".lock")):
         if not copy.exists() or copy.read_text("utf-8") != source:
             copy.write_text(source, "utf-8")
     return copy
-
-
-@contextmanager
-def _blamed_on(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == place]
-        where = f"{place}, line {lines[-1]}" if lines else place
-        raise InputError(f"cannot load the game from {where}: {type(error).__name__}: {error}") from None

@@ -5,6 +5,7 @@ import numpy as np
 from qarena.core.errors import InputError
 from qarena.core.jit import kernel
 from qarena.core.random import Random, seeded
+from qarena.games.checker import vet
 from qarena.games.contract import Game, State
 from qarena.games.notation import START_WORDS, quoted
 
@@ -13,6 +14,8 @@ MAX_POSITION_CHARACTERS = 100_000
 
 class Rules:
     def __init__(self, game: Game) -> None:
+        if not type(game).__module__.startswith("qarena."):
+            vet(game)
         self.game = game
         self.facts = game.facts()
         self.sign = 1.0 if self.facts.players == 1 else -1.0
@@ -47,10 +50,9 @@ class Rules:
         if len(position) > MAX_POSITION_CHARACTERS:
             raise InputError(f"{quoted(position)} is longer than a position can be ({MAX_POSITION_CHARACTERS:,})")
         if position.strip().lower() not in START_WORDS:
-            return self.game.parse(position)
+            return self._parse_written(position)
         if self.facts.chance:
-            example = self.game.show(self.start(seeded(0)))
-            raise InputError(f"{self.facts.name} has no one fixed start: give a position, such as {example}")
+            raise InputError(f"{self.facts.name} has no one fixed start: give a position, such as {self._example()}")
         if hasattr(self.game, "opening"):  # a game of many levels starts with its first
             return self.game.opening(0)
         return self.start(seeded(0))
@@ -58,6 +60,18 @@ class Rules:
     def follow(self, position: str, state: State, action: int) -> str:
         """The text of the afterstate, given the text of `state`."""
         return self.game.follow(position, state, action) or self.game.show(self.play(state, action)[0])
+
+    def _parse_written(self, position: str) -> State:
+        try:
+            return self.game.parse(position)
+        except InputError:
+            raise
+        except (ValueError, LookupError):  # a game's own `parse` may leave the refusing to int() or a dictionary
+            advice = f"write it like {self._example()}"
+            raise InputError(f"{quoted(position)} is not a position of {self.facts.name}: {advice}") from None
+
+    def _example(self) -> str:
+        return self.game.show(self.start(seeded(0)))
 
 
 @kernel

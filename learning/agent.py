@@ -4,14 +4,18 @@ import math
 import random
 import threading
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.games.contract import State
+from qarena.games.drawing import standalone
 from qarena.games.notation import quoted
+from qarena.games.rules import Rules
+from qarena.learning.drawing import answer_html
 from qarena.learning.method import Values
 from qarena.learning.search import Searcher
 
@@ -39,11 +43,15 @@ class Answer:
     value: float | None = None
     best: str | None = None
     result: str | None = None
+    _rules: Rules | None = field(default=None, repr=False, compare=False)
 
     def to_json(self) -> dict[str, Any]:
         verdict = {"result": self.result} if self.terminal else {"value": self.value, "best": self.best}
         actions = [asdict(action) for action in self.actions]
         return {"position": self.position, "terminal": self.terminal, **verdict, "actions": actions}
+
+    def _repr_html_(self) -> str | None:
+        return standalone(answer_html(self._rules, self)) if self._rules else None
 
 
 class Agent:
@@ -54,10 +62,13 @@ class Agent:
         self.table, self.columns = values.table, values.columns
         self._local = threading.local()
 
+    def __repr__(self) -> str:
+        return f"<qarena.Agent for {self.task.name}>"
+
     def act(self, position: str, depth: int = 1, temperature: float = 0.0) -> str:
         """The best move. With a `temperature`, in units of value, a move is drawn in proportion to exp(q / it)."""
-        if not 0 <= temperature < math.inf:
-            raise InputError(f"the temperature must be 0 or more, not {temperature!r}")
+        if not (isinstance(temperature, Real) and 0 <= temperature < math.inf):
+            raise InputError(f"the temperature must be a number, 0 or more, not {temperature!r}")
         state = self.rules.parse(position)
         actions, scores = self.rate(state, depth, only_best=not temperature)
         if not actions:
@@ -73,10 +84,10 @@ class Agent:
         game, state = self.rules.game, self.rules.parse(position)
         actions, scores = self.rate(state, depth)
         if not actions:
-            return Answer(position, True, game.grid(state), result=game.result(state))
+            return Answer(position, True, game.grid(state), result=game.result(state), _rules=self.rules)
         valued = [self._valued(position, state, *move) for move in zip(actions, scores, strict=True)]
         best = valued[scores.index(max(scores))]
-        return Answer(position, False, game.grid(state), valued, best.q, best.action)
+        return Answer(position, False, game.grid(state), valued, best.q, best.action, _rules=self.rules)
 
     def rate(self, state: State, depth: int = 1, only_best: bool = False) -> tuple[list[int], list[float]]:
         """The legal actions of a state, and their values in the game's own rewards."""

@@ -1,0 +1,22 @@
+"""All that the author of a game imports. docs/your-own-game.md describes each name."""
+
+from qarena.core.bits import count_ones, lowest_one, signed
+from qarena.core.errors import InputError
+from qarena.core.jit import inline
+from qarena.core.random import Random, mix
+from qarena.games.contract import Facts, game, square_images
+from qarena.games.notation import read_marks
+
+__all__ = [
+    "Facts",
+    "InputError",
+    "Random",
+    "count_ones",
+    "game",
+    "inline",
+    "lowest_one",
+    "mix",
+    "read_marks",
+    "signed",
+    "square_images",
+]
