@@ -12,6 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
 from qarena.core.errors import InputError, QarenaError
+from qarena.web import limits
 from qarena.web.dashboard import dashboard_routes, render
 from qarena.web.guard import Guard
 from qarena.web.monitoring import Stopwatch, make_registry
@@ -32,7 +33,14 @@ def make_app(shelf: Shelf, token: str | None = None) -> FastAPI:
         tables.close()
 
     # FastAPI's own pages of documentation load their scripts from a CDN.
-    app = FastAPI(title="qarena", version=version("qarena"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app = FastAPI(
+        title="qarena",
+        version=version("qarena"),
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+        max_body_size=limits.BODY_BYTES,
+    )
     app.include_router(api_routes(shelf, tables))
     app.include_router(dashboard_routes(shelf, tables))
     app.mount("/static", StaticFiles(packages=[("qarena.web", "static")]))

@@ -1,15 +1,13 @@
-"""Decides who may ask, and how much, before any route sees a request."""
+"""Decides who may ask, before any route sees a request."""
 
 import base64
 import ipaddress
 import secrets
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-
-from qarena.web import limits
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self'; connect-src 'self'; "
@@ -43,16 +41,9 @@ class Guard:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
-        refusal = self._refusal(scope)
-        if not refusal and scope["method"] == "POST":
-            if (body := await _read_body(receive)) is None:
-                refusal = _refuse(413, f"the body is larger than the limit of {limits.BODY_BYTES >> 20} MB: split it")
-            else:
-                receive = _replaying(body, receive)
-                # Every body here is JSON, whatever `curl -d` calls it.
-                others = [header for header in scope["headers"] if header[0] != b"content-type"]
-                scope["headers"] = [*others, (b"content-type", b"application/json")]
-        await (refusal or self._app)(scope, receive, send_with_headers)
+        if scope["method"] == "POST":  # every body here is JSON, whatever `curl -d` calls it
+            MutableHeaders(scope=scope)["content-type"] = "application/json"
+        await (self._refusal(scope) or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
@@ -97,26 +88,6 @@ def _presented(authorization: str) -> bytes:
         return base64.b64decode(value).partition(b":")[2] if scheme.lower() == "basic" else b""
     except ValueError:
         return b""
-
-
-async def _read_body(receive: Receive) -> bytes | None:
-    """None if it is too large. That is known by counting, since a client need not declare a length."""
-    body = bytearray()
-    while len(body) <= limits.BODY_BYTES:
-        message = await receive()
-        body += message.get("body", b"")
-        if not message.get("more_body"):
-            break
-    return bytes(body) if len(body) <= limits.BODY_BYTES else None
-
-
-def _replaying(body: bytes, receive: Receive) -> Receive:
-    unsent: list[Message] = [{"type": "http.request", "body": body}]
-
-    async def replay() -> Message:
-        return unsent.pop() if unsent else await receive()
-
-    return replay
 
 
 def _refuse(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:

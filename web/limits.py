@@ -11,5 +11,7 @@ QUICK_BATCH = 100
 """A larger batch takes its turn among the searches."""
 COMPARED_RUNS = 8
 OPEN_TABLES = 32
+HELD_ROWS = 8_000_000
+"""Of finished exact tables, in memory for quick look-ups."""
 LOADED_TABLES = 2
 """A search needs its whole table in memory."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Path, Query
+from fastapi import APIRouter, HTTPException, Path, Query, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -11,6 +11,7 @@ from qarena.actors.status import RunStatus
 from qarena.learning.agent import ActionValue
 from qarena.web import limits
 from qarena.web.shelf import Shelf, game_named
+from qarena.web.snapshots import Snapshots
 from qarena.web.tables import Tables
 
 Reference = Annotated[str, Path(description="A run's name; RUN@N for checkpoint N, RUN@best for its champion.")]
@@ -55,10 +56,13 @@ class Refusal(BaseModel):
 
 def api_routes(shelf: Shelf, tables: Tables) -> APIRouter:
     router = APIRouter(prefix="/api/runs", responses={"4XX": {"model": Refusal}})
+    snapshots = Snapshots(shelf, tables)
 
     @router.get("/{run}/{game}/query", response_model=Answer)
-    async def query(run: Reference, game: str, position: str = "start", depth: Depth = 1) -> JSONResponse:
+    async def query(run: Reference, game: str, position: str = "start", depth: Depth = 1) -> Response:
         """The value of each move in one position."""
+        if depth == 1 and (reply := await snapshots.reply(run, game, position)):
+            return Response(reply, media_type="application/json")
         [answer] = await tables.query(run, game, [position], depth)
         return JSONResponse(answer.to_json())
 

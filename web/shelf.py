@@ -1,9 +1,8 @@
 """The runs that a server may show: those in its folder, by name alone, and those on its Redis."""
 
-import json
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from qarena.actors.status import RunStatus
@@ -11,11 +10,12 @@ from qarena.cluster.standing import filed_status, read_status
 from qarena.core.errors import InputError, QarenaError, unknown
 from qarena.drawing.pages import Settings, Subject
 from qarena.games.registry import canonical_name
+from qarena.reading import TableSource, open_table
 from qarena.run import Run
 from qarena.store.connection import connect
 from qarena.store.location import Location, locate_folder
 from qarena.store.records import runs_on
-from qarena.store.runs import RunFolder, Runs
+from qarena.store.runs import RunFolder, Runs, split_reference
 from qarena.stored_tasks import parse_spec
 
 _log = logging.getLogger(__name__)
@@ -49,6 +49,21 @@ class Shelf:
         """Changes when the run is deleted, and when another takes its name."""
         folder = self._folder(name)
         return folder.manifest.id if folder else None
+
+    def table(self, reference: str, game: str) -> TableSource:
+        """`reference` is `RUN`, `RUN@N` or `RUN@best`."""
+        name, which = split_reference(reference)
+        with ExitStack() as unless_opened:
+            location = unless_opened.enter_context(closing(self.locate(name)))
+            source = open_table(location, game_named(game, name, location.tasks()), which)
+            unless_opened.pop_all()
+        return source
+
+    def ending(self, name: str) -> RunStatus | None:
+        """The last status of a run that ended in good order. While that stays the same, so do its tables."""
+        folder = self._folder(name)
+        status = folder and filed_status(folder)
+        return status if status and status.state in ("finished", "stopped") else None
 
     def run(self, name: str) -> Run:
         with closing(self.locate(name)) as location:
@@ -108,13 +123,13 @@ def read_subject(location: Location) -> Subject:
 def _settings(location: Location, game: str) -> Settings:
     """Under the names that `--set` takes."""
     spec = parse_spec(location.task_spec(game), f"run {location.name}")
-    recipe = json.loads(spec.recipe.model_dump_json())
+    recipe = spec.recipe.model_dump(mode="json")
     job: dict[str, Any] = (location.folder and location.folder.manifest.job) or {}
     settings = {
         "preset": spec.preset,
         "levels": len(spec.levels) or None,
         **{f"game.{name}": value for name, value in spec.options.items()},
-        **{f"rewards.{name}": value for name, value in recipe.pop("rewards", {}).items()},
+        **{f"rewards.{name}": value for name, value in (recipe.pop("rewards", None) or {}).items()},
         **recipe,
         **job.get("tasks", {}).get(game, {}),
         **job.get("settings", {}),

@@ -9,21 +9,21 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
 from qarena.core.errors import QarenaError
 from qarena.learning.agent import Answer
-from qarena.reading import TableSource, open_table
+from qarena.reading import TableSource
 from qarena.store.runs import split_reference
 from qarena.web import limits
 from qarena.web.searching import search
-from qarena.web.shelf import Shelf, game_named
+from qarena.web.shelf import Shelf
 
 T = TypeVar("T")
 
-_RECHECK_SECONDS = 1.0
+RECHECK_SECONDS = 1.0
 
 
 class Busy(QarenaError):
@@ -49,7 +49,7 @@ class _Sources:
 
     @contextmanager
     def using(self, reference: str, game: str) -> Iterator[TableSource]:
-        key, (name, which) = (reference, game), split_reference(reference)
+        key, name = (reference, game), split_reference(reference)[0]
         with self._lock:
             if entry := self._open.get(key):
                 entry.users += 1
@@ -59,11 +59,7 @@ class _Sources:
                 with self._lock:
                     self._retire(key)
                 identity = self._shelf.identity(name)
-                with ExitStack() as unless_opened:
-                    location = self._shelf.locate(name)
-                    unless_opened.callback(location.close)
-                    source = open_table(location, game_named(game, name, location.tasks()), which)
-                    unless_opened.pop_all()
+                source = self._shelf.table(reference, game)
                 self._release(entry)
                 entry = self._admit(key, _Open(source, identity, time.monotonic(), users=1))
             yield entry.source
@@ -76,7 +72,7 @@ class _Sources:
                 self._retire(key)
 
     def _current(self, name: str, entry: _Open) -> bool:
-        if time.monotonic() - entry.checked_at >= _RECHECK_SECONDS:
+        if time.monotonic() - entry.checked_at >= RECHECK_SECONDS:
             if self._shelf.identity(name) != entry.identity:
                 return False
             entry.checked_at = time.monotonic()

@@ -1,5 +1,6 @@
 """Charts as inline SVG. Pygal draws them; colours and type come from the page's styles."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,8 +39,9 @@ def curves_svg(title: str, curves: Sequence[Curve], axis: Axis, *, from_zero: bo
     size, unit = _unit(axis, end)
     heights = [height for point in points for height in point.interval or [point.y]]
     low, high = 0 if from_zero else min(heights), max(heights)
-    span = (low, high if high > low else low + 1)
+    span = (low, max(high, low + (abs(low) / 20 or 1)))  # a flat curve stays flat, and its labels differ
     chart = _chart(x_title=unit, xrange=(0, end / size), range=span)
+    chart.x_labels, chart.y_labels = _ticks(0, end / size), _ticks(*span)
     classes = []
     for curve in curves:
         if len(banded := [(point.x / size, point.interval) for point in curve.points if point.interval]) > 1:
@@ -70,7 +72,7 @@ def ratings_svg(ratings: Sequence[Rating], champion: int | None, colour: int = 0
     labels = [{"value": row, "label": name} for row, name in enumerate(names)]
     low, high = min(one.low for one in rows), max(one.high for one in rows)
     chart = _chart(x_title="Elo", xrange=(low - 20, high + 20), range=(-0.5, len(rows) - 0.5))
-    chart.y_labels, classes = labels, []
+    chart.x_labels, chart.y_labels, classes = _ticks(low - 20, high + 20), labels, []
     for row, (one, name) in enumerate(zip(rows, names, strict=True)):
         chart.add("", [(one.low, row), (one.high, row)], show_dots=False)
         label = f"{name}: {one.rating:.0f} ({one.low:.0f} to {one.high:.0f})"
@@ -92,6 +94,13 @@ def _unit(axis: Axis, end: float) -> tuple[int, str]:
     return (1, "seconds") if end < 300 else (60, "minutes") if end < 3 * 3600 else (3600, "hours")
 
 
+def _ticks(low: float, high: float) -> list[float]:
+    """Multiples of 1, 2 or 5 times a power of ten. Pygal's own go up in eights."""
+    power = 10 ** math.floor(math.log10((high - low) / 6))
+    step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 6)
+    return [step * count for count in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
+
+
 def _figures(point: Point) -> str:
     return short(point.y) + (" ({} to {})".format(*map(short, point.interval)) if point.interval else "")
 
@@ -109,8 +118,6 @@ def _chart(**options: Any) -> Any:
         style=Style(label_font_size=12, major_label_font_size=12, title_font_size=12),
         show_legend=False,
         dots_size=3,
-        min_scale=3,
-        max_scale=6,
         truncate_label=-1,
         value_formatter=short,
         x_value_formatter=short,
