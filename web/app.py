@@ -10,11 +10,12 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from qarena.core.errors import InputError, QarenaError
 from qarena.web import limits
 from qarena.web.dashboard import dashboard_routes, render
-from qarena.web.guard import Guard
+from qarena.web.guard import TOO_LARGE, Guard
 from qarena.web.monitoring import Stopwatch, make_registry
 from qarena.web.routes import api_routes
 from qarena.web.shelf import NotFound, Shelf
@@ -39,7 +40,6 @@ def make_app(shelf: Shelf, token: str | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         lifespan=lifespan,
-        max_body_size=limits.BODY_BYTES,
     )
     app.include_router(api_routes(shelf, tables))
     app.include_router(dashboard_routes(shelf, tables))
@@ -57,6 +57,7 @@ def make_app(shelf: Shelf, token: str | None = None) -> FastAPI:
 
     for kind in (QarenaError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=limits.BODY_BYTES)
     app.add_middleware(Guard, token=token)
     app.add_middleware(Stopwatch, registry=registry)
     return app
@@ -65,6 +66,7 @@ def make_app(shelf: Shelf, token: str | None = None) -> FastAPI:
 async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, error.headers
+        detail = TOO_LARGE if status == 413 else detail
     elif isinstance(error, RequestValidationError):
         status, detail, headers = 422, _first_fault(error), None
     else:

@@ -64,7 +64,7 @@ def dashboard_routes(shelf: Shelf, tables: Tables) -> APIRouter:
     @router.get("/runs/{run}/{game}/board")
     async def board(run: str, game: str, position: str = "", move: str | None = None, depth: Depth = 1) -> Any:
         """The board after `move` and chance's reply, or at `position`, or at the start of a new game."""
-        reached, reward = await tables.read(run, game, lambda source: _reach(source.task.rules, position, move))
+        reached, reward = await tables.read(run, game, lambda source: reach(source.task.rules, position, move))
         [answer] = await tables.query(run, game, [reached], depth)
 
         def describe(source: TableSource) -> dict[str, Any]:
@@ -87,7 +87,7 @@ def dashboard_routes(shelf: Shelf, tables: Tables) -> APIRouter:
     return router
 
 
-def _reach(rules: Rules, position: str, move: str | None) -> tuple[str, float]:
+def reach(rules: Rules, position: str, move: str | None) -> tuple[str, float]:
     chance = seeded(secrets.randbits(62))
     if position.strip().lower() in START_WORDS and rules.facts.chance:
         position = rules.game.show(rules.start(chance))

@@ -9,6 +9,10 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from qarena.web import limits
+
+TOO_LARGE = f"the body is larger than the limit of {limits.BODY_BYTES >> 20} MB: split it"
+
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -58,7 +62,7 @@ class Guard:
         elif not secrets.compare_digest(_presented(headers.get("authorization", "")), self._token.encode()):
             message = "give the token: as 'Authorization: Bearer TOKEN', or in a browser as the password"
             return _refuse(401, message, {"WWW-Authenticate": 'Basic realm="qarena", charset="UTF-8"'})
-        return None
+        return _refuse(413, TOO_LARGE) if int(headers.get("content-length", 0)) > limits.BODY_BYTES else None
 
 
 def _is_foreign(headers: Headers) -> bool:

@@ -131,7 +131,7 @@ def _inline(chart: Any, title: str, classes: Sequence[str]) -> Markup:
     for parent in list(root.iter()):
         for child in list(parent):
             if child.tag == "desc" and child.get("class") == "label":
-                child.tag = "title"  # which browsers show as a tooltip
+                child.tag, child.attrib = "title", {}  # which browsers show as a tooltip
             elif child.tag in ("defs", "desc", "title") or not isinstance(child.tag, str):
                 parent.remove(child)
         if "series" in (names := parent.get("class", "").split()):

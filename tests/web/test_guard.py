@@ -1,0 +1,63 @@
+import socket
+
+import pytest
+
+from qarena.core.errors import InputError
+from qarena.web.server import Server
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "https://example.org"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"},
+        {"Host": "example.org", "Origin": "http://example.org", "Sec-Fetch-Site": "same-origin"},
+        {"Host": "localhost.example.org"},
+    ],
+)
+def test_a_foreign_page_can_neither_scale_nor_stop(client, live, headers):
+    for action in ("scale", "stop"):
+        assert client.post(f"/api/runs/demo/{action}", json={"workers": 5}, headers=headers).status_code == 403
+    assert (live.beat().workers, live.beat().stop) == ({}, False)
+
+
+def test_a_foreign_page_may_link_to_the_dashboard_but_not_frame_or_read_it(client):
+    foreign = {"Sec-Fetch-Site": "cross-site"}
+    linked = client.get("/", headers=foreign | {"Sec-Fetch-Dest": "document"})
+    assert linked.status_code == 200
+    assert "frame-ancestors 'none'" in linked.headers["content-security-policy"]
+    assert client.get("/api/runs", headers=foreign | {"Sec-Fetch-Dest": "empty"}).status_code == 403
+
+
+@pytest.mark.parametrize("host", ["localhost:9000", "LOCALHOST", "[::1]:8000", "127.0.0.1"])
+def test_every_name_of_loopback_is_answered(client, host):
+    assert client.post("/api/runs/solved/stop", headers={"Host": host, "Origin": f"http://{host}"}).status_code == 200
+
+
+def test_with_a_token_everything_but_health_needs_it(serve, runs):
+    client = serve(runs, token="sésame:1")
+    assert client.get("/healthz").status_code == 200
+    for path in ("/", "/metrics", "/openapi.json", "/api/runs", "/static/live.js"):
+        for wrong in ("", "Bearer", "Bearer sesame", "Basic !", "Basic c2VzYW1l"):
+            assert client.get(path, headers={"Authorization": wrong}).status_code == 401
+        assert client.get(path, headers={"Authorization": "Bearer sésame:1".encode(), "Host": "lab"}).status_code == 200
+        assert client.get(path, auth=("anyone", "sésame:1")).status_code == 200
+    foreign = {"Origin": "https://example.org"}  # a browser would add the password by itself
+    assert client.post("/api/runs/solved/stop", auth=("", "sésame:1"), headers=foreign).status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("host", "token"), [("0.0.0.0", None), ("::", None), ("", None), ("lab", None), ("0.0.0.0", "")]
+)
+def test_no_other_address_is_listened_on_without_a_token(tmp_path, monkeypatch, host, token):
+    monkeypatch.delattr(socket, "create_server")
+    with pytest.raises(InputError, match="token"):
+        Server(host, 0, token, str(tmp_path))
+
+
+def test_a_port_in_use_is_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="in use"):
+        Server("127.0.0.1", taken.getsockname()[1], None, str(tmp_path))

@@ -1,0 +1,76 @@
+import shutil
+
+from prometheus_client.parser import text_string_to_metric_families
+
+import qarena
+
+
+def test_statuses_are_those_of_the_command_line(client, runs):
+    expected = [qarena.open_run(name, runs=runs).status().to_json() for name in ("novice", "solved")]
+    assert client.get("/api/runs").json() == expected
+    assert client.get("/api/runs/solved").json() == expected[1]
+    assert client.get("/api/runs/solved/metrics").json() == qarena.open_run("solved", runs=runs).metrics()
+
+
+def test_a_damaged_run_hides_no_other(client, runs):
+    for name in ("run.json", "status.json"):
+        (runs / "novice" / name).write_text("{")
+    assert [status["run"] for status in client.get("/api/runs").json()] == ["solved"]
+    assert "damaged" in client.get("/api/runs/novice").json()["detail"]
+
+
+def test_a_folder_without_runs_is_served(serve, tmp_path):
+    client = serve(tmp_path / "none")
+    assert client.get("/api/runs").json() == []
+    assert "no runs yet" in client.get("/").text
+
+
+def test_scale_and_stop_reach_the_coordinator(client, live):
+    assert client.post("/api/runs/demo/scale", json={"workers": 3}).json()["state"] == "running"
+    assert (live.beat().workers, live.beat().stop) == ({"tictactoe": 3}, False)
+    client.post("/api/runs/demo/scale", content='{"workers": 0, "game": "tic-tac-toe"}').raise_for_status()
+    client.post("/api/runs/demo/stop").raise_for_status()
+    assert (live.beat().workers, live.beat().stop) == ({"tictactoe": 0}, True)
+
+
+def test_a_bad_scale_changes_nothing(client, live):
+    bodies = [{"workers": -1}, {"workers": True}, {"workers": 10**6}, {}, {"workers": 1, "game": "chess"}]
+    assert [client.post("/api/runs/demo/scale", json=body).status_code for body in bodies] == [422] * 4 + [404]
+    assert client.get("/api/runs/demo/stop").status_code == 405
+    assert (live.beat().workers, live.beat().stop) == ({}, False)
+
+
+def test_a_finished_run_cannot_be_scaled_and_is_already_stopped(client):
+    assert client.post("/api/runs/solved/scale", json={"workers": 2}).status_code == 409
+    assert client.post("/api/runs/solved/stop").json()["state"] == "finished"
+
+
+def test_names_cannot_leave_the_runs_folder(client, runs, monkeypatch):
+    outside = shutil.copytree(runs / "solved", runs.parent / "outside")
+    shutil.copy(outside / "run.json", runs.parent)
+    monkeypatch.chdir(runs.parent)
+    for name in ("outside", "%2E%2E", "..%2Foutside", "..%5Coutside", str(outside).replace("/", "%2F"), "~", "a%00"):
+        for path in (f"/api/runs/{name}", f"/api/runs/{name}/tictactoe/query", f"/compare?run={name}"):
+            assert client.get(path).status_code == 404, path
+        assert client.post(f"/api/runs/{name}/stop").status_code == 404
+
+
+def test_a_game_is_never_a_file_to_load(client, tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text("open('loaded', 'w').close()")
+    monkeypatch.chdir(tmp_path)
+    assert client.get("/api/runs/solved/mine.py:Game/query").status_code == 404
+    assert not (tmp_path / "loaded").exists()
+
+
+def test_prometheus_reads_runs_and_requests(client, live):
+    for name in ("solved", "novice", "nobody"):
+        client.get(f"/api/runs/{name}")
+    samples = {
+        (sample.name, *sorted(sample.labels.values())): sample.value
+        for family in text_string_to_metric_families(client.get("/metrics").text)
+        for sample in family.samples
+    }
+    assert samples["qarena_episodes_total", "solved", "tictactoe"] == 30_000
+    assert samples["qarena_workers", "demo", "tictactoe"] == samples["qarena_run_state", "demo", "running"] == 1
+    assert samples["qarena_http_request_seconds_count", "/api/runs/{run}", "200"] == 2
+    assert samples["qarena_http_request_seconds_count", "/api/runs/{run}", "404"] == 1
