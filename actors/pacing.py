@@ -3,10 +3,12 @@
 import threading
 import time
 
-_SHORTEST_PERIOD, _LONGEST_PERIOD = 0.5, 10.0
+_SHORTEST_PERIOD, _LONG_PERIOD, _LONGEST_PERIOD = 0.5, 10.0, 20.0
 _GROWTH = 2.5
 # A lone worker syncs only so that others can read its table. Several also learn from each other, which is worth more.
 _SHARE_ALONE, _SHARE_TOGETHER = 0.03, 0.07
+_SHARE_BEYOND_LONG = 0.05
+"""A long period makes readers wait, so past it even a lone worker's syncs may take this share."""
 
 
 class SyncPeriod:
@@ -19,7 +21,8 @@ class SyncPeriod:
     def adapt(self, sync_seconds: float, workers: int) -> None:
         if self._fixed is None:
             affordable = rest_after(sync_seconds, _SHARE_ALONE if workers == 1 else _SHARE_TOGETHER)
-            self.seconds = max(_SHORTEST_PERIOD, min(affordable, self.seconds * _GROWTH, _LONGEST_PERIOD))
+            ceiling = min(max(_LONG_PERIOD, rest_after(sync_seconds, _SHARE_BEYOND_LONG)), _LONGEST_PERIOD)
+            self.seconds = max(_SHORTEST_PERIOD, min(affordable, self.seconds * _GROWTH, ceiling))
 
 
 def rest_after(work_seconds: float, share: float) -> float:

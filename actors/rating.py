@@ -67,7 +67,7 @@ class Rater:
         self._throttle.pause()
         ladder = Ladder(self._task, self._seed, self.state or None)
         ladder.enter(newest, self._open_agent, earlier, self._throttle.pause)
-        self._throttle.pause()
+        self._throttle.pause()  # a rating that was abandoned must not write: another coordinator may be in charge
         name, state = self._task.name, ladder.state()
         self._folder.write("ratings", {**(self._folder.read("ratings") or {}), name: state})
         if ladder.champion is not None:

@@ -3,6 +3,8 @@
 They import the rest of qarena inside the actor, so that the process which starts them does not load Numba.
 """
 
+import ctypes
+import sys
 import threading
 import time
 from concurrent.futures import Future
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from qarena.store.connection import Server
 
 _PATIENCE_SECONDS = 120.0
+_PR_SET_THP_DISABLE = 41
 
 
 def _connect(url: str) -> "Server":
@@ -39,6 +42,12 @@ def _connect_patiently(url: str) -> "Server":
             time.sleep(0.5)
 
 
+def _forgo_huge_pages() -> None:
+    """A table that is only evaluated is mostly unwritten, and takes half the memory in small pages."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(*map(ctypes.c_ulong, (_PR_SET_THP_DISABLE, 1, 0, 0, 0)))
+
+
 class WorkerActor:
     def __init__(self, assignment: Assignment, redis: str, order: Order) -> None:
         from qarena.actors.worker import Worker
@@ -56,6 +65,7 @@ class CoordinatorActor:
     """Ray starts it again if it dies. With `detached`, nobody waits for its outcome, and it removes itself."""
 
     def __init__(self, charter: Charter, detached: bool) -> None:
+        _forgo_huge_pages()
         self._started: Future[bool] = Future()
         self._outcome: Future[dict[str, Any]] = Future()
         self._itself = ray.get_runtime_context().current_actor if detached else None

@@ -187,7 +187,7 @@ class Steward:
                 self._keeper.revoke_all()
             else:
                 self._keeper.restore(checkpoint)
-                if generation is None:
+                if generation is None or self._before.episodes > (self._saved or 0):
                     origin = f"checkpoint {checkpoint.number}" if checkpoint else "nothing, as it had no checkpoint yet"
                     self._context.journal.warn(f"{self.task.name} was restored from {origin}, at {time.strftime('%X')}")
         finally:

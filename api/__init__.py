@@ -19,7 +19,21 @@ if TYPE_CHECKING:
     from qarena.solving import Solution, solve
     from qarena.tournaments import tournament
 
-__all__ = ["Agent", "InputError", "QarenaError", "Run", "RunStatus", "Solution", "Tournament", "load_agent", "open_run", "resume", "solve", "tournament", "train",]
+__all__ = [
+    "Agent",
+    "InputError",
+    "QarenaError",
+    "Run",
+    "RunStatus",
+    "Solution",
+    "Tournament",
+    "load_agent",
+    "open_run",
+    "resume",
+    "solve",
+    "tournament",
+    "train",
+]
 
 _HOMES = {
     "Agent": "learning.agent",

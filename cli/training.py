@@ -48,7 +48,6 @@ def placement_options(command: F) -> F:
 @json_option
 def train(games: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Train by self-play. With no arguments: all four games, for a minute."""
-    hide_password(flags["redis"])
     import qarena
 
     _run(lambda progress: qarena.train(*games, **flags, progress=progress), as_json, flags)
@@ -62,7 +61,6 @@ def train(games: tuple[str, ...], as_json: bool, **flags: Any) -> None:
 @json_option
 def resume(run: str, as_json: bool, **flags: Any) -> None:
     """Train a run further: by --time or --episodes more, or else for the rest of its budget."""
-    hide_password(flags["redis"])
     import qarena
 
     _run(lambda progress: qarena.resume(run, **flags, progress=progress), as_json, flags)

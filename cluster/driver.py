@@ -53,7 +53,7 @@ class Driver:
         if ray:
             join_ray(ray)
         else:
-            start_ray(self._scratch, cpus=actors)  # Ray starts a Python process for each, ahead of need
+            start_ray(self._scratch, cpus=actors, preload=["qarena.actors.worker"])
         signal.signal(signal.SIGTERM, self._note_termination)
         on_its_own = bool(detach and ray)
         coordinator = _start_coordinator(self._charter, on_its_own)

@@ -8,6 +8,7 @@ import os
 import secrets
 import socket
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -27,10 +28,15 @@ _DRIVER: dict[str, Any] = {"namespace": "qarena", "log_to_driver": False, "loggi
 # The API server asks cloud metadata addresses who hosts it, even with statistics and the dashboard off.
 # The other two are a Python process each, for an autoscaler and a log relay that a private Ray does not use.
 _UNWANTED_SERVICES = ("start_api_server", "start_monitor", "start_log_monitor")
+# Nothing reads a private Ray's metrics, and gathering them takes from the workers' cores.
+_UNOBSERVED = {"enable_metrics_collection": False, "task_events_report_interval_ms": 0, "event_stats": False}
 
 
-def start_ray(scratch: Path, cpus: int) -> str:
-    """Starts a one-node Ray as children of this process, connects to it, and returns its address."""
+def start_ray(scratch: Path, cpus: int, preload: Sequence[str] = ()) -> str:
+    """Starts a one-node Ray as children of this process, connects to it, and returns its address.
+
+    Ray starts a Python process for each of `cpus` ahead of need, and these import the modules in `preload` meanwhile.
+    """
     for name in [name for name in os.environ if name.startswith("RAY_")]:  # they describe some other cluster
         del os.environ[name]
     _configure(_QUIET | _LOOPBACK | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)})
@@ -38,7 +44,7 @@ def start_ray(scratch: Path, cpus: int) -> str:
 
     for last_try in (False, True):  # on a busy machine, start-up can miss Ray's fixed time limits
         try:
-            return _start_node(scratch, cpus)
+            return _start_node(scratch, cpus, preload)
         except Exception as error:
             ray.shutdown()
             if last_try:
@@ -46,7 +52,7 @@ def start_ray(scratch: Path, cpus: int) -> str:
     raise AssertionError("unreachable")
 
 
-def _start_node(scratch: Path, cpus: int) -> str:
+def _start_node(scratch: Path, cpus: int, preload: Sequence[str]) -> str:
     import ray
     from ray._private.accelerators import get_all_accelerator_resource_names
     from ray._private.node import Node
@@ -62,6 +68,7 @@ def _start_node(scratch: Path, cpus: int) -> str:
             include_dashboard=False,
             object_store_memory=_OBJECT_STORE_BYTES,
             _temp_dir=str(scratch),
+            _system_config={**_UNOBSERVED, "preload_python_modules": list(preload)},
             **_DRIVER,
         )
     return str(ray.get_runtime_context().gcs_address)

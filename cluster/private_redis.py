@@ -34,6 +34,10 @@ class PrivateRedis:
         if self._process.poll() is not None:
             self._process = self._start()
 
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
     def _command(self) -> list[str]:
         server = installed_server()
         if server is None:

@@ -10,11 +10,14 @@ from typing import Any
 from qarena.learning.learner import Tally
 from qarena.store import names, scripts
 from qarena.store.checkpoints import Checkpoint, Checkpoints
+from qarena.store.errors import StorageFull
 from qarena.store.folding import folded_segments
 from qarena.store.garbage import Collector
 from qarena.store.table import Table, TableState, View, as_fields, flatten, tally_fields
 
 _MANY_ENTRIES, _MOST_ENTRIES = 12, 128
+_WORTH_FOLDING = 0.25
+"""The log's size beside the snapshot's."""
 _AUDIT_SECONDS = 5.0
 _SWEEP_SECONDS = 120.0
 
@@ -101,18 +104,21 @@ class Keeper:
     def fold(self) -> None:
         """Replaces the snapshot by one at the head of the log."""
         with self._busy:
-            view = self._view()
-            if view.snapshot and view.entries:
-                self._garbage.delete_retired()  # or there would be three snapshots
-                new = self.table.upload(_snapshot_name(), folded_segments(self.table, view))
-                taken_in = sum(entry.size for entry in view.entries)
-                self._script(scripts.FOLD, view.state.head, taken_in, new.pack(), new.name, new.size, new.rows)
-                self._garbage.retire_snapshot(view.snapshot, view.state.folded)
+            self._fold(self._view())
 
     def checkpoint(self, checkpoints: Checkpoints, number: int, notes: Mapping[str, Any] | None = None) -> TableState:
         """Writes the table as it is now, and returns the state written. It works on a full Redis too."""
         with self._busy:
             view = self._view()
+            # The file needs a fold anyway. Keeping its result spares the next one.
+            if (
+                view.state.unfolded_bytes >= _WORTH_FOLDING * view.state.snapshot_bytes
+                and not self._garbage.holds_snapshot
+            ):
+                try:
+                    view = self._fold(view)
+                except StorageFull:
+                    self._garbage.sweep()
             segments = folded_segments(self.table, view)
             rows = checkpoints.write(
                 number,
@@ -126,6 +132,17 @@ class Keeper:
             self._script(scripts.COUNT_ROWS, rows)
             return replace(view.state, rows=rows)
 
+    def _fold(self, view: View) -> View:
+        """The same table as `view`, without entries."""
+        if not (view.snapshot and view.entries):
+            return view
+        self._garbage.delete_retired()  # or there would be three snapshots
+        new = self.table.upload(_snapshot_name(), folded_segments(self.table, view))
+        taken_in = sum(entry.size for entry in view.entries)
+        self._script(scripts.FOLD, view.state.head, taken_in, new.pack(), new.name, new.size, new.rows)
+        self._garbage.retire_snapshot(view.snapshot, view.state.folded)
+        return View(view.state, new, ())
+
     def _fold_is_due(self, state: TableState) -> bool:
         if state.unfolded_bytes >= state.log_cap:
             return True
@@ -133,7 +150,7 @@ class Keeper:
         if not entries or self._garbage.holds_snapshot:
             return False
         # A fold costs as much as the snapshot is large, and a point read as much as the entries are many.
-        worth = 0 if entries >= _MOST_ENTRIES else 0.25 if entries >= _MANY_ENTRIES else 2
+        worth = 0 if entries >= _MOST_ENTRIES else _WORTH_FOLDING if entries >= _MANY_ENTRIES else 2
         return state.unfolded_bytes >= worth * state.snapshot_bytes
 
     def _view(self) -> View:

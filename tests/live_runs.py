@@ -16,6 +16,7 @@ import qarena
 from qarena.cluster.janitor import members
 
 QARENA = [sys.executable, "-c", "from qarena.cli.main import main; main()"]
+NIM = Path(__file__).parents[1] / "examples" / "nim.py"
 # A table in which every episode adds exactly one visit to a first move, and no background games to slow a test.
 COUNTING = {"preset": "classic", "tournament_share": 0, "evaluation_games": 0}
 COUNTING_FLAGS = [f"--set={key}={value}" for key, value in COUNTING.items()]

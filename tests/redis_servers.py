@@ -7,20 +7,23 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 import redis
 
 
+def lacking(what, variable="QARENA_REQUIRE_TOOLS"):
+    """Skips the test, or fails it on a machine that is meant to have everything."""
+    if os.environ.get(variable) == "1":
+        pytest.fail(f"{variable} is set, but this test needs {what}")
+    pytest.skip(f"needs {what}")
+
+
 def find_program(name="redis-server"):
-    path = shutil.which(name)
-    if path is None:
-        if name == "redis-server" and os.environ.get("QARENA_REQUIRE_REDIS") == "1":
-            pytest.fail("QARENA_REQUIRE_REDIS is set, but redis-server is not on PATH")
-        pytest.skip(f"needs {name} on PATH")
-    return path
+    variable = "QARENA_REQUIRE_REDIS" if name == "redis-server" else "QARENA_REQUIRE_TOOLS"
+    return shutil.which(name) or lacking(f"{name} on PATH", variable)
 
 
 def free_port():
@@ -86,6 +89,35 @@ class RedisServer:
     def __exit__(self, *_):
         self.kill()
         shutil.rmtree(self.folder)
+
+
+@contextmanager
+def tls_server(folder):
+    """Gives the URL of a server whose certificate is its own authority."""
+    key, certificate, port = folder / "key.pem", folder / "certificate.pem", free_port()
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext"
+    command = [find_program("openssl"), *request.split(), "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    files = ["--tls-cert-file", certificate, "--tls-key-file", key]
+    with RedisServer("--tls-port", port, "--tls-auth-clients", "no", *files) as server:
+        assert wait_for_port(port, server.process)
+        yield f"rediss://127.0.0.1:{port}?ssl_ca_certs={certificate}"
+
+
+@contextmanager
+def redis_cluster():
+    """Three nodes behind a password. Gives the URL of one, and a client of each."""
+    with ExitStack() as stack:
+        buses = [free_port() for _ in range(3)]
+        options = ["--cluster-enabled", "yes", "--requirepass", "s3cret", "--cluster-port"]
+        nodes = [stack.enter_context(RedisServer(*options, bus)) for bus in buses]
+        clients = [stack.enter_context(node.client(password="s3cret")) for node in nodes]
+        for index, client in enumerate(clients):
+            client.execute_command("CLUSTER", "ADDSLOTSRANGE", index * 5462, min(index * 5462 + 5461, 16383))
+            client.execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
+        while not all(b"cluster_state:ok" in client.execute_command("CLUSTER", "INFO") for client in clients):
+            time.sleep(0.05)
+        yield nodes[1].url.replace("//", "//:s3cret@"), clients
 
 
 @pytest.fixture

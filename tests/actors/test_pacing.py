@@ -22,7 +22,9 @@ def test_the_period_grows_until_syncs_take_their_share(workers, share):
 
 def test_the_period_keeps_between_its_floor_and_ceiling():
     assert set(periods(0.0001, 1)) == {0.5}
-    assert max(periods(60, 1)) == 10
+    assert max(periods(0.5, 1)) == 10
+    assert 1 / (1 + max(periods(1, 1))) == pytest.approx(0.05)
+    assert max(periods(60, 1)) == 20
 
 
 def test_a_fixed_period_stays():

@@ -113,6 +113,39 @@ def test_ctrl_c_saves_the_run_and_resume_finishes_its_budget():
     assert run.status().tasks["tictactoe"].budget.episodes == 10**12
 
 
+def test_ratings_and_the_champion_survive_resumes_and_retention():
+    run = train(episodes=100_000, seed=1, threads=1, set={"tournament_share": 1, "keep_checkpoints": 1})
+    first = run.status().tasks["tictactoe"]
+    assert first.champion == 1
+    for _ in range(3):  # one more episode makes no better player
+        last = resume(run, episodes=1).tasks["tictactoe"]
+    assert {rating.name for rating in last.ratings} == {
+        "random",
+        "heuristic",
+        *(f"checkpoint {n}" for n in range(1, 5)),
+    }
+    assert (last.checkpoint, last.champion) == (4, 1)
+    assert first_move_visits(run, "best") == 100_000
+    assert RunFolder.at(run.folder).checkpoints("tictactoe").numbers() == [1, 4]
+
+
+def test_a_pool_of_opponents_grows_with_the_checkpoints(monkeypatch):
+    def train_and_note(learner, *arguments):
+        tally = real(learner, *arguments)
+        sizes.add(len(learner._planner._pool))
+        return tally
+
+    def stop_when_full(status):
+        if 3 in sizes:
+            raise StopIteration
+
+    real, sizes = ExactLearner.train, set()
+    monkeypatch.setattr(ExactLearner, "train", train_and_note)
+    with pytest.raises(StopIteration):
+        train(time="2m", set={"opponent": "pool", "pool_size": 3, "checkpoint_every": "0.1s"}, progress=stop_when_full)
+    assert sizes == {1, 2, 3}
+
+
 def test_a_finished_run_is_resumed_only_with_a_new_budget(caplog):
     run = train(episodes=10)
     assert resume(run).tasks["tictactoe"].episodes == 10
@@ -144,7 +177,9 @@ def test_resume_passes_over_a_damaged_checkpoint_with_a_warning(runs, damage):
     newest.write_bytes(damage(newest.read_bytes()))
     status = resume(run, episodes=5)
     assert status.tasks["tictactoe"].episodes == first_move_visits(run) == 105
-    assert ["000002.qck is damaged" in warning for warning in status.warnings] == [True]
+    damaged, restored = status.warnings
+    assert "000002.qck is damaged" in damaged
+    assert "restored from checkpoint 1" in restored
 
 
 def test_resume_refuses_a_checkpoint_of_a_newer_format(runs):

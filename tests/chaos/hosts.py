@@ -9,10 +9,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
-import pytest
 
 from qarena.core.cache import cache_folder
 from tests.live_runs import command, command_json, until
+from tests.redis_servers import lacking
 
 NODE = Path(__file__).parents[2] / "deploy" / "node.sh"
 _UNSHARE = ["unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child"]
@@ -81,7 +81,7 @@ def hosts(count, size="1g"):
     """On one bridge, which is inside the first of them."""
     tools = all(map(shutil.which, ("unshare", "nsenter", "ip", "ss", "nft")))
     if not tools or os.geteuid() or subprocess.run([*_UNSHARE, "true"], check=False).returncode:
-        pytest.skip("needs root, namespaces, util-linux, iproute2 and nftables")
+        lacking("root, namespaces, util-linux, iproute2 and nftables")
     with ExitStack() as stack:
         disk = stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))  # short, for Ray's sockets
         made = []

@@ -14,6 +14,7 @@ from qarena.cluster.janitor import members
 from tests.cluster.test_faults import stop_and_count
 from tests.live_runs import (
     COUNTING,
+    NIM,
     advancing,
     ended,
     first_move_visits,
@@ -56,7 +57,10 @@ def test_a_worker_killed_again_and_again_in_the_middle_of_a_sync(launch, redis_s
             victim = playing(run).workers[0].pid
             proxy.sign, proxy.victim = sign, victim
             until(lambda victim=victim: gone(victim))
-            after = task_when(run, lambda task, victim=victim: task.workers and task.workers[0].pid != victim)
+            died = time.monotonic()
+            task_when(run, lambda task, victim=victim: task.workers and task.workers[0].pid != victim)
+            after = playing(run)
+            print(f"replaced in {time.monotonic() - died:.1f} s")
             assert after.episodes >= before.episodes
         stop_and_count(run)
 
@@ -106,6 +110,17 @@ def test_a_full_redis_fails_the_run_clearly_and_it_resumes_once_there_is_room(la
         client.config_set("maxmemory", 0)
     qarena.resume(run.folder, episodes=5000, ray=shared_ray.address, redis=redis_server.url)
     assert first_move_visits(run) == episodes + 5000
+
+
+def test_a_worker_that_fails_at_every_start_fails_the_run(launch, tmp_path):
+    crash = (
+        "import os, sys\nif 'qarena.actors.worker' in sys.modules and 'qarena.actors.coordinator' not in sys.modules:\n"
+    )
+    (tmp_path / "nim.py").write_text(f"{NIM.read_text()}\n{crash}    raise MemoryError('only in a worker')\n")
+    failed = ended(launch(f"{tmp_path}/nim.py:Nim", {"preset": "default"}))
+    assert failed.state == "failed"
+    assert "3 times in a row" in failed.error
+    assert "only in a worker" in failed.error
 
 
 def test_a_frozen_worker_is_replaced(launch):

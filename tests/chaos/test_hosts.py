@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.chaos.hosts import hosts
-from tests.live_runs import COUNTING_FLAGS, until
+from tests.live_runs import COUNTING_FLAGS, NIM, until
 from tests.redis_servers import find_program
 
 pytestmark = pytest.mark.chaos
@@ -43,7 +43,9 @@ def test_three_hosts_train_one_table_while_a_node_joins_and_another_dies():
         head.start_ray(head, cpus=1)
         doomed.start_ray(head, cpus=1)
         (head.files / "mine.xsb").write_text(LEVEL)
-        job = ["tictactoe", "sokoban", "--levels", "mine.xsb", "--name", "demo", "--episodes", "1e12", *COUNTING_FLAGS]
+        (head.files / "nim.py").write_text(NIM.read_text())
+        job = ["tictactoe", "sokoban", "nim.py:Nim", "--levels", "mine.xsb", "--name", "demo", "--episodes", "1e12"]
+        job += [*COUNTING_FLAGS, "--set=nim.preset=default"]
         head.qarena_json("train", *job, "--ray", "auto", "--redis", redis, "--detach")
 
         def training_on(*alive):
@@ -53,6 +55,8 @@ def test_three_hosts_train_one_table_while_a_node_joins_and_another_dies():
             )
 
         training_on(head, doomed)
+        findings = head.qarena_json("doctor", "--ray", "auto", "--redis", redis)["findings"]
+        assert [finding for finding in findings if doomed.address in finding["subject"]]
         late.start_ray(head, cpus=1)
         training_on(head, doomed, late)
         doomed.power_off()

@@ -25,6 +25,7 @@ from tests.live_runs import (
     task_when,
     until,
 )
+from tests.redis_servers import lacking
 
 _ISOLATED = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
 
@@ -37,7 +38,7 @@ def test_a_run_without_redis_server_is_exact_and_attempts_nothing_but_loopback(t
     """It runs in a network namespace with no way out, so that even a failure sends nothing anywhere."""
     unshare, ip, strace, sh = tools = [shutil.which(name) for name in ("unshare", "ip", "strace", "sh")]
     if not all(tools) or subprocess.run([*_ISOLATED, strace, "-qq", "-o", os.devnull, "true"], check=False).returncode:
-        pytest.skip("needs strace, iproute2 and a network namespace")
+        lacking("strace, iproute2 and a network namespace")
     home, temporary, trace = tmp_path / "home", tmp_path / ("long" * 25), tmp_path / "trace"
     home.mkdir()
     temporary.mkdir()
@@ -104,6 +105,7 @@ def test_ctrl_c_loses_nothing_and_kill_9_leaves_nothing(tmp_path):
     assert first_move_visits(run) == saved + 10
 
 
+@pytest.mark.chaos
 def test_a_detached_run_outlives_its_command_and_its_redis_and_ends_on_stop(tmp_path):
     job = ["tictactoe", "--name", "demo", "--time", "1h", *COUNTING_FLAGS]
     assert command_json("train", *job, "--detach", cwd=tmp_path)["state"] == "starting"

@@ -1,12 +1,8 @@
 """The kinds of server that people have."""
 
-import os
 import socket
-import subprocess
-import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -19,7 +15,8 @@ from qarena.store.records import RunRecord, runs_on
 from qarena.store.runs import Runs
 from qarena.store.table import Table
 from qarena.store.urls import without_password
-from tests.redis_servers import RedisServer, find_program, free_port
+from tests.redis_servers import RedisServer, redis_cluster, tls_server
+from tests.s3_server import s3_bucket
 from tests.store.helpers import SCHEMA, Worker, as_dict, random_changes, read_all, segment_keys
 
 pytestmark = pytest.mark.usefixtures("small_segments")
@@ -83,16 +80,10 @@ def test_an_acl_user_confined_to_our_keys(checkpoints):
 
 
 def test_tls_with_a_private_authority(tmp_path, checkpoints):
-    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext"
-    command = [find_program("openssl"), *request.split(), "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    files = ["--tls-cert-file", certificate, "--tls-key-file", key]
-    with RedisServer("--tls-port", port, "--tls-auth-clients", "no", *files) as redis:
-        connect(redis.url).close()  # it answers once it listens on every port
+    with tls_server(tmp_path) as url:
         with pytest.raises(InputError, match="certificate"):
-            connect(f"rediss://127.0.0.1:{port}")
-        live_a_whole_run(connect(f"rediss://127.0.0.1:{port}?ssl_ca_certs={certificate}"), checkpoints)
+            connect(url.partition("?")[0])
+        live_a_whole_run(connect(url), checkpoints)
 
 
 def test_valkey(checkpoints):
@@ -101,40 +92,21 @@ def test_valkey(checkpoints):
 
 
 def test_a_cluster_is_detected_and_spreads_the_segments(checkpoints):
-    with ExitStack() as stack:
-        buses = [free_port() for _ in range(3)]
-        options = ["--cluster-enabled", "yes", "--requirepass", "s3cret", "--cluster-port"]
-        nodes = [stack.enter_context(RedisServer(*options, bus)) for bus in buses]
-        clients = [stack.enter_context(node.client(password="s3cret")) for node in nodes]
-        for index, client in enumerate(clients):
-            client.execute_command("CLUSTER", "ADDSLOTSRANGE", index * 5462, min(index * 5462 + 5461, 16383))
-            client.execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
-        while not all(b"cluster_state:ok" in client.execute_command("CLUSTER", "INFO") for client in clients):
-            time.sleep(0.05)
+    with redis_cluster() as (url, clients):
 
         def inspect(table):
             held = [len(client.keys(f"{table.prefix}*")) for client in clients]
             assert min(held) > 0 and sum(held) == len(segment_keys(table))
 
-        server = connect(nodes[1].url.replace("//", "//:s3cret@"))
+        server = connect(url)
         live_a_whole_run(server, checkpoints, inspect)
         clients[2].config_set("maxmemory-policy", "allkeys-random")
         with pytest.raises(InputError, match="evict"):
             server.refuse_eviction()
 
 
-def test_checkpoints_on_s3(redis_server, monkeypatch):
-    s3fs, moto = pytest.importorskip("s3fs"), pytest.importorskip("moto.server")
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
-    s3 = moto.ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
-    s3.start()
-    try:
-        monkeypatch.setenv("AWS_ENDPOINT_URL", "http://{}:{}".format(*s3.get_host_and_port()))
-        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
-        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "test")
-        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        s3fs.S3FileSystem(skip_instance_cache=True).mkdir("bucket")
+def test_checkpoints_on_s3(redis_server):
+    with s3_bucket():
         runs = Runs("s3://bucket/runs")
         folder = runs.folder("demo")
         folder.create({}, {"game": "{}"})
@@ -150,8 +122,6 @@ def test_checkpoints_on_s3(redis_server, monkeypatch):
         assert folder.place.children() == ["checkpoints", "metrics.jsonl", "run.json", "tasks"]
         with pytest.raises(InputError, match="cannot write"):
             Runs("s3://no-such-bucket/runs").folder("demo").create({}, {})
-    finally:
-        s3.stop()
 
 
 @pytest.mark.parametrize(("policy", "refused"), [("allkeys-lru", True), ("volatile-lru", False)])

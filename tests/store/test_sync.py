@@ -153,6 +153,18 @@ def test_the_log_waits_for_a_slow_reader_up_to_the_cap_and_redis_stays_small(kee
     assert worker.writer.follower.loads == 1
 
 
+def test_a_checkpoint_leaves_its_fold_in_redis(keeper, checkpoints):
+    worker = Worker(keeper)
+    for seed in range(3):
+        worker.sync(random_changes(seed))
+    keeper.checkpoint(checkpoints, 1)
+    assert keeper.table.view().entries == ()
+    saved = DictTable()
+    with checkpoints.latest() as checkpoint:
+        checkpoint.load_into(saved)
+    assert saved.rows == read_all(keeper.table) == worker.replica.rows
+
+
 def test_workers_are_told_to_pause_when_nobody_folds(keeper, monkeypatch):
     monkeypatch.setattr("qarena.store.table._LEAST_LOG_BYTES", 500)
     worker = Worker(keeper)
