@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qarena.cli.options import json_option, print_json
-from qarena.cli.training import hide_password, placement_options
+from qarena.cli.training import placement_options
 from qarena.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,7 +52,6 @@ def levels(file: str, choose: tuple[str, ...], skip_invalid: bool, as_json: bool
 @json_option
 def solve(file: str | None, resume: str | None, output: str | None, as_json: bool, **flags: Any) -> None:
     """Solve the Sokoban levels of a file, and print the solutions in LURD."""
-    hide_password(flags["redis"])
     if (file is None) == (resume is None):
         raise InputError("give either a level file, or --resume RUN")
     if output is not None:

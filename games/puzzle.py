@@ -16,16 +16,20 @@ MOVE, COST, BOUND, PROGRESS, DISORDER, CLUTTER = range(6)
 MOVE      what `advance` and `trace` take; below 2**32
 COST      how many of the game's moves it stands for
 BOUND     no more than the moves that are still needed. Proofs rest on it; the other three only steer
-PROGRESS  how many parts of the task are done, from 0 to the length of a position
-DISORDER  how badly the player is hemmed in, from 0
+PROGRESS  how many parts of the task are done, from 0 to less than the length of a position
+DISORDER  how badly the player is hemmed in, from 1
 CLUTTER   a finer measure of the same, of either sign
 """
 COLUMNS = 6
 
 
 class Puzzle(Protocol):
+    """Kernels call `identify`, `options` and `advance`, which must make no arrays. The rest is plain Python."""
+
     def pack(self, state: State) -> np.ndarray:
         """The position for a state of this level."""
+
+    def unpack(self, position: np.ndarray) -> State: ...
 
     def goals(self) -> np.ndarray:
         """Every solved position, a row for each."""
@@ -36,16 +40,19 @@ class Puzzle(Protocol):
     def identify(self, position: np.ndarray) -> int:
         """The game's own key."""
 
-    def options(self, position: np.ndarray, backward: bool, leaps: bool) -> np.ndarray:
-        """A row for the position itself, then one for each option; no rows at all if it is surely a dead end.
+    def most_options(self) -> int: ...
+
+    def options(self, position: np.ndarray, backward: bool, leaps: bool, options: np.ndarray) -> int:
+        """Writes a row for the position itself, then one for each option, and counts the rows: 0 at a sure dead end.
 
         Moves may be left out as long as a shortest solution remains.
         """
 
-    def advance(self, position: np.ndarray, move: int) -> np.ndarray: ...
+    def advance(self, position: np.ndarray, move: int) -> None:
+        """Changes `position` in place."""
 
     def trace(self, position: np.ndarray, move: int, backward: bool) -> list[int]:
-        """The keys of the positions that an option passes through, ending with the one that it leads to."""
+        """The moves that lead from `position` to each place on an option's way. The last is the option's own."""
 
 
 class PuzzleGame(Game, Protocol):

@@ -1,14 +1,18 @@
 """One search of one level, in one style and on one budget, and what it proved."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from qarena.core.random import Random
+from qarena.games.contract import State
 from qarena.games.puzzle import Puzzle
 from qarena.learning.paths_search import (
+    BACKWARD,
+    BOTH,
     BY_ROOT,
     EXHAUSTED,
+    FORWARD,
     MET,
     NONE,
     ONE_QUEUE,
@@ -23,21 +27,23 @@ _ESTIMATES_KEPT = 32
 
 
 class Attempt:
-    """`line` is the start and, if there is a solution to beat, the positions along it. Effort is in `Puzzle.weight`."""
+    """`line` is the start and, if there is a solution to beat, the states along it.
 
-    def __init__(self, puzzle: Puzzle, line: Sequence[np.ndarray], style: Style, effort: int, most_bytes: int) -> None:
-        self._puzzle, self._style = puzzle, style
-        self._keys = [puzzle.identify(position) for position in line]
+    Effort is in the unit of `Puzzle.weight`, and `room` in bytes.
+    """
+
+    def __init__(
+        self, puzzle: Puzzle, key: Callable[[State], int], line: Sequence[State], style: Style, effort: int, room: int
+    ) -> None:
+        self._puzzle, self._key, self._style, self._line = puzzle, key, style, line
         self._limit = len(line) - 1 or NO_WAY
-        starts = [(0, cost, position) for cost, position in enumerate(line[:-1])] or [(0, 0, line[0])]
-        ends = [(1, 0, position) for position in puzzle.goals()]
-        if style.queues == BY_ROOT:
-            ends += [(1, self._limit - cost, position) for _, cost, position in starts[1:]]
-        else:
-            starts = starts[:1]
-        self._weight = puzzle.weight(style.leaps)
-        self._tries_left = effort // self._weight + len(starts) + len(ends)
-        self._tree = make_tree(starts + ends, self._tries_left, most_bytes)
+        along = np.array([puzzle.pack(state) for state in (line[:-1] if style.queues == BY_ROOT else line[:1])])
+        costs = np.arange(len(along))
+        ends = _roots(BACKWARD, self._limit - costs, along)[1:], _roots(BACKWARD, 0, puzzle.goals())
+        roots = np.concatenate([_roots(FORWARD, costs, along), *ends])
+        self._weight = puzzle.weight(style.leaps > 0)
+        self._tries_left = effort // self._weight + len(roots)
+        self._tree = make_tree(puzzle, roots, self._tries_left, room)
         self._outcome = PAUSED
 
     @property
@@ -60,19 +66,18 @@ class Attempt:
         for place in range(places.max(initial=-1), -1, -1):  # from the end, so that short cuts add up
             left += 1
             if meetings["near"][place] != NONE:
-                near, far = self._route(meetings["near"][place])[0], self._route(meetings["far"][place])
-                keys, beyond = near[::-1] + far[0][1:], proven.get(far[0][-1], far[1])
-                for moves, key in enumerate(reversed(keys), min(beyond, far[1])):
+                near, _ = self._route(meetings["near"][place])
+                far, beyond = self._route(meetings["far"][place])
+                for moves, key in enumerate(far[::-1] + near[1:], min(beyond, proven.get(far[-1], NO_WAY))):
                     proven[key] = min(moves, proven.get(key, NO_WAY))
-            key = self._keys[place]
+            key = self._key(self._line[place])
             left = proven[key] = min(left, proven.get(key, NO_WAY))
         return proven
 
     def estimates(self) -> dict[int, int]:
         """By key, moves that are surely needed: for the start and, from a forward search, the first positions."""
         style, counters = self._style, self._tree.counters[0]
-        in_order = style.queues == ONE_QUEUE and (style.per_cost, style.per_bound, style.per_detour) == (1, 1, 0)
-        in_order &= not (style.leaps or (style.forward and style.backward))
+        in_order = is_a_star(style)
         if self._outcome == EXHAUSTED and style.queues != BY_ROOT and (in_order or self._limit == NO_WAY):
             floor = self._limit
         elif in_order:
@@ -80,15 +85,29 @@ class Attempt:
         else:
             return {}
         nodes = self._tree.nodes[: min(counters["nodes"], _ESTIMATES_KEPT)]
-        nodes = nodes[(nodes["way"] == 0) & (nodes["cost"] < floor)]
+        nodes = nodes[(nodes["way"] == FORWARD) & (nodes["cost"] < floor)]
         needed = [floor if floor == NO_WAY else floor - cost for cost in nodes["cost"].tolist()]
-        return dict(zip(nodes["key"].tolist(), needed, strict=True)) | {self._keys[0]: floor}
+        return dict(zip(nodes["key"].tolist(), needed, strict=True)) | {self._key(self._line[0]): floor}
 
     def _route(self, number: int) -> tuple[list[int], int]:
         """The keys from a node back to its root, and the root's cost."""
         nodes, keys = self._tree.nodes, []
         while (parent := nodes["parent"][number]) != NONE:
             move, backward = int(nodes["move"][number]), bool(nodes["way"][number])
-            keys += self._puzzle.trace(self._tree.positions[parent], move, backward)[::-1]
+            for part in reversed(self._puzzle.trace(self._tree.positions[parent], move, backward)):
+                position = self._tree.positions[parent].copy()
+                self._puzzle.advance(position, part)
+                keys.append(self._key(self._puzzle.unpack(position)))
             number = parent
         return [*keys, int(nodes["key"][number])], int(nodes["cost"][number])
+
+
+def is_a_star(style: Style) -> bool:
+    """Whether it plays options in the order of the least that a solution through them can cost."""
+    return style.ways != BOTH and style == Style(style.ways, ONE_QUEUE, per_cost=1, per_bound=1)
+
+
+def _roots(way: int, costs: np.ndarray | int, positions: np.ndarray) -> np.ndarray:
+    roots = np.empty((len(positions), positions.shape[1] + 2), np.int32)
+    roots[:, 0], roots[:, 1], roots[:, 2:] = way, costs, positions
+    return roots

@@ -30,7 +30,8 @@ _GROWTH = 3
 _LAST_GROWTH = 12
 _REWORK_DELAY = 1
 """How many rounds the attempts at a shorter solution lag behind those at a first one."""
-_TIDYING_PASSES = 4
+_TIDYING_PASSES = 10
+_MOST_TIDYING_EFFORT = 200_000
 
 
 class _Turn(NamedTuple):
@@ -49,11 +50,13 @@ class PathsLearner:
         self._game, self.table, self._recipe, self._random = game, table, recipe, seeded(*seeds)
         starts = np.array([table.key(game.opening(level)) for level in range(game.openings())], np.int64)
         # A board that is there twice is one level here.
-        order = np.unique(starts, return_index=True, return_counts=True)
-        self._keys, self._places, self._copies = (column[np.argsort(order[1])] for column in order)
+        keys, places, copies = np.unique(starts, return_index=True, return_counts=True)
+        order = np.argsort(places)
+        self._keys, self._places, self._copies = keys[order], places[order], copies[order]
         self._progress = Progress()
         self._episodes = self._work()
         self._tidying = False
+        """Whether a first solution is being shortened, which the run should wait for."""
         self._warm_up()
 
     @property
@@ -78,7 +81,10 @@ class PathsLearner:
         return Tally(played, moves, self._count() if played else Counter())
 
     def _work(self) -> Iterator[int | None]:
-        """The moves of each episode, for ever. It begins once the table has been read from the store."""
+        """The moves of each episode, for ever. With nothing left to prove, it plays the solutions.
+
+        It begins at the first `train`, when the table has been read from the store.
+        """
         yield from self._rounds(self._recipe.improve)
         yield None
         yield from self._rounds(improve=True)
@@ -112,17 +118,18 @@ class PathsLearner:
         """An attempt, and if it finds a solution, a few passes that take the plain detours out of it."""
         approaches, key = REWORKING if rework else SOLVING, int(self._keys[level])
         growth = _GROWTH ** min(number // len(approaches), _LAST_GROWTH)
-        approach, effort = approaches[number % len(approaches)], _FIRST_EFFORT * growth
-        for _ in range(1 + _TIDYING_PASSES):
+        approach, effort, misses = approaches[number % len(approaches)], _FIRST_EFFORT * growth, len(SHORT_CUTS) - 1
+        for passes in range(_TIDYING_PASSES + 1):
             before = self.table.row(key)["proven"]
             moves = yield from self._attempt(level, approach, effort)
             row = self.table.row(key)
-            self._tidying = bool(row["estimate"] < row["proven"] < before)
+            misses = 0 if row["proven"] < before else misses + 1
+            again = bool(row["estimate"] < row["proven"]) and misses < len(SHORT_CUTS) and passes < _TIDYING_PASSES
+            self._tidying = again and not rework
             yield moves
-            if not self._tidying:
-                break
-            approach, effort = SHORT_CUTS, min(_FIRST_EFFORT * _GROWTH * growth, 10 * _EPISODE_EFFORT)
-        self._tidying = False
+            if not again:
+                return
+            approach, effort = SHORT_CUTS[passes % len(SHORT_CUTS)], min(_FIRST_EFFORT * growth, _MOST_TIDYING_EFFORT)
 
     def _attempt(self, level: int, approach: Approach, effort: int) -> Generator[int, None, int]:
         """Yields the moves of each episode but the last, and returns those: its results are in the table by then."""
@@ -134,8 +141,7 @@ class PathsLearner:
         if puzzle is None:
             self.table.note("estimate", {key: NO_WAY})
             return 0
-        positions = [puzzle.pack(state) for state in line]
-        attempt = Attempt(puzzle, positions, approach.style, effort, self._recipe.search_megabytes << 20)
+        attempt = Attempt(puzzle, self.table.key, line, approach.style, effort, self._recipe.search_megabytes << 20)
         while True:
             moves = attempt.advance(_EPISODE_EFFORT, self._random)
             row = self.table.row(key)
@@ -170,7 +176,7 @@ class PathsLearner:
         start = self._game.parse(self._game.sample())
         puzzle = self._game.puzzle(start, max(approach.variant for approach in SOLVING))
         assert puzzle
-        attempt = Attempt(puzzle, [puzzle.pack(start)], SOLVING[0].style, _FIRST_EFFORT, 1 << 20)
+        attempt = Attempt(puzzle, self.table.key, [start], SOLVING[0].style, _FIRST_EFFORT, 1 << 20)
         attempt.advance(_FIRST_EFFORT, seeded(0))
         scratch = PathsTable(self.table.rules)
         scratch.note("proven", attempt.solutions())

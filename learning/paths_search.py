@@ -2,7 +2,7 @@
 
 A node is a position that has been opened. Its options lie sorted in one run of an array, and are played only when
 their turn comes. Nodes wait in queues, ordered by their next option, and the queues take turns. With one queue this is
-A*. With a queue for each pair of progress and disorder it is feature-space search (FESS, Shoham and Schaeffer 2020):
+A*. With a queue for each pair of progress and disorder it is feature-space search (after Shoham and Schaeffer's FESS):
 a line that looks good but leads nowhere gets only its own queue's share of the effort.
 """
 
@@ -10,36 +10,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit import inline, kernel
+from qarena.core.jit import kernel
+from qarena.core.linking import helper
 from qarena.core.random import Random
-from qarena.games.puzzle import BOUND, CLUTTER, COST, DISORDER, MOVE, PROGRESS, Puzzle
+from qarena.games.puzzle import BOUND, CLUTTER, COLUMNS, COST, DISORDER, MOVE, PROGRESS, Puzzle
 
 PAUSED, MET, EXHAUSTED, FULL = range(4)
-NONE = -1
+FORWARD, BACKWARD, BOTH = range(3)
 ONE_QUEUE, BY_FEATURES, BY_ROOT = range(3)
-DISORDERS = 16
+NONE = -1
+_DISORDERS = 16
+_RANK_SHIFT = 40
 
-NODE = np.dtype(
-    [("key", "i8")]
-    + [("move", "u4")]
-    + [(name, "i4") for name in ("parent", "cost", "detours", "queue", "next", "end", "left", "right", "way")]
-)
-OPTION = np.dtype([("priority", "i8"), ("move", "u4"), ("cost", "u2"), ("detour", "u2")])
-COUNTERS = np.dtype([(name, "i8") for name in ("nodes", "options", "planted", "tries", "floor")])
-MEETING = np.dtype([(name, "i4") for name in ("cost", "near", "far")])
+_LINKS = ("parent", "way", "cost", "detours", "queue", "next", "end", "left", "right")
+_NODE = np.dtype([("key", "i8"), ("move", "u4"), *((name, "i4") for name in _LINKS)], align=True)
+_OPTION = np.dtype([("priority", "i8"), ("move", "u4"), ("cost", "u2"), ("detour", "u2")], align=True)
+_COUNTERS = np.dtype([(name, "i8") for name in ("nodes", "options", "planted", "tries", "floor")], align=True)
+_MEETING = np.dtype([(name, "i4") for name in ("cost", "near", "far")], align=True)
 
 
 class Style(NamedTuple):
-    forward: int
-    backward: int
-    leaps: bool
+    """An option's rank in its queue is the weighted sum of detours and cost so far, and the bound on what is left."""
+
+    ways: int
     queues: int
-    per_detour: int
-    per_cost: int
-    per_bound: int
-    sample: int
-    x: int = 0
-    per_use: int = 0
+    per_cost: int = 0
+    per_bound: int = 0
+    per_detour: int = 0
+    """A detour is an option that no advisor has picked."""
+    leaps: int = 0
+    """About how many leaps a node keeps, drawn at random, besides the advised ones. With 0 there are none at all."""
 
 
 class Tree(NamedTuple):
@@ -47,96 +47,115 @@ class Tree(NamedTuple):
     positions: np.ndarray
     options: np.ndarray
     slots: np.ndarray
+    """A hash table of 1 + each node's number."""
     heads: np.ndarray
+    """By way and queue, the top of a skew heap of nodes."""
     waiting: np.ndarray
-    counts: np.ndarray
+    """By way, the queues that are not empty. The last place holds their count."""
     counters: np.ndarray
     roots: np.ndarray
-    root_costs: np.ndarray
+    """The way and the cost of each root, followed by its position."""
     meetings: np.ndarray
+    """For each forward root, the cheapest pair of a node of its own and a backward one at the same position."""
+    offered: np.ndarray
 
 
-def make_tree(roots, tries: int, most_bytes: int) -> Tree:
-    length = len(roots[0][2])
-    nodes = min(tries + 1, max(2 * most_bytes // 5 // (NODE.itemsize + 2 * length + 16), 1))
-    queues = max(len(roots), length * 64)
-    meetings = np.full(len(roots), NONE, MEETING)
+def make_tree(puzzle: Puzzle, roots: np.ndarray, tries: int, most_bytes: int) -> Tree:
+    """The large arrays take memory only as they are filled."""
+    length = roots.shape[1] - 2
+    nodes = min(tries + 1, 2 * most_bytes // 5 // (_NODE.itemsize + 2 * length + 16) + 1)
+    queues = max(len(roots), length * _DISORDERS)
     return Tree(
-        np.empty(nodes, NODE),
+        np.empty(nodes, _NODE),
         np.empty((nodes, length), np.int16),
-        np.empty(3 * most_bytes // 5 // OPTION.itemsize, OPTION),
+        np.empty(min(nodes * puzzle.most_options(), 3 * most_bytes // 5 // _OPTION.itemsize), _OPTION),
         np.zeros(1 << (2 * nodes).bit_length(), np.int32),
         np.full((2, queues), NONE, np.int32),
-        np.empty((2, queues), np.int32),
-        np.zeros(2, np.int64),
-        np.zeros(1, COUNTERS),
-        np.array([root[2] for root in roots]),
-        np.array([root[:2] for root in roots]),
-        meetings,
+        np.zeros((2, queues + 1), np.int32),
+        np.zeros(1, _COUNTERS),
+        roots,
+        np.full(len(roots), NONE, _MEETING),
+        np.empty((puzzle.most_options() + 1, COLUMNS), np.int64),
     )
 
 
 @kernel
 def search(puzzle: Puzzle, tree: Tree, style: Style, limit: int, random: Random, tries: int) -> int:
-    counters, nodes = tree.counters[0], tree.nodes
+    """Looks for a solution that costs less than `limit`. With queues `BY_ROOT` it goes on after finding one."""
+    return _search(puzzle, tree, style, limit, random, tries)
+
+
+@helper
+def _search(puzzle: Puzzle, tree: Tree, style: Style, limit: int, random: Random, tries: int) -> int:
+    counters = tree.counters[0]
     for _ in range(tries):
-        if counters.nodes == len(nodes):
+        number = counters.nodes
+        if number == len(tree.nodes):
             return FULL
-        counters.tries += 1
-        node = nodes[counters.nodes]
+        node, position = tree.nodes[number], tree.positions[number]
         if counters.planted < len(tree.roots):
-            position = tree.roots[counters.planted].copy()
-            node.parent, node.detours, node.queue = NONE, 0, counters.planted if style.queues == BY_ROOT else 0
-            node.way, node.cost = tree.root_costs[counters.planted, 0], tree.root_costs[counters.planted, 1]
-            counters.planted += 1
-            chosen = NONE
+            _plant(tree, style, number)
+        elif _take(tree, style, number, random):
+            puzzle.advance(position, int(np.int64(node.move)))
         else:
-            way = int(random.below(style.forward + style.backward) >= style.forward)
-            if tree.counts[way] == 0:
-                return EXHAUSTED
-            place = random.below(tree.counts[way])
-            if style.x & 1:
-                other = random.below(tree.counts[way])
-                if tree.waiting[way, other] > tree.waiting[way, place]:
-                    place = other
-            queue = tree.waiting[way, place]
-            parent = tree.heads[way, queue]
-            chosen = nodes[parent].next
-            option = tree.options[chosen]
-            counters.floor = max(counters.floor, option.priority >> 40)
-            _take(tree, way, place)
-            position = puzzle.advance(tree.positions[parent], option.move)
-            node.parent, node.move, node.way, node.queue = parent, option.move, way, queue
-            node.cost, node.detours = nodes[parent].cost + option.cost, nodes[parent].detours + option.detour
+            return EXHAUSTED
+        counters.tries += 1
         node.key = puzzle.identify(position)
         slot = _slot(tree, node.key, node.way)
         twin = tree.slots[slot] - 1
-        if twin != NONE and (nodes[twin].cost <= node.cost or not (style.per_cost or style.queues == BY_ROOT)):
+        if twin != NONE and (tree.nodes[twin].cost <= node.cost or not style.per_cost):
             continue
-        number = counters.nodes
-        counters.nodes += 1
-        tree.slots[slot] = number + 1
-        for index in range(len(position)):
-            tree.positions[number, index] = position[index]
-        other = tree.slots[_slot(tree, node.key, 1 - node.way)] - 1
-        if other != NONE and node.cost + nodes[other].cost < limit:
-            near, far = (other, number) if node.way else (number, other)
-            meeting = tree.meetings[nodes[near].queue if style.queues == BY_ROOT else 0]
-            if meeting.near == NONE or node.cost + nodes[other].cost < meeting.cost:
-                meeting.cost, meeting.near, meeting.far = node.cost + nodes[other].cost, near, far
-            if style.queues != BY_ROOT:
-                return MET
-        if (style.backward if node.way else style.forward) == 0:
-            continue
-        options = puzzle.options(position, node.way == 1, style.leaps)
-        if counters.options + len(options) > len(tree.options):
-            return FULL
-        if len(options) > 1:
-            _open(tree, style, number, options, limit, random)
+        tree.slots[slot] = counters.nodes = number + 1
+        if _meets(tree, style, number, limit) and style.queues != BY_ROOT:
+            return MET
+        if style.ways != 1 - node.way:
+            count = puzzle.options(position, node.way == BACKWARD, style.leaps > 0, tree.offered)
+            if counters.options + count > len(tree.options):
+                return FULL
+            if count > 1:
+                _open(tree, style, number, count, limit, random)
     return PAUSED
 
 
-@inline
+@helper
+def _plant(tree: Tree, style: Style, number: int) -> None:
+    counters, node = tree.counters[0], tree.nodes[number]
+    root = tree.roots[counters.planted]
+    node.parent, node.way, node.cost, node.detours = NONE, root[0], root[1], 0
+    node.queue = counters.planted if style.queues == BY_ROOT else 0
+    for index in range(len(root) - 2):
+        tree.positions[number, index] = root[index + 2]
+    counters.planted += 1
+
+
+@helper
+def _take(tree: Tree, style: Style, number: int, random: Random) -> bool:
+    """Begins a node from the best option of some queue, with its parent's position. False if a way has run dry."""
+    way = random.below(2) if style.ways == BOTH else style.ways
+    waiting, nodes, node = tree.waiting[way], tree.nodes, tree.nodes[number]
+    if waiting[-1] == 0:
+        return False
+    place = random.below(int(waiting[-1]))
+    node.way, node.queue, node.parent = way, waiting[place], tree.heads[way, waiting[place]]
+    parent = nodes[node.parent]
+    option = tree.options[parent.next]
+    node.move, node.cost, node.detours = option.move, parent.cost + option.cost, parent.detours + option.detour
+    for index in range(tree.positions.shape[1]):
+        tree.positions[number, index] = tree.positions[node.parent, index]
+    tree.counters[0].floor = max(tree.counters[0].floor, option.priority >> _RANK_SHIFT)
+
+    head = _meld(nodes, tree.options, parent.left, parent.right)
+    parent.next, parent.left, parent.right = parent.next + 1, NONE, NONE
+    if parent.next < parent.end:
+        head = _meld(nodes, tree.options, head, node.parent)
+    tree.heads[way, node.queue] = head
+    if head == NONE:
+        waiting[-1] -= 1
+        waiting[place] = waiting[waiting[-1]]
+    return True
+
+
+@helper
 def _slot(tree: Tree, key: int, way: int) -> int:
     mask = len(tree.slots) - 1
     slot = key + way & mask
@@ -148,108 +167,85 @@ def _slot(tree: Tree, key: int, way: int) -> int:
     return slot
 
 
-@inline
-def _looks(options: np.ndarray, row: int, x: int) -> int:
-    """Lower is better."""
-    gain = min(max(options[0, PROGRESS] - options[row, PROGRESS], -31), 31)
-    ahead = 1023 - min(options[row, PROGRESS], 1023)
-    disorder = min(options[row, DISORDER], 31)
-    clutter = min(max(options[row, CLUTTER] + 64, 0), 127)
-    bound = min(options[row, BOUND], 16383)
-    if x & 2:
-        clutter = 0
-    if x & 4:
-        return disorder << 35 | ahead << 25 | clutter << 18 | bound << 4
-    return ahead << 30 | disorder << 25 | clutter << 18 | bound << 4
+@helper
+def _meets(tree: Tree, style: Style, number: int, limit: int) -> bool:
+    """Notes the solution, if the other way has been at this node's position and the two cost less than `limit`."""
+    node = tree.nodes[number]
+    other = tree.slots[_slot(tree, node.key, 1 - node.way)] - 1
+    cost = limit if other == NONE else node.cost + tree.nodes[other].cost
+    if cost >= limit:
+        return False
+    near, far = (other, number) if node.way == BACKWARD else (number, other)
+    meeting = tree.meetings[tree.nodes[near].queue if style.queues == BY_ROOT else 0]
+    if meeting.near == NONE or cost < meeting.cost:
+        meeting.cost, meeting.near, meeting.far = cost, near, far
+    return True
 
 
-@kernel
-def _open(tree: Tree, style: Style, number: int, options: np.ndarray, limit: int, random: Random) -> None:
-    node, counters = tree.nodes[number], tree.counters[0]
+@helper
+def _looks(option: np.ndarray, order_first: bool) -> int:
+    """Lower is better. The fields break ties in this order, unless `order_first` swaps the first two:
+
+    [ progress missing: 10 bits | disorder: 5 | clutter: 7 | bound: 14 | 4 left free for chance ]
+    """
+    behind, disorder = 1023 - min(option[PROGRESS], 1023), min(option[DISORDER], 31)
+    major = disorder << 10 | behind if order_first else behind << 5 | disorder
+    return major << 25 | min(max(option[CLUTTER] + 64, 0), 127) << 18 | min(option[BOUND], 16383) << 4
+
+
+@helper
+def _advice(offered: np.ndarray, count: int, feature: int) -> int:
+    """The best-looking option that improves `feature` and costs no progress and no order; 0 if there is none."""
+    own, best, least = offered[0], 0, 1 << 62
+    for row in range(1, count):
+        option = offered[row]
+        improves = option[feature] > own[feature] if feature == PROGRESS else option[feature] < own[feature]
+        if improves and option[PROGRESS] >= own[PROGRESS] and option[DISORDER] <= own[DISORDER]:
+            looks = _looks(option, feature == DISORDER)
+            if looks < least:
+                best, least = row, looks
+    return best
+
+
+@helper
+def _open(tree: Tree, style: Style, number: int, count: int, limit: int, random: Random) -> None:
+    """Ranks the options that were `offered`, and puts the node into its queue."""
+    node, counters, own = tree.nodes[number], tree.counters[0], tree.offered[0]
     packer = opener = tidier = 0
     if style.queues == BY_FEATURES:
-        own = options[0, PROGRESS] * DISORDERS + DISORDERS - 1 - min(options[0, DISORDER], DISORDERS - 1)
-        node.queue = own if style.x & 8 else max(own, node.queue)
-        if style.per_use:
-            node.queue = options[0, PROGRESS] * 64 + options[0, MOVE] % style.per_use
-        for row in range(1, len(options) if style.leaps or style.per_detour else 0):
-            looks = _looks(options, row, style.x & 2)
-            if options[row, PROGRESS] > options[0, PROGRESS] and (
-                style.x & 16 or options[row, DISORDER] <= options[0, DISORDER]
-            ):
-                if packer == 0 or looks < _looks(options, packer, style.x & 2):
-                    packer = row
-            if options[row, PROGRESS] >= options[0, PROGRESS]:
-                if options[row, DISORDER] < options[0, DISORDER]:
-                    if opener == 0 or _looks(options, row, 4 | style.x) < _looks(options, opener, 4 | style.x):
-                        opener = row
-                if (
-                    options[row, CLUTTER] < options[0, CLUTTER]
-                    and options[row, DISORDER] <= options[0, DISORDER]
-                    and not style.x & 32
-                ):
-                    if tidier == 0 or looks < _looks(options, tidier, style.x & 2):
-                        tidier = row
+        # A position that is worse than one on the way to it stays in that one's queue.
+        node.queue = max(node.queue, own[PROGRESS] * _DISORDERS + max(_DISORDERS - own[DISORDER], 0))
+    if style.per_detour:
+        packer, opener = _advice(tree.offered, count, PROGRESS), _advice(tree.offered, count, DISORDER)
+        tidier = _advice(tree.offered, count, CLUTTER)
     first = end = counters.options
-    for row in range(1, len(options)):
-        cost = node.cost + options[row, COST]
-        advised = row == packer or row == opener or row == tidier
-        better = options[row, PROGRESS] > options[0, PROGRESS] or options[row, DISORDER] < options[0, DISORDER]
-        if cost + options[row, BOUND] >= limit:
+    for row in range(1, count):
+        offer = tree.offered[row]
+        cost, detour = node.cost + offer[COST], int((row != packer) & (row != opener) & (row != tidier))
+        better = (offer[PROGRESS] > own[PROGRESS]) | (offer[DISORDER] < own[DISORDER])
+        if cost + offer[BOUND] >= limit:
             continue
-        if not (advised or options[row, COST] == 1 or random.below(len(options)) < style.sample * (4 if better else 1)):
+        if detour and offer[COST] > 1 and random.below(count) >= style.leaps * (4 if better else 1):
             continue
-        detour = 0 if advised else 1
-        if style.x & 64 and not advised:
-            detour = 1 if better else 2 if options[row, BOUND] < options[0, BOUND] else 3
-        rank = (
-            (node.detours + detour) * style.per_detour + cost * style.per_cost + options[row, BOUND] * style.per_bound
-        )
-        tie = _looks(options, row, style.x) if style.queues == BY_FEATURES else np.int64(options[row, BOUND]) << 4
-        priority = min(rank, 1 << 22) << 40 | tie | random.below(16)
-        if style.x & 128:
-            priority = min(rank, 1 << 22) << 40 | random.bits()
-        if style.x & 256:
-            priority = min(rank, 1 << 22) << 40 | (1 << 30) - number << 8 | random.below(256)
-        place = end
+        rank = (node.detours + detour) * style.per_detour + cost * style.per_cost + offer[BOUND] * style.per_bound
+        tie = _looks(offer, False) if style.queues == BY_FEATURES else offer[BOUND] << 4
+        priority, place = min(rank, 1 << 22) << _RANK_SHIFT | tie | random.below(16), end
         while place > first and tree.options[place - 1].priority > priority:
             tree.options[place] = tree.options[place - 1]
             place -= 1
         option = tree.options[place]
-        option.priority, option.move, option.cost, option.detour = (
-            priority,
-            options[row, MOVE],
-            options[row, COST],
-            detour,
-        )
+        option.priority, option.move, option.cost, option.detour = priority, offer[MOVE], offer[COST], detour
         end += 1
     if end > first:
         node.next, node.end, node.left, node.right, counters.options = first, end, NONE, NONE, end
-        if tree.heads[node.way, node.queue] == NONE:
-            tree.waiting[node.way, tree.counts[node.way]] = node.queue
-            tree.counts[node.way] += 1
-        tree.heads[node.way, node.queue] = _meld(
-            tree.nodes, tree.options, np.int64(tree.heads[node.way, node.queue]), number
-        )
+        heads, waiting = tree.heads[node.way], tree.waiting[node.way]
+        if heads[node.queue] == NONE:
+            waiting[waiting[-1]] = node.queue
+            waiting[-1] += 1
+        heads[node.queue] = _meld(tree.nodes, tree.options, heads[node.queue], number)
 
 
-@inline
-def _take(tree: Tree, way: int, place: int) -> None:
-    queue = tree.waiting[way, place]
-    number = np.int64(tree.heads[way, queue])
-    node = tree.nodes[number]
-    head = _meld(tree.nodes, tree.options, np.int64(node.left), np.int64(node.right))
-    node.next += 1
-    if node.next < node.end:
-        node.left = node.right = NONE
-        head = _meld(tree.nodes, tree.options, head, number)
-    tree.heads[way, queue] = head
-    if head == NONE:
-        tree.counts[way] -= 1
-        tree.waiting[way, place] = tree.waiting[way, tree.counts[way]]
-
-
-@kernel
+@helper
 def _meld(nodes: np.ndarray, options: np.ndarray, one: int, other: int) -> int:
     """Joins two skew heaps."""
     head = tail = NONE

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from qarena.learning.paths_search import BY_FEATURES, BY_ROOT, ONE_QUEUE, Style
+from qarena.learning.paths_search import BACKWARD, BOTH, BY_FEATURES, BY_ROOT, FORWARD, ONE_QUEUE, Style
 
 
 class Approach(NamedTuple):
@@ -11,14 +11,27 @@ class Approach(NamedTuple):
     """For `PuzzleGame.puzzle`."""
 
 
-_SHORTEST = Approach(Style(1, 0, False, ONE_QUEUE, 0, 1, 1, 0))
-_SHORTEST_BACKWARD = Approach(Style(0, 1, False, ONE_QUEUE, 0, 1, 1, 0))
-SHORT_CUTS = Approach(Style(1, 1, False, BY_ROOT, 0, 1, 0, 0))
+_SHORTEST = Approach(Style(FORWARD, ONE_QUEUE, per_cost=1, per_bound=1))
+_ADVISED = Style(BOTH, BY_FEATURES, per_detour=1, leaps=8)
+_GREEDY = Style(BOTH, BY_FEATURES, per_bound=1)
 
 SOLVING = (
     _SHORTEST,
-    Approach(Style(1, 1, True, BY_FEATURES, 1, 0, 0, 8), 1),
-    Approach(Style(1, 1, False, BY_FEATURES, 0, 0, 1, 0), 1),
-    Approach(Style(1, 1, True, BY_FEATURES, 1, 0, 0, 8), 2),
+    Approach(_ADVISED, 1),
+    Approach(_GREEDY, 0),
+    Approach(_ADVISED, 2),
+    Approach(_GREEDY, 1),
+    Approach(_ADVISED, 0),
 )
-REWORKING = (_SHORTEST, SHORT_CUTS, _SHORTEST_BACKWARD)
+SHORT_CUTS = (
+    Approach(Style(BOTH, BY_ROOT, per_cost=1, per_bound=1)),
+    Approach(Style(BOTH, BY_ROOT, per_cost=1, per_detour=20, leaps=8)),
+)
+"""They start from every position of a known solution at once."""
+REWORKING = (
+    _SHORTEST,
+    *SHORT_CUTS,
+    Approach(Style(BOTH, BY_FEATURES, per_cost=1, per_bound=1), 1),
+    Approach(Style(BACKWARD, ONE_QUEUE, per_cost=1, per_bound=1)),
+    Approach(Style(BOTH, ONE_QUEUE, per_cost=2, per_bound=3)),
+)

@@ -180,7 +180,7 @@ def _tuples(text: str) -> Any:
 
 
 def _flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in settings.items():
         flat |= (
             {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, Mapping) else {name: value}

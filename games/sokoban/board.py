@@ -14,6 +14,7 @@ import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.core.jit import inline, kernel
+from qarena.core.linking import helper
 from qarena.core.random import mix
 from qarena.games.sokoban.level import BoardError, checked_rows
 from qarena.games.sokoban.notation import plain_rows
@@ -81,18 +82,18 @@ def draw(state: np.ndarray) -> list[str]:
     return [row.tobytes().translate(_DECODE).decode() for row in cells.reshape(-1, state[WIDTH])[1:-1, 1:-1]]
 
 
-@inline
+@helper
 def offset(state: np.ndarray, direction: int) -> int:
     step = state[WIDTH] if direction & 1 else 1
     return step if direction & 2 else -step
 
 
-@inline
+@helper
 def is_free(state: np.ndarray, cell: int) -> bool:
     return state[cell] & (WALL | BOX) == 0
 
 
-@inline
+@helper
 def is_stray(state: np.ndarray, cell: int) -> bool:
     """Whether the cell holds a box that is not on a goal."""
     return state[cell] & (BOX | GOAL) == BOX
@@ -107,25 +108,44 @@ def pushed(state: np.ndarray, box: int, direction: int) -> np.ndarray:
     return after
 
 
+@helper
+def fill(array: np.ndarray, value: int) -> None:
+    for index in range(len(array)):
+        array[index] = value
+
+
+@helper
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]
+
+
+@helper
+def flood(state: np.ndarray, steps: np.ndarray, queue: np.ndarray) -> int:
+    """Writes `walks` into `steps`, and returns the first cell that the player can reach."""
+    fill(steps, NEVER)
+    first, head, count = state[PLAYER], 0, 1
+    queue[0], steps[first] = first, 0
+    while head < count:
+        cell = queue[head]
+        head, first = head + 1, min(first, cell)
+        for direction in range(4):
+            near = cell + offset(state, direction)
+            if (steps[near] == NEVER) & is_free(state, near):
+                steps[near], queue[count] = steps[cell] + 1, near
+                count += 1
+    return first
+
+
 @kernel
 def walks(state: np.ndarray) -> np.ndarray:
     """How many steps the player needs to each cell without pushing; `NEVER` where there is no way."""
-    steps = np.full(len(state) - 2, NEVER, np.int32)
-    queue = np.empty(len(steps), np.int32)
-    queue[0], steps[state[PLAYER]] = state[PLAYER], 0
-    head, count = 0, 1
-    while head < count:
-        cell = queue[head]
-        head += 1
-        for direction in range(4):
-            near = cell + offset(state, direction)
-            if steps[near] == NEVER and is_free(state, near):
-                steps[near], queue[count] = steps[cell] + 1, near
-                count += 1
+    steps = np.empty(len(state) - 2, np.int32)
+    flood(state, steps, np.empty(len(steps), np.int32))
     return steps
 
 
-@kernel
+@inline
 def first_reached(state: np.ndarray) -> int:
     steps, cell = walks(state), 0
     while steps[cell] == NEVER:
@@ -154,12 +174,12 @@ def salt(state: np.ndarray) -> int:
     return code
 
 
-@inline
+@helper
 def box_code(board: int, cell: int) -> int:
     return mix(board ^ 2 * cell)
 
 
-@inline
+@helper
 def player_code(board: int, cell: int) -> int:
     return mix(board ^ 2 * cell + 1)
 

@@ -1,166 +1,195 @@
-"""Sound tests for positions that can no longer be solved, and for pushes that need not be tried yet."""
+"""Sound tests for positions that can no longer be solved, and for pushes that need not be tried yet.
+
+`grids` is scratch space with a row for each of the uses named here. A box on cell 0 is one that has been taken away.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit import inline, kernel
+from qarena.core.linking import helper
 from qarena.core.random import mix
-from qarena.games.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, is_free, is_stray, offset, walks
+from qarena.games.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, copy, fill, flood, is_free, is_stray, offset
 
-_CORRAL_NODES = 64
+STATE, STEPS, QUEUE, FROZEN, _CORRALS, _TRIAL = range(6)
+GRIDS = 6
+_FENCE_POSITIONS = 64
+_VERDICTS = 1 << 17
 
 
-@inline
+class Fences(NamedTuple):
+    """What `is_walled_in` works in."""
+
+    positions: np.ndarray
+    keys: np.ndarray
+    pending: np.ndarray
+    verdicts: np.ndarray
+    """The same few fences come up again and again. Each is remembered as its key, with the answer in the lowest bit."""
+
+
+def make_fences(boxes: int) -> Fences:
+    keys, pending = np.zeros((2, _FENCE_POSITIONS), np.int64)
+    return Fences(np.zeros((_FENCE_POSITIONS, boxes + 1), np.int16), keys, pending, np.zeros(_VERDICTS, np.int64))
+
+
+@helper
+def set_up(empty: np.ndarray, position: np.ndarray, state: np.ndarray) -> None:
+    copy(empty, state)
+    for index in range(len(position) - 1):
+        state[position[index]] |= BOX
+    state[PLAYER] = position[-1]
+
+
+@helper
 def _is_dead(state: np.ndarray, cell: int) -> bool:
     return state[cell] >> 3 == NEVER
 
 
-@kernel
-def only_frozen(state: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """The state with just the boxes that can never usefully move: those left when movable ones are lifted in turn."""
-    frozen, lifted = state.copy(), True
+@helper
+def keep_frozen(state: np.ndarray, boxes: np.ndarray) -> None:
+    """Lifts movable boxes out of `state` in turn. Those that are left can never usefully move."""
+    lifted = True
     while lifted:
         lifted = False
-        for box in boxes:
-            if frozen[box] & BOX and (_can_shift(frozen, box, 1) or _can_shift(frozen, box, offset(state, 3))):
-                frozen[box] ^= BOX
+        for index in range(len(boxes)):
+            box = boxes[index]
+            if state[box] & BOX and (_can_shift(state, box, 1) or _can_shift(state, box, offset(state, 3))):
+                state[box] ^= BOX
                 lifted = True
-    return frozen
 
 
-@inline
+@helper
 def _can_shift(state: np.ndarray, box: int, step: int) -> bool:
-    if not (is_free(state, box - step) and is_free(state, box + step)):
-        return False
-    return not (_is_dead(state, box - step) and _is_dead(state, box + step))
+    free = is_free(state, box - step) & is_free(state, box + step)
+    return free and not _is_dead(state, box - step) & _is_dead(state, box + step)
 
 
-@kernel
-def urgent_cells(state: np.ndarray, steps: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """Marks the boxes whose pushes are enough to try.
+@helper
+def find_urgent(state: np.ndarray, boxes: np.ndarray, grids: np.ndarray) -> int:
+    """The corral whose pushes are enough to try, for `is_urgent`; 0 if all must be. It needs the player's `STEPS`.
 
     A corral is floor that the player cannot reach. If one must be opened some day, every first push of its fence goes
     into it, and all of those pushes can be made now, then nothing is lost by making one at once (a "PI-corral").
     """
-    best, fewest = np.ones(len(state), np.bool_), NEVER
-    tried = np.zeros(len(state), np.bool_)
-    for box in boxes:
-        for direction in range(4):
-            seed = box + offset(state, direction)
-            if is_free(state, seed) and steps[seed] == NEVER and not tried[seed]:
-                pushes, inside = _close_corral(state, steps, seed, tried)
-                if pushes < fewest:
-                    best, fewest = inside, pushes
+    best, fewest, count = 0, NEVER, 0  # a corral is a bit in the marks of its cells
+    fill(grids[_CORRALS], 0)
+    for way in range(4 * len(boxes)):
+        box = boxes[way >> 2]
+        seed = box + offset(state, way & 3)
+        if box and is_free(state, seed) and grids[STEPS, seed] == NEVER and not grids[_CORRALS, seed] and count < 31:
+            pushes = _close_corral(state, seed, 1 << count, grids)
+            if pushes < fewest:
+                best, fewest = 1 << count, pushes
+            count += 1
     return best
 
 
-@inline
-def _close_corral(state: np.ndarray, steps: np.ndarray, seed: int, tried: np.ndarray) -> tuple[int, np.ndarray]:
-    """Grows a corral by whatever stands in the way of its fence. Returns the pushes into it, or NEVER, and its cells."""
-    inside, queue = np.zeros(len(state), np.bool_), np.empty(len(state), np.int32)
-    inside[seed], queue[0] = True, seed
-    head, count, pushes, unfinished = 0, 1, 0, False
+@helper
+def is_urgent(grids: np.ndarray, corral: int, box: int) -> bool:
+    return grids[_CORRALS, box] & corral == corral
+
+
+@helper
+def _close_corral(state: np.ndarray, seed: int, corral: int, grids: np.ndarray) -> int:
+    """Grows a corral by whatever stands in the way of its fence. Returns the number of pushes into it, or NEVER."""
+    steps, queue, inside = grids[STEPS], grids[QUEUE], grids[_CORRALS]
+    inside[seed] |= corral
+    queue[0], head, count, pushes, unfinished = seed, 0, 1, 0, False
     while head < count:
         cell = queue[head]
         head += 1
-        tried[cell] = True
-        unfinished |= is_stray(state, cell) or state[cell] & (BOX | GOAL) == GOAL
+        unfinished |= is_stray(state, cell) | (state[cell] & (BOX | GOAL) == GOAL)
         for direction in range(4):
-            needed = ahead = cell + offset(state, direction)
+            step = offset(state, direction)
+            needed, ahead, behind = cell + step, cell + step, cell - step
             if state[cell] & BOX:
-                behind = cell - offset(state, direction)
-                if (state[ahead] | state[behind]) & WALL or _is_dead(state, ahead) or inside[behind]:
+                if (state[ahead] | state[behind]) & WALL or _is_dead(state, ahead) or inside[behind] & corral:
                     continue
                 if steps[behind] == NEVER:
-                    needed = ahead if state[ahead] & BOX and inside[ahead] else behind
+                    needed = ahead if state[ahead] & BOX and inside[ahead] & corral else behind
                 elif steps[ahead] != NEVER:
-                    return NEVER, inside
+                    return NEVER
                 else:
                     pushes += is_free(state, ahead)
-            if not (state[needed] & WALL or inside[needed]):
-                inside[needed], queue[count] = True, needed
+            if not (state[needed] & WALL or inside[needed] & corral):
+                inside[needed] |= corral
+                queue[count] = needed
                 count += 1
-    return pushes if unfinished else NEVER, inside
+    return pushes if unfinished else NEVER
 
 
-@kernel
-def is_walled_in(empty: np.ndarray, position: np.ndarray, verdicts: np.ndarray) -> bool:
+@helper
+def is_walled_in(empty: np.ndarray, position: np.ndarray, fences: Fences, grids: np.ndarray) -> bool:
     """Whether some boxes fence off floor in a way that no pushes can undo.
 
     It plays an easier game, in which a box vanishes once it can be pushed onto floor that the player reaches. What is
-    left are fences. `verdicts` remembers them, since the same few come up again and again: a key with its lowest bit
-    set to the answer.
+    left are fences.
     """
-    found = np.empty((_CORRAL_NODES, len(position)), np.int16)
-    keys, pending = np.empty(_CORRAL_NODES, np.int64), np.empty(_CORRAL_NODES, np.int64)
-    found[0] = position
-    keys[0], strays = _strip(_with_boxes(empty, found[0]), found[0])
-    if not strays:
+    found, keys, pending, verdicts = fences
+    copy(position, found[0])
+    keys[0] = _strip(empty, found[0], grids)
+    if keys[0] == 0:
         return False
     slot = keys[0] >> 1 & len(verdicts) - 1
     if verdicts[slot] >> 1 == keys[0] >> 1:
         return verdicts[slot] & 1 == 1
     verdicts[slot] = keys[0] & ~1
-    count, top, pending[0] = 1, 1, 0
+    state, count, top, pending[0] = grids[FROZEN], 1, 1, 0
     while top:
         top -= 1
         current = found[pending[top]]
-        state = _with_boxes(empty, current)
-        steps = walks(state)
-        urgent = urgent_cells(state, steps, current[:-1][current[:-1] != 0])
-        for index in range(len(current) - 1):
-            box = current[index]
-            for direction in range(4 if box and urgent[box] else 0):
-                step = offset(state, direction)
-                if steps[box - step] == NEVER or not is_free(state, box + step) or _is_dead(state, box + step):
-                    continue
-                if count == _CORRAL_NODES:
-                    return False
-                after = found[count]
-                after[:] = current
-                after[index], after[-1] = box + step, box
-                keys[count], strays = _strip(_with_boxes(empty, after), after)
-                if not strays:
-                    return False
-                if not (keys[:count] == keys[count]).any():
-                    pending[top], top, count = count, top + 1, count + 1
+        set_up(empty, current, state)
+        flood(state, grids[STEPS], grids[QUEUE])
+        corral = find_urgent(state, current[:-1], grids)
+        for way in range(4 * len(current) - 4):
+            box, step = current[way >> 2], offset(state, way & 3)
+            if not (box and is_urgent(grids, corral, box) and grids[STEPS, box - step] != NEVER):
+                continue
+            if _is_dead(state, box + step) or not is_free(state, box + step):
+                continue
+            if count == len(found):
+                return False
+            copy(current, found[count])
+            found[count, way >> 2], found[count, -1] = box + step, box
+            keys[count], twin = _strip(empty, found[count], grids), 0
+            if keys[count] == 0:
+                return False
+            while keys[twin] != keys[count]:
+                twin += 1
+            if twin == count:
+                pending[top], top, count = count, top + 1, count + 1
     verdicts[slot] |= 1
     return True
 
 
-@inline
-def _with_boxes(empty: np.ndarray, position: np.ndarray) -> np.ndarray:
-    state = empty.copy()
-    for index in range(len(position) - 1):
-        state[position[index]] |= BOX
-    state[PLAYER] = position[-1]
-    return state
-
-
-@kernel
-def _strip(state: np.ndarray, position: np.ndarray) -> tuple[int, int]:
-    """Sets to 0 the boxes that vanish. Returns a key for what is left, and how many of those boxes are off goals."""
-    reached, queue = np.zeros(len(state), np.bool_), np.empty(len(state), np.int32)
-    first = queue[0] = state[PLAYER]
-    reached[first], head, count = True, 0, 1
+@helper
+def _strip(empty: np.ndarray, position: np.ndarray, grids: np.ndarray) -> int:
+    """Takes away the boxes that vanish. Returns a key for what is left, or 0 if all of it is on goals."""
+    state, queue, reached = grids[_TRIAL], grids[QUEUE], BOX | WALL  # a mark that no cell has by itself
+    set_up(empty, position, state)
+    first, head, count = state[PLAYER], 0, 1
+    queue[0] = first
+    state[first] |= reached
     while head < count:
         while head < count:
             cell = queue[head]
             head, first = head + 1, min(first, cell)
             for direction in range(4):
                 near = cell + offset(state, direction)
-                if not reached[near] and is_free(state, near):
-                    reached[near], queue[count] = True, near
+                if is_free(state, near):
+                    state[near] |= reached
+                    queue[count] = near
                     count += 1
-        for index in range(len(position) - 1):
-            box = position[index]
-            for direction in range(2 if box else 0):
-                one, other = box + offset(state, direction), box - offset(state, direction)
-                if reached[one] and reached[other] and not (_is_dead(state, one) and _is_dead(state, other)):
-                    reached[box], queue[count], position[index] = True, box, 0
-                    count += 1
-                    break
-    key, strays = mix(-first), 0
-    for box in position[:-1]:
-        if box:
-            key, strays = key ^ mix(box), strays + is_stray(state, box)
-    return key, strays
+        for way in range(2 * len(position) - 2):
+            box, step = position[way >> 1], offset(state, way & 1)
+            one, other = box + step, box - step
+            passable = box and state[one] & state[other] & reached == reached
+            if passable and not _is_dead(state, one) & _is_dead(state, other):
+                state[box] |= reached
+                queue[count], position[way >> 1] = box, 0
+                count += 1
+    key, strays = mix(-first), False
+    for index in range(len(position) - 1):
+        if position[index]:
+            key, strays = key ^ mix(position[index]), strays | is_stray(state, position[index])
+    return key if strays else 0

@@ -4,11 +4,13 @@
 .  goal      *  box on a goal    +  player on a goal
 """
 
+import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qarena.core.errors import InputError
+from qarena.games.drawing import board_html, standalone
 
 MAX_SIDE = 150
 
@@ -39,6 +41,10 @@ class Level:
     @property
     def position(self) -> str:
         return "|".join(self.rows)
+
+    def _repr_html_(self) -> str:
+        board = board_html("sokoban", [[symbol.strip() for symbol in row] for row in self.rows])
+        return standalone(f"<p>{html.escape(self.title)}</p>{board}")
 
     def to_json(self) -> dict[str, object]:
         return {"level": self.number, "title": self.title, "rows": list(self.rows)}

@@ -2,38 +2,45 @@
 
 import numpy as np
 
-from qarena.core.jit import kernel
+from qarena.core.linking import helper
 from qarena.games.sokoban.board import NEVER, is_free
-from qarena.games.sokoban.slides import CELL, LENGTH, find_blocks, find_slides, free_sides
+from qarena.games.sokoban.slides import CELL, LENGTH, find_slides, free_sides
 
 MOST_MATCHED = 128
 """With more boxes than this, matching costs more than it saves, and each box counts only its nearest goal."""
 _FARTHEST = (NEVER - 1) // MOST_MATCHED  # so that a sum of distances stays below NEVER
 _HUGE = 1 << 40
+_OWNER, _TARGET_PRICE, _BOX_PRICE, _SLACK, _VIA, _DONE, WITHOUT = range(7)
 
 
-@kernel
-def fill_distances(state: np.ndarray, targets: np.ndarray, backward: bool, distances: np.ndarray) -> None:
+def matching_scratch(boxes: int) -> np.ndarray:
+    return np.zeros((7, boxes + 1), np.int64)
+
+
+@helper
+def fill_distances(
+    state: np.ndarray, ends: np.ndarray, backward: bool, distances: np.ndarray, blocks: np.ndarray, slides: np.ndarray
+) -> None:
     """Sets `distances[cell, target]` for a lone box among the walls and boxes of `state`."""
-    distances[:] = NEVER
-    for column in range(len(targets)):
-        target = np.int64(targets[column])
-        distances[target, column] = 0
-        if is_free(state, target):
-            slides = find_slides(state, find_blocks(state, target), target, free_sides(state, target), not backward)
-            for row in range(len(slides) - 1, -1, -1):
-                distances[slides[row, CELL], column] = min(slides[row, LENGTH], _FARTHEST)
+    for column in range(len(ends)):
+        target = ends[column]
+        for cell in range(len(distances)):
+            distances[cell, column] = NEVER
+        sides = free_sides(state, target) if is_free(state, target) else 0
+        count = find_slides(state, target, sides, not backward, True, blocks, slides)
+        for row in range(count):
+            cell = slides[row, CELL]
+            distances[cell, column] = min(distances[cell, column], min(slides[row, LENGTH], _FARTHEST))
 
 
-@kernel
-def match(distances: np.ndarray, boxes: np.ndarray) -> tuple[int, np.ndarray]:
-    """The Hungarian method. Returns the least cost, and rows of: each target's box, its price, each box's price."""
+@helper
+def match(distances: np.ndarray, boxes: np.ndarray, matching: np.ndarray) -> int:
+    """The least cost, by the Hungarian method. It leaves each target's box and all prices in `matching`."""
     count = len(boxes)
-    solution = np.zeros((6, count + 1), np.int64)
-    owner, target_price, box_price = solution[0], solution[1], solution[2]
-    slack, via, done = solution[3], solution[4], solution[5]
-    for target in range(count):
-        owner[target] = -1
+    owner, target_price, box_price = matching[_OWNER], matching[_TARGET_PRICE], matching[_BOX_PRICE]
+    slack, via, done = matching[_SLACK], matching[_VIA], matching[_DONE]
+    for target in range(count + 1):
+        owner[target], target_price[target], box_price[target] = -1, 0, 0
     for box in range(count):
         owner[count], current = box, count
         for target in range(count):
@@ -57,19 +64,19 @@ def match(distances: np.ndarray, boxes: np.ndarray) -> tuple[int, np.ndarray]:
         while current != count:
             owner[current] = owner[via[current]]
             current = via[current]
-    return -target_price[count], solution
+    return -target_price[count]
 
 
-@kernel
-def costs_without(distances: np.ndarray, boxes: np.ndarray, total: int, solution: np.ndarray, box: int) -> np.ndarray:
-    """For each target: the least cost of matching the other boxes to the other targets.
+@helper
+def match_without(distances: np.ndarray, boxes: np.ndarray, total: int, matching: np.ndarray, box: int) -> None:
+    """After `match`, sets `matching[WITHOUT, target]`: the least cost of matching the other boxes to the other targets.
 
     With it the bound for `box` on any cell is one pass over the targets. It is Dijkstra's method on reduced costs,
     from the target that `box` gives up.
     """
-    count = len(boxes)
-    owner, target_price, box_price, done = solution[0], solution[1], solution[2], solution[5]
-    extra, freed = np.empty(count, np.int64), 0
+    count, freed = len(boxes), 0
+    owner, target_price, box_price = matching[_OWNER], matching[_TARGET_PRICE], matching[_BOX_PRICE]
+    done, extra = matching[_DONE], matching[WITHOUT]
     for target in range(count):
         extra[target], done[target] = _HUGE, 0
         if owner[target] == box:
@@ -86,4 +93,3 @@ def costs_without(distances: np.ndarray, boxes: np.ndarray, total: int, solution
         freed = nearest
     for target in range(count):
         extra[target] += total - box_price[box] - target_price[target]
-    return extra

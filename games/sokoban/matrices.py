@@ -129,7 +129,7 @@ def _close(opened: list[_Bracket], text: str, end: int, spans: list[tuple[int, i
         opened[-1].nested = True
         if not draft and not bracket.nested:
             opened[-1].add_row(bracket.draft.line, text[bracket.start + 1 : end - 1])
-    elif draft or bracket.nested:
+    elif draft or (bracket.nested and text.find(",", bracket.start, end) >= 0):
         spans.append((bracket.start, end))
     return draft
 

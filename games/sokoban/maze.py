@@ -9,57 +9,69 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit import compiled, inline, kernel
-from qarena.games.puzzle import BOUND, CLUTTER, COLUMNS, COST, DISORDER, MOVE, PROGRESS
+from qarena.core.jit import compiled
+from qarena.core.linking import helper
+from qarena.games.puzzle import BOUND, CLUTTER, COST, DISORDER, MOVE, PROGRESS
 from qarena.games.sokoban import board
-from qarena.games.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, WIDTH, is_free, offset, walks
-from qarena.games.sokoban.deadlocks import is_walled_in, only_frozen, urgent_cells
-from qarena.games.sokoban.matching import MOST_MATCHED, costs_without, fill_distances, match
-from qarena.games.sokoban.packing import peel, progress
-from qarena.games.sokoban.slides import (
-    CELL,
-    LENGTH,
-    PREVIOUS,
-    SIDES,
-    can_move,
-    find_blocks,
-    find_slides,
-    pieces,
-    reached_sides,
-    single_slides,
-    some_side,
+from qarena.games.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, WIDTH, copy, fill, flood, is_free, offset, walks
+from qarena.games.sokoban.deadlocks import (
+    FROZEN,
+    GRIDS,
+    QUEUE,
+    STATE,
+    STEPS,
+    Fences,
+    find_urgent,
+    is_urgent,
+    is_walled_in,
+    keep_frozen,
+    make_fences,
+    set_up,
 )
+from qarena.games.sokoban.matching import MOST_MATCHED, WITHOUT, fill_distances, match, match_without, matching_scratch
+from qarena.games.sokoban.packing import peel, slides_of
+from qarena.games.sokoban.slides import CELL, LENGTH, PREVIOUS, SIDE, find_slides, pieces, reached_sides, slide_scratch
 
 _CACHE_BYTES = 8 << 20
+_MOST_LEAPS = 4096
+_MOST_PEELING = 20_000_000
+"""Boxes squared times cells. A larger level gets no packing order, which would take seconds to find."""
 
 
 @compiled
 class Maze(NamedTuple):
+    bare: np.ndarray
+    """The state without the boxes that the player can get at."""
     empty: np.ndarray
-    """A state without boxes, in which whatever the player can never enter is wall."""
-    floor: np.ndarray
+    """The same, with whatever he can never enter made wall."""
     salt: int
     scenery: int
     """What the boxes outside the floor add to every key."""
     targets: np.ndarray
-    """The goals; and for backward play, the cells where boxes start. No goals if some cannot be filled."""
+    """The goals; and for backward play, the cells where boxes start."""
     stages: np.ndarray
-    """For each direction and cell: when it is to be filled, or -1."""
+    """For each way and cell: when it is to be filled, from 1; 0 if it is no target."""
     stage_sizes: np.ndarray
     distances: np.ndarray
-    """Tables by cell and target: one for each direction, then a cache of those in which frozen boxes are walls."""
+    """Tables by cell and target: one for backward play, then a cache of those in which frozen boxes are walls."""
     cached: np.ndarray
-    verdicts: np.ndarray
+    """For which frozen boxes each table was made; 0 if it has not been."""
+    fences: Fences
+    # The rest is scratch space.
+    grids: np.ndarray
+    filled: np.ndarray
+    matching: np.ndarray
+    blocks: np.ndarray
+    slides: np.ndarray
 
     def pack(self, state: np.ndarray) -> np.ndarray:
-        return np.append(self.floor[state[self.floor] & BOX != 0], state[PLAYER]).astype(np.int16)
+        return np.append(np.flatnonzero(_on_floor(state, self.empty, BOX)), state[PLAYER]).astype(np.int16)
 
     def goals(self) -> np.ndarray:
-        """The player may end in any region. With every goal a wall, the level is solved before it begins."""
+        """The player may end in any region."""
         state = self.empty.copy()
         state[self.targets[0]] |= BOX
-        unseen = np.zeros(len(state) - 2, np.bool_)
-        unseen[self.floor] = state[self.floor] & BOX == 0
+        unseen = state[:WIDTH] & (WALL | BOX) == 0
         positions = []
         while unseen.any():
             state[PLAYER] = unseen.argmax()
@@ -67,122 +79,127 @@ class Maze(NamedTuple):
             positions.append(self.pack(state))
         return np.array(positions)
 
+    def most_options(self) -> int:
+        return 4 * self.targets.shape[1] + _MOST_LEAPS
+
     def weight(self, leaps: bool) -> int:
-        boxes, cells = self.targets.shape[1], len(self.floor)
-        return 2 + cells // 50 + min(boxes, MOST_MATCHED) ** 2 // 20 + (boxes * cells // 40 if leaps else boxes // 8)
+        boxes, cells = self.targets.shape[1], len(self.empty)
+        return 2 + cells // 50 + min(boxes, MOST_MATCHED) ** 2 // 25 + (boxes * cells // 250 if leaps else boxes // 4)
 
     def identify(self, position: np.ndarray) -> int:
         return _identify(self, position)
 
-    def options(self, position: np.ndarray, backward: bool, leaps: bool) -> np.ndarray:
-        return _options(self, position, backward, leaps)
+    def options(self, position: np.ndarray, backward: bool, leaps: bool, options: np.ndarray) -> int:
+        return _options(self, position, backward, leaps, options)
 
-    def advance(self, position: np.ndarray, move: int) -> np.ndarray:
-        after, cell = position.copy(), move >> 2 & 0x7FFF
-        after[move >> 17], after[-1] = cell, cell + offset(self.empty, move & 3)
-        return after
+    def advance(self, position: np.ndarray, move: int) -> None:
+        cell = move >> 2 & 0x7FFF
+        position[move >> 17], position[-1] = cell, cell + offset(self.empty, move & 3)
 
     def trace(self, position: np.ndarray, move: int, backward: bool) -> list[int]:
-        state, box = _state(self.empty, position), int(position[move >> 17])
-        sides = reached_sides(state, walks(state), box)
-        state[box] ^= BOX
-        slides = find_slides(state, find_blocks(state, box), box, sides, backward)
-        row = np.flatnonzero((slides[:, CELL] == move >> 2 & 0x7FFF) & (slides[:, SIDES] >> (move & 3) & 1 == 1))[0]
-        keys = []
+        state, box, slides = self.unpack(position), int(position[move >> 17]), self.slides
+        count = slides_of(state, box, int(reached_sides(state, walks(state), box)), backward, self.blocks, slides)
+        row = 1 + np.flatnonzero(slides[1:count, CELL] << 2 | slides[1:count, SIDE] == move & 0x1FFFF)[0]
+        moves = []
         while row:
-            keys.append(self.identify(self.advance(position, _move(move >> 17, slides, row))))
+            moves.append(move & ~0x1FFFF | int(slides[row, CELL] << 2 | slides[row, SIDE]))
             row = slides[row, PREVIOUS]
-        return keys[::-1]
+        return moves[::-1]
+
+    def unpack(self, position: np.ndarray) -> np.ndarray:
+        state = self.bare.copy()
+        state[position[:-1]] |= BOX
+        state[PLAYER] = position[-1]
+        return state
 
 
-def make_maze(state: np.ndarray, ordered: int) -> Maze | None:
-    """None if a box or a goal that the player can never get at stands in the way of a solution."""
+def make_maze(state: np.ndarray, ordering: int) -> Maze | None:
+    """None if a box or a goal that the player can never get at stands in the way of a solution.
+
+    With `ordering` 0 targets count as progress in any order; with 1 or 2, in a loose or a strict packing order.
+    """
     empty = state.copy()
     empty[:WIDTH] &= ~BOX
     outside = walks(empty) == NEVER
     if np.isin(state[:WIDTH][outside] & (BOX | GOAL), (BOX, GOAL)).any():
         return None
     empty[:WIDTH][outside] = WALL
-    floor = np.flatnonzero(~outside).astype(np.int16)
-    targets = np.array([floor[state[floor] & flag != 0] for flag in (GOAL, BOX)])
-    matched = targets.shape[1] <= MOST_MATCHED
-    stages = np.full((2, len(state)), -1, np.int16)
-    slots = min(512, _CACHE_BYTES // (4 * len(state) * targets.shape[1]) + 1)
-    distances = np.zeros((2 + slots, len(state), targets.shape[1]) if matched else (2, len(state), 1), np.int32)
+    targets = np.array([np.flatnonzero(_on_floor(state, empty, flag)) for flag in (GOAL, BOX)], np.int16)
+    cells, boxes = len(state), targets.shape[1]
+    stages = np.zeros((2, cells), np.int32)
     for way, backward in enumerate((False, True)):
-        stages[way, targets[way]] = 0
-        if matched:
-            fill_distances(empty, targets[way], backward, distances[way])
-        if matched and ordered:
-            stages[way, targets[way]] = peel(empty, targets[way], targets[1 - way], backward, ordered == 2)
-    if not matched:
-        distances[0, :, 0] = state >> 3
-    sizes = np.array([np.bincount(stages[way, targets[way]], minlength=stages.max() + 1) for way in range(2)])
-    scenery = state.copy()
-    scenery[floor] &= ~BOX
-    salt = board.salt(state)
-    code = board.key_with_player(scenery, 0) ^ board.player_code(salt, 0)
-    return Maze(
-        empty,
-        floor,
-        salt,
-        code,
-        targets,
-        stages,
-        sizes,
-        distances,
-        np.zeros(len(distances), np.int64),
-        np.zeros(1 << 17, np.int64),
-    )
+        ordered = ordering and boxes**2 * cells <= _MOST_PEELING
+        order = peel(empty, targets[way], targets[1 - way], backward, ordering == 2) if ordered else 0
+        stages[way, targets[way]] = 1 + order
+    sizes = np.array([np.bincount(stages[way, targets[way]], minlength=stages.max() + 1) for way in range(2)], np.int32)
+    if boxes <= MOST_MATCHED:
+        distances = np.zeros((3 + min(512, _CACHE_BYTES // (4 * cells * boxes)), cells, boxes), np.int32)
+    else:
+        distances = np.array([0 * state, state >> 3])[:, :, None].copy()
+    bare, salt = state.copy(), board.salt(state)
+    bare[targets[1]] ^= BOX
+    code = board.key_with_player(bare, 0) ^ board.player_code(salt, 0)
+    tables = targets, stages, sizes, distances, np.zeros(len(distances), np.int64), make_fences(boxes)
+    scratch = np.zeros((GRIDS, cells), np.int32), sizes[0].copy(), matching_scratch(boxes), *slide_scratch(cells)
+    return Maze(bare, empty, salt, code, *tables, *scratch)
 
 
-@inline
-def _state(empty: np.ndarray, position: np.ndarray) -> np.ndarray:
-    state = empty.copy()
-    for index in range(len(position) - 1):
-        state[position[index]] |= BOX
-    state[PLAYER] = position[-1]
-    return state
+def _on_floor(state: np.ndarray, empty: np.ndarray, flag: int) -> np.ndarray:
+    return (state[:WIDTH] & flag != 0) & (empty[:WIDTH] & WALL == 0)
 
 
-@inline
-def _move(box: int, slides: np.ndarray, row: int) -> int:
-    return box << 17 | int(slides[row, CELL]) << 2 | some_side(slides, row)
-
-
-@kernel
+@helper
 def _identify(maze: Maze, position: np.ndarray) -> int:
-    key = maze.scenery ^ board.player_code(maze.salt, board.first_reached(_state(maze.empty, position)))
+    set_up(maze.empty, position, maze.grids[STATE])
+    key = maze.scenery ^ board.player_code(maze.salt, flood(maze.grids[STATE], maze.grids[STEPS], maze.grids[QUEUE]))
     for index in range(len(position) - 1):
         key ^= board.box_code(maze.salt, position[index])
     return key
 
 
-@inline
-def _distance_slot(maze: Maze, state: np.ndarray, boxes: np.ndarray) -> int:
-    """Which table of distances holds for forward play from here; -1 if a box is frozen off its goal."""
-    frozen, code = only_frozen(state, boxes), 0
-    for box in boxes:
-        if frozen[box] & BOX:
-            if not frozen[box] & GOAL:
-                return -1
-            code ^= board.box_code(maze.salt, box)
-    if code == 0 or len(boxes) > MOST_MATCHED:
-        return 0
-    slot = 2 + code % (len(maze.cached) - 2)
-    if maze.cached[slot] != code:
-        maze.cached[slot] = code
-        fill_distances(frozen, maze.targets[0], False, maze.distances[slot])
-    return slot
+@helper
+def _distance_table(maze: Maze, position: np.ndarray, backward: bool) -> int:
+    """Which table of distances holds from here on; -1 if a box is frozen off its goal."""
+    walls, boxes, code, table = maze.grids[FROZEN], position[:-1], 1, 0 if backward else 1
+    if backward:
+        copy(maze.empty, walls)
+    else:
+        set_up(maze.empty, position, walls)
+        keep_frozen(walls, boxes)
+    for index in range(len(boxes)):
+        if board.is_stray(walls, boxes[index]):
+            return -1
+        if walls[boxes[index]] & BOX:
+            code ^= board.box_code(maze.salt, boxes[index])
+    if len(boxes) > MOST_MATCHED:
+        return table
+    if code != 1:
+        table = 2 + code % (len(maze.cached) - 2)
+    if maze.cached[table] != code:
+        maze.cached[table] = code
+        fill_distances(walls, maze.targets[int(backward)], backward, maze.distances[table], maze.blocks, maze.slides)
+    return table
 
 
-@inline
-def _regions(state: np.ndarray, floor: np.ndarray) -> int:
-    blocked, stack, regions = state.copy(), np.empty(len(floor), np.int32), 0
-    for seed in floor:
+@helper
+def _bound(distances: np.ndarray, boxes: np.ndarray, matching: np.ndarray) -> int:
+    if len(boxes) <= MOST_MATCHED:
+        return match(distances, boxes, matching)
+    total = 0
+    for index in range(len(boxes)):
+        if distances[boxes[index], 0] == NEVER:
+            return NEVER
+        total += distances[boxes[index], 0]
+    return min(total, NEVER // 2)
+
+
+@helper
+def _regions(state: np.ndarray, grids: np.ndarray) -> int:
+    blocked, stack, regions = grids[FROZEN], grids[QUEUE], 0
+    copy(state, blocked)
+    for seed in range(len(state) - 2):
         if is_free(blocked, seed):
-            regions, stack[0], top = regions + 1, seed, 1
-            blocked[seed] = WALL
+            regions, stack[0], top, blocked[seed] = regions + 1, seed, 1, WALL
             while top:
                 top -= 1
                 cell = stack[top]
@@ -194,89 +211,82 @@ def _regions(state: np.ndarray, floor: np.ndarray) -> int:
     return regions
 
 
-@inline
+@helper
 def _crowding(state: np.ndarray, cell: int) -> int:
     """How a box on `cell` changes regions minus loops of the floor: +1 in a doorway, 0 by a wall, -1 in the open."""
     change = -1
     for direction in range(4):
-        one, other = offset(state, direction), offset(state, direction + 1 & 3)
-        change += is_free(state, cell + one) and not (
-            is_free(state, cell + other) and is_free(state, cell + one + other)
-        )
+        one, other = cell + offset(state, direction), offset(state, direction + 1 & 3)
+        change += is_free(state, one) > is_free(state, cell + other) & is_free(state, one + other)
     return change
 
 
-@kernel
-def _options(maze: Maze, position: np.ndarray, backward: bool, leaps: bool) -> np.ndarray:
-    way, boxes = int(backward), position[:-1]
-    state, clutter, signature = maze.empty.copy(), 0, 0
-    stages, sizes = maze.stages[way], maze.stage_sizes[way]
-    filled = np.zeros(len(sizes), np.int64)
-    for box in boxes:
-        clutter += _crowding(state, box)
-        state[box] |= BOX
-        if stages[box] >= 0:
-            filled[stages[box]] += 1
-            signature ^= board.box_code(maze.salt, box)
-    state[PLAYER] = position[-1]
-    slot = 1 if backward else _distance_slot(maze, state, boxes)
-    if slot < 0:
-        return np.empty((0, COLUMNS), np.int64)
-    distances, matched = maze.distances[slot], len(boxes) <= MOST_MATCHED
-    total, solution = match(distances, boxes if matched else boxes[:0])
-    if not matched:
-        for box in boxes:
-            if distances[box, 0] == NEVER:
-                return np.empty((0, COLUMNS), np.int64)
-            total = min(total + distances[box, 0], NEVER // 2)
-    if total >= NEVER or (not backward and is_walled_in(maze.empty, position, maze.verdicts)):
-        return np.empty((0, COLUMNS), np.int64)
-    steps = walks(state)
-    urgent = urgent_cells(state, steps, boxes[:0] if backward else boxes)
-    regions = _regions(state, maze.floor)
-    options, count = np.empty((4 * len(boxes) + (4096 if leaps else 1), COLUMNS), np.int64), 1
-    options[0, MOVE], options[0, COST], options[0, BOUND] = signature & 0xFFFFFF, 0, total
-    options[0, PROGRESS], options[0, DISORDER], options[0, CLUTTER] = progress(sizes, filled), regions, clutter
+@helper
+def _progress(sizes: np.ndarray, filled: np.ndarray, extra: int) -> int:
+    """The filled targets of the complete stages and of the first that is not, with one more box in stage `extra`."""
+    total = 0
+    for stage in range(1, len(filled)):
+        count = filled[stage] + (stage == extra)
+        total += count
+        if count < sizes[stage]:
+            break
+    return total
+
+
+@helper
+def _options(maze: Maze, position: np.ndarray, backward: bool, leaps: bool, options: np.ndarray) -> int:
+    grids, boxes, own = maze.grids, position[:-1], options[0]
+    table = _distance_table(maze, position, backward)
+    own[BOUND] = NEVER if table < 0 else _bound(maze.distances[table], boxes, maze.matching)
+    if own[BOUND] >= NEVER or (not backward and is_walled_in(maze.empty, position, maze.fences, grids)):
+        return 0
+    state, stages, filled = grids[STATE], maze.stages[int(backward)], maze.filled
+    copy(maze.empty, state)
+    fill(filled, 0)
+    state[PLAYER], own[CLUTTER] = position[-1], 0
     for index in range(len(boxes)):
-        box = np.int64(boxes[index])
-        sides, movable = reached_sides(state, steps, box), False
-        for direction in range(4):
-            movable |= can_move(state, box, sides, direction, backward) and maze.empty[box] >= 0
-        if not (movable and urgent[box]):
-            continue
-        state[box] ^= BOX
-        if stages[box] >= 0:
+        own[CLUTTER] += _crowding(state, boxes[index])
+        state[boxes[index]] |= BOX
+        filled[stages[boxes[index]]] += 1
+    own[PROGRESS], own[DISORDER] = _progress(maze.stage_sizes[int(backward)], filled, 0), _regions(state, grids)
+    flood(state, grids[STEPS], grids[QUEUE])
+    corral, count = 0 if backward else find_urgent(state, boxes, grids), 1
+    for index in range(len(boxes)):
+        box = boxes[index]
+        if is_urgent(grids, corral, box):
+            state[box] ^= BOX
             filled[stages[box]] -= 1
-        if leaps:
-            blocks = find_blocks(state, box)
-            slides = find_slides(state, blocks, box, sides, backward)
-            rest = regions - pieces(state, blocks, box)
-        else:
-            blocks = np.empty((0, 2), np.int32)
-            slides = single_slides(state, box, sides, backward)
-            rest = 0
-        others = (
-            costs_without(distances, boxes, total, solution, index)
-            if matched
-            else np.full(1, total - distances[box, 0])
-        )
-        tidy, unpacked = clutter - _crowding(state, box), progress(sizes, filled)
-        for row in range(1, len(slides)):
-            cell, bound = slides[row, CELL], NEVER
-            for target in range(len(others)):
-                bound = min(bound, distances[cell, target] + others[target])
-            if bound >= NEVER or (slides[row, LENGTH] > 1 and count >= 4096):
-                continue
-            options[count, MOVE], options[count, COST] = _move(index, slides, row), slides[row, LENGTH]
-            options[count, BOUND], options[count, PROGRESS] = bound, unpacked
-            if stages[cell] >= 0:
-                filled[stages[cell]] += 1
-                options[count, PROGRESS] = progress(sizes, filled)
-                filled[stages[cell]] -= 1
-            options[count, DISORDER] = rest + pieces(state, blocks, cell) if leaps else 0
-            options[count, CLUTTER] = tidy + _crowding(state, cell)
-            count += 1
-        state[box] ^= BOX
-        if stages[box] >= 0:
+            count = _add_slides(maze, boxes, index, table, backward, leaps, options, count)
+            state[box] ^= BOX
             filled[stages[box]] += 1
-    return options[:count]
+    return count
+
+
+@helper
+def _add_slides(
+    maze: Maze, boxes: np.ndarray, index: int, table: int, backward: bool, leaps: bool, options: np.ndarray, count: int
+) -> int:
+    """Adds the options of one box, which has been lifted out of the state, and returns the new count."""
+    state, slides, box, own = maze.grids[STATE], maze.slides, boxes[index], options[0]
+    rows = find_slides(state, box, reached_sides(state, maze.grids[STEPS], box), backward, leaps, maze.blocks, slides)
+    if rows == 1:
+        return count
+    distances, others = maze.distances[table], maze.matching[WITHOUT]
+    if len(boxes) <= MOST_MATCHED:
+        match_without(distances, boxes, own[BOUND], maze.matching, index)
+    else:
+        others[0] = own[BOUND] - distances[box, 0]
+    clutter = own[CLUTTER] - _crowding(state, box)
+    regions = own[DISORDER] - (pieces(state, maze.blocks, box) if leaps else 0)
+    for row in range(1, rows):
+        cell, length, bound = slides[row, CELL], slides[row, LENGTH], NEVER
+        for target in range(distances.shape[1]):
+            bound = min(bound, distances[cell, target] + others[target])
+        if bound < NEVER and (length == 1 or max(count, length) < _MOST_LEAPS):
+            option, stage = options[count], maze.stages[int(backward), cell]
+            option[MOVE], option[COST], option[BOUND] = index << 17 | cell << 2 | slides[row, SIDE], length, bound
+            option[PROGRESS] = _progress(maze.stage_sizes[int(backward)], maze.filled, stage)
+            option[DISORDER] = regions + (pieces(state, maze.blocks, cell) if leaps else 0)
+            option[CLUTTER] = clutter + _crowding(state, cell)
+            count += 1
+    return count

@@ -6,23 +6,27 @@ exactly when their edges lie in one biconnected block of the floor, so a single 
 
 import numpy as np
 
-from qarena.core.bits import count_ones, lowest_one
-from qarena.core.jit import inline, kernel
-from qarena.games.sokoban.board import NEVER, is_free, offset
+from qarena.core.linking import helper
+from qarena.games.sokoban.board import NEVER, fill, is_free, offset
 
-CELL, SIDES, LENGTH, PREVIOUS = range(4)
-"""The columns of a slide: where the box is, a bit for each side that the player can reach, the pushes so far, and
-the row of the slide that is one push shorter."""
+CELL, SIDE, SIDES, LENGTH, PREVIOUS = range(5)
+"""The columns of a slide: where the box is, the player's side of it, a bit for each side that he can reach, the
+pushes so far, and the row of the slide that is one push shorter."""
+_FOUND_AT, _BLOCK, _LOW, _PARENT, _TURN, _ORDER, _SEEN = range(7)
 
 
-@kernel
-def find_blocks(state: np.ndarray, root: int) -> np.ndarray:
+def slide_scratch(cells: int) -> tuple[np.ndarray, np.ndarray]:
+    """Room for `blocks` and for `slides`."""
+    return np.zeros((7, cells), np.int32), np.zeros((4 * cells, 5), np.int32)
+
+
+@helper
+def find_blocks(state: np.ndarray, root: int, blocks: np.ndarray) -> None:
     """For each free cell connected to `root`: when the walk found it, and the block of the edge that it came by."""
-    blocks = np.zeros((len(state), 2), np.int32)
-    scratch = np.empty((4, len(state)), np.int32)
-    low, parent, turn, found = scratch[0], scratch[1], scratch[2], scratch[3]
+    found_at, low, parent, turn = blocks[_FOUND_AT], blocks[_LOW], blocks[_PARENT], blocks[_TURN]
+    fill(found_at, 0)
     cell, count = root, 1
-    blocks[root, 0], low[root], parent[root], turn[root], found[0] = 1, 1, -1, 0, root
+    found_at[root], low[root], parent[root], turn[root] = 1, 1, -1, 0
     while cell >= 0:
         if turn[cell] == 4:
             above = parent[cell]
@@ -32,29 +36,28 @@ def find_blocks(state: np.ndarray, root: int) -> np.ndarray:
             continue
         near = cell + offset(state, turn[cell])
         turn[cell] += 1
-        if blocks[near, 0]:
-            low[cell] = min(low[cell], blocks[near, 0])
+        if found_at[near]:
+            low[cell] = min(low[cell], found_at[near])
         elif is_free(state, near):
-            found[count] = near
+            blocks[_ORDER, count] = near
             count += 1
-            blocks[near, 0], low[near], parent[near], turn[near] = count, count, cell, 0
+            found_at[near], low[near], parent[near], turn[near] = count, count, cell, 0
             cell = near
     for place in range(1, count):
-        cell = found[place]
-        blocks[cell, 1] = cell if low[cell] >= blocks[parent[cell], 0] else blocks[parent[cell], 1]
-    return blocks
+        cell = blocks[_ORDER, place]
+        blocks[_BLOCK, cell] = cell if low[cell] >= found_at[parent[cell]] else blocks[_BLOCK, parent[cell]]
 
 
-@inline
+@helper
 def _block(blocks: np.ndarray, cell: int, near: int) -> int:
     """The block of the edge between two cells; 0 if `near` is not free."""
-    if blocks[near, 0] == 0:
+    if blocks[_FOUND_AT, near] == 0:
         return 0
-    return blocks[near, 1] if blocks[near, 0] > blocks[cell, 0] else blocks[cell, 1]
+    return blocks[_BLOCK, near if blocks[_FOUND_AT, near] > blocks[_FOUND_AT, cell] else cell]
 
 
-@inline
-def group(state: np.ndarray, blocks: np.ndarray, cell: int, side: int) -> int:
+@helper
+def _group(state: np.ndarray, blocks: np.ndarray, cell: int, side: int) -> int:
     """The sides of a box on `cell` that the player can reach from `side`."""
     own, sides = _block(blocks, cell, cell + offset(state, side)), 0
     for other in range(4):
@@ -62,17 +65,17 @@ def group(state: np.ndarray, blocks: np.ndarray, cell: int, side: int) -> int:
     return sides if own else 0
 
 
-@inline
+@helper
 def pieces(state: np.ndarray, blocks: np.ndarray, cell: int) -> int:
     """Into how many regions a box on `cell` cuts the floor around it."""
-    firsts = 0
+    count = 0
     for side in range(4):
-        sides = group(state, blocks, cell, side)
-        firsts |= sides & -sides
-    return count_ones(firsts)
+        sides = _group(state, blocks, cell, side)
+        count += sides & -sides == 1 << side
+    return count
 
 
-@inline
+@helper
 def free_sides(state: np.ndarray, cell: int) -> int:
     sides = 0
     for side in range(4):
@@ -80,7 +83,7 @@ def free_sides(state: np.ndarray, cell: int) -> int:
     return sides
 
 
-@inline
+@helper
 def reached_sides(state: np.ndarray, steps: np.ndarray, cell: int) -> int:
     """The sides of `cell` to which `steps`, the player's walks, lead."""
     sides = 0
@@ -89,56 +92,37 @@ def reached_sides(state: np.ndarray, steps: np.ndarray, cell: int) -> int:
     return sides
 
 
-@inline
-def can_move(state: np.ndarray, cell: int, sides: int, direction: int, backward: bool) -> bool:
-    step = offset(state, direction)
-    if backward:
-        return sides >> direction & 1 != 0 and is_free(state, cell + 2 * step)
-    return sides >> (direction ^ 2) & 1 != 0 and is_free(state, cell + step)
+@helper
+def find_slides(
+    state: np.ndarray, box: int, sides: int, backward: bool, far: bool, blocks: np.ndarray, slides: np.ndarray
+) -> int:
+    """Writes the shortest slides of a box that has been lifted out of `state`, and counts them.
 
-
-@inline
-def side_after(direction: int, backward: bool) -> int:
-    return direction if backward else direction ^ 2
-
-
-@kernel
-def find_slides(state: np.ndarray, blocks: np.ndarray, box: int, sides: int, backward: bool) -> np.ndarray:
-    """The shortest slides of a box that has been lifted out of `state`. The first is the box at rest."""
-    slides = np.empty((4 * len(state), 4), np.int32)
-    seen = np.zeros(len(state), np.uint8)
-    _note(slides, 0, box, sides, 0, -1)
-    seen[box], head, count = sides, 0, 1
-    while head < count:
+    The first is the box at rest. Unless `far`, the others are one push long, and `blocks` is not filled in.
+    """
+    seen = blocks[_SEEN]
+    _note(slides, 0, box, 0, sides, 0, -1)
+    head, count = 0, 1
+    while head < count and (far or head == 0):
         cell = slides[head, CELL]
         for direction in range(4):
-            if can_move(state, cell, slides[head, SIDES], direction, backward):
-                ahead, side = cell + offset(state, direction), side_after(direction, backward)
-                if not seen[ahead] >> side & 1:
-                    reached = group(state, blocks, ahead, side)
-                    seen[ahead] |= reached
-                    _note(slides, count, ahead, reached, slides[head, LENGTH] + 1, head)
-                    count += 1
+            step, side = offset(state, direction), direction if backward else direction ^ 2
+            if not (slides[head, SIDES] >> side & 1 and is_free(state, cell + (2 * step if backward else step))):
+                continue
+            if far and count == 1:  # only now, since most boxes cannot move at all
+                find_blocks(state, box, blocks)
+                fill(seen, 0)
+                seen[box] = sides
+            if not (far and seen[cell + step] >> side & 1):
+                reached = _group(state, blocks, cell + step, side) if far else 0
+                seen[cell + step] |= reached
+                _note(slides, count, cell + step, side, reached, slides[head, LENGTH] + 1, head)
+                count += 1
         head += 1
-    return slides[:count]
+    return count
 
 
-@inline
-def single_slides(state: np.ndarray, box: int, sides: int, backward: bool) -> np.ndarray:
-    """As `find_slides`, but no longer than one push. Each names just the side on which the player ends."""
-    slides, count = np.empty((5, 4), np.int32), 1
-    for direction in range(4):
-        if can_move(state, box, sides, direction, backward):
-            _note(slides, count, box + offset(state, direction), 1 << side_after(direction, backward), 1, 0)
-            count += 1
-    return slides[:count]
-
-
-@inline
-def some_side(slides: np.ndarray, row: int) -> int:
-    return lowest_one(slides[row, SIDES])
-
-
-@inline
-def _note(slides: np.ndarray, row: int, cell: int, sides: int, length: int, previous: int) -> None:
-    slides[row, CELL], slides[row, SIDES], slides[row, LENGTH], slides[row, PREVIOUS] = cell, sides, length, previous
+@helper
+def _note(slides: np.ndarray, row: int, cell: int, side: int, sides: int, length: int, previous: int) -> None:
+    slide = slides[row]
+    slide[CELL], slide[SIDE], slide[SIDES], slide[LENGTH], slide[PREVIOUS] = cell, side, sides, length, previous
