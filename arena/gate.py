@@ -1,4 +1,13 @@
-"""The sequential test by which a challenger replaces the champion: it plays only until the evidence is in."""
+"""The sequential test by which a challenger replaces the champion: it plays only until the evidence is in.
+
+After N trials of mean m and variance v, the log-likelihood ratio of a better player to an equal one is about
+
+    N (BETTER - EQUAL) (2 m - EQUAL - BETTER) / 2 v
+
+and a challenger fails when that falls to -2.94. As a test for passing, the approximation lets an equal player with
+lopsided results through 8% of the time. So passing takes its exact form: a stake of (BETTER - EQUAL) / v is bet on each
+trial, which against an equal player is a fair bet, and fair bets multiply a fortune by 20 at most once in 20 times.
+"""
 
 import math
 from collections.abc import Iterable
@@ -10,9 +19,9 @@ EQUAL, BETTER = 0.5, 0.55
 MOST_TRIALS = 600
 
 _ERROR = 0.05
-_BOUND = math.log((1 - _ERROR) / _ERROR)
-_IMAGINED_SQUARES = 0.5
-"""The variance is taken as if one more trial had been won and one lost, so that a short streak decides nothing."""
+_FAILING_RATIO = math.log(_ERROR / (1 - _ERROR))
+_HIGHEST_STAKE = 1.5
+"""At 2, one lost trial would cost the whole fortune."""
 
 
 class Decision(NamedTuple):
@@ -23,12 +32,14 @@ class Decision(NamedTuple):
 
 def decide(scores: Iterable[float]) -> Decision:
     """`scores` are the challenger's in independent trials, from 0 to 1. No more are drawn than it takes."""
-    trials, total, squares, mean = 0, 0.0, 0.0, EQUAL
+    trials, mean, fortune = 0, EQUAL, 1.0
+    variance = 0.25  # as if one trial had been won and one lost, which keeps it above zero
     for trials, score in enumerate(islice(scores, MOST_TRIALS), 1):
-        total, squares = total + score, squares + score * score
-        mean = total / trials
-        variance = (squares - total * mean + _IMAGINED_SQUARES) / trials
-        log_likelihood_ratio = trials * (BETTER - EQUAL) * (2 * mean - EQUAL - BETTER) / (2 * variance)
-        if abs(log_likelihood_ratio) >= _BOUND:
-            return Decision("passed" if log_likelihood_ratio > 0 else "failed", trials, mean)
+        fortune *= 1 + min((BETTER - EQUAL) / variance, _HIGHEST_STAKE) * (score - EQUAL)
+        mean += (score - mean) / trials
+        variance += ((score - EQUAL) ** 2 - variance) / (trials + 2)
+        if fortune >= 1 / _ERROR:
+            return Decision("passed", trials, mean)
+        if trials * (BETTER - EQUAL) * (2 * mean - EQUAL - BETTER) / (2 * variance) <= _FAILING_RATIO:
+            return Decision("failed", trials, mean)
     return Decision("inconclusive", trials, mean)

@@ -1,6 +1,6 @@
 """Bradley-Terry ratings on the Elo scale, fitted to all games at once.
 
-    the first mover's expected score = 1 / (1 + 10 ** -((his rating - the other's + the first move's worth) / 400))
+    the first mover's expected score = 1 / (1 + 10 ** -((its rating - the other's + the first move's worth) / 400))
 
 A draw is half a win. Games that share an opening or a seed are not independent, so they form one `Trial`, and intervals
 come from resampling whole trials. The resampling is Rubin's Bayesian bootstrap, in which the prior's imagined trials

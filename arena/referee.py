@@ -31,6 +31,7 @@ class Played(NamedTuple):
     """How many of the actions were made at random."""
     score: float
     """The first mover's rewards, less the other's. On a level that was not solved, minus infinity."""
+    end: State
     digest: int
     """Equal for equal games."""
 
@@ -76,7 +77,8 @@ class Referee:
             score = -math.inf
         actions = np.concatenate([moves, rest.actions]) if moves else rest.actions
         luck = seed if rules.facts.chance else level or 0
-        return Played(seed, start, actions, len(moves), score, xxhash.xxh3_64_intdigest(actions.tobytes(), luck))
+        digest = xxhash.xxh3_64_intdigest(actions.tobytes(), luck)
+        return Played(seed, start, actions, len(moves), score, rest.end, digest)
 
     def _open(self, start: State, seed: int, length: int) -> tuple[State, Random, list[int], float]:
         """Random moves that leave the game open; fewer than `length` only where that many nearly always end it."""

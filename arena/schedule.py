@@ -12,6 +12,7 @@ from qarena.arena.referee import UNPLAYED, Played, Referee
 from qarena.arena.saved_games import game_line
 from qarena.core.errors import InputError
 from qarena.core.units import parse_count
+from qarena.games.twenty48 import Twenty48, largest_tile
 
 GAMES = 200
 MOST_GAMES = 1_000_000
@@ -72,6 +73,8 @@ class Outcome:
     """The results of pairs of games, for the first of the bout's players."""
     scores: list[float] = field(default_factory=list)
     """Of solo games."""
+    tiles: list[int] = field(default_factory=list)
+    """The largest in each game of 2048."""
     matches: Counter[str] = field(default_factory=Counter)
     digests: list[int] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
@@ -81,6 +84,7 @@ class Outcome:
         self.pairs.update(other.pairs)
         self.matches.update(other.matches)
         self.scores += other.scores
+        self.tiles += other.tiles
         self.digests += other.digests
 
 
@@ -116,6 +120,8 @@ def play_bout(form: Format, referee: Referee, players: Sequence[Player], bout: B
         for number in bout.numbers:
             played = referee.solo(seated[0], (), number, bout.of)
             outcome.scores.append(played.score)
+            if isinstance(referee.rules.game, Twenty48):
+                outcome.tiles.append(largest_tile(played.end))
             keep(played, number)
     elif form.first_to is None:
         draw, results = (*bout.players, _FROM_START if bout.from_start else _SERIES), ""

@@ -44,6 +44,8 @@ class Standing(BaseModel):
     high: float
     mean_score: Interval | None = None
     """In a solo game."""
+    mean_max_tile: Interval | None = None
+    """In 2048."""
     solved: int | None = None
     """In a game of levels."""
 
@@ -109,7 +111,7 @@ def tabulate(form: Format, referee: Referee, names: Sequence[str], bouts: Iterab
     players = []
     for at in order:
         rating, low, high = ratings.gap(at, anchor)
-        own = {} if duel else _alone(rated[at,].scores, levels)
+        own = {} if duel else _alone(rated[at,], levels)
         players.append(Standing(name=names[at], rating=rating, low=low, high=high, **own))
     pairs = [
         Pair(a=names[a], b=names[b], places=(order.index(a), order.index(b)), gap=_interval(ratings.gap(a, b)), **more)
@@ -143,8 +145,10 @@ def _solo(a: Outcome, b: Outcome, levels: bool) -> dict[str, Any]:
     return details if levels else details | {"score_gap": _mean(np.subtract(a.scores, b.scores).tolist())}
 
 
-def _alone(scores: list[float], levels: bool) -> dict[str, Any]:
-    return {"solved": int(np.isfinite(scores).sum())} if levels else {"mean_score": _mean(scores)}
+def _alone(outcome: Outcome, levels: bool) -> dict[str, Any]:
+    if levels:
+        return {"solved": int(np.isfinite(outcome.scores).sum())}
+    return {"mean_score": _mean(outcome.scores), "mean_max_tile": _mean(outcome.tiles) if outcome.tiles else None}
 
 
 def _by_seed(scores: list[list[float]], pairings: list[tuple[int, int]]) -> dict[Trial, int]:
@@ -158,7 +162,7 @@ def _counts(results: Mapping[str, int], games: slice = slice(None)) -> dict[str,
     return {word: sum(n * some[games].count(letter) for some, n in results.items()) for word, letter in words.items()}
 
 
-def _mean(values: list[float]) -> Interval:
+def _mean(values: list[Any]) -> Interval:
     mean = float(np.mean(values))
     low, high = mean_interval(values) or (mean, mean)
     return Interval(value=mean, low=low, high=high)

@@ -63,8 +63,9 @@ def _press(sitting: Sitting, key: str, paused: bool) -> bool:
     elif sitting.watched and key == "right" and not sitting.over:
         sitting.let_move()
         return True
-    elif not sitting.watched and key in DIRECTIONS:
-        if (action := read_move(sitting.rules, sitting.state, key)) is not None:
+    elif key in DIRECTIONS and not sitting.watched:
+        action = read_move(sitting.rules, sitting.state, key)
+        if action is not None:
             sitting.move(action)
     return paused
 

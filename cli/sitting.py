@@ -161,8 +161,9 @@ class Sitting:
         """For a solo game."""
         if has_levels(self.rules):
             letters = "".join(turn.move for turn in self.turns)
-            return f"{len(letters):,} moves, {sum(map(str.isupper, letters)):,} pushes"
-        return f"score {self.turns[-1].score:,.10g}, {self.moves:,} moves"
+            pushes = sum(map(str.isupper, letters))
+            return f"{_counted(len(letters), 'move', 'moves')}, {_counted(pushes, 'push', 'pushes')}"
+        return f"score {self.turns[-1].score:,.10g}, {_counted(self.moves, 'move', 'moves')}"
 
     def verdict(self) -> str:
         open_still = bool(self.rules.legal(self.state))
@@ -192,7 +193,7 @@ class Sitting:
 
 
 def read_move(rules: Rules, state: State, typed: str) -> int | None:
-    """The legal action of that name, in any case, or the only one whose name begins so. A step may be a word."""
+    """The legal action of that name, in any case, or the only word that begins so. A step may be a word."""
     moves = rules.moves(state)
     if typed in moves:
         return moves[typed]
@@ -200,12 +201,16 @@ def read_move(rules: Rules, state: State, typed: str) -> int | None:
     if has_levels(rules) and word in DIRECTIONS:
         word = word[0]
     alike = [name for name in moves if name.lower() == word]
-    alike = alike or [name for name in moves if word.isalpha() and name.lower().startswith(word)]
+    alike = alike or [name for name in moves if word and name.isalpha() and name.lower().startswith(word)]
     return moves[alike[0]] if len(alike) == 1 else None
 
 
+def _counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
 def _filled(lineup: Lineup, seats: list[Player]) -> list[Player]:
-    """A person takes the first seat that is left; against no one else, he plays `heuristic`."""
+    """A person takes the first seat that is left; with no opponent named, it is `heuristic`."""
     facts = lineup.rules.facts
     if len(seats) > facts.players:
         advice = "name one, and another for its values with --hints" if facts.players == 1 else "name two at most"

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from rich.table import Table
 from rich.text import Text
 
-from qarena.arena.standings import Interval, Pair, Record, Tournament
+from qarena.arena.standings import Interval, Pair, Record, Standing, Tournament
 from qarena.cli.summary import plain_table
 
 _LINE_SECONDS = 10.0
@@ -47,20 +47,26 @@ def show_standings(result: Tournament) -> None:
     notes = [f"Ratings are Elo points above {_name(result.anchor)}; ranges are 95% intervals."]
     if result.first_move:
         notes.append(f"Moving first is worth {_ranged(result.first_move, '+')}.")
-    console.print(" ".join(notes))
+    console.print("\n".join(notes))
 
 
 def _ratings(result: Tournament) -> Table:
-    best = result.players[0]
-    extra = ["mean score>"] if best.mean_score else ["solved>"] if best.solved is not None else []
-    table = plain_table("#>", "player", "rating>", "interval>", *extra)
-    for place, player in enumerate(result.players, 1):
-        cells = [f"{round(player.rating)}", f"{round(player.low)} to {round(player.high)}"]
-        if extra:
-            solved = f"{player.solved} of {result.pairs[0].games}"
-            cells.append(_ranged(player.mean_score) if player.mean_score else solved)
-        table.add_row(str(place), _name(player.name), *cells)
+    rows = [_player_cells(player, result.pairs[0].games) for player in result.players]
+    table = plain_table("#>", "player", *(f"{heading}>" for heading in rows[0]))
+    for place, (player, cells) in enumerate(zip(result.players, rows, strict=True), 1):
+        table.add_row(str(place), _name(player.name), *cells.values())
     return table
+
+
+def _player_cells(player: Standing, games: int) -> dict[str, str]:
+    cells = {"rating": f"{player.rating:z.0f}", "interval": f"{player.low:z.0f} to {player.high:z.0f}"}
+    if player.mean_score:
+        cells["mean score"] = _ranged(player.mean_score)
+    if player.mean_max_tile:
+        cells["mean largest tile"] = f"{player.mean_max_tile.value:,.0f}"
+    if player.solved is not None:
+        cells["solved"] = f"{player.solved:,} of {games:,}"
+    return cells
 
 
 def _cross_table(result: Tournament) -> Table:

@@ -137,7 +137,10 @@ class ExactLearner:
         )
         planner.played(counts.episodes)
         self._calm_episodes = 0 if counts.changed or counts.unseen else self._calm_episodes + counts.episodes
-        return Tally(counts.episodes, counts.moves, Counter(unseen=counts.unseen, refused=counts.refused))
+        sums = Counter(unseen=counts.unseen, refused=counts.refused)
+        if rival is not None:
+            sums["rival_moves"] = counts.moves // 2  # turns alternate, so that is right to half a move a game
+        return Tally(counts.episodes, counts.moves, sums)
 
     def _freeze(self) -> Callable[[], Estimator]:
         return ExactValues(self._values.rules, self._values.recipe, self.table.copy()).estimator
