@@ -1,8 +1,11 @@
 """`qarena query`, `eval` and `export`: reading a run, live or finished."""
 
+import os
 import re
 import sys
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,7 +13,15 @@ from qarena.cli.options import json_option, print_json, redis_option, runs_optio
 from qarena.core.errors import InputError, unknown
 from qarena.core.text import decode, read_text
 
+if TYPE_CHECKING:
+    from qarena.games.rules import Rules
+    from qarena.learning.agent import Agent, Answer
+    from qarena.reading import TableSource
+
 _FILE_BYTES = 64 * 2**20
+_MOST_GAMES = 1_000_000
+_REMARK = re.compile(r'#[^|]*[a-z][^|]*|"?positions?"?', re.IGNORECASE)
+"""A heading, or a comment: a row of Sokoban's walls has no letter."""
 
 _depth_option = click.option(
     "--depth", type=int, default=1, metavar="D", help="Moves to search ahead. 1, the default, plays by the table."
@@ -32,20 +43,15 @@ def query(
 ) -> None:
     """Show the value of each move in some positions, or at the start.
 
-    RUN is a name or a path; RUN@3 is its third checkpoint, and RUN@best its champion.
+    RUN is a name, a path or an exported file; RUN@3 is its third checkpoint, and RUN@best its champion.
     """
     _refuse_misspelt_flags(run, game, *positions)
-    lines = _numbered_lines(file) if file else {}
+    text = _read(file) if file else ""
 
-    from qarena.reading import open_reference
-
-    with open_reference(run, game, **place) as source:
-        for number, line in lines.items():
-            try:
-                source.task.rules.parse(line)
-            except InputError as error:
-                raise InputError(f"{file}, line {number}: {error}") from None
-        answers = source.query([*positions, *lines.values()] if positions or file else ["start"], depth)
+    with _opened(run, game, place) as source:
+        rules = source.task.rules
+        asked = [*positions, *_listed_positions(rules, file, text)] if positions or file else ["start"]
+        answers = source.query(asked, depth)
     if as_json:
         for answer in answers:
             print_json(answer.to_json())
@@ -57,13 +63,13 @@ def query(
 
     console = Console()
     for answer in answers:
-        console.print(draw_answer(source.task.rules, answer))
+        console.print(draw_answer(rules, answer))
 
 
 @click.command("eval")
 @click.argument("run")
 @click.argument("game")
-@click.option("--games", metavar="N", help="How many to play.")
+@click.option("--games", metavar="N", help="How many to play, against each baseline in a game for two. Default: 1000.")
 @_depth_option
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="S", help="One seed gives one result.")
 @redis_option
@@ -76,19 +82,20 @@ def evaluate_run(
     from qarena.arena.evaluation import evaluate
     from qarena.core.units import parse_count
     from qarena.learning.search import check_depth
-    from qarena.reading import open_reference
 
     count = None if games is None else parse_count(games)
+    if count and count > _MOST_GAMES:
+        raise InputError(f"--games can be {_MOST_GAMES:,} at most")
     check_depth(depth)
-    with open_reference(run, game, **place) as source:
+    with _opened(run, game, place) as source:
         agent = source.agent()
     evaluation = evaluate(agent, count, depth, seed)
     if as_json:
         print_json(evaluation.to_json())
         return
     click.echo(f"{run} at {agent.task.name}, depth {depth}: {evaluation.headline}")
-    for name, value in evaluation.to_json().items():
-        click.echo(f"  {name.replace('_', ' '):22} {_in_words(value)}")
+    for name, figure in _figures(evaluation.to_json()):
+        click.echo(f"  {name:19} {figure}")
 
 
 @click.command()
@@ -103,6 +110,8 @@ def export(run: str, game: str, output: str, as_json: bool, **place: str | None)
     from qarena.reading import open_reference
     from qarena.store.files import Place
 
+    if output.strip() in ("", "-"):
+        raise InputError("name the file to write, like -o bot.qarena")
     with open_reference(run, game, **place) as source:
         rows = source.export(output)
     size = Place.at(output).size()
@@ -120,21 +129,72 @@ def _refuse_misspelt_flags(*arguments: str) -> None:
             raise unknown("flag", argument.partition("=")[0], flags)
 
 
-def _numbered_lines(file: str) -> dict[int, str]:
-    if file == "-":
-        data = sys.stdin.buffer.read(_FILE_BYTES + 1)
-        if len(data) > _FILE_BYTES:
-            raise InputError(f"standard input is larger than the limit of {_FILE_BYTES >> 20} MB: split it")
-    text = decode(data) if file == "-" else read_text(file, _FILE_BYTES)
-    # Only the end of a line is stripped: a Sokoban board's indent is part of it.
-    return {number: line.rstrip() for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+class _Exported:
+    """An exported file, which answers as a run's table does."""
+
+    def __init__(self, agent: "Agent") -> None:
+        self._agent, self.task = agent, agent.task
+
+    def agent(self) -> "Agent":
+        return self._agent
+
+    def query(self, positions: Sequence[str], depth: int) -> "list[Answer]":
+        return [self._agent.query(position, depth) for position in positions]
 
 
-def _in_words(value: Any) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{name}: {_in_words(inner)}" for name, inner in value.items())
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_in_words, value))}]"
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-    return f"{value:,}" if type(value) is int else str(value)
+def _opened(run: str, game: str, place: dict[str, str | None]) -> "AbstractContextManager[TableSource | _Exported]":
+    if os.path.isfile(run):  # noqa: PTH113  # Path's raises on a name that is too long
+        from qarena.exports import load_agent
+
+        return nullcontext(_Exported(load_agent(run, game)))
+    from qarena.reading import open_reference
+
+    return open_reference(run, game, **place)
+
+
+def _read(file: str) -> str:
+    if file != "-":
+        return read_text(file, _FILE_BYTES)
+    data = sys.stdin.buffer.read(_FILE_BYTES + 1)
+    if len(data) > _FILE_BYTES:
+        raise InputError(f"standard input is larger than the limit of {_FILE_BYTES >> 20} MB: split it")
+    return decode(data)
+
+
+def _listed_positions(rules: "Rules", file: str | None, text: str) -> list[str]:
+    """A position a line, with or without a heading and comments; or else one board drawn over several lines."""
+    positions: list[str] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip():
+                rules.parse(line.rstrip())  # a Sokoban board's indent is part of it
+                positions.append(line.rstrip())
+        except InputError as error:
+            if not positions:
+                with suppress(InputError):
+                    rules.parse(text.strip("\n"))
+                    return [text.strip("\n")]
+            if not _REMARK.fullmatch(line.strip()):
+                raise InputError(f"{file}, line {number}: {error}") from None
+    return positions
+
+
+def _figures(details: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    intervals = details.pop("intervals", {})
+    for name, value in details.items():
+        if name == "against":
+            for rival, results in value.items():
+                counts = ", ".join(f"{results[kind]:,} {kind}" for kind in ("wins", "draws", "losses"))
+                yield f"against {rival}", f"{_estimate(results['score'], results['interval'], '.1%')}: {counts}"
+        elif name == "reached":
+            for tile, share in value.items():
+                yield f"reached {tile}", _estimate(share, intervals[name][tile], ".1%")
+        elif isinstance(value, list):
+            yield name, ", ".join(map(str, value)) or "none"
+        else:
+            form = ",.0f" if isinstance(value, int) or abs(value) >= 100 else ".3g"
+            yield name.replace("_", " "), _estimate(value, intervals.get(name), form)
+
+
+def _estimate(value: float, interval: Sequence[float] | None, form: str) -> str:
+    return f"{value:{form}}" + (f" ({interval[0]:{form}} to {interval[1]:{form}})" if interval else "")

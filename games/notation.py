@@ -4,13 +4,14 @@ import re
 
 START_WORDS = ("start", "-", "")
 _MARKS = {"x": 1, "1": 1, "o": 2, "2": 2, ".": 0, "_": 0, "-": 0, "·": 0, "0": 0}
-_FRAME = re.compile(r"[\s|/,;\[\]│]")
+_FRAME = re.compile(r"[\s|/,;\[\]]")
 _RULE = re.compile(r"[\s|+=\u2500-\u257f-]*(?:[+=\u2500-\u257f]|-{8})[\s|+=\u2500-\u257f-]*|-{4,}")
 
 
 def read_marks(text: str, columns: int, rows: int) -> list[int] | None:
     """The cells of a two-player board by rows, as 0 for empty, 1 for X and 2 for O; None if it is no such board."""
     text = re.sub(r"""null|none|(["'])\s*\1""", ".", text.lower()).replace('"', "").replace("'", "")
+    text = re.sub(r"(?<=[\[, ])-1(?=[\], ])", "2", text.replace("│", "|"))  # lists often have -1 for O
     numbers = "".join(str(column + 1) for column in range(columns))
     lines = [line for line in text.split("\n") if _FRAME.sub("", line) != numbers]
     unruled = [line for line in lines if not _RULE.fullmatch(line)]

@@ -50,7 +50,7 @@ class Rules:
         if len(position) > MAX_POSITION_CHARACTERS:
             raise InputError(f"{quoted(position)} is longer than a position can be ({MAX_POSITION_CHARACTERS:,})")
         if position.strip().lower() not in START_WORDS:
-            return self._parse_written(position)
+            return self._parse_written(position.replace("\r\n", "\n").replace("\r", "\n"))
         if self.facts.chance:
             raise InputError(f"{self.facts.name} has no one fixed start: give a position, such as {self._example()}")
         if hasattr(self.game, "opening"):  # a game of many levels starts with its first

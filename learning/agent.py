@@ -4,7 +4,7 @@ import math
 import random
 import threading
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -47,7 +47,7 @@ class Answer:
 
     def to_json(self) -> dict[str, Any]:
         verdict = {"result": self.result} if self.terminal else {"value": self.value, "best": self.best}
-        actions = [asdict(action) for action in self.actions]
+        actions = [dict(vars(action)) for action in self.actions]
         return {"position": self.position, "terminal": self.terminal, **verdict, "actions": actions}
 
     def _repr_html_(self) -> str | None:

@@ -46,20 +46,29 @@ def test_an_n_tuple_export_keeps_the_weights_exactly_and_is_compact(tmp_path):
     assert (tmp_path / "bot.qarena").stat().st_size < 6 * rows
 
 
-def test_csv_lists_the_values_that_queries_show(source, tmp_path):
+def test_csv_names_each_row_by_a_move_and_lists_what_queries_show(source, tmp_path):
     count = source.export(tmp_path / "table.CSV")
-    rows = {int(row["key"], 16): row for row in csv.DictReader((tmp_path / "table.CSV").read_text().splitlines())}
+    rows = list(csv.DictReader((tmp_path / "table.CSV").read_text().splitlines()))
     agent = source.agent()
-    first_moves = [rows[key] for key in agent.keys_for(["start"]).tolist()]
-    listed = sorted((int(row["visits"]), float(row["value"])) for row in first_moves)
-    shown = sorted((move.visits, move.q) for move in agent.query("start").actions)
-    assert len(rows) == count
-    assert listed == [(visits, pytest.approx(q, abs=1e-5)) for visits, q in shown]
+    assert len({row["key"] for row in rows}) == count == len(agent.table)
+    for row in rows:
+        move = next(move for move in agent.query(row["position"]).actions if move.action == row["action"])
+        assert (int(row["visits"]), float(row["q"])) == (move.visits, move.q)
+        if row["position"] == ".........":
+            assert float(row["value"]) == pytest.approx(move.q, abs=1e-5)
+
+
+def test_csv_keeps_the_rows_that_it_cannot_name_and_holds_no_formula(source, tmp_path, monkeypatch):
+    monkeypatch.setattr("qarena.learning.row_names.MAX_MOVES", 9)
+    monkeypatch.setattr(type(source.task.rules.game), "show", lambda game, state: "=1+1")
+    count = source.export(tmp_path / "table.csv")
+    positions = [row["position"] for row in csv.DictReader((tmp_path / "table.csv").read_text().splitlines())]
+    assert sorted(positions) == [""] * (count - 9) + ["'=1+1"] * 9
 
 
 def test_a_stored_export_of_format_1_still_plays():
     answer = load_agent(SAMPLE).query("start")
-    assert [(move.action, move.visits) for move in answer.actions if move.visits] == SAMPLE_VISITS
+    assert [(move.action, move.visits) for move in answer.actions if move.visits] == [("4", 1), ("6", 2)]
 
 
 def test_any_damage_or_another_kind_of_file_is_bad_input(tmp_path):

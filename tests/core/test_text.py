@@ -1,0 +1,41 @@
+import codecs
+from random import Random
+
+import pytest
+
+from qarena.core.errors import InputError
+from qarena.core.text import decode, read_text
+
+TEXT = "Salle n° 1: café\nX..O.....\n"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
+    (tmp_path / "file").write_bytes(TEXT.replace("\n", newline).encode(encoding))
+    assert read_text(tmp_path / "file", 1000) == TEXT
+
+
+def test_files_joined_together_lose_their_marks():
+    assert decode((codecs.BOM_UTF8 + b"a\r\n") * 2 + b"\x1a") == "a\na\n"
+
+
+def test_any_bytes_decode():
+    random = Random(1)
+    for _ in range(2000):
+        mark = random.choice([b"", codecs.BOM_UTF8, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_LE])
+        text = decode(mark + bytes(random.choices(b"\0\0a\r\n\xd8\xff\x81", k=random.randrange(12))))
+        assert not {"\r", "\ufeff"} & set(text)
+
+
+def test_the_limit_is_stated(tmp_path):
+    (tmp_path / "file").write_bytes(b"a" * 2**20)
+    assert len(read_text(tmp_path / "file", 2**20)) == 2**20
+    with pytest.raises(InputError, match=r"limit of 0\.5 MB"):
+        read_text(tmp_path / "file", 2**19)
+
+
+@pytest.mark.parametrize("path", ["no such file", ".", "nul\0", "~no-such-user/file"])
+def test_a_file_that_cannot_be_read_is_bad_input(path):
+    with pytest.raises(InputError, match="cannot read"):
+        read_text(path, 1000)
