@@ -24,18 +24,22 @@ from qarena.core.cache import KernelCache, watch_class
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 
+_OPTIONS = {
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}  # nothing calls them from C, and it is a sixth of the wait
 _methods: dict[tuple[type, str], Callable[..., Any]] = {}
 _names: Counter[str] = Counter()
 
 
 def kernel(function: F) -> F:
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     KernelCache(dispatcher)
     return dispatcher
 
 
 def inline(function: F) -> F:
-    return register_jitable(forceinline=True, error_model="numpy")(function)
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def compiled(cls: type[T]) -> type[T]:

@@ -1,6 +1,6 @@
 """An exact table: a growing hash table with one row per key, for any schema."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Slots(NamedTuple):
     def find(self, key: int) -> int:
         """The slot that holds `key`, or the empty one that would."""
         mask = len(self.records) - 1
-        slot = np.int64(key) & mask
+        slot: Any = np.int64(key) & mask
         while self.records[slot]["mark"] != EMPTY and self.records[slot]["key"] != np.uint64(key):
             slot = slot + 1 & mask
         return slot

@@ -6,19 +6,20 @@ that lie close together, which matters more than anything else here: the loop wa
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qarena.core.bits import lowest_one
 from qarena.core.errors import InputError
-from qarena.core.intrinsics import BLOCK, differences, load_vector, store_vector, sum_at
+from qarena.core.intrinsics import differences
 from qarena.core.jit import compiled
 from qarena.core.memory import reserve
+from qarena.core.vectors import BLOCK, load_vector, prefetch_at, store_vector, sum_at
 from qarena.games.contract import Facts, Game, State
 
 MAX_LOOKUPS = 1024
-MAX_ROWS = 2**31 - 2
+MAX_ROWS = 2**29 - 1
 _FEW_CELLS = 20
 """Up to here, adding every cell's codes is quicker than finding the cells that changed."""
 
@@ -34,7 +35,7 @@ class Layout:
         self.cells = 1 + max(image[cell] for cells in tuples for image in images for cell in cells)
         self.radix = max(facts.cells[: self.cells])
         self.rows = 0
-        codes = reserve(self.cells * self.radix * self.width, np.int32).reshape(self.cells, self.radix, self.width)
+        codes = np.zeros((self.cells, self.radix, self.width), np.int32)
         for number, cells in enumerate(tuples):
             radices = [facts.cells[cell] for cell in cells]
             interleaved = _interleaved(radices)
@@ -44,7 +45,8 @@ class Layout:
                     codes[image[cell], : len(code), lookup] += code
             self.rows += math.prod(radices)
         codes[0, :, self.lookups :] = self.rows
-        self.codes = codes.ravel()
+        self._codes = codes.ravel()
+        self._scaled: dict[int, np.ndarray] = {}
         self._blank_rows = codes[:, 0].sum(axis=0, dtype=np.int32)
 
     @property
@@ -52,11 +54,14 @@ class Layout:
         return self.blocks * BLOCK
 
     def network(self, weights: np.ndarray, initial: float, squash: bool, carry: float) -> "Network":
-        """With a cursor of its own, for one thread."""
+        """With a cursor of its own, for one thread. `weights` may hold further numbers after each row's weight."""
+        stride = len(weights) // (self.rows + 1)
+        if stride not in self._scaled:  # on whole cache lines, which NumPy's own arrays are not
+            self._scaled[stride] = np.multiply(self._codes, stride, out=reserve(len(self._codes), np.int32))
         rows, held = reserve(self.width, np.int32, huge_pages=False), np.zeros(2 * -(-self.cells // 64) * 64, np.uint8)
-        rows[:] = self._blank_rows
-        shape = (0,) * self.cells, (0,) * self.blocks
-        return Network(weights, self.codes, rows, held, *shape, self.radix, self.lookups, initial, squash, carry)
+        rows[:] = self._blank_rows * stride
+        codes, shape = self._scaled[stride], ((0,) * self.cells, (0,) * self.blocks)
+        return Network(weights, codes, rows, held, *shape, self.radix, self.lookups, initial, squash, carry)
 
 
 @compiled
@@ -85,7 +90,7 @@ class Network(NamedTuple):
         return load_vector(self.codes, (cell * self.radix + value) * self.width(), self.blocks)
 
     def locate(self, game: Game, after: State) -> np.ndarray:
-        """The row of each look-up, as a vector."""
+        """Where in `weights` each look-up is, as a vector."""
         if len(self.cells) <= _FEW_CELLS:
             rows = self.code(0, game.cell(after, 0))
             for cell in range(1, len(self.cells)):
@@ -105,15 +110,26 @@ class Network(NamedTuple):
         store_vector(self.rows, 0, rows)
         return rows
 
-    def total(self, rows: np.ndarray) -> float:
-        return sum_at(self.weights, rows) + np.float32(self.initial)
+    def ask_for(self, rows: np.ndarray, first: int) -> None:
+        """Sets the weights at `rows[first:]` on their way from memory."""
+        for block in range(len(self.blocks)):
+            prefetch_at(self.weights, rows, first + block * BLOCK)
+
+    def total(self, rows: np.ndarray, first: int) -> float:
+        total: Any = np.float32(self.initial)
+        for block in range(len(self.blocks)):
+            total += sum_at(self.weights, rows, first + block * BLOCK)
+        return total
 
     def squashed(self, total: float) -> float:
         return np.tanh(total) if self.squash else total
 
     def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
         plain, value = game.glance(after)
-        return reward + (self.carry * value if plain else self.squashed(self.total(self.locate(game, after))))
+        if plain:
+            return reward + self.carry * value
+        store_vector(self.rows, 0, self.locate(game, after))
+        return reward + self.squashed(self.total(self.rows, 0))
 
 
 def _interleaved(radices: list[int]) -> list[np.ndarray]:

@@ -9,9 +9,9 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 import numpy as np
 
 from qarena.core.errors import InputError
-from qarena.core.intrinsics import store_vector
 from qarena.core.jit import kernel
 from qarena.core.random import seeded
+from qarena.core.vectors import store_vector
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.learning import ntuple_kernel
@@ -79,6 +79,7 @@ class NTupleLearner:
         self._method = method
         self.table = NTupleTable(layout.rows, recipe.damping, threads)
         self._planner = Planner(method.rules, recipe, self._freeze)
+        self._in_use = (np.arange(layout.width) < layout.lookups).astype(np.float32)
         self._stop = np.zeros(64, np.bool_)
         self._lanes = [make_lanes(method.rules.facts.actions, layout.width, self._stop) for _ in range(threads)]
         self._randoms = [seeded(*seeds, thread) for thread in range(threads)]
@@ -105,7 +106,7 @@ class NTupleLearner:
     def _play(self, thread: int, episodes: int) -> Tally:
         method, random, journal = self._method, self._randoms[thread], self.table.journals[thread]
         recipe = method.recipe
-        update = Update(self.table.sums, journal.entries, journal.length, recipe.trace, *_COHERENCE[recipe.coherence])
+        update = Update(self._in_use, journal.entries, journal.length, recipe.trace, *_COHERENCE[recipe.coherence])
         plan, rival = self._planner.plan(episodes, len(self._lanes)), self._planner.opponent(random)
         episodes, moves, score = ntuple_kernel.train(
             method.rules.game, method.network(self.table.weights), update, plan, rival, self._lanes[thread], random
@@ -113,7 +114,7 @@ class NTupleLearner:
         return Tally(episodes, moves, Counter(score=round(score)) if method.rules.facts.players == 1 else Counter())
 
     def _freeze(self) -> Callable[[], Estimator]:
-        weights = self.table.weights.copy()
+        weights = self.table.weights[:: self.table.stride].copy()
         return lambda: self._method.network(weights)
 
 

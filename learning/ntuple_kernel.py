@@ -5,23 +5,36 @@ the others asked for are on their way. A lane learns backward from the end of it
 once it has `HORIZON` moves waiting, while their weights are still in the cache.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from qarena.core.intrinsics import borrowed, load_vector, prefetch, prefetch_far, store_vector
+from qarena.core.bits import lowest_one
+from qarena.core.intrinsics import borrowed
 from qarena.core.jit import compiled, inline, kernel
 from qarena.core.memory import reserve
 from qarena.core.random import Random
+from qarena.core.vectors import (
+    BLOCK,
+    load_floats,
+    load_quads,
+    load_vector,
+    magnitudes,
+    store_quads,
+    store_vector,
+    sum_of,
+    zeros_in,
+)
 from qarena.games.contract import Game, State
 from qarena.learning.episodes import Plan
 from qarena.learning.network import Network
-from qarena.learning.ntuple_table import ABS_ERROR, BASE, ERROR, STEPS
+from qarena.learning.ntuple_table import ABS_ERROR, ERROR, STEPS
 from qarena.learning.policy import Policy
 
 HORIZON = 64
 CHANGES_PER_SYNC = 8_000_000
-_F, _U = np.float32, np.uint64  # unsigned offsets spare the test for negative ones
+_F: Any = np.float32
+_U: Any = np.uint64  # unsigned offsets spare the test for negative ones
 _TINY = _F(1e-20)
 
 _LANE = np.dtype(
@@ -36,7 +49,8 @@ _TURN = np.dtype([("reward", "f4"), ("top", "f4"), ("explored", "i8")])
 class Update(NamedTuple):
     """The learning rule, and where it notes what it changed."""
 
-    sums: np.ndarray
+    in_use: np.ndarray
+    """1 for each look-up, and 0 for those that only fill the last block."""
     journal: np.ndarray
     journal_length: np.ndarray
     trace: float
@@ -48,23 +62,29 @@ class Update(NamedTuple):
     def move(self, net: Network, rows: np.ndarray, first: int, error: float, step: float, slope: float) -> float:
         """Moves the weights at `rows[first:]` to lessen `error`. Returns by how much their sum moved."""
         floor, linear, cubic = _F(self.floor) * step, _F(self.linear) * step, _F(self.cubic) * step
-        weights, sums, length, rates = net.weights, self.sums, self.journal_length[0], _F(0)
-        for lookup in range(first, first + net.lookups):
-            row = _U(np.uint32(rows[_U(lookup)]))
-            at, weight = _U(4) * row, weights[row]
-            errors, abs_errors, steps = sums[at + _U(ERROR)], sums[at + _U(ABS_ERROR)], sums[at + _U(STEPS)]
-            if steps == 0:
-                entry = self.journal[_U(length)]
-                entry["row"], entry["error"], entry["abs_error"], sums[at + _U(BASE)] = row, errors, abs_errors, weight
-                length += 1
-            x = (abs(errors) + _TINY) / (abs_errors + _TINY)
-            rate = floor + x * (linear + cubic * x * x)
-            sums[at + _U(STEPS)] = steps + rate * slope * slope + _TINY
-            sums[at + _U(ERROR)], sums[at + _U(ABS_ERROR)] = errors + error, abs_errors + abs(error)
-            weights[row] = weight + rate * error
+        rates = load_floats(self.in_use, 0) * 0
+        for block in range(len(net.blocks)):
+            at = first + block * BLOCK
+            weights, errors, abs_errors, steps = load_quads(net.weights, rows, at)
+            unchanged = zeros_in(steps)
+            while unchanged:
+                self.note(net.weights, _U(rows[_U(at + lowest_one(unchanged))]))
+                unchanged &= unchanged - 1
+            x = (magnitudes(errors) + _TINY) / (abs_errors + _TINY)
+            rate = (floor + x * (linear + cubic * x * x)) * load_floats(self.in_use, block * BLOCK)
+            steps += rate * (slope * slope) + _TINY
+            store_quads(net.weights, rows, at, (weights + rate * error, errors + error, abs_errors + abs(error), steps))
             rates += rate
-        self.journal_length[0] = length
-        return rates * error
+        return sum_of(rates) * error
+
+    def note(self, quads: np.ndarray, at: int) -> None:
+        """Copies first and checks after, so that no entry holds what another thread has changed meanwhile."""
+        entry = self.journal[_U(self.journal_length[0])]
+        entry["offset"], entry["weight"] = at, quads[at]
+        entry["error"], entry["abs_error"] = quads[at + _U(ERROR)], quads[at + _U(ABS_ERROR)]
+        if quads[at + _U(STEPS)] == 0:
+            quads[at + _U(STEPS)] = _TINY
+            self.journal_length[0] += 1
 
 
 class Lanes(NamedTuple):
@@ -81,7 +101,7 @@ class Lanes(NamedTuple):
 
 
 def make_lanes(actions: int, width: int, stop: np.ndarray) -> Lanes:
-    count = max(1, 512 // (actions * width))  # enough to keep the memory system busy; more would only evict each other
+    count = max(1, 256 // (actions * width))  # enough to keep the memory system busy; more would only evict each other
     return Lanes(
         np.zeros(count, _LANE),
         np.zeros(actions + 1, np.int64),
@@ -121,7 +141,7 @@ def train(
                     lane["live"] = False
                     finished += 1
                 else:
-                    _remember(net, update, work, number, pick, top)
+                    _remember(net, work, number, pick, top)
                     state = game.roll(afters[_U(pick)], random)
             if not lane["live"]:
                 if not _may_begin(begun, plan, update, work):
@@ -156,8 +176,7 @@ def _offer(game: Game, net: Network, work: Lanes, lane: np.ndarray, first: int, 
         option["reward"], option["plain"], option["q"] = reward, plain, reward + net.carry * value
         if not plain:
             store_vector(work.option_rows, at, net.locate(game, after))
-            for lookup in range(net.width()):
-                prefetch(net.weights, work.option_rows[_U(at + lookup)])
+            net.ask_for(work.option_rows, at)
 
 
 @inline
@@ -167,8 +186,7 @@ def _choose(net: Network, work: Lanes, lane: np.ndarray, first: int, random: Ran
     for at in range(first, first + lane["options"]):
         option = work.options[_U(at)]
         if not option["plain"]:
-            rows = load_vector(work.option_rows, at * net.width(), net.blocks)
-            option["q"] = option["reward"] + net.squashed(net.total(rows))
+            option["q"] = option["reward"] + net.squashed(net.total(work.option_rows, at * net.width()))
             open_options += 1
         if option["q"] > top:
             best, top = at, option["q"]
@@ -184,14 +202,12 @@ def _choose(net: Network, work: Lanes, lane: np.ndarray, first: int, random: Ran
 
 
 @inline
-def _remember(net: Network, update: Update, work: Lanes, number: int, pick: int, top: float) -> None:
+def _remember(net: Network, work: Lanes, number: int, pick: int, top: float) -> None:
     lane, option = work.lanes[_U(number)], work.options[_U(pick)]
     at = number * HORIZON + lane["waiting"]
     turn = work.turns[_U(at)]
     turn["reward"], turn["top"], turn["explored"] = option["reward"], top, option["q"] < top
     store_vector(work.turn_rows, at * net.width(), load_vector(work.option_rows, pick * net.width(), net.blocks))
-    for lookup in range(net.width()):
-        prefetch_far(update.sums, 4 * np.int64(work.option_rows[_U(pick * net.width() + lookup)]))
     lane["waiting"] += 1
     lane["moves"] += 1
 
@@ -202,7 +218,7 @@ def _learn(net: Network, update: Update, work: Lanes, number: int, value: float)
     lane, trace = work.lanes[_U(number)], _F(update.trace)
     for at in range(number * HORIZON + lane["waiting"] - 1, number * HORIZON - 1, -1):
         turn, target = work.turns[_U(at)], _F(net.carry) * value
-        total = net.total(load_vector(work.turn_rows, at * net.width(), net.blocks))
+        total = net.total(work.turn_rows, at * net.width())
         estimate = net.squashed(total)
         slope = _F(1.02) - estimate * estimate if net.squash else _F(1)  # a little above tanh's, so no weight sticks
         total += update.move(

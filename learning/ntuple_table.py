@@ -1,6 +1,4 @@
-"""The rows of an n-tuple network: flat arrays, in which a row's key is its place."""
-
-from collections.abc import Iterator
+"""The rows of an n-tuple network: a flat array, in which a row's key is its place."""
 
 import numpy as np
 
@@ -13,26 +11,29 @@ from qarena.learning.rows import Column, Rows, read_only
 WEIGHT = Column("weight", "<f4", "blend")
 SCHEMA = (WEIGHT, Column("error", "<f4", "add"), Column("abs_error", "<f4", "add"))
 
-ERROR, ABS_ERROR, STEPS, BASE = range(4)
-"""A row's four numbers beside its weight: the two sums of coherence learning, then the sum of the steps applied since
-the last sync and the weight as it was at that sync."""
-ENTRY = np.dtype([("row", "<u4"), ("error", "<f4"), ("abs_error", "<f4")])
-"""A journal entry: a changed row's sums as they were at the last sync."""
+QUAD = 4
+ERROR, ABS_ERROR, STEPS = 1, 2, 3
+"""A replica's row is a quad: the weight, the two sums of coherence learning, and the sum of the steps applied since the
+last sync. Reading a weight then brings along all that updating it needs."""
+ENTRY = np.dtype([("weight", "<f4"), ("error", "<f4"), ("abs_error", "<f4"), ("offset", "<u4")])
+"""A journal entry: a changed row as it was at the last sync."""
 _LOOK_AHEAD = 24
 
 
 class Weights:
     """A `Reader` of the weights alone, which is all that playing needs."""
 
+    stride = 1
+
     def __init__(self, rows: int) -> None:
         self.rows = rows
         self.clear()
 
     def clear(self) -> None:
-        self.weights = reserve(self.rows + 1, np.float32)
+        self.weights = reserve(self.stride * (self.rows + 1), np.float32)
 
     def load(self, rows: Rows) -> None:
-        self.weights[self._places(rows)] = rows.columns["weight"]
+        self.weights[:: self.stride][self._places(rows)] = rows.columns["weight"]
 
     def apply(self, changes: Rows) -> None:
         at = self._places(changes)
@@ -55,6 +56,8 @@ class Journal:
 class NTupleTable(Weights):
     """A `Replica` that threads share without locks."""
 
+    stride = QUAD
+
     def __init__(self, rows: int, damping: float, threads: int) -> None:
         self._damping = damping
         self.journals = [Journal(rows) for _ in range(threads)]
@@ -62,80 +65,77 @@ class NTupleTable(Weights):
 
     @staticmethod
     def memory_bytes(rows: int) -> int:
-        return 20 * rows
+        return 4 * QUAD * rows
 
     def clear(self) -> None:
         super().clear()
-        self.sums = reserve(4 * (self.rows + 1), np.float32)
+        self.weights[QUAD * self.rows + STEPS] = 1  # so the spare row is never taken for a newly changed one
         for journal in self.journals:
             journal.length[0] = 0
 
     def load(self, rows: Rows) -> None:
         super().load(rows)
-        at, sums = self._places(rows), self.sums.reshape(-1, 4)
-        sums[at, ERROR], sums[at, ABS_ERROR] = rows.columns["error"], rows.columns["abs_error"]
+        at, quads = self._places(rows), self.weights.reshape(-1, QUAD)
+        quads[at, ERROR], quads[at, ABS_ERROR] = rows.columns["error"], rows.columns["abs_error"]
 
     def apply(self, changes: Rows) -> None:
         columns = (read_only(changes.columns[name]) for name in (WEIGHT.keep, "weight", "error", "abs_error"))
-        _apply(self.weights, self.sums, self._places(changes), *columns)
+        _apply(self.weights, self._places(changes), *columns)
 
     def take_changes(self) -> Rows:
-        entries = np.concatenate(list(self._drain()))
-        order = np.arange(len(entries), dtype=np.uint64)
-        order |= entries["row"].astype(np.uint64) << 32
+        entries = self._drain()
+        order = _numbered(entries)
         order.sort()  # several times quicker than argsort
-        keys, (mine, base, steps, error, abs_error) = _roll_back(self.weights, self.sums, entries, order)
+        columns = np.empty((5, len(order)), np.float32)  # NumPy, unlike Numba, asks for huge pages
+        count = _roll_back(self.weights, entries, order, columns)
+        mine, base, steps, error, abs_error = columns[:, :count]
         keep = np.exp(np.multiply(steps, np.float32(-self._damping), out=steps), out=steps)
         keep[keep < 1e-12] = 0  # spares every reader arithmetic on denormal numbers
         mine -= np.multiply(keep, base, out=base)
-        columns = {"weight": mine, WEIGHT.keep: keep, "error": error, "abs_error": abs_error}
-        return Rows(keys, {name: column[: len(keys)] for name, column in columns.items()})
+        changes = {"weight": mine, WEIGHT.keep: keep, "error": error, "abs_error": abs_error}
+        return Rows(order[:count].view(np.uint64), changes)
 
-    def _drain(self) -> Iterator[np.ndarray]:
+    def _drain(self) -> np.ndarray:
+        parts = [journal.entries[: journal.length[0]].view(np.uint32) for journal in self.journals]
         for journal in self.journals:
-            yield journal.entries[: journal.length[0]]
             journal.length[0] = 0
+        return (np.concatenate(parts) if len(parts) > 1 else parts[0]).view(ENTRY)
+
+
+def _numbered(entries: np.ndarray) -> np.ndarray:
+    """Each entry's offset in the table, above its place in `entries`."""
+    order = np.arange(len(entries), dtype="<i8")
+    order.view("<u4")[1::2] = entries["offset"]
+    return order
 
 
 @kernel
-def _roll_back(
-    weights: np.ndarray, sums: np.ndarray, entries: np.ndarray, order: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Puts changed rows back as they were. `order` holds each entry's row above its place in `entries`."""
-    places = order.view(np.int64)
-    out, count, previous = np.empty((5, len(order)), np.float32), 0, -1
+def _roll_back(quads: np.ndarray, entries: np.ndarray, order: np.ndarray, out: np.ndarray) -> int:
+    """Puts changed rows back as they were. Leaves their keys in `order` and what they had become in `out`."""
+    count, previous = 0, -1
     for i in range(len(order)):
-        ahead = places[min(i + _LOOK_AHEAD, len(order) - 1)]
+        ahead = order[min(i + _LOOK_AHEAD, len(order) - 1)]
         prefetch(entries, ahead & 0xFFFFFFFF)
-        prefetch(weights, ahead >> 32)
-        prefetch(sums, 4 * (ahead >> 32))
-        row, entry = places[i] >> 32, entries[places[i] & 0xFFFFFFFF]
-        if row == previous:  # two threads reached it at the same moment
+        prefetch(quads, ahead >> 32)
+        at, entry = order[i] >> 32, entries[order[i] & 0xFFFFFFFF]
+        if at == previous:  # two threads reached it at the same moment
             continue
-        at = 4 * row
-        out[0, count], out[1, count], out[2, count] = weights[row], sums[at + BASE], sums[at + STEPS]
-        out[3, count], out[4, count] = sums[at + ERROR] - entry["error"], sums[at + ABS_ERROR] - entry["abs_error"]
-        weights[row] = sums[at + BASE]
-        sums[at + ERROR], sums[at + ABS_ERROR], sums[at + STEPS] = entry["error"], entry["abs_error"], 0
-        places[count] = previous = row
+        out[0, count], out[1, count], out[2, count] = quads[at], entry["weight"], quads[at + STEPS]
+        out[3, count], out[4, count] = quads[at + ERROR] - entry["error"], quads[at + ABS_ERROR] - entry["abs_error"]
+        quads[at], quads[at + STEPS] = entry["weight"], 0
+        quads[at + ERROR], quads[at + ABS_ERROR] = entry["error"], entry["abs_error"]
+        order[count], previous = at // QUAD, at
         count += 1
-    return order[:count], out
+    return count
 
 
 @kernel
 def _apply(
-    weights: np.ndarray,
-    sums: np.ndarray,
-    rows: np.ndarray,
-    keep: np.ndarray,
-    offset: np.ndarray,
-    error: np.ndarray,
-    abs_error: np.ndarray,
+    quads: np.ndarray, rows: np.ndarray, keep: np.ndarray, offset: np.ndarray, error: np.ndarray, abs_error: np.ndarray
 ) -> None:
     for i, row in enumerate(rows):
-        ahead = rows[min(i + _LOOK_AHEAD, len(rows) - 1)]
-        prefetch(weights, ahead)
-        prefetch(sums, 4 * ahead)
-        weights[row] = keep[i] * weights[row] + offset[i]
-        sums[4 * row + ERROR] += error[i]
-        sums[4 * row + ABS_ERROR] += abs_error[i]
+        prefetch(quads, QUAD * rows[min(i + _LOOK_AHEAD, len(rows) - 1)])
+        at = QUAD * row
+        quads[at] = keep[i] * quads[at] + offset[i]
+        quads[at + ERROR] += error[i]
+        quads[at + ABS_ERROR] += abs_error[i]

@@ -3,7 +3,7 @@
 Depth counts moves. The table values the position after the last one, so depth 1 is the table's own choice.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Tree(NamedTuple):
     """Entries of earlier searches do not count, since the table may have changed."""
     carry: float
 
-    def recall(self, key: int, depth: int) -> np.ndarray:
+    def recall(self, key: int, depth: int) -> Any:
         """The bounds known on a position's value: none, in an entry that is now its own, if it is new."""
         entry = self.memo[mix(key + depth) & len(self.memo) - 1]
         if entry["key"] != key or entry["depth"] != depth or entry["search"] != self.search:
