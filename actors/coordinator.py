@@ -26,7 +26,7 @@ from qarena.store.runs import RunFolder
 _TICK_SECONDS, _QUICK_TICK_SECONDS = 0.4, 0.08
 _FILING_SECONDS, _REMOTE_FILING_SECONDS = 2.0, 15.0
 _LAST_RATING_SECONDS = 20.0
-"""Once training is over, the last checkpoints are rated at full speed, for this long at most."""
+"""Once training is over, the last checkpoints are rated at full speed, for this much CPU time at most."""
 
 
 def take_charge(record: RunRecord, folder: RunFolder, session: str, seconds: float = LEASE_SECONDS) -> Lease:

@@ -16,8 +16,6 @@ from qarena.store.follower import Follower
 from qarena.store.table import Table
 
 _LEAST_REST_SECONDS = 2.0
-_FIRST_COST_SECONDS = 0.5
-"""The first evaluation on a machine also compiles, which says nothing of what the next will cost."""
 
 
 class Evaluator:
@@ -29,8 +27,9 @@ class Evaluator:
         self._games = quick_games(task) if settings.evaluation_games is None else settings.evaluation_games
         self._running: Future[Evaluated] | None = None
         self._due: float | None = None
-        self._first = True
         self.latest: Evaluated | None = None
+        if self._games:  # compiles while the workers do, before the task's clock starts; a fault will show again
+            lane.submit(lambda: evaluate(task.agent(), 1))
 
     def tick(self, episodes: int, *, last: bool = False) -> bool:
         """Starts an evaluation if one is due. Returns whether the table with `episodes` needs none any more."""
@@ -77,6 +76,5 @@ class Evaluator:
             result=evaluation.to_json(),
         )
         cost = time.thread_time() - began
-        cost, self._first = min(cost, _FIRST_COST_SECONDS) if self._first else cost, False
         self._due = time.monotonic() + (self._every or max(rest_after(cost, self._share), _LEAST_REST_SECONDS))
         return evaluated

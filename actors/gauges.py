@@ -29,7 +29,7 @@ class Gauges:
             self._refused = state.tally.counts["refused"]
             self._journal.warn(
                 f"{self._task.name}: the table has reached its row cap and adds no more positions; "
-                "raise it with --set max_rows=N"
+                "a new run can raise it with --set max_rows=N"
             )
 
     def _plot(self, state: TableState) -> None:

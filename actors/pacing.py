@@ -9,6 +9,8 @@ _GROWTH = 2.5
 _SHARE_ALONE, _SHARE_TOGETHER = 0.03, 0.07
 _SHARE_BEYOND_LONG = 0.05
 """A long period makes readers wait, so past it even a lone worker's syncs may take this share."""
+_LONGEST_STEP = 1.0
+"""A longer step of throttled work was compiling, which should not use up the time that it has left."""
 
 
 class SyncPeriod:
@@ -40,17 +42,22 @@ class Throttle:
     def __init__(self, share: float) -> None:
         self._share = share
         self._released = threading.Event()
-        self._deadline = float("inf")
+        self._seconds_left = float("inf")
+        self._mutex = threading.Lock()
         self._charged = threading.local()
 
     def pause(self) -> None:
         now = time.thread_time()
-        self._released.wait(rest_after(now - getattr(self._charged, "until", now), self._share))
+        worked = now - getattr(self._charged, "until", now)
+        self._released.wait(rest_after(worked, self._share))
         self._charged.until = time.thread_time()
-        if time.monotonic() >= self._deadline:
-            raise Abandoned
+        with self._mutex:
+            self._seconds_left -= min(worked, _LONGEST_STEP)
+            if self._seconds_left <= 0:
+                raise Abandoned
 
     def release(self, seconds: float) -> None:
-        """Lets the work run at full speed for `seconds`, and abandons it after that."""
-        self._deadline = min(self._deadline, time.monotonic() + seconds)
+        """Lets the work run at full speed for `seconds` of CPU time, and abandons it after that."""
+        with self._mutex:
+            self._seconds_left = min(self._seconds_left, seconds)
         self._released.set()

@@ -54,12 +54,13 @@ class Rater:
     def _collect(self) -> None:
         if self._running and self._running.done():
             finished, self._running, self._playing = self._running, None, []
+            unrated = f"{self._task.name}: checkpoint {self._entered} is not rated, and so cannot be the champion"
             try:
                 self.state = finished.result()
             except Abandoned:
-                pass
+                self._journal.warn(f"{unrated}: its games would have kept the run from ending")
             except Exception as error:
-                self._journal.warn(f"{self._task.name}: checkpoint {self._entered} is not rated: {portable(error)}")
+                self._journal.warn(f"{unrated}: {portable(error)}")
 
     def _enter(self) -> LadderState:
         assert self._throttle

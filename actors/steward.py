@@ -221,10 +221,11 @@ class Steward:
         if ending and not self._crew:
             self._phase = _Phase.CLOSING
             return
-        self._keep_up(state)
         if not ending:
             self._evaluator.tick(state.tally.episodes)
-            self._rater.tick(self._kept)
+            if not self._chore:  # which might be deleting a checkpoint that the rater would take up
+                self._rater.tick(self._kept)
+        self._keep_up(state)
 
     def _observe(self, *, last: bool = False) -> TableState:
         state = self._table.state()

@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 def status(run: str | None, runs: str | None, redis: str | None, as_json: bool) -> None:
     """Show how a run stands, or list the runs."""
     import qarena
-    from qarena.cli.summary import print_details, print_runs, print_summary
+    from qarena.cli.summary import print_details, print_runs, print_summary, resume_command
 
     if run is not None:
         found = qarena.open_run(run, runs=runs, redis=redis).status()
@@ -31,6 +31,8 @@ def status(run: str | None, runs: str | None, redis: str | None, as_json: bool) 
         else:
             print_summary(found)
             print_details(found)
+            if found.state in ("stopped", "failed", "lost"):
+                click.echo(f"To go on: {resume_command(found, {'redis': redis})}")
         return
     statuses = _all_statuses(runs, redis)
     if as_json:

@@ -10,7 +10,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from qarena.actors.status import RunStatus, TaskStatus
-from qarena.cli.summary import learned, plain_table, short, speed
+from qarena.cli.summary import learned, plain_table, speed
+from qarena.drawing.wording import short
 
 _LINE_SECONDS = 10.0
 

@@ -13,17 +13,11 @@ from rich.table import Table
 from rich.text import Text
 
 from qarena.actors.status import RunStatus, TaskStatus
+from qarena.drawing.wording import short
 from qarena.store.runs import Runs
 from qarena.store.urls import without_password
 
 _POSITIONS = {"tictactoe": "X..O.....", "connect4": "4453", "2048": "2,0,0,0/0,4,0,0/0,0,0,0/0,0,2,0"}
-
-
-def short(number: float) -> str:
-    for limit, unit in ((999.5e6, "G"), (999.5e3, "M"), (9999.5, "k")):
-        if number >= limit:
-            return f"{number / {'G': 1e9, 'M': 1e6, 'k': 1e3}[unit]:.3g}{unit}"
-    return f"{number:,.0f}"
 
 
 def speed(task: TaskStatus) -> str:

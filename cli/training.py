@@ -1,6 +1,5 @@
 """`train` and `resume`."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -97,16 +96,3 @@ def explaining_the_end(as_json: bool, flags: dict[str, Any]) -> Iterator[None]:
         how = "was given up; its last checkpoint stands" if end.status.state == "lost" else "is saved"
         click.echo(f"Run {end.status.run} {how}. To go on: {resume_command(end.status, flags)}", err=True)
         sys.exit(end.exit_code)
-
-
-def hide_password(url: str | None) -> None:
-    """Starts this command again with `--redis` in its environment if the URL has a password, which `ps` would show."""
-    from qarena.store.urls import without_password
-
-    if not url or without_password(url) == url:
-        return
-    arguments = list(sys.orig_argv)
-    for index, argument in enumerate(arguments):
-        if argument == f"--redis={url}" or arguments[index : index + 2] == ["--redis", url]:
-            del arguments[index : index + (2 if argument == "--redis" else 1)]
-            os.execve(sys.executable, arguments, {**os.environ, "QARENA_REDIS": url})

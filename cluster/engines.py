@@ -7,8 +7,11 @@ import tempfile
 import threading
 from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol
+
+import numba
 
 from qarena.actors.background import Lane
 from qarena.actors.coordinator import Coordinator
@@ -16,6 +19,7 @@ from qarena.actors.hosts import ThreadHost
 from qarena.actors.messages import Charter
 from qarena.actors.status import RunStatus
 from qarena.cluster.janitor import python_module
+from qarena.core.cache import cache_folder
 from qarena.core.errors import InputError, QarenaError
 from qarena.store.connection import Server, connect, in_memory
 
@@ -59,6 +63,18 @@ class ThreadEngine:
         """Threads cannot be ended from outside. These have been asked to stop, and do not outlive the process."""
 
 
+def _environment() -> dict[str, str]:
+    """Where libraries have no bytecode and cannot get any, a run's processes keep theirs beside the kernels.
+
+    Each would otherwise spend seconds on compiling Ray and Numba, at every start.
+    """
+    environment = dict(os.environ)
+    if not Path(numba.__spec__.cached).exists():
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        environment["PYTHONPYCACHEPREFIX"] = str(cache_folder() / "bytecode")
+    return environment
+
+
 class DriverEngine:
     """With a `server`, that is the run's Redis; without, the driver starts a private one."""
 
@@ -70,6 +86,7 @@ class DriverEngine:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
+            env=_environment(),
             start_new_session=True,
             text=True,
         )

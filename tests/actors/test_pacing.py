@@ -40,6 +40,16 @@ def test_a_throttle_rests_in_proportion_to_the_work(monkeypatch):
     assert rests == [0, pytest.approx(18)]
 
 
+def test_compiling_takes_little_of_a_released_throttles_time(monkeypatch):
+    throttle, clock = Throttle(0.1), iter([0, 0, 60, 60, 60.9, 60.9, 61.8, 61.8])
+    monkeypatch.setattr(pacing.time, "thread_time", lambda: next(clock))
+    throttle.release(2)
+    for _ in range(3):
+        throttle.pause()
+    with pytest.raises(Abandoned):
+        throttle.pause()
+
+
 def test_a_released_throttle_abandons_the_work_at_its_earliest_deadline():
     throttle = Throttle(1e-9)
     throttle.release(3600)

@@ -1,5 +1,6 @@
 """Machines for tests: each has its own network, processes, host name and disk, and no route to anything else."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,13 +10,19 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
+import pytest
 
 from qarena.core.cache import cache_folder
-from tests.live_runs import command, command_json, until
+from tests.live_runs import command, command_json
 from tests.redis_servers import lacking
 
 NODE = Path(__file__).parents[2] / "deploy" / "node.sh"
 _UNSHARE = ["unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child"]
+_ANSWERING = """
+import sys, qarena
+for run, redis in map(str.split, sys.stdin):
+    print(qarena.open_run(run, redis=redis).status().model_dump_json(), flush=True)
+"""
 
 
 class Host:
@@ -34,6 +41,7 @@ class Host:
         settings = {
             "HOME": disk,
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PYTHONUNBUFFERED": 1,
             "QARENA_CACHE": cache_folder().parent,
             "RAY_TMPDIR": disk,
             "RAY_AUTH_MODE": "token",
@@ -43,24 +51,25 @@ class Host:
         }
         self._enter = ["nsenter", "--target", str(self.pid), "--net", "--mount", "--uts", "--pid"]
         self._enter += ["env", "--chdir", str(disk), *(f"{name}={value}" for name, value in settings.items())]
-        self._started = []
+        self._started, self._asked = [], None
         (self.files / "ray_bootstrap_config.yaml").write_text("{}")
 
     def sh(self, script):
         return subprocess.run([*self._enter, "sh", "-ec", script], check=True, capture_output=True, text=True).stdout
 
-    def start(self, *line):
-        self._started.append(subprocess.Popen([*self._enter, *map(str, line)], stdout=subprocess.DEVNULL))
+    def start(self, *line, output=subprocess.DEVNULL):
+        line = [*self._enter, *map(str, line)]
+        self._started.append(subprocess.Popen(line, stdout=output, text=True, start_new_session=True))
+        return self._started[-1]
 
     def start_ray(self, head, cpus):
-        self.start(
-            "bash",
-            NODE,
-            "head" if head is self else head.address,
-            f"--num-cpus={cpus}",
-            f"--node-ip-address={self.address}",
-        )
-        until(lambda: "raylet" in self.sh("ss -ltnp"))
+        role = "head" if head is self else head.address
+        for _ in range(3):  # on a busy machine, start-up can miss Ray's fixed time limits
+            options = f"--num-cpus={cpus}", f"--node-ip-address={self.address}"
+            node = self.start("bash", NODE, role, *options, output=subprocess.PIPE)
+            if any("will now block" in line for line in node.stdout):
+                return
+        pytest.fail(f"Ray did not start on {self.address}")
 
     def qarena(self, *arguments):
         return command(*arguments, prefix=self._enter)
@@ -68,12 +77,24 @@ class Host:
     def qarena_json(self, *arguments):
         return command_json(*arguments, prefix=self._enter)
 
+    def status(self, run, redis):
+        """From a process that stays, since the command takes seconds to start."""
+        if self._asked is None:
+            line = [*self._enter, sys.executable, "-c", _ANSWERING]
+            self._asked = subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        print(run, redis, file=self._asked.stdin, flush=True)
+        return json.loads(self._asked.stdout.readline())
+
     def power_off(self):
         """The end of a namespace's first process is the end of all of them."""
+        if self._outer.returncode is not None:
+            return
         self._outer.kill()
         self._outer.communicate()
         for process in self._started:
-            process.wait()
+            process.communicate()
+        if self._asked:
+            self._asked.communicate()
 
 
 @contextmanager

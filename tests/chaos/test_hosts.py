@@ -25,11 +25,11 @@ def nodes_playing(task):
 
 def when(host, redis, condition):
     def look():
-        status = host.qarena_json("status", "demo", "--redis", redis)
+        status = host.status("demo", redis)
         assert status["state"] in ("starting", "running"), status
         return status if condition(status) else time.sleep(1)
 
-    return until(look)
+    return until(look, seconds=900)
 
 
 def visits(host, redis):
@@ -64,6 +64,7 @@ def test_three_hosts_train_one_table_while_a_node_joins_and_another_dies():
         when(late, redis, lambda status: status["tasks"]["tictactoe"]["episodes"] > before)
         when(late, redis, lambda status: not any(task["pending"] for task in status["tasks"].values()))
 
+        assert late.qarena_json("status", "demo", "--redis", redis)["state"] == "running"
         status = late.qarena_json("stop", "demo", "--redis", redis)
         assert status["state"] == "stopped"
         assert visits(late, redis) == visits(head, redis) == status["tasks"]["tictactoe"]["episodes"]
@@ -109,6 +110,14 @@ def test_a_worker_that_comes_back_after_its_replacement_started_is_refused():
         until(tried_to_commit)
         status = head.qarena_json("stop", "demo", "--redis", redis)
         assert visits(head, redis) == status["tasks"]["tictactoe"]["episodes"] == paused["episodes"]
+
+
+def test_a_head_is_also_found_by_its_loopback_address():
+    with hosts(1) as (head,):
+        redis = start_redis(head)
+        head.start_ray(head, cpus=1)
+        job = ["tictactoe", "--episodes", 1000, *COUNTING_FLAGS]
+        assert head.qarena_json("train", *job, "--ray", "localhost:6380", "--redis", redis)["state"] == "finished"
 
 
 def test_a_full_disk_fails_the_run_clearly_and_it_resumes_once_there_is_room():
