@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from qarena.games.drawing import Cell, board_html, move_cells
 from qarena.games.rules import Rules
+from qarena.games.sokoban.rules import LOST
 
 if TYPE_CHECKING:
     from qarena.learning.agent import ActionValue, Answer
@@ -36,7 +37,7 @@ def answer_html(rules: Rules, answer: "Answer", *, playable: bool = False) -> st
     marks: dict[Cell, str] = {}
     for move in moves:
         if move.action in cells:
-            figure = f"{move.q:.0f}" if name == "sokoban" and abs(move.q) < 1000 else show_value(move.q)
+            figure = _figure(rules, move)
             classes = f"qa-mark {_tone(rules, answer, move)}"
             marks.setdefault(cells[move.action], _handle(move, classes, f"<i>{figure}</i>", playable))
     board = board_html(name, answer.grid, marks)
@@ -45,16 +46,17 @@ def answer_html(rules: Rules, answer: "Answer", *, playable: bool = False) -> st
 
 def _move_table(rules: Rules, answer: "Answer", moves: list["ActionValue"], playable: bool) -> str:
     counted, rewarded = moves[0].visits is not None, rules.facts.players == 1 and any(m.reward > 0 for m in moves)
-    low, high = min(move.q for move in moves), max(move.q for move in moves)
+    hopeful = [move.q for move in moves if not _is_dead_end(rules, move)] or [0]
+    low, high = min(hopeful), max(hopeful)
     if rules.facts.players == 2:
         low, high = min(low, -1), max(high, 1)
     rows = []
     for move in moves:
-        share = (move.q - low) / (high - low) if high > low else 1
+        share = 0 if move.q < low else (move.q - low) / (high - low) if high > low else 1
         cells = [
             _handle(move, "qa-move", escape(move.action), playable),
             f'<span class="qa-bar" style="--share:{share:.3f}"></span>',
-            show_value(move.q),
+            _figure(rules, move),
             *[f"{move.reward:,g}"] * rewarded,
             *[f"{move.visits or 0:,}"] * counted,
         ]
@@ -63,8 +65,18 @@ def _move_table(rules: Rules, answer: "Answer", moves: list["ActionValue"], play
     return f'<div class="qa-moves"><table><tr><th>{titles}</th></tr>{"".join(rows)}</table></div>'
 
 
+def _is_dead_end(rules: Rules, move: "ActionValue") -> bool:
+    return rules.facts.name == "sokoban" and move.q <= LOST
+
+
+def _figure(rules: Rules, move: "ActionValue") -> str:
+    if _is_dead_end(rules, move):
+        return "lost"
+    return f"{move.q:,.0f}" if rules.facts.players == 1 and move.q == round(move.q) else show_value(move.q)
+
+
 def _tone(rules: Rules, answer: "Answer", move: "ActionValue") -> str:
-    even = rules.facts.players == 1 or abs(move.q) < _EVEN
+    even = not _is_dead_end(rules, move) if rules.facts.players == 1 else abs(move.q) < _EVEN
     tone = "qa-even" if even else "qa-good" if move.q > 0 else "qa-bad"
     return f"{tone} qa-best" if move.action == answer.best else tone
 

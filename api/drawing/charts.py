@@ -44,10 +44,10 @@ def curves_svg(title: str, curves: Sequence[Curve], axis: Axis, *, from_zero: bo
     chart.x_labels, chart.y_labels = _ticks(0, end / size), _ticks(*span)
     classes = []
     for curve in curves:
-        if len(banded := [(point.x / size, point.interval) for point in curve.points if point.interval]) > 1:
+        if banded := [(point.x / size, point.interval) for point in curve.points if point.interval]:
             outline = [(x, ends[0]) for x, ends in banded] + [(x, ends[1]) for x, ends in reversed(banded)]
             chart.add("", outline, show_dots=False)
-            classes.append(f"qa-band qa-colour-{curve.colour % COLOURS}")
+            classes.append(f"{'qa-band' if len(banded) > 1 else 'qa-interval'} qa-colour-{curve.colour % COLOURS}")
     for curve in curves:
         values = [
             {

@@ -49,9 +49,9 @@ class Comparison:
 
     def learning(self, axis: Axis = "seconds") -> Chart:
         histories = self._histories(axis)
-        measure = next((history.measure for _, _, history in histories if history.scores()), "in evaluations")
+        measure = next((history.measure for _, _, history in histories if history.scores()), "")
         curves = [Curve(name, colour, history.scores()) for name, colour, history in histories]
-        title = "Learning curve" if axis == "seconds" else "Learning by episodes"
+        title = "Learning curve" if axis == "seconds" else "By episodes"
         return Chart(title, measure, curves_svg(title, curves, axis))
 
     def throughput(self) -> Chart:
@@ -86,12 +86,13 @@ class Comparison:
 
 
 def compare(subjects: Sequence[Subject]) -> list[Comparison]:
+    """The games that most runs share come first."""
     games = dict.fromkeys(game for subject in subjects for game in subject.status.tasks)
-    return [Comparison(game, subjects) for game in games]
+    return sorted((Comparison(game, subjects) for game in games), key=lambda comparison: -len(comparison.entries))
 
 
 def show_setting(value: Any) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
 
 
 @cache

@@ -14,6 +14,7 @@ from qarena.drawing.charts import Curve, curves_svg
 from qarena.drawing.history import History, Point
 from qarena.games.drawing import board_html, move_cells
 from qarena.games.rules import Rules
+from qarena.games.sokoban.rules import LOST
 from qarena.learning.agent import ActionValue, Answer
 from qarena.learning.drawing import answer_html
 from qarena.learning.task import make
@@ -33,6 +34,13 @@ from tests.web.conftest import MARKUP
 def test_a_move_is_marked_on_the_cell_that_it_fills(game, position, cells):
     rules = Rules(make(game))
     assert move_cells(rules, rules.parse(position)) == cells
+
+
+def test_a_push_into_a_dead_end_is_called_lost():
+    rules, position = Rules(make("sokoban")), "######|#    #|# $ .#|#@   #|######"
+    moves = [ActionValue("uR", -2.0, 0, -1, ""), ActionValue("rU", LOST - 1, 0, -1, "")]
+    page = answer_html(rules, Answer(position, False, rules.game.grid(rules.parse(position)), moves, -2, "uR"))
+    assert re.findall("<i>(.*?)</i>", page) == ["lost", "-2"]
 
 
 def test_chance_replies_to_a_move_on_the_board():
