@@ -25,6 +25,15 @@ def qarena(*arguments: object) -> Any:
     return lines[0] if len(lines) == 1 else lines
 
 
+def trained(game: str, run: Path, *arguments: object) -> dict[str, Any]:
+    """The figures of a run in the folder `run`, which is trained first unless it is there."""
+    if not run.exists():
+        qarena("train", game, "--runs", run.parent, "--name", run.name, *arguments)
+    task = qarena("status", run)["tasks"][game]
+    figures = {key: task[key] for key in ("seconds", "episodes", "moves", "rows", "sync_share")}
+    return figures | {"moves_per_second": task["moves"] / task["seconds"]}
+
+
 @contextmanager
 def scratch_runs() -> Iterator[Path]:
     """A runs folder that is removed afterwards."""

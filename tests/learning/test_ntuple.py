@@ -1,0 +1,138 @@
+import itertools
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from qarena.core.errors import InputError
+from qarena.core.jit import kernel
+from qarena.learning.ntuple_kernel import Update
+from qarena.learning.ntuple_table import QUAD, STEPS, NTupleTable
+from tests.learning.helpers import SMALL_2048, SMALL_CONNECT4, make_task, play, random_states, trained_agent
+
+GAMES = {"2048": SMALL_2048, "connect4": SMALL_CONNECT4}
+
+
+def small(game, **settings):
+    return make_task(game, tuples=GAMES[game], **settings)
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_two_look_ups_share_a_row_exactly_when_their_tuple_sees_the_same(game):
+    task = small(game)
+    rules, values, seen = task.rules, task.agent().values, defaultdict(set)
+    images = (range(len(rules.facts.cells)), *rules.facts.cell_images)
+    for state in random_states(rules, 100, 60):
+        sights = [
+            (cells, *(rules.game.cell(state, image[at]) for at in cells))
+            for cells in task.spec.recipe.tuples
+            for image in images
+        ]
+        for sight, row in zip(sights, values.keys((state, 0, state)), strict=True):
+            seen[sight].add(row)
+    rows = [row for (row,) in seen.values()]
+    assert len(set(rows)) == len(rows) > 200
+    assert 0 <= min(rows) <= max(rows) < task.method.layout.rows
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_a_position_and_its_images_have_one_value(game):
+    agent = trained_agent(small(game), 200)
+    for state in random_states(agent.rules, 20, 30):
+        images = [agent.rules.game.image(state, at) for at in range(agent.rules.facts.symmetries)]
+        best = [max(agent.rate(image)[1]) for image in images]
+        assert best == pytest.approx([best[0]] * len(best), rel=1e-4, abs=1e-5)
+
+
+@kernel
+def _move(update, net, rows, error, step, slope):
+    return update.move(net, rows, 0, np.float32(error), np.float32(step), np.float32(slope))
+
+
+def test_an_update_follows_its_equations():
+    method, random = small("connect4").method, np.random.default_rng(0)
+    layout, table = method.layout, NTupleTable(method.layout.rows, 3.0, 1)
+    in_use = (np.arange(layout.width) < layout.lookups).astype(np.float32)
+    update = Update(in_use, table.journals[0].entries, table.journals[0].length, 0.5, 0.1, 0.2, 0.7)
+    model = defaultdict(lambda: np.zeros(4))
+    for error in random.normal(size=30):
+        rows = np.where(in_use, random.permutation(100)[: layout.width], layout.rows)
+        expected = 0
+        for row in rows[: layout.lookups]:
+            x = abs(model[row][1]) / model[row][2] if model[row][2] else 1
+            rate = 0.05 * (0.1 + 0.2 * x + 0.7 * x**3)
+            model[row] += rate * error, error, abs(error), rate * 0.8**2
+            expected += rate * error
+        moved = _move(update, method.network(table.weights), (QUAD * rows).astype(np.int32), error, 0.05, 0.8)
+        assert moved == pytest.approx(expected, rel=1e-4)
+    changes, expected = table.take_changes(), np.array([model[row] for row in sorted(model)])
+    expected[:, STEPS] = np.exp(-3 * expected[:, STEPS])
+    assert changes.keys.tolist() == sorted(model)
+    for name, column in zip(("weight", "error", "abs_error", "weight.keep"), expected.T, strict=True):
+        assert changes.columns[name] == pytest.approx(column, rel=1e-4, abs=1e-5)
+    assert table.weights[QUAD * layout.rows] == 0
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_taking_changes_leaves_what_the_store_gave_and_applying_them_gives_back_what_was_learned(threads):
+    learner = small("2048").learner([0], threads)
+    quads = learner.table.weights.reshape(-1, QUAD)[:-1]
+    for _ in range(3):
+        stored = quads.copy()
+        assert play(learner, 100).episodes == 100
+        learned, changes = quads.copy(), learner.table.take_changes()
+        assert np.array_equal(quads, stored)
+        learner.table.apply(changes)
+        assert np.allclose(quads[:, :STEPS], learned[:, :STEPS], rtol=1e-4, atol=1)
+        assert not np.array_equal(quads, stored)
+
+
+def score_of_replicas(count, **settings):
+    """In the last of their rounds, which they play in turn."""
+    task, log = small("2048", **settings), []
+    learners, read = [task.learner([replica], 1) for replica in range(count)], [0] * count
+    for _ in range(12):
+        tallies = []
+        for replica, learner in enumerate(learners):
+            tallies.append(play(learner, 25))
+            log.append(learner.table.take_changes())
+            for changes in log[read[replica] :]:
+                learner.table.apply(changes)
+            read[replica] = len(log)
+    return sum(tally.counts["score"] for tally in tallies) / (25 * count)
+
+
+def test_eight_replicas_learn_more_than_one_where_adding_their_changes_would_not():
+    merged = score_of_replicas(8)
+    assert merged > 1.1 * score_of_replicas(1)
+    assert merged > 2 * score_of_replicas(8, damping=0)
+
+
+def test_connect_four_learns_to_beat_an_empty_table():
+    task = small("connect4")
+    rules, players, lead = task.rules, (trained_agent(task, 10_000), task.agent()), 0
+    for opening, seat in itertools.product(random_states(rules, 50, 4), range(2)):
+        state, turn = opening, seat
+        while rules.legal(state):
+            actions, values = players[turn].rate(state)
+            (state, reward), turn = rules.play(state, actions[np.argmax(values)]), 1 - turn
+        lead += reward if turn else -reward
+    assert lead > 50
+
+
+def test_truncation_counts_only_the_moves_played():
+    assert play(small("2048", max_moves=7).learner([0], 1), 10).moves == 70
+
+
+def test_one_seed_gives_one_table():
+    first, again, other = (trained_agent(small("2048"), 50, seed).table.weights for seed in (1, 1, 2))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize(
+    ("tuples", "cause"), [("0 00", "different cells"), ([[0, 17]], "from 0 to 16"), ("01234567", "fewer or shorter")]
+)
+def test_tuples_that_cannot_be_laid_out_are_refused(tuples, cause):
+    with pytest.raises(InputError, match=cause):
+        make_task("2048", tuples=tuples)
