@@ -4,28 +4,51 @@ BIN := $(VENV)/bin
 FOLDERS := core games learning arena store actors cluster web cli
 TYPED := build/typed
 
-.PHONY: train test chaos lint install
+# A run is many processes, and each would compile every module that it imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: train test chaos lint install develop pins
 
 train: install  ## Train all four games for a minute; ARGS="2048 --time 2m" for another job.
-	$(BIN)/qarena train $(ARGS)
+	@$(BIN)/qarena train $(ARGS)
 
-test: install
-	$(BIN)/pytest $(ARGS)
+test: develop
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-chaos: install  ## The long fault tests.
+chaos: develop  ## The long fault tests.
 	$(BIN)/pytest -m chaos $(ARGS)
 
 # mypy cannot follow setuptools' folder mapping, so it reads a tree of links laid out as the package installs.
-lint: install
+lint: develop
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf $(TYPED) && mkdir -p $(TYPED)/qarena
-	ln -s $(addprefix ../../../,$(FOLDERS) $(wildcard api/*.py)) $(TYPED)/qarena/
+	ln -s $(addprefix ../../../,$(FOLDERS) api/drawing $(wildcard api/*.py)) $(TYPED)/qarena/
 	MYPYPATH=$(TYPED) $(BIN)/mypy -p qarena
 
-install: $(VENV)/installed
+pins: install  ## After a change to the dependencies.
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt
 
-$(VENV)/installed: pyproject.toml constraints.txt
+install: $(VENV)/installed
+develop: $(VENV)/developing
+
+# uv is several times quicker. pip is there for a package index that only pip's own settings name.
+add = $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt $(2) --editable "$(1)" \
+	|| $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable "$(1)"
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "qarena needs Python 3.11+: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
-	touch $@
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing qarena into $(VENV)"
+	@$(call add,.,--compile-bytecode)
+	@$(BIN)/python -m compileall -q $(FOLDERS) api
+	@touch $@
+
+$(VENV)/developing: $(VENV)/installed
+	@echo "Installing the development tools into $(VENV)"
+	@$(call add,.[dev])
+	@touch $@
