@@ -71,7 +71,8 @@ def _press(sitting: Sitting, key: str, paused: bool) -> bool:
 
 
 def _screen(sitting: Sitting, paused: bool) -> RenderableType:
-    title = f"{sitting.rules.facts.name}, played by {sitting.seats[0].name}"
+    level = f" level {sitting.level}" if sitting.level else ""
+    title = f"{sitting.rules.facts.name}{level}, played by {sitting.seats[0].name}"
     title += f"; values by {sitting.adviser.name}" * sitting.hints + " (paused)" * (paused and sitting.watched)
     moving = "space pause, left and right step" if sitting.watched else "arrows move, u undo"
     legend = f"{moving}, h hints, r restart, {'n next, ' * (not sitting.replay)}q quit"

@@ -41,6 +41,8 @@ class Sitting:
         self.watched = all(seat.chooser for seat in seats)
         """Whether no person plays."""
         self.hints = False
+        self.level: int | None = None
+        """Which of the game's levels is being played, from 1."""
         self.turns: list[Turn] = []
         self._script: list[int] | None = None
         self._chance = self._ties = seeded(0)
@@ -88,14 +90,17 @@ class Sitting:
         self._chance, self._ties = seeded(seed), seeded(seed, 1)
         self.turns = [Turn(state, int(self._chance.counter[0]))]
         self.rewind(0)
+        if has_levels(self.rules):
+            game: Any = self.rules.game
+            places = (at for at in range(game.openings()) if np.array_equal(game.opening(at), state))
+            self.level = next((at + 1 for at in places), None)
 
     def begin_next(self) -> None:
         """A new game; in a game of levels, the level after this one."""
         game: Any = self.rules.game
-        seed, start = secrets.randbits(63), self.turns[0].state
+        seed = secrets.randbits(63)
         if has_levels(self.rules):
-            places = (at for at in range(game.openings()) if np.array_equal(game.opening(at), start))
-            self.begin(game.opening((next(places, -1) + 1) % game.openings()), seed)
+            self.begin(game.opening((self.level or 0) % game.openings()), seed)
         else:
             self.begin(self.rules.start(seeded(seed, 0)), seed)
 

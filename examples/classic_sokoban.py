@@ -9,6 +9,8 @@ from classic_common import COLOURS, finish, options, panels, stages, timed
 import qarena
 from qarena.games.sokoban.catalog import STARTER
 
+EPISODES = [1, 2, 4, 6, 10, 15, 20, 30, 50, 100, 200, 400, 1000, 2000]
+
 
 def solution(run):
     """The table's own play, in LURD; None if that does not solve the level."""
@@ -30,14 +32,13 @@ def measure(preset, totals):
 
 
 def main():
-    counts = {"episodes": (600, "in all"), "every": (20, "episodes in each point")}
-    arguments = options(__doc__, "classic-sokoban.png", **counts)
+    arguments = options(__doc__, "classic-sokoban.png", episodes=(EPISODES, "when to measure"))
     with timed("classic"):
-        classic = measure("classic", [*range(arguments.every, arguments.episodes, arguments.every), arguments.episodes])
+        classic = measure("classic", arguments.episodes)
     with timed("default"):
         (default,) = measure("default", [1])
 
-    figure, (axes,) = panels("Moves per training episode")
+    figure, (axes,) = panels("Moves per training episode, as a mean since the point before")
     figure.set_figwidth(8)
     solved = [point for point in classic if point["solution"]]
     for points, style, label in ((classic, "-", "classic"), (solved, "o", "the table alone solves the level")):
@@ -46,7 +47,7 @@ def main():
     if default["solution"]:
         label = f"default after one episode: {len(default['solution'])} moves"
         axes.axhline(len(default["solution"]), color=COLOURS["default"], linestyle="--", label=label)
-    axes.set(xlabel="episodes", ylim=(0, None))
+    axes.set(xlabel="episodes", xscale="log", ylim=(0, None))
     axes.legend(frameon=False)
     finish(figure, arguments.output, {"classic": classic, "default": default})
 

@@ -1,0 +1,50 @@
+"""The four classic experiments, run as their commands, on small numbers."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def experiment(tmp_path):
+    def run(game, flags):
+        line = [sys.executable, EXAMPLES / f"classic_{game}.py", *flags.split()]
+        results = json.loads(subprocess.check_output(line, cwd=tmp_path))
+        assert (tmp_path / results["chart"]).read_bytes().startswith(b"\x89PNG")
+        return results
+
+    return run
+
+
+def test_tictactoe_learns_to_win_and_only_the_default_never_to_lose(experiment):
+    results = experiment("tictactoe", "--episodes 100 20000 --games 200")
+    early, late = results["classic"]["won_against_random"]
+    assert late > max(early, 0.9)
+    assert results["default"]["lost_to_perfect"][-1] == 0 < results["classic"]["lost_to_perfect"][-1]
+
+
+@pytest.mark.chaos
+def test_connect_four_by_whole_boards_stays_far_behind_the_default(experiment):
+    results = experiment("connect4", "--batches 2 --matches 400 --repeats 1")
+    shares = {name: results[name][0]["wins"][-1] / results[name][0]["games"][-1] for name in ("classic", "default")}
+    assert shares["classic"] < 0.1 < 0.3 < shares["default"]
+
+
+@pytest.mark.chaos
+def test_2048_by_whole_boards_stays_at_random_play(experiment):
+    results = experiment("2048", "--episodes 200 --games 300")
+    assert results["classic"][0]["value"] == pytest.approx(results["random"]["value"], rel=0.15)
+    assert results["classic"][0]["unseen_share"] > 0.95
+    assert results["default"][0]["value"] > 3 * results["random"]["value"]
+
+
+@pytest.mark.chaos
+def test_sokoban_learns_a_short_solution_of_the_starter_level(experiment):
+    results = experiment("sokoban", "--episodes 1 2000")
+    assert 10 <= len(results["classic"][-1]["solution"]) <= 14
+    assert sum(map(str.isupper, results["default"]["solution"])) == 6
