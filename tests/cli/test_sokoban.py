@@ -96,9 +96,11 @@ def test_time_runs_out_on_a_hard_level_and_the_run_resumes(run, tmp_path):
 
 
 def test_improve_goes_on_until_a_solution_is_proved_shortest(run, monkeypatch):
-    monkeypatch.setattr(paths_learner, "SOLVING", paths_learner.SOLVING[1:2])  # a quick style that proves nothing
     room = Level(1, "1", tuple(generate(0, 9, 4)))
-    (first,) = qarena.solve([room], name="room", in_process=True, workers=1, seed=1)
+    with monkeypatch.context() as patch:  # only styles that prove nothing, as on a level too large for A*
+        patch.setattr(paths_learner, "SOLVING", paths_learner.SOLVING[1:2])
+        patch.setattr(paths_learner, "REWORKING", paths_learner.SHORT_CUTS)
+        (first,) = qarena.solve([room], name="room", in_process=True, workers=1, seed=1)
     assert first.solved and not first.shortest
     (better,) = lines(run("solve --resume room --improve --in-process --workers 1 --json")[1])
     assert better["shortest"] and better["pushes"] <= first.pushes and solves(room, better["solution"])

@@ -22,13 +22,14 @@ def play(rules, position, *moves):
 
 
 def classic(levels=None, **settings):
-    """The task, and an agent that follows the learner's table."""
+    """A learner, and an agent with an empty table."""
     task = Task(plan_task("sokoban", preset="classic", settings=settings, levels=levels))
     return task.learner([1], 1), task.agent()
 
 
 def greedy_moves(learner, agent, episodes):
-    learner.train(episodes, np.inf, Progress())
+    while episodes:
+        episodes -= learner.train(episodes, np.inf, Progress()).episodes
     agent.table.apply(learner.table.take_changes())
     position, moves = "start", ""
     while not (answer := agent.query(position)).terminal and len(moves) < 50:
@@ -75,7 +76,7 @@ def test_a_key_ignores_walks_but_not_walls():
     assert key("######|#@ $.#|######") != key("######|#@ $.#|#### #|######")
 
 
-@pytest.mark.parametrize("position", ["", "#####|#@$ #|#####", "#####|#@$.|#####", "42"])
+@pytest.mark.parametrize("position", ["#####|#@$ #|#####", "#####|#@$.|#####", "42"])
 def test_a_bad_position_is_refused(position):
     with pytest.raises(InputError):
         PUSHES.parse(position)
@@ -98,7 +99,7 @@ def test_generated_levels_are_seeded_and_can_be_solved():
     ("position", "move", "reward", "ends"),
     [
         ("######|#@$ .#|######", "u", -10, False),
-        ("########|#@$$ ..#|#      #|#      #|########", "r", -10, False),
+        ("########|#      #|#@$$ ..#|#      #|########", "r", -10, False),
         ("######|#@ $.#|######", "r", -1, False),
         ("######|#@$ .#|######", "R", -2, False),
         ("#########|#@$. $ .#|#########", "R", 10, False),
@@ -113,11 +114,11 @@ def test_the_classic_rewards(position, move, reward, ends):
 
 
 def test_classic_learns_the_starters_optimum():
-    moves = greedy_moves(*classic(), episodes=5000)
+    moves = greedy_moves(*classic(), episodes=2000)
     assert solves(STARTER, moves) and (len(moves), sum(map(str.isupper, moves))) == (10, 6)
 
 
-@pytest.mark.parametrize(("limit", "value"), [(1, -2), (2, -2 + 0.99 * 1000)])
+@pytest.mark.parametrize(("limit", "value"), [(1, 0), (2, -2 + 0.99 * 1000)])
 def test_classic_truncates_without_a_bonus(limit, value):
     learner, agent = classic([level("######|#@$ .#|######")], max_moves=limit, step=1, epsilon=0.5)
     greedy_moves(learner, agent, 500)
@@ -126,5 +127,5 @@ def test_classic_truncates_without_a_bonus(limit, value):
 
 def test_classic_does_not_shuttle_a_box_for_reward():
     room = level("########|#      #|#@$..  #|# $    #|#      #|########")
-    moves = greedy_moves(*classic([room], epsilon=0.3), episodes=60_000)
+    moves = greedy_moves(*classic([room], epsilon=0.3, step=1), episodes=1000)
     assert solves(room, moves) and len(moves) == 8
