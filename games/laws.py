@@ -14,7 +14,7 @@ import numpy as np
 
 from qarena.core.random import seeded
 from qarena.games.contract import Facts, Game, State
-from qarena.games.notation import START_WORDS
+from qarena.games.notation import REFUSALS, START_WORDS
 
 _RESULTS = {1: ("over", "solved", "stuck"), 2: ("first", "second", "draw", "over")}
 _SPARE_ACTIONS = 4096
@@ -187,7 +187,7 @@ def notation(at: Position) -> None:
     for nonsense in _NONSENSE if at.ply == 0 else ():
         try:
             game.parse(nonsense)
-        except (ValueError, LookupError):
+        except REFUSALS:
             continue
         raise Broken(f"parse accepts {nonsense!r}: raise InputError, since compiled code trusts every position")
 

@@ -3,6 +3,8 @@
 import re
 
 START_WORDS = ("start", "-", "")
+REFUSALS = (ValueError, LookupError, OverflowError)
+"""A game's own `parse` may leave the refusing to int(), an array or a dictionary."""
 _MARKS = {"x": 1, "1": 1, "o": 2, "2": 2, ".": 0, "_": 0, "-": 0, "·": 0, "0": 0}
 _FRAME = re.compile(r"[\s|/,;\[\]]")
 _RULE = re.compile(r"[\s|+=\u2500-\u257f-]*(?:[+=\u2500-\u257f]|-{8})[\s|+=\u2500-\u257f-]*|-{4,}")

@@ -7,7 +7,7 @@ from qarena.core.jit import kernel
 from qarena.core.random import Random, seeded
 from qarena.games.checker import vet
 from qarena.games.contract import Game, State
-from qarena.games.notation import START_WORDS, quoted
+from qarena.games.notation import REFUSALS, START_WORDS, quoted
 
 MAX_POSITION_CHARACTERS = 100_000
 
@@ -51,7 +51,7 @@ class Rules:
             raise InputError(f"{quoted(position)} is longer than a position can be ({MAX_POSITION_CHARACTERS:,})")
         if position.strip().lower() not in START_WORDS:
             return self._parse_written(position.replace("\r\n", "\n").replace("\r", "\n"))
-        if self.facts.chance:
+        if self.facts.chance and self._starts_at_random():
             raise InputError(f"{self.facts.name} has no one fixed start: give a position, such as {self._example()}")
         if hasattr(self.game, "opening"):  # a game of many levels starts with its first
             return self.game.opening(0)
@@ -66,9 +66,14 @@ class Rules:
             return self.game.parse(position)
         except InputError:
             raise
-        except (ValueError, LookupError):  # a game's own `parse` may leave the refusing to int() or a dictionary
+        except REFUSALS:
             advice = f"write it like {self._example()}"
             raise InputError(f"{quoted(position)} is not a position of {self.facts.name}: {advice}") from None
+
+    def _starts_at_random(self) -> bool:
+        used, unused = seeded(0), seeded(0)
+        self.start(used)
+        return used.bits() != unused.bits()
 
     def _example(self) -> str:
         return self.game.show(self.start(seeded(0)))

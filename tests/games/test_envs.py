@@ -9,6 +9,7 @@ import qarena
 from qarena.core.errors import InputError
 from qarena.envs import GymnasiumEnv, PettingZooEnv
 from qarena.games.registry import BUILT_IN
+from tests.stored_runs import StoredRun
 
 
 @pytest.mark.parametrize("game", BUILT_IN)
@@ -45,7 +46,8 @@ def test_an_illegal_action_changes_nothing():
 
 
 def test_a_trained_opponent_wins_and_never_loses(tmp_path):
-    agent = qarena.train("tictactoe", episodes="50k", seed=1, in_process=True, runs=tmp_path).agent()
+    StoredRun(tmp_path).train(50_000).checkpoint()
+    agent = qarena.open_run(tmp_path / "demo").agent()
     env, rewards = gymnasium.make("qarena.envs:qarena/tictactoe-v0", opponent=agent), set()
     env.action_space.seed(0)
     for seed in range(100):

@@ -17,8 +17,8 @@ def nim_is_won(heaps, misere):
 
 @pytest.mark.parametrize("misere", [False, True])
 def test_nim_is_learned_exactly(tmp_path, misere):
-    run = qarena.train(NIM, episodes="30k", seed=1, set={"game.misere": misere}, in_process=True, runs=tmp_path)
-    agent = run.agent()
+    settings = {"game.misere": misere, "evaluation_games": 0, "tournament_share": 0}
+    agent = qarena.train(NIM, episodes="30k", seed=1, set=settings, in_process=True, runs=tmp_path).agent()
     for heaps in filter(any, product(range(2), range(4), range(6), range(8))):
         for move in agent.query(",".join(map(str, heaps))).actions:
             left = [int(size) for size in move.after.split(",")]

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games import registry
+from qarena.games.rules import Rules
 from qarena.learning.task import make, plan_task
 from tests.games.helpers import EXAMPLES, NIM, edited, edited_game
 
@@ -36,6 +38,18 @@ def test_a_module_and_an_entry_point_are_games(tmp_path, monkeypatch):
 
 def test_a_game_travels_as_its_text():
     assert make("/not/on/this/node.py:Nim", source=SOURCE.replace("0x7531", "0x21")).start(seeded(0)) == 0x21
+
+
+@pytest.mark.parametrize("text", ["many", "1,3,5,x"])
+def test_a_games_parser_may_leave_the_refusing_to_python(text):
+    with pytest.raises(InputError, match="not a position of nim: write it like 1,3,5,7"):
+        Rules(make(NIM)).parse(text)
+
+
+def test_a_game_of_chance_may_have_a_fixed_start():
+    rules = Rules(make(NIM))
+    rules.facts = replace(rules.facts, chance=True)
+    assert rules.parse("start") == 0x7531
 
 
 def test_an_edited_file_is_read_again(tmp_path):
