@@ -35,6 +35,7 @@ from qarena.store.writer import Writer
 Results = dict[str, Any]
 
 _ROWS, _CHANGED_ROWS = 500_000, 100_000
+_QUERIES = 500
 _ALONE = {"evaluation_games": 0, "tournament_share": 0}
 _BOARD = "2,4,8,16/0,0,4,2/0,0,2,0/0,0,0,0"
 
@@ -109,17 +110,19 @@ def scaling(redis: str, _: str) -> Results:
 def exact(redis: str, _: str) -> Results:
     chance, waits = random.Random(0), []
     with (
-        live_run("connect4", redis, preset="exact", time="20s", set=_ALONE) as run,
+        live_run("connect4", redis, preset="exact", time="1h", set=_ALONE) as run,
         open_reference(str(run.folder), "connect4") as source,
     ):
-        source.query(["start"])
-        while (task := run.status().tasks["connect4"]).progress < 0.9:
-            for _ in range(10):
-                waits.append(seconds(source.query, ["".join(chance.choices("1234567", k=chance.randint(1, 6)))]))
-                time.sleep(0.02)
+        source.query(["start"])  # compiles, if no query ever has
+        for _query in range(_QUERIES):
+            waits.append(seconds(source.query, ["".join(chance.choices("1234567", k=chance.randint(1, 6)))]))
+            time.sleep(0.04)
+        if not source.live:
+            raise SystemExit("the run ended before the queries did")
+        task = run.status().tasks["connect4"]
     return {
         "rows": task.rows,
-        "queries": len(waits),
+        "queries": _QUERIES,
         "median_ms": round(1000 * median(waits), 2),
         "p95_ms": round(1000 * quantiles(waits, n=20)[-1], 2),
     }

@@ -50,7 +50,7 @@ def test_an_episode_budget_is_exact_over_workers_and_resumes():
     ("game", "settings"),
     [
         ("tictactoe", {"episodes": 12_000, "workers": 2}),
-        ("2048", {"preset": "default", "tuples": "012 456", "episodes": 2100}),
+        ("2048", {"preset": "default", "tuples": "0123 4567", "episodes": 2100}),
     ],
 )
 def test_one_seed_gives_one_table(game, settings):
@@ -129,21 +129,20 @@ def test_ratings_and_the_champion_survive_resumes_and_retention():
     assert RunFolder.at(run.folder).checkpoints("tictactoe").numbers() == [1, 4]
 
 
-def test_a_pool_of_opponents_grows_with_the_checkpoints(monkeypatch):
-    def train_and_note(learner, *arguments):
-        tally = real(learner, *arguments)
-        sizes.add(len(learner._planner._pool))
-        return tally
+def test_learners_hear_of_each_checkpoint_so_that_a_pool_can_follow(monkeypatch):
+    def train_and_note(learner, episodes, seconds, progress):
+        heard.add(progress.checkpoints)
+        return real(learner, episodes, seconds, progress)
 
-    def stop_when_full(status):
-        if 3 in sizes:
+    def stop_at_three(_):
+        if len(heard) >= 3:
             raise StopIteration
 
-    real, sizes = ExactLearner.train, set()
+    real, heard = ExactLearner.train, set()
     monkeypatch.setattr(ExactLearner, "train", train_and_note)
     with pytest.raises(StopIteration):
-        train(time="2m", set={"opponent": "pool", "pool_size": 3, "checkpoint_every": "0.1s"}, progress=stop_when_full)
-    assert sizes == {1, 2, 3}
+        train(name="demo", time="5m", set={"checkpoint_every": "0.1s"}, progress=stop_at_three)
+    assert 0 == min(heard) < max(heard) <= qarena.open_run("demo").status().tasks["tictactoe"].checkpoint
 
 
 def test_a_finished_run_is_resumed_only_with_a_new_budget(caplog):

@@ -18,7 +18,7 @@ print(json.dumps([shape.bundle["CPU"] for demand in demands for shape in demand.
 
 def test_runs_share_a_cluster_and_a_worker_that_does_not_fit_waits_with_its_reason(launch, shared_ray):
     small = launch(name="small")
-    large = launch("2048", {"preset": "default", "tuples": "012"}, name="large", workers=1, threads=4)
+    large = launch("2048", {"preset": "default", "tuples": "0123 4567"}, name="large", workers=1, threads=4)
     advancing(small)
     (pending,) = task_when(large, lambda task: task.pending and task.pending[0].reason != "starting", "2048").pending
     assert "needs 4 CPU" in pending.reason
