@@ -51,8 +51,7 @@ class Comparison:
         histories = self._histories(axis)
         measure = next((history.measure for _, _, history in histories if history.scores()), "")
         curves = [Curve(name, colour, history.scores()) for name, colour, history in histories]
-        title = "Learning curve" if axis == "seconds" else "By episodes"
-        return Chart(title, measure, curves_svg(title, curves, axis))
+        return Chart("Learning curve", measure, curves_svg("Learning curve", curves, axis))
 
     def throughput(self) -> Chart:
         curves = [Curve(name, colour, history.speeds()) for name, colour, history in self._histories()]

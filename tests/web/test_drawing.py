@@ -100,4 +100,6 @@ def test_the_teaching_notebook_runs_and_draws(tmp_path):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     drawn = "".join(output.get("data", {}).get("text/html", "") for output in outputs)
     assert all(part in drawn for part in ('class="qa-chart"', 'class="qa-moves"', "The game is drawn."))
+    right = re.findall(r"epsilon [\d.]+: (\d+) of", "".join(output.get("text", "") for output in outputs))
+    assert int(right[0]) < int(right[1]) < int(right[2])  # the lesson on exploring
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
