@@ -51,6 +51,8 @@ def query(
     with _opened(run, game, place) as source:
         rules = source.task.rules
         asked = [*positions, *_listed_positions(rules, file, text)] if positions or file else ["start"]
+        if not asked:
+            raise InputError(f"there is no position in {'standard input' if file == '-' else file}")
         answers = source.query(asked, depth)
     if as_json:
         for answer in answers:

@@ -1,6 +1,7 @@
 """`query`, `eval` and `export`, on a finished run."""
 
 import json
+import os
 
 import pytest
 from click.testing import CliRunner
@@ -81,6 +82,7 @@ def test_an_exported_file_is_queried_as_its_run_is(run, tmp_path):
         (["query", "XX......."], "cannot arise"),
         (["query", "--file", "-"], "line 3: 'X..' is not"),
         (["query", "--file", "missing"], "cannot read missing"),
+        (["query", "--file", os.devnull], "there is no position in"),
         (["query", "--dept", "3"], "did you mean '--depth'"),
         (["query", "--depth", "0"], "from 1 to 64"),
         (["eval", "--games", "1e12"], "1,000,000 at most"),
