@@ -15,11 +15,15 @@ from qarena.core.random import mix
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.learning.method import Estimator
+from qarena.learning.network import Network
 from qarena.learning.policy import SOONER, TABLE, Policy, policy
 
 MAX_DEPTH = 64
 _MEMO = np.dtype([("key", "i8"), ("low", "f8"), ("high", "f8"), ("search", "i4"), ("depth", "i4")])
 _MEMO_SLOTS = 2**17
+_REFUTATIONS = 256
+_ORDERED_BY_TABLE = 6
+"""Nearer the leaves, asking the table which move to try first costs more than it saves."""
 
 
 @compiled
@@ -27,14 +31,15 @@ class Tree(NamedTuple):
     """Scratch space, by remaining depth, and the transposition table."""
 
     actions: np.ndarray
-    scores: np.ndarray
-    plain: np.ndarray
-    killers: np.ndarray
-    """The move that last refuted a position. Its neighbours are often refuted by the same."""
+    promise: np.ndarray
+    refuted_at: np.ndarray
+    """For each side and action, when it last refuted a position, then the clock. Neighbours fall to one move."""
     memo: np.ndarray
     search: int
     """Entries of earlier searches do not count, since the table may have changed."""
     carry: float
+    costly: bool
+    """Whether the table's values depend on the afterstate alone, and take longer to work out than to recall."""
 
     def recall(self, key: int, depth: int) -> Any:
         """The bounds known on a position's value: none, in an entry that is now its own, if it is new."""
@@ -43,6 +48,18 @@ class Tree(NamedTuple):
             entry["key"], entry["depth"], entry["search"] = key, depth, self.search
             entry["low"], entry["high"] = -np.inf, np.inf
         return entry
+
+    def q(self, game: Game, values: Estimator, state: State, action: int, after: State, reward: float) -> float:
+        if not self.costly:
+            return values.q(game, state, action, after, reward)
+        known = self.recall(game.key(after), 0)
+        if known["low"] != known["high"]:
+            known["low"] = known["high"] = values.q(game, state, action, after, reward) - reward
+        return reward + known["low"]
+
+    def note_refutation(self, depth: int, action: int) -> None:
+        self.refuted_at[depth & 1, _REFUTATIONS] += 1
+        self.refuted_at[depth & 1, action % _REFUTATIONS] = self.refuted_at[depth & 1, _REFUTATIONS]
 
 
 class Searcher:
@@ -64,7 +81,7 @@ class Searcher:
         count = _rate(game, self._policy, state)
         actions, scores = self._policy.actions[:count].tolist(), self._policy.scores[:count].tolist()
         if depth > 1:
-            tree, floor = self._fresh_tree(), -np.inf
+            tree, floor = self._fresh_tree(values), -np.inf
             for i in sorted(range(count), key=scores.__getitem__, reverse=True):
                 after, reward = self._rules.play(state, actions[i])
                 if facts.players == 2 and not facts.chance:
@@ -75,12 +92,12 @@ class Searcher:
                     floor = max(floor, scores[i] - SOONER / 2)
         return actions, scores
 
-    def _fresh_tree(self) -> Tree:
+    def _fresh_tree(self, values: Estimator) -> Tree:
         if self._tree is None or self._tree.search == 2**31 - 1:
             shape = (MAX_DEPTH, self._rules.facts.actions + 1)
-            scratch = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape, np.bool_)
-            self._tree = Tree(*scratch, np.zeros(MAX_DEPTH, np.int64), reserve(_MEMO_SLOTS, _MEMO), 0, self._carry)
-        self._tree = self._tree._replace(search=self._tree.search + 1)
+            scratch = np.zeros(shape, np.int64), np.zeros(shape), np.zeros((2, _REFUTATIONS + 1), np.int64)
+            self._tree = Tree(*scratch, reserve(_MEMO_SLOTS, _MEMO), 0, self._carry, False)
+        self._tree = self._tree._replace(search=self._tree.search + 1, costly=isinstance(values, Network))
         return self._tree
 
 
@@ -99,6 +116,21 @@ def _at_a_glance(game: Game, tree: Tree, after: State, reward: float, depth: int
     plain, value = game.glance(after)
     q = reward + tree.carry * value
     return plain, q + np.sign(q) * SOONER * (2 * depth + (value == 0))
+
+
+@inline
+def _open_moves(game: Game, tree: Tree, state: State, depth: int) -> tuple[int, float]:
+    """Lists the moves whose outcome is not plain. Returns their number, and the best value among the others."""
+    actions, count, best = tree.actions[depth], 0, -np.inf
+    for i in range(game.legal(state, actions)):
+        after, reward = game.play(state, actions[i])
+        plain, q = _at_a_glance(game, tree, after, reward, depth)
+        if plain:
+            best = max(best, q)
+        else:
+            actions[count] = actions[i]
+            count += 1
+    return count, best
 
 
 @kernel
@@ -124,32 +156,34 @@ def _alpha_beta(game: Game, values: Estimator, tree: Tree, state: State, depth: 
     if known["high"] <= low:
         return known["high"]
 
-    actions, scores, plain = tree.actions[depth], tree.scores[depth], tree.plain[depth]
-    count, best = game.legal(state, actions), -np.inf
-    for i in range(1, count):
-        if actions[i] == tree.killers[depth]:
-            actions[0], actions[i] = actions[i], actions[0]
-    for i in range(count):
-        after, reward = game.play(state, actions[i])
-        plain[i], scores[i] = _at_a_glance(game, tree, after, reward, depth)
-        if not plain[i]:
-            scores[i] = values.q(game, state, actions[i], after, reward)
-        if plain[i] or depth == 1:
-            best = max(best, scores[i])
-            if best >= high:
-                tree.killers[depth] = actions[i]
-                break
-    while depth > 1 and best < high:  # the table's favourite first
-        pick = -1
+    actions, promise = tree.actions[depth], tree.promise[depth]
+    count, best = _open_moves(game, tree, state, depth)
+    for i in range(count if best < high else 0):
+        if depth >= _ORDERED_BY_TABLE and count > 1:
+            after, reward = game.play(state, actions[i])
+            promise[i] = tree.q(game, values, state, actions[i], after, reward)
+        else:
+            promise[i] = tree.refuted_at[depth & 1, actions[i] % _REFUTATIONS]
+    for tried in range(count if best < high else 0):
+        pick = 0
         for i in range(count):
-            if not plain[i] and (pick < 0 or scores[i] > scores[pick]):
-                pick = i
-        if pick < 0:
+            pick = i if promise[i] > promise[pick] else pick
+        promise[pick], action, floor = -np.inf, actions[pick], max(low, best)
+        after, reward = game.play(state, action)
+        if depth == 1:
+            q = tree.q(game, values, state, action, after, reward)
+        else:  # a later move is asked only whether it is better, and by how much only if it is
+            ceiling = min(high, floor + SOONER / 4 * (1 + abs(floor) + abs(reward))) if tried else high
+            while True:
+                window = (ceiling - reward) / tree.carry, (floor - reward) / tree.carry
+                q = reward + tree.carry * _alpha_beta(game, values, tree, after, depth - 1, window[0], window[1])
+                if not ceiling <= q < high:
+                    break
+                ceiling = high
+        best = max(best, q)
+        if best >= high:
+            tree.note_refutation(depth, action)
             break
-        plain[pick] = True
-        after, reward = game.play(state, actions[pick])
-        window = (high - reward) / tree.carry, (max(low, best) - reward) / tree.carry
-        best = max(best, reward + tree.carry * _alpha_beta(game, values, tree, after, depth - 1, window[0], window[1]))
 
     known = tree.recall(key, depth)
     if best > low:
