@@ -25,8 +25,8 @@ _CONNECT_SECONDS = 2.0
 _RANGES_A_SCRIPT = 500
 _READ_RANGES = """
 local found = {}
-for first, last in string.gmatch(ARGV[1], '(%d+) (%d+)') do
-  found[#found + 1] = redis.call('GETRANGE', KEYS[#found + 1], first, last)
+for key, first, last in string.gmatch(ARGV[1], '(%d+) (%d+) (%d+)') do
+  found[#found + 1] = redis.call('GETRANGE', KEYS[tonumber(key)], first, last)
 end
 return found
 """
@@ -81,8 +81,9 @@ class Server:
         found = []
         for at in range(0, len(ranges), _RANGES_A_SCRIPT):
             some = ranges[at : at + _RANGES_A_SCRIPT]
-            bounds = " ".join(f"{start} {start + size - 1}" for _, start, size in some)
-            found += self.script(_READ_RANGES, [key for key, _, _ in some], bounds)
+            places = {key: place for place, key in enumerate({key for key, _, _ in some}, 1)}
+            bounds = " ".join([f"{places[key]} {start} {start + size - 1}" for key, start, size in some])
+            found += self.script(_READ_RANGES, list(places), bounds)
         return found
 
     def scan(self, pattern: str) -> list[str]:

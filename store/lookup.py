@@ -10,6 +10,12 @@ from qarena.learning.rows import Rows, Schema, initial_rows
 from qarena.store.segments import BLOCK_ROWS, Layout, Segment, select
 from qarena.store.table import Batch, MissingSegment, Table, TableState, View
 
+Range = tuple[str, int, int]
+"""A Redis key, a start and a size."""
+
+_KEPT_RANGES = 512
+"""For each source. Those of a position that is watched, or near the start, are asked for again and again."""
+
 
 class _Block(NamedTuple):
     """The rows of a segment between two keys of its sparse index."""
@@ -18,7 +24,7 @@ class _Block(NamedTuple):
     segment: Segment
     start: int
 
-    def key_range(self) -> tuple[str, int, int]:
+    def key_range(self) -> Range:
         width = self.segment.key_type.itemsize
         return self.key, self.start * width, min(BLOCK_ROWS, self.segment.rows - self.start) * width
 
@@ -29,6 +35,7 @@ class _Source:
     def __init__(self, table: Table, batch: Batch, layout: Layout) -> None:
         self.batch, self.layout = batch, layout
         self.whole = next(table.pieces(batch, layout)) if len(batch.segments) == 1 else None
+        self.fetched: dict[Range, bytes] = {}
         self._keys = table.keys(batch)
         self._index = np.frombuffer(b"".join(segment.sparse_index for segment in batch.segments), "<u8")
         self._first_blocks = np.cumsum([0, *(len(segment.sparse_index) // 8 for segment in batch.segments)])
@@ -110,7 +117,7 @@ class PointReader:
                 }
                 yield source, Rows(np.array([key for key, _, _ in some], np.uint64), columns)
 
-    def _cells(self, source: _Source, hits: list[tuple[int, _Block, int]]) -> list[tuple[str, int, int]]:
+    def _cells(self, source: _Source, hits: list[tuple[int, _Block, int]]) -> list[Range]:
         return [
             (block.key, offset + row * dtype.itemsize, dtype.itemsize)
             for _, block, row in hits
@@ -118,13 +125,18 @@ class PointReader:
             if name in self._stored
         ]
 
-    def _fetch(self, sources: list[_Source], ranges: list[list[tuple[str, int, int]]]) -> list[list[bytes]]:
-        replies = iter(self._table.server.read_ranges([one for some in ranges for one in some]))
-        fetched = [[next(replies) for _ in some] for some in ranges]
-        for source, some, data in zip(sources, ranges, fetched, strict=True):
-            if list(map(len, data)) != [size for _, _, size in some]:  # a missing key reads as an empty string
+    def _fetch(self, sources: list[_Source], ranges: list[list[Range]]) -> list[list[bytes]]:
+        asked = list(zip(sources, ranges, strict=True))
+        new = [(source, one) for source, some in asked for one in some if one not in source.fetched]
+        for (source, one), data in zip(new, self._table.server.read_ranges([one for _, one in new]), strict=True):
+            if len(data) != one[2]:  # a missing key reads as an empty string
                 raise self._table.missing(source.batch)
-        return fetched
+            source.fetched[one] = data
+        found = [[source.fetched[one] for one in some] for source, some in asked]
+        for source in sources:
+            if len(source.fetched) > _KEPT_RANGES:
+                source.fetched.clear()
+        return found
 
 
 def _hits(blocks: list[_Block], key_bytes: list[bytes], keys: np.ndarray) -> list[tuple[int, _Block, int]]:
