@@ -256,7 +256,7 @@ def _options(maze: Maze, position: np.ndarray, backward: bool, leaps: bool, opti
         if is_urgent(grids, corral, box):
             state[box] ^= BOX
             filled[stages[box]] -= 1
-            count = _add_slides(maze, boxes, index, table, backward, leaps, options, count)
+            count = _add_slides(maze, boxes, index, table, backward, leaps and count < _MOST_LEAPS, options, count)
             state[box] ^= BOX
             filled[stages[box]] += 1
     return count
@@ -280,9 +280,11 @@ def _add_slides(
     regions = own[DISORDER] - (pieces(state, maze.blocks, box) if leaps else 0)
     for row in range(1, rows):
         cell, length, bound = slides[row, CELL], slides[row, LENGTH], NEVER
+        if length > 1 and max(count, length) >= _MOST_LEAPS:  # the single pushes come first, and are all kept
+            break
         for target in range(distances.shape[1]):
             bound = min(bound, distances[cell, target] + others[target])
-        if bound < NEVER and (length == 1 or max(count, length) < _MOST_LEAPS):
+        if bound < NEVER:
             option, stage = options[count], maze.stages[int(backward), cell]
             option[MOVE], option[COST], option[BOUND] = index << 17 | cell << 2 | slides[row, SIDE], length, bound
             option[PROGRESS] = _progress(maze.stage_sizes[int(backward)], maze.filled, stage)

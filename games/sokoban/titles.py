@@ -8,7 +8,7 @@ from qarena.games.sokoban.draft import MAX_TITLE, Draft
 
 _TITLE = re.compile(r"[\s;]*+title\s*+:(.*)", re.IGNORECASE)
 _NOT_A_HEADING = re.compile(
-    r"::|(?!level\b)[a-z][\w -]{0,30}:(\s|$)|(best |my )?(solution|snapshot|saved? ?game)\b|sep=|:?$"
+    r"::|```|(?!level\b)[a-z][\w -]{0,30}:(\s|$)|(best |my )?(solution|snapshot|saved? ?game)\b|sep=|:?$"
     r"|[\d()\[\]*]*+[lurd][lurd\d()\[\]*]*+$|[\W_]++$|(var|let|const) ",
     re.IGNORECASE,
 )

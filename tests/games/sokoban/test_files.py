@@ -125,6 +125,10 @@ def test_titles_stand_before_or_after_their_boards(text):
     assert [level.title for level in parse_levels(text).levels] == ["One", "Two"]
 
 
+def test_a_markdown_fence_is_no_title():
+    assert parse_levels(f"```text\n{ROOM}```\n").levels[0].title == "1"
+
+
 def test_a_title_cannot_steer_a_terminal():
     assert parse_levels(f"{ROOM}Title: a\x1b[2Jb").levels[0].title == "a [2Jb"
 
