@@ -26,7 +26,7 @@ _ROLES = {
     "embedded_redis": "Redis",
     f"{QARENA} train": "command",
 }
-_SAMPLE_SECONDS = 0.5
+_SAMPLE_SECONDS = 1.0
 
 
 def role(process: psutil.Process) -> str:
