@@ -1,6 +1,6 @@
 """Connect Four against the heuristic player: games won in each batch of first-to-10 matches.
 
-Before each batch the classic learner trains for ten games a match, which is about as many as the batch has. The default
+Before each batch the classic learner trains for ten games a match, the fewest that the batch can have. The default
 recipe gets a tenth of that.
 """
 
@@ -32,6 +32,22 @@ def summary(batches):
     return {"wins": [wins for wins, _ in batches], "games": [games for _, games in batches]}
 
 
+def chart(results, batches, matches):
+    figure, (counted, shares) = panels("Games won in a batch against heuristic", "Share of games won")
+    numbers = range(1, batches + 1)
+    for name, repeats in results.items():
+        for repeat, result in enumerate(repeats):
+            style = {"color": COLOURS[name], "label": None if repeat else name, "marker": "o", "markersize": 3}
+            if name != "default":
+                counted.plot(numbers, result["wins"], **style)
+            shares.plot(numbers, [won / of for won, of in zip(result["wins"], result["games"], strict=True)], **style)
+    shares.yaxis.set_major_formatter("{x:.0%}")
+    for axes in (counted, shares):
+        axes.set(xlabel=f"batch of {matches:,} matches", xticks=numbers, ylim=(0, None))
+        axes.legend(frameon=False)
+    return figure
+
+
 def main():
     counts = {"batches": (10, "in a repeat"), "matches": (1000, "in a batch"), "repeats": (3, "of the classic run")}
     arguments = options(__doc__, "classic-connect4.png", **counts)
@@ -45,20 +61,7 @@ def main():
             results["random"].append(summary(played))
     with timed("default"):
         results["default"] = [learner("default", batches, matches, 0)]
-
-    figure, (counted, shares) = panels("Games won in a batch against heuristic", "Share won, beside the default recipe")
-    numbers = range(1, batches + 1)
-    for name, repeats in results.items():
-        for repeat, result in enumerate(repeats):
-            style = {"color": COLOURS[name], "label": None if repeat else name, "marker": "o", "markersize": 3}
-            if name != "default":
-                counted.plot(numbers, result["wins"], **style)
-            shares.plot(numbers, [won / of for won, of in zip(result["wins"], result["games"], strict=True)], **style)
-    shares.yaxis.set_major_formatter("{x:.0%}")
-    for axes in (counted, shares):
-        axes.set(xlabel=f"batch of {matches:,} matches", xticks=numbers, ylim=(0, None))
-        axes.legend(frameon=False)
-    finish(figure, arguments.output, results)
+    finish(chart(results, batches, matches), arguments.output, results)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from classic_common import COLOURS, finish, options, panels, stages, timed
 import qarena
 from qarena.games.sokoban.catalog import STARTER
 
-EPISODES = [1, 2, 4, 6, 10, 15, 20, 30, 50, 100, 200, 400, 1000, 2000]
+EPISODES = list(range(20, 601, 20))
 
 
 def solution(run):
@@ -38,7 +38,7 @@ def main():
     with timed("default"):
         (default,) = measure("default", [1])
 
-    figure, (axes,) = panels("Moves per training episode, as a mean since the point before")
+    figure, (axes,) = panels("Moves per training episode")
     figure.set_figwidth(8)
     solved = [point for point in classic if point["solution"]]
     for points, style, label in ((classic, "-", "classic"), (solved, "o", "the table alone solves the level")):
@@ -47,7 +47,7 @@ def main():
     if default["solution"]:
         label = f"default after one episode: {len(default['solution'])} moves"
         axes.axhline(len(default["solution"]), color=COLOURS["default"], linestyle="--", label=label)
-    axes.set(xlabel="episodes", xscale="log", ylim=(0, None))
+    axes.set(xlabel="episodes", ylim=(0, None))
     axes.legend(frameon=False)
     finish(figure, arguments.output, {"classic": classic, "default": default})
 

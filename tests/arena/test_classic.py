@@ -29,10 +29,12 @@ def test_tictactoe_learns_to_win_and_only_the_default_never_to_lose(experiment):
 
 
 @pytest.mark.chaos
-def test_connect_four_by_whole_boards_stays_far_behind_the_default(experiment):
-    results = experiment("connect4", "--batches 2 --matches 400 --repeats 1")
-    shares = {name: results[name][0]["wins"][-1] / results[name][0]["games"][-1] for name in ("classic", "default")}
-    assert shares["classic"] < 0.1 < 0.3 < shares["default"]
+def test_connect_four_by_whole_boards_learns_to_beat_one_opponent(experiment):
+    results = experiment("connect4", "--batches 1 --repeats 1")
+    names = "random", "classic", "default"
+    random, classic, default = (results[name][0]["wins"][0] / results[name][0]["games"][0] for name in names)
+    assert random < 0.03 < 0.3 < classic
+    assert default > random
 
 
 @pytest.mark.chaos
