@@ -43,9 +43,9 @@ class Trial:
 
 _SMALL_2048 = {"tuples": "01234 45678 01245 45689"}
 TRIALS = {
-    "2048-td": Trial("2048", _SMALL_2048 | {"coherence": "off", "step": 0.1}, 50, 40),
+    "2048-td": Trial("2048", _SMALL_2048 | {"coherence": "off"}, 50, 40),
     "2048": Trial("2048", _SMALL_2048, 50, 40),
-    "connect4": Trial("connect4", {"tuples": random_walks(40, 6), "step": 1.0}, 500, 40),
+    "connect4": Trial("connect4", {"tuples": random_walks(40, 8)}, 250, 40),
     "tictactoe": Trial("tictactoe", {}, 20, 16),
     "sokoban": Trial("sokoban", {}, 1, 8),
 }

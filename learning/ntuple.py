@@ -91,6 +91,8 @@ class NTupleLearner:
 
     def train(self, episodes: int, seconds: float, progress: Progress) -> Tally:
         self._planner.follow(progress)
+        # The more workers correct one error at once, the more of their movement has to be undone.
+        self.table.damping = self._method.recipe.damping * (progress.workers / 8) ** 0.3
         threads = min(len(self._lanes), episodes)
         self._stop[0] = False
         calls = [self._threads.submit(self._play, thread, (episodes + thread) // threads) for thread in range(threads)]

@@ -59,7 +59,7 @@ class NTupleTable(Weights):
     stride = QUAD
 
     def __init__(self, rows: int, damping: float, threads: int) -> None:
-        self._damping = damping
+        self.damping = damping
         self.journals = [Journal(rows) for _ in range(threads)]
         super().__init__(rows)
 
@@ -89,7 +89,7 @@ class NTupleTable(Weights):
         columns = np.empty((5, len(order)), np.float32)  # NumPy, unlike Numba, asks for huge pages
         count = _roll_back(self.weights, entries, order, columns)
         mine, base, steps, error, abs_error = columns[:, :count]
-        keep = np.exp(np.multiply(steps, np.float32(-self._damping), out=steps), out=steps)
+        keep = np.exp(np.multiply(steps, np.float32(-self.damping), out=steps), out=steps)
         keep[keep < 1e-12] = 0  # spares every reader arithmetic on denormal numbers
         mine -= np.multiply(keep, base, out=base)
         changes = {"weight": mine, WEIGHT.keep: keep, "error": error, "abs_error": abs_error}

@@ -4,6 +4,7 @@ from typing import Any
 
 from qarena.games.contract import Facts
 from qarena.games.twenty48 import hex_tuples
+from qarena.learning.recipes import NTupleRecipe
 
 Preset = dict[str, Any]
 
@@ -31,7 +32,6 @@ _BUILT_IN: dict[str, dict[str, Preset]] = {
             "tuples": hex_tuples(_LARGE_2048, staged=True),
             "initial": 320_000,
             "epsilon": 0,
-            "damping": 16,
         },
         "classic": {
             "learner": "exact",
@@ -73,15 +73,18 @@ def _exact(facts: Facts) -> Preset:
 
 
 def _ntuple(facts: Facts) -> Preset:
-    lookups = len(facts.tuples) * (1 + len(facts.cell_images))
     preset: Preset = {"learner": "ntuple", "tuples": facts.tuples}
     if facts.players == 1:
-        return preset | {"epsilon": 0 if facts.chance else 0.1, "damping": lookups / 4}
-    return preset | {
-        "squash": True,
-        "coherence": "cubic",
-        "step": min(3.0, lookups / 50),
-        "opening_share": 0.5,
-        "opening_moves": 10,
-        "damping": lookups / 4,
+        return preset | {"epsilon": 0 if facts.chance else 0.1}
+    return preset | {"squash": True, "coherence": "cubic", "opening_share": 0.5, "opening_moves": 10}
+
+
+def fitted(facts: Facts, recipe: NTupleRecipe) -> NTupleRecipe:
+    """With a step and a damping that suit its tuples, unless it has its own."""
+    lookups = len(recipe.tuples) * (1 + len(facts.cell_images))
+    step = min(3.0, lookups / 50) if recipe.squash else 1.0
+    suited = {
+        "step": step / 10 if recipe.coherence == "off" else step,
+        "damping": max(2.0, lookups / (16 if facts.players == 1 else 4)),
     }
+    return recipe.model_copy(update={name: suited[name] for name in suited.keys() - recipe.model_fields_set})

@@ -107,4 +107,4 @@ class NTupleRecipe(EpisodeRecipe):
     coherence: Literal["off", "linear", "cubic"] = "linear"
     """How a weight's share of `step` follows |sum of its errors| / sum of its |errors|."""
     damping: Annotated[float, Field(ge=0)] = 2.0
-    """The `c` of the merge rule: how much of other workers' movement a worker's own updates undo."""
+    """The `c` of the merge rule at 8 workers: how much of the others' movement a worker's own updates undo."""

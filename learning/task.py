@@ -22,7 +22,7 @@ from qarena.learning.method import Method
 from qarena.learning.ntuple import NTupleMethod
 from qarena.learning.paths import PathsAgent, PathsMethod
 from qarena.learning.paths_recipe import PathsRecipe
-from qarena.learning.presets import Preset, presets
+from qarena.learning.presets import Preset, fitted, presets
 from qarena.learning.recipes import ExactRecipe, NTupleRecipe, Settings
 
 Recipe = ExactRecipe | NTupleRecipe | PathsRecipe
@@ -164,13 +164,14 @@ def _recipe(facts: Facts, chosen: Preset) -> Recipe:
     if isinstance(fields.get("tuples"), str):
         fields["tuples"] = _tuples(fields["tuples"])
     try:
-        return _LEARNERS[fields["learner"]][0](**fields)
+        recipe = _LEARNERS[fields["learner"]][0](**fields)
     except ValidationError as error:
         fault = error.errors()[0]
         name = ".".join(part for part in fault["loc"] if isinstance(part, str))
         reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         setting = f" setting {name} = {fault['input']!r}" if name else ""
         raise InputError(f"{facts.name}{setting}: {reason}") from None
+    return fitted(facts, recipe) if isinstance(recipe, NTupleRecipe) else recipe
 
 
 def _tuples(text: str) -> Any:

@@ -1,7 +1,7 @@
 import math
 
 from qarena.core.random import seeded
-from qarena.learning.learner import Progress
+from qarena.learning.learner import Progress, Tally
 from qarena.learning.task import Task, plan_task
 
 SMALL_2048 = "0123 4567"
@@ -17,10 +17,10 @@ def make_task(game, preset="default", **settings):
     return Task(plan_task(game, preset=preset, settings=settings))
 
 
-def play(learner, episodes):
-    tally = learner.train(episodes, math.inf, Progress())
+def play(learner, episodes, workers=1):
+    tally, progress = Tally(), Progress(workers=workers)
     while tally.episodes < episodes:
-        tally += learner.train(episodes - tally.episodes, math.inf, Progress())
+        tally += learner.train(episodes - tally.episodes, math.inf, progress)
     return tally
 
 

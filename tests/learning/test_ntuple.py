@@ -94,7 +94,7 @@ def score_of_replicas(count, **settings):
     for _ in range(12):
         tallies = []
         for replica, learner in enumerate(learners):
-            tallies.append(play(learner, 25))
+            tallies.append(play(learner, 25, count))
             log.append(learner.table.take_changes())
             for changes in log[read[replica] :]:
                 learner.table.apply(changes)
@@ -118,6 +118,11 @@ def test_connect_four_learns_to_beat_an_empty_table():
             (state, reward), turn = rules.play(state, actions[np.argmax(values)]), 1 - turn
         lead += reward if turn else -reward
     assert lead > 50
+
+
+def test_the_step_and_damping_follow_the_tuples_unless_they_are_given():
+    recipes = [task.spec.recipe for task in (make_task("connect4"), small("connect4"), small("connect4", step=2))]
+    assert [(recipe.step, recipe.damping) for recipe in recipes] == [(3, 76), (0.76, 9.5), (2, 9.5)]
 
 
 def test_truncation_counts_only_the_moves_played():
