@@ -13,7 +13,7 @@ from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.learning import exact_kernel
 from qarena.learning.episodes import Planner
-from qarena.learning.exact_kernel import BEST, NOTHING, PLAYED, TURN, Backup, ExactEstimator, Scratch
+from qarena.learning.exact_kernel import BEST, NOTHING, PLAYED, TURN, Backup, Counts, ExactEstimator, Scratch
 from qarena.learning.exact_table import ExactTable
 from qarena.learning.learner import Progress, Tally
 from qarena.learning.method import Estimator, Method, Move, Values
@@ -132,9 +132,8 @@ class ExactLearner:
         longest = values.recipe.max_moves
         self.table.make_room(longest if len(self.table) < values.recipe.max_rows else 0, longest)
         plan, rival = planner.plan(episodes), planner.opponent(self._random)
-        counts = exact_kernel.train(
-            values.rules.game, values.estimator(), self._backup, plan, rival, self._work, self._random
-        )
+        game, table = values.rules.game, values.estimator()
+        counts = Counts(*exact_kernel.train(game, table, self._backup, plan, rival, self._work, self._random))
         planner.played(counts.episodes)
         self._calm_episodes = 0 if counts.changed or counts.unseen else self._calm_episodes + counts.episodes
         sums = Counter(unseen=counts.unseen, refused=counts.refused)

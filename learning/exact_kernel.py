@@ -101,8 +101,11 @@ class Counts(NamedTuple):
 @kernel
 def train(
     game: Game, table: ExactEstimator, backup: Backup, plan: Plan, rival: Policy | None, work: Scratch, random: Random
-) -> Counts:
-    """Plays up to `plan.episodes`: fewer if the table could not take the longest episode."""
+) -> tuple[int, ...]:
+    """Plays up to `plan.episodes`: fewer if the table could not take the longest episode.
+
+    Returns `Counts` as a plain tuple, because Numba crashes if Ctrl-C arrives while it builds a named one.
+    """
     table, backup, work, random = borrowed((table, backup, work, random))
     slots = table.slots
     episodes = moves = unseen = refused = changed = 0
@@ -116,7 +119,7 @@ def train(
         unseen += new
         refused += dropped
         changed += moved
-    return Counts(episodes, moves, unseen, refused, changed)
+    return episodes, moves, unseen, refused, changed
 
 
 @inline
