@@ -5,13 +5,14 @@ specialisation has a file of its own, named by a hash of its signature and of al
 """
 
 import ast
+import gc
 import hashlib
 import os
 import sys
 import sysconfig
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,18 @@ def _describe(kind: Any) -> Iterator[str]:
     yield str(kind)
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Compiling makes millions of objects, which the collector would go through again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 class _Serialiser(CompileResultCacheImpl):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._lineno = function.__code__.co_firstlineno
@@ -125,7 +138,8 @@ class KernelCache(FunctionCache):
 
     def _compile_once(self, signature: Any) -> Any:
         # Numba's lock comes first, as it does when one kernel compiles another: the other order could deadlock.
-        with global_compiler_lock, filelock.FileLock(cache_folder() / f"{self._stem(signature)}.lock"):
+        one_at_a_time = filelock.FileLock(cache_folder() / f"{self._stem(signature)}.lock")
+        with global_compiler_lock, one_at_a_time, _no_garbage_collection():
             return self._compile(signature)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
