@@ -38,7 +38,8 @@ class SolvingDisplay:
             )
         solved, unsolvable = min(task.counts.get("solved", 0), self.levels), task.counts.get("unsolvable", 0)
         words = f"{solved:,} of {self.levels:,} solved" + (f", {unsolvable:,} unsolvable" if unsolvable else "")
-        words += f", {task.seconds:.0f} s" + (f" of {task.budget.seconds:.0f}" if task.budget else "")
+        limit = task.budget.seconds if task.budget else None
+        words += f", {task.seconds:.0f} s" + (f" of {limit:.0f}" if limit else "")
         if self._console.is_interactive:
             words = words if task.episodes else "Starting. The first time on a machine, this also compiles the search."
             self._bar.start()
