@@ -1,6 +1,12 @@
+import signal
 from pathlib import Path
 
 import pytest
+
+
+def pytest_configure():
+    """A script's background job ignores Ctrl-C, and so would every command that the tests start."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
