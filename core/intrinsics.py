@@ -25,9 +25,9 @@ def emit_call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     return builder.call(function, args)
 
 
-def emit_prefetch(builder: Any, address: Any) -> None:
+def emit_prefetch(builder: Any, address: Any, to_write: bool = False) -> None:
     byte = builder.bitcast(address, ir.IntType(8).as_pointer())
-    emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, I32(0), I32(3), I32(1))  # to read, soon, as data
+    emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, I32(int(to_write)), I32(3), I32(1))  # soon, as data
 
 
 @intrinsic

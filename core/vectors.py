@@ -166,13 +166,19 @@ def _addresses(context: Any, builder: Any, signature: Any, args: Any, item: Any 
         yield address if item is None else builder.bitcast(address, item.as_pointer())
 
 
-@intrinsic
-def prefetch_at(typing: Any, array: Any, offsets: Any, first: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        for address in _addresses(context, builder, signature, args):
-            emit_prefetch(builder, address)
+def _prefetcher(to_write: bool) -> Any:
+    @intrinsic
+    def prefetch(typing: Any, array: Any, offsets: Any, first: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            for address in _addresses(context, builder, signature, args):
+                emit_prefetch(builder, address, to_write)
 
-    return types.void(array, offsets, types.int64), emit
+        return types.void(array, offsets, types.int64), emit
+
+    return prefetch
+
+
+prefetch_at, claim_at = _prefetcher(to_write=False), _prefetcher(to_write=True)
 
 
 @intrinsic

@@ -15,7 +15,7 @@ from qarena.core.errors import InputError
 from qarena.core.intrinsics import differences
 from qarena.core.jit import compiled
 from qarena.core.memory import reserve
-from qarena.core.vectors import BLOCK, load_vector, prefetch_at, store_vector, sum_at
+from qarena.core.vectors import BLOCK, claim_at, load_vector, prefetch_at, store_vector, sum_at
 from qarena.games.contract import Facts, Game, State
 
 MAX_LOOKUPS = 1024
@@ -114,6 +114,11 @@ class Network(NamedTuple):
         """Sets the weights at `rows[first:]` on their way from memory."""
         for block in range(len(self.blocks)):
             prefetch_at(self.weights, rows, first + block * BLOCK)
+
+    def claim(self, rows: np.ndarray, first: int) -> None:
+        """Takes them from the other cores' caches all at once, where writing would wait for each in turn."""
+        for block in range(len(self.blocks)):
+            claim_at(self.weights, rows, first + block * BLOCK)
 
     def total(self, rows: np.ndarray, first: int) -> float:
         total: Any = np.float32(self.initial)

@@ -33,6 +33,7 @@ from qarena.learning.policy import Policy
 
 HORIZON = 64
 CHANGES_PER_SYNC = 8_000_000
+_CLAIM_AHEAD = 2
 _F: Any = np.float32
 _U: Any = np.uint64  # unsigned offsets spare the test for negative ones
 _TINY = _F(1e-20)
@@ -217,6 +218,8 @@ def _learn(net: Network, update: Update, work: Lanes, number: int, value: float)
     """Watkins's Q(lambda), backward through a lane's waiting moves, from the `value` of its position to the mover."""
     lane, trace = work.lanes[_U(number)], _F(update.trace)
     for at in range(number * HORIZON + lane["waiting"] - 1, number * HORIZON - 1, -1):
+        if at - _CLAIM_AHEAD >= number * HORIZON:
+            net.claim(work.turn_rows, (at - _CLAIM_AHEAD) * net.width())
         turn, target = work.turns[_U(at)], _F(net.carry) * value
         total = net.total(work.turn_rows, at * net.width())
         estimate = net.squashed(total)
