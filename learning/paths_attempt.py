@@ -58,10 +58,13 @@ class Attempt:
         return int(self._tree.counters["tries"][0] - before)
 
     def solutions(self) -> dict[int, int]:
-        """By key, the moves to the goal along whatever better ways were found, and the way to those from the start."""
+        """By key, the moves to the goal along the line, and along whatever better ways were found."""
         meetings = self._tree.meetings
         places = np.flatnonzero(meetings["near"] != NONE)
-        proven: dict[int, int] = {}
+        line = [self._key(state) for state in self._line]
+        # Where solutions have crossed, the table overstates the line. A short cut that joined it could then come out
+        # below the rest of its own way, and following the least would go in circles.
+        proven = {key: self._limit - place for place, key in enumerate(line)} if len(line) > 1 else {}
         left = NO_WAY
         for place in range(places.max(initial=-1), -1, -1):  # from the end, so that short cuts add up
             left += 1
@@ -70,8 +73,7 @@ class Attempt:
                 far, beyond = self._route(meetings["far"][place])
                 for moves, key in enumerate(far[::-1] + near[1:], min(beyond, proven.get(far[-1], NO_WAY))):
                     proven[key] = min(moves, proven.get(key, NO_WAY))
-            key = self._key(self._line[place])
-            left = proven[key] = min(left, proven.get(key, NO_WAY))
+            left = proven[line[place]] = min(left, proven.get(line[place], NO_WAY))
         return proven
 
     def estimates(self) -> dict[int, int]:

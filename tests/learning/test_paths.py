@@ -118,15 +118,18 @@ def test_every_stored_row_brackets_the_true_pushes():
 
 
 @pytest.mark.parametrize("approach", SHORT_CUTS)
-def test_short_cuts_take_detours_out_of_a_solution(approach):
+@pytest.mark.parametrize(("pushes", "overstated"), [("RDURDURRR", 1), ("DRURRRR", 10)])
+def test_short_cuts_take_detours_out_of_a_solution(approach, pushes, overstated):
+    """Where solutions have crossed, a stored `proven` can be more than the pushes that following the table takes."""
     table = task_of(level("#########|#       #|#@$    .#|#       #|#       #|#       #|#########")).agent().table
     line = [table.rules.parse("start")]
-    for push in "RDURDURRR":
+    for push in pushes:
         moves = table.rules.moves(line[-1])
         line.append(table.rules.play(line[-1], next(moves[name] for name in moves if name[-1] == push))[0])
-    table.note("proven", {table.key(state): left for left, state in enumerate(reversed(line))})
+    table.note("proven", {table.key(state): left * overstated for left, state in enumerate(reversed(line))})
     table.note("proven", finished(table, line, approach).solutions())
-    assert len(list(table.follow(line[0]))) == start_row(table)["proven"] == 5
+    followed = [state for _, state in table.follow(line[0])]
+    assert (len(followed), start_row(table)["proven"], table.rules.game.result(followed[-1])) == (5, 5, "solved")
 
 
 def test_query_gives_the_next_push_from_every_position_along_a_solution():
