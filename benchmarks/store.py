@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
@@ -27,6 +28,7 @@ from qarena.learning.rows import Replica, Rows
 from qarena.learning.task import Task, plan_task
 from qarena.reading import open_reference
 from qarena.store.connection import connect
+from qarena.store.folding import folded_segments
 from qarena.store.keeper import Keeper
 from qarena.store.segments import change_layout
 from qarena.store.table import Table
@@ -149,7 +151,7 @@ def ntuple(redis: str, duration: str) -> Results:
         "seconds_a_sync": round(trained.sync_seconds / state.head, 3),
         "megabytes_a_sync": round(median(size for size, _ in entries.values()) / 1e6, 1),
         "rows_a_sync": round(median(rows for _, rows in entries.values())),
-        "merge_ms_a_megabyte": _merge_ms_a_megabyte(table, task),
+        **_costs_of_the_log(table, task),
         "snapshot_megabytes": round(state.snapshot_bytes / 1e6),
         "redis_peak_megabytes": round(max(memory) / 1e6),
         "redis_peak_megabytes_by_quarter": [round(part.max() / 1e6) for part in np.array_split(memory, 4)],
@@ -173,8 +175,8 @@ def _ntuple_queries(run: Run) -> Results:
     }
 
 
-def _merge_ms_a_megabyte(table: Table, task: Task) -> float | None:
-    """To download the entries that the run has left in its log, and to merge them into a warm replica."""
+def _costs_of_the_log(table: Table, task: Task) -> Results:
+    """To merge the entries that the run has left into a warm replica, and to fold them into its snapshot."""
     replica, state = task.learner([0], 1).table, table.state()
     entries = table.view(state.generation, state.trimmed).entries
 
@@ -183,8 +185,12 @@ def _merge_ms_a_megabyte(table: Table, task: Task) -> float | None:
             for changes in table.pieces(entry, table.changes):
                 replica.apply(changes)
 
+    def fold() -> None:
+        table.upload("snapshot:benchmark", folded_segments(table, replace(table.view(), entries=entries)))
+
     merge()
-    return round(1e9 * seconds(merge) / sum(entry.size for entry in entries), 2) if entries else None
+    size = sum(entry.size for entry in entries)
+    return {f"{work.__name__}_ms_a_megabyte": round(1e9 * seconds(work) / size, 2) for work in (merge, fold) if size}
 
 
 _PARTS = {part.__name__: part for part in (scaling, exact, ntuple)}
