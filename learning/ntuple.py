@@ -35,6 +35,8 @@ class NTupleMethod(Method):
     def __init__(self, rules: Rules, recipe: NTupleRecipe) -> None:
         if recipe.opponent != "self" and rules.facts.players == 1:
             raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
+        if recipe.retries and rules.facts.players > 1:
+            raise InputError(f"{rules.facts.name} has two players, and retries are for games of one")
         self.rules, self.recipe, self.discount = rules, recipe, recipe.discount
         self.layout = Layout(rules.facts, recipe.tuples)
 
@@ -81,7 +83,8 @@ class NTupleLearner:
         self._planner = Planner(method.rules, recipe, self._freeze)
         self._in_use = (np.arange(layout.width) < layout.lookups).astype(np.float32)
         self._stop = np.zeros(64, np.bool_)
-        self._lanes = [make_lanes(method.rules.facts.actions, layout.width, self._stop) for _ in range(threads)]
+        actions = method.rules.facts.actions
+        self._lanes = [make_lanes(actions, layout.width, self._stop, recipe.retries) for _ in range(threads)]
         self._randoms = [seeded(*seeds, thread) for thread in range(threads)]
         self._threads = ThreadPoolExecutor(threads, "qarena-learner")
         self._planner.follow(Progress())

@@ -40,6 +40,7 @@ _TINY = _F(1e-20)
 
 _LANE = np.dtype(
     [(name, "i8") for name in ("live", "options", "waiting", "moves", "opening", "rival_seat", "rival_pick")]
+    + [(name, "i8") for name in ("tries", "try_began", "mark_at")]
     + [("epsilon", "f8"), ("step", "f8")]
 )
 _OPTION = np.dtype([("reward", "f4"), ("q", "f4"), ("plain", "i8")])
@@ -99,9 +100,10 @@ class Lanes(NamedTuple):
     turn_rows: np.ndarray
     stop: np.ndarray
     """Set from outside: finish the games that have begun, and return."""
+    retries: int
 
 
-def make_lanes(actions: int, width: int, stop: np.ndarray) -> Lanes:
+def make_lanes(actions: int, width: int, stop: np.ndarray, retries: int) -> Lanes:
     count = max(1, 256 // (actions * width))  # enough to keep the memory system busy; more would only evict each other
     return Lanes(
         np.zeros(count, _LANE),
@@ -111,6 +113,7 @@ def make_lanes(actions: int, width: int, stop: np.ndarray) -> Lanes:
         np.zeros(count * HORIZON, _TURN),
         reserve(count * HORIZON * width, np.int32),
         stop,
+        retries,
     )
 
 
@@ -118,11 +121,11 @@ def make_lanes(actions: int, width: int, stop: np.ndarray) -> Lanes:
 def train(
     game: Game, net: Network, update: Update, plan: Plan, rival: Policy | None, work: Lanes, random: Random
 ) -> tuple[int, int, float]:
-    """Returns the episodes and moves played, and the sum of their rewards."""
+    """Returns the episodes and moves played, and the sum of the rewards of each episode's first try."""
     net, update, work, random = borrowed((net, update, work, random))
     most = len(work.actions) - 1
     state = game.start(random)
-    afters = [state] * len(work.options)
+    afters, marks = [state] * len(work.options), [state] * len(work.lanes)
     begun = finished = moves = 0
     score = 0.0
     while finished < begun or _may_begin(begun, plan, update, work):
@@ -137,13 +140,16 @@ def train(
                     _learn(net, update, work, number, top)
                 if lane["options"] and not truncated:
                     moves += 1
-                    score += option["reward"]
-                if ends:
-                    lane["live"] = False
-                    finished += 1
-                else:
+                    score += option["reward"] * (lane["tries"] == 1)
+                if not ends:
                     _remember(net, work, number, pick, top)
                     state = game.roll(afters[_U(pick)], random)
+                elif lane["tries"] <= work.retries and not truncated:
+                    state = marks[_U(number)]
+                    _begin_try(lane, lane["tries"] + 1)
+                else:
+                    lane["live"] = False
+                    finished += 1
             if not lane["live"]:
                 if not _may_begin(begun, plan, update, work):
                     continue
@@ -151,7 +157,11 @@ def train(
                 lane["live"], lane["moves"], lane["opening"] = True, 0, plan.opening(random)
                 lane["epsilon"], lane["step"] = plan.epsilon(begun), plan.step(begun) / net.lookups
                 lane["rival_seat"] = random.below(2)
+                _begin_try(lane, 1)
                 begun += 1
+            if work.retries and lane["moves"] == lane["mark_at"]:
+                marks[_U(number)] = state
+                lane["mark_at"] = _next_mark(lane, random)
             _offer(game, net, work, lane, first, state, afters)
             lane["rival_pick"] = -1
             if rival is not None and lane["options"] and lane["moves"] % 2 == lane["rival_seat"]:
@@ -163,6 +173,17 @@ def train(
 @inline
 def _may_begin(begun: int, plan: Plan, update: Update, work: Lanes) -> bool:
     return begun < plan.episodes and (begun == 0 or not (work.stop[0] or update.journal_length[0] > CHANGES_PER_SYNC))
+
+
+@inline
+def _begin_try(lane: np.ndarray, number: int) -> None:
+    lane["tries"], lane["try_began"], lane["mark_at"] = number, lane["moves"], lane["moves"]
+
+
+@inline
+def _next_mark(lane: np.ndarray, random: Random) -> int:
+    """Reservoir sampling: wherever a try ends, each of its positions is as likely to be the last one marked."""
+    return lane["try_began"] + int(min((lane["moves"] - lane["try_began"] + 1) / (1 - random.uniform()), 2.0**40))
 
 
 @inline

@@ -9,6 +9,7 @@ from qarena.learning.recipes import NTupleRecipe
 Preset = dict[str, Any]
 
 _LARGE_2048 = "012456 456789 012345 234569 01259a 345678 134567 01489a"
+_RETRIES = 8
 
 _BUILT_IN: dict[str, dict[str, Preset]] = {
     "tictactoe": {
@@ -32,6 +33,7 @@ _BUILT_IN: dict[str, dict[str, Preset]] = {
             "tuples": hex_tuples(_LARGE_2048, staged=True),
             "initial": 320_000,
             "epsilon": 0,
+            "retries": _RETRIES,
         },
         "classic": {
             "learner": "exact",
@@ -75,7 +77,7 @@ def _exact(facts: Facts) -> Preset:
 def _ntuple(facts: Facts) -> Preset:
     preset: Preset = {"learner": "ntuple", "tuples": facts.tuples}
     if facts.players == 1:
-        return preset | {"epsilon": 0 if facts.chance else 0.1}
+        return preset | ({"epsilon": 0, "retries": _RETRIES} if facts.chance else {"epsilon": 0.1})
     return preset | {"squash": True, "coherence": "cubic", "opening_share": 0.5, "opening_moves": 10}
 
 

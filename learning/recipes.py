@@ -104,6 +104,8 @@ class NTupleRecipe(EpisodeRecipe):
     """Passes the sum through tanh, for games that pay from -1 to 1."""
     trace: Share = 0.5
     """TD's lambda."""
+    retries: Annotated[int, Field(ge=0, le=100)] = 0
+    """How often an episode that has ended plays on from a random position of its latest try."""
     coherence: Literal["off", "linear", "cubic"] = "linear"
     """How a weight's share of `step` follows |sum of its errors| / sum of its |errors|."""
     damping: Annotated[float, Field(ge=0)] = 2.0

@@ -129,6 +129,15 @@ def test_truncation_counts_only_the_moves_played():
     assert play(small("2048", max_moves=7).learner([0], 1), 10).moves == 70
 
 
+def test_a_retry_plays_on_from_a_position_halfway_through_on_average_and_adds_no_score():
+    once, twice = (play(small("2048", epsilon=1, step=1e-9, retries=n).learner([0], 1), 2000) for n in (0, 1))
+    assert twice.episodes == 2000
+    assert twice.counts["score"] == pytest.approx(once.counts["score"], rel=0.05)
+    assert 1.45 < twice.moves / once.moves < 1.8  # above a half, since a lost position gets another chance
+    with pytest.raises(InputError, match="games of one"):
+        small("connect4", retries=1)
+
+
 def test_one_seed_gives_one_table():
     first, again, other = (trained_agent(small("2048"), 50, seed).table.weights for seed in (1, 1, 2))
     assert np.array_equal(first, again)
