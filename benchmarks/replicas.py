@@ -41,7 +41,8 @@ class Trial:
     """For each of 8 replicas. 32 play as many episodes in all."""
 
 
-_SMALL_2048 = {"tuples": "01234 45678 01245 45689"}
+# Retries would begin part of the way through, make the last episodes count for more, and flatter the replicas.
+_SMALL_2048 = {"tuples": "01234 45678 01245 45689", "retries": 0}
 TRIALS = {
     "2048-td": Trial("2048", _SMALL_2048 | {"coherence": "off"}, 50, 40),
     "2048": Trial("2048", _SMALL_2048, 50, 40),

@@ -83,8 +83,7 @@ class NTupleLearner:
         self._planner = Planner(method.rules, recipe, self._freeze)
         self._in_use = (np.arange(layout.width) < layout.lookups).astype(np.float32)
         self._stop = np.zeros(64, np.bool_)
-        actions = method.rules.facts.actions
-        self._lanes = [make_lanes(actions, layout.width, self._stop, recipe.retries) for _ in range(threads)]
+        self._lanes = [make_lanes(method.rules.facts.actions, layout.width, self._stop) for _ in range(threads)]
         self._randoms = [seeded(*seeds, thread) for thread in range(threads)]
         self._threads = ThreadPoolExecutor(threads, "qarena-learner")
         self._planner.follow(Progress())
@@ -113,8 +112,9 @@ class NTupleLearner:
         recipe = method.recipe
         update = Update(self._in_use, journal.entries, journal.length, recipe.trace, *_COHERENCE[recipe.coherence])
         plan, rival = self._planner.plan(episodes, len(self._lanes)), self._planner.opponent(random)
+        lanes = self._lanes[thread]._replace(retries=recipe.retries if plan.first >= recipe.retries_after else 0)
         episodes, moves, score = ntuple_kernel.train(
-            method.rules.game, method.network(self.table.weights), update, plan, rival, self._lanes[thread], random
+            method.rules.game, method.network(self.table.weights), update, plan, rival, lanes, random
         )
         return Tally(episodes, moves, Counter(score=round(score)) if method.rules.facts.players == 1 else Counter())
 

@@ -100,10 +100,10 @@ class Lanes(NamedTuple):
     turn_rows: np.ndarray
     stop: np.ndarray
     """Set from outside: finish the games that have begun, and return."""
-    retries: int
+    retries: int = 0
 
 
-def make_lanes(actions: int, width: int, stop: np.ndarray, retries: int) -> Lanes:
+def make_lanes(actions: int, width: int, stop: np.ndarray) -> Lanes:
     count = max(1, 256 // (actions * width))  # enough to keep the memory system busy; more would only evict each other
     return Lanes(
         np.zeros(count, _LANE),
@@ -113,7 +113,6 @@ def make_lanes(actions: int, width: int, stop: np.ndarray, retries: int) -> Lane
         np.zeros(count * HORIZON, _TURN),
         reserve(count * HORIZON * width, np.int32),
         stop,
-        retries,
     )
 
 

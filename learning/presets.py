@@ -9,7 +9,8 @@ from qarena.learning.recipes import NTupleRecipe
 Preset = dict[str, Any]
 
 _LARGE_2048 = "012456 456789 012345 234569 01259a 345678 134567 01489a"
-_RETRIES = 8
+# Retries from the first episode on settle 2048 on keeping its largest tile at an edge, which often ends up weaker.
+_RETRIES = {"retries": 8, "retries_after": 12_000}
 
 _BUILT_IN: dict[str, dict[str, Preset]] = {
     "tictactoe": {
@@ -33,7 +34,7 @@ _BUILT_IN: dict[str, dict[str, Preset]] = {
             "tuples": hex_tuples(_LARGE_2048, staged=True),
             "initial": 320_000,
             "epsilon": 0,
-            "retries": _RETRIES,
+            **_RETRIES,
         },
         "classic": {
             "learner": "exact",
@@ -77,7 +78,7 @@ def _exact(facts: Facts) -> Preset:
 def _ntuple(facts: Facts) -> Preset:
     preset: Preset = {"learner": "ntuple", "tuples": facts.tuples}
     if facts.players == 1:
-        return preset | ({"epsilon": 0, "retries": _RETRIES} if facts.chance else {"epsilon": 0.1})
+        return preset | ({"epsilon": 0, **_RETRIES} if facts.chance else {"epsilon": 0.1})
     return preset | {"squash": True, "coherence": "cubic", "opening_share": 0.5, "opening_moves": 10}
 
 

@@ -106,6 +106,8 @@ class NTupleRecipe(EpisodeRecipe):
     """TD's lambda."""
     retries: Annotated[int, Field(ge=0, le=100)] = 0
     """How often an episode that has ended plays on from a random position of its latest try."""
+    retries_after: Annotated[int, Field(ge=0)] = 0
+    """The episodes of the whole run that come before the first with retries."""
     coherence: Literal["off", "linear", "cubic"] = "linear"
     """How a weight's share of `step` follows |sum of its errors| / sum of its |errors|."""
     damping: Annotated[float, Field(ge=0)] = 2.0

@@ -130,7 +130,8 @@ def test_truncation_counts_only_the_moves_played():
 
 
 def test_a_retry_plays_on_from_a_position_halfway_through_on_average_and_adds_no_score():
-    once, twice = (play(small("2048", epsilon=1, step=1e-9, retries=n).learner([0], 1), 2000) for n in (0, 1))
+    learner = small("2048", epsilon=1, retries=1, retries_after=2000).learner([0], 1)
+    once, twice = play(learner, 2000), play(learner, 2000)
     assert twice.episodes == 2000
     assert twice.counts["score"] == pytest.approx(once.counts["score"], rel=0.05)
     assert 1.45 < twice.moves / once.moves < 1.8  # above a half, since a lost position gets another chance
