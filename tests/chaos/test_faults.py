@@ -48,6 +48,21 @@ class Ambush(ReplyDropper):
             sink.shutdown(socket.SHUT_WR)
 
 
+def test_scaling_up_down_to_nothing_and_back(launch):
+    run = launch(workers=1)
+    for workers in (1, 4, 2, 0, 2):
+        run.scale(workers)
+        task = playing(run, workers)
+        if workers:
+            advancing(run)
+        else:
+            time.sleep(1)
+            paused = run.status().tasks["tictactoe"]
+            assert (paused.episodes, paused.seconds) == (task.episodes, task.seconds)
+            assert first_move_visits(run) == task.episodes
+    assert stop_and_count(run).warnings == []
+
+
 def test_a_worker_killed_again_and_again_in_the_middle_of_a_sync(launch, redis_server):
     proxy = Ambush(redis_server.port)
     with proxy.listener:

@@ -13,21 +13,6 @@ def stop_and_count(run):
     return status
 
 
-def test_scaling_up_down_to_nothing_and_back(launch):
-    run = launch(workers=1)
-    for workers in (1, 4, 2, 0, 2):
-        run.scale(workers)
-        task = playing(run, workers)
-        if workers:
-            advancing(run)
-        else:
-            time.sleep(1)
-            paused = run.status().tasks["tictactoe"]
-            assert (paused.episodes, paused.seconds) == (task.episodes, task.seconds)
-            assert first_move_visits(run) == task.episodes
-    assert stop_and_count(run).warnings == []
-
-
 def test_killed_workers_are_replaced_and_an_episode_budget_still_ends_exactly(launch, shared_ray, redis_server):
     run = launch(workers=2)
     task = advancing(run)
