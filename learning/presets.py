@@ -34,7 +34,6 @@ _BUILT_IN: dict[str, dict[str, Preset]] = {
             "tuples": hex_tuples(_LARGE_2048, staged=True),
             "initial": 320_000,
             "epsilon": 0,
-            **_RETRIES,
         },
         "classic": {
             "learner": "exact",
