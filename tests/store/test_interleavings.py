@@ -192,7 +192,9 @@ def simulate(server, seed, monkeypatch):
     assert read_all(world.table) == world.model.rows == as_dict(PointReader(world.table).lookup(ALL_KEYS)[0])
     world.keeper.revoke_all()
     world.keeper.fold()
-    world.keeper.maintain()
+    with monkeypatch.context() as later:  # a reader last seen loading keeps its snapshot until it is forgotten
+        later.setattr("qarena.store.garbage._READER_SILENCE_MS", -1)
+        world.keeper.maintain()
     state = world.table.state()
     listed = world.table.view().batches + world.table.view(state.generation, state.trimmed).entries
     assert set(segment_keys(world.table)) == {key for batch in listed for key in world.table.keys(batch)}
