@@ -16,7 +16,7 @@ import yaml
 
 from qarena.core.errors import InputError
 from qarena.store.connection import connect
-from tests.redis_servers import find_program, free_port, wait_for_port
+from tests.redis_servers import find_program, free_port, lacking, wait_for_port
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
@@ -86,6 +86,8 @@ def test_the_image_runs_as_the_pods_user_and_installs_an_extra_that_exists():
 def test_compose_accepts_its_file_and_finds_no_secret_in_it():
     compose = [shutil.which("docker-compose") or find_program("docker")]
     compose += ["compose"] * compose[0].endswith("docker")
+    if subprocess.run([*compose, "version"], capture_output=True, check=False).returncode:
+        lacking("Docker's Compose plugin")
     secrets = {"RAY_AUTH_TOKEN": "s3cret", "QARENA_REDIS_PASSWORD": "s3cret"}
     command = [*compose, "-f", DEPLOY / "compose.yaml", "config", "--format", "json"]
     services = json.loads(subprocess.check_output(command, env=os.environ | secrets))["services"]
