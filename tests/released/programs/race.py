@@ -1,0 +1,84 @@
+"""A user's games, written against commit a480fe9. Two players add 1 or 2 to a total, and whoever reaches 7 wins."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qarena.games.kit import Facts, InputError, game
+
+GOAL = 7
+
+
+@game
+class Race(NamedTuple):
+    """It defines none of the methods that were later renamed, but calls the default of each."""
+
+    def facts(self):
+        return Facts("race", players=2, actions=2)
+
+    def start(self, random):
+        return self.roll(0, random)
+
+    def over(self, total):
+        return total == GOAL
+
+    def legal(self, total, actions):
+        count = 0 if self.glance(total)[0] else min(2, GOAL - total)
+        for i in range(count):
+            actions[i] = i + 1
+        return count
+
+    def play(self, total, action):
+        after = total + action
+        return after, self.lesson(total, action, 1.0 if after == GOAL else self.guess(after), after, np.zeros(1))[0]
+
+    def key(self, total):
+        return self.image(total, 0)
+
+    def parse(self, text):
+        total = int(text)
+        if not 0 <= total <= GOAL:
+            raise InputError(f"a total is from 0 to {GOAL}")
+        return total
+
+    def show(self, total):
+        return str(total)
+
+    def name_action(self, total, action):
+        return self.follow(str(total), total, action) or f"{action}{'!' if self.hunch(total, action) else ''}"
+
+
+@game
+class Wager(NamedTuple):
+    """The same race, with helpers whose names later became part of the contract, with other arguments."""
+
+    def facts(self):
+        return Facts("wager", players=2, actions=2)
+
+    def start(self, random):
+        return 0
+
+    def over(self, total):
+        return total == GOAL
+
+    def legal(self, total, actions):
+        actions[0], actions[1] = 1, 2
+        return min(2, GOAL - total)
+
+    def play(self, total, action):
+        return total + action, self.payoff(total + action)
+
+    def key(self, total):
+        return total
+
+    def parse(self, text):
+        return [str(total) for total in range(GOAL + 1)].index(text)
+
+    def show(self, total):
+        return str(total)
+
+    def payoff(self, total):
+        return 1.0 if total == GOAL else 0.0
+
+    def current_player(self, names, moves):
+        return names[moves % 2]
