@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-FOLDERS := core games learning arena store actors cluster web cli
+FOLDERS := core render store games solver learning arena inference actors cluster web cli
 TYPED := build/typed
 
 # A run is many processes, and each would compile every module that it imports again.
@@ -23,7 +23,7 @@ lint: develop
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf $(TYPED) && mkdir -p $(TYPED)/qarena
-	ln -s $(addprefix ../../../,$(FOLDERS) api/drawing $(wildcard api/*.py)) $(TYPED)/qarena/
+	ln -s $(addprefix ../../../,$(FOLDERS) $(wildcard api/*.py)) $(TYPED)/qarena/
 	MYPYPATH=$(TYPED) $(BIN)/mypy -p qarena
 
 pins: install  ## After a change to the dependencies.

@@ -1,4 +1,4 @@
-"""The coordinator: holds the run's lease, takes requests, and keeps every task's steward going."""
+"""The coordinator: holds the run's lease, takes requests, and ticks every task's controller."""
 
 import os
 import time
@@ -6,30 +6,30 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 
-from qarena.actors.background import Lanes
-from qarena.actors.failures import portable
+from qarena.actors.event_log import EventLog
+from qarena.actors.executors import Executors
+from qarena.actors.failures import as_qarena_error
 from qarena.actors.hosts import Host
 from qarena.actors.job import Job
-from qarena.actors.journal import Journal
-from qarena.actors.messages import Charter
+from qarena.actors.messages import SessionConfig
 from qarena.actors.pacing import Throttle
-from qarena.actors.placement import Plan, plan_cluster, plan_machine
+from qarena.actors.placement import SlotPlan, plan_cluster, plan_machine
 from qarena.actors.processes import Process
 from qarena.actors.status import RunState, RunStatus
-from qarena.actors.steward import Context, Steward
+from qarena.actors.task_controller import RunContext, TaskController
 from qarena.core.errors import QarenaError
-from qarena.store.connection import Server
+from qarena.store.disk.runs import RunFolder
 from qarena.store.errors import DataLost, Fenced, Unreachable
-from qarena.store.records import LEASE_SECONDS, Lease, RunRecord
-from qarena.store.runs import RunFolder
+from qarena.store.redis.client import RedisClient
+from qarena.store.redis.run_record import LEASE_SECONDS, Lease, RunRecord
 
 _TICK_SECONDS, _QUICK_TICK_SECONDS = 0.4, 0.08
-_FILING_SECONDS, _REMOTE_FILING_SECONDS = 2.0, 15.0
+_FILE_SECONDS, _REMOTE_FILE_SECONDS = 2.0, 15.0
 _LAST_RATING_SECONDS = 20.0
 """Once training is over, the last checkpoints are rated at full speed, for this much CPU time at most."""
 
 
-def take_charge(record: RunRecord, folder: RunFolder, session: str, seconds: float = LEASE_SECONDS) -> Lease:
+def claim_run(record: RunRecord, folder: RunFolder, session: str, seconds: float = LEASE_SECONDS) -> Lease:
     """Claims the run in Redis, and stores there what a machine without the folder needs."""
     manifest = folder.manifest
     lease = record.claim(manifest.id, session, seconds)
@@ -40,22 +40,24 @@ def take_charge(record: RunRecord, folder: RunFolder, session: str, seconds: flo
 class Coordinator:
     """It keeps nothing that matters in memory alone: one that starts in place of a dead one carries straight on."""
 
-    def __init__(self, charter: Charter, server: Server, host: Host) -> None:
-        self._charter, self._server, self._host = charter, server, host
-        self._folder = RunFolder.at(charter.folder)
+    def __init__(self, session_config: SessionConfig, server: RedisClient, host: Host) -> None:
+        self._session_config, self._server, self._host = session_config, server, host
+        self._folder = RunFolder.at(session_config.folder)
         self._record = RunRecord(server, self._folder.manifest.name)
         self._before = self._last_status()
-        self._journal = Journal(self._before.warnings)
+        self._events = EventLog(self._before.warnings)
         self._process = Process.of(os.getpid())
         job = Job.model_validate(self._folder.manifest.job)
         self._throttle = Throttle(job.settings.tournament_share) if job.settings.tournament_share else None
-        self._context = Context(charter, job, self._folder, server, host, self._journal, Lanes(), self._throttle)
+        self._context = RunContext(
+            session_config, job, self._folder, server, host, self._events, Executors(), self._throttle
+        )
         self._lease: Lease | None = None
-        self._stewards: dict[str, Steward] = {}
+        self._controllers: dict[str, TaskController] = {}
         self._stopping = False
         self._error: str | None = None
-        self._filing: Future[None] | None = None
-        self._next_filing = 0.0
+        self._file_writing: Future[None] | None = None
+        self._next_file_writing = 0.0
 
     def run(self) -> RunStatus:
         """Returns when the run has ended. Raises `Fenced`, and writes nothing more, if another has taken its place."""
@@ -68,110 +70,110 @@ class Coordinator:
         except Exception as error:
             self._fail(error)
         finally:
-            for steward in self._stewards.values():
-                steward.disband()
+            for controller in self._controllers.values():
+                controller.shut_down()
             if self._throttle:
                 self._throttle.release(0)
-            self._context.lanes.close()
+            self._context.executors.close()
         return self._end()
 
     def _last_status(self) -> RunStatus:
-        standing, filed = self._record.read(), RunStatus.model_validate(self._folder.read("status"))
-        if filed.session != self._charter.session:
-            raise Fenced(f"run {filed.run} has been resumed elsewhere")
-        if filed.active and standing and standing.status and standing.status["session"] == filed.session:
-            return RunStatus.model_validate(standing.status)
-        return filed
+        recorded, stored = self._record.read(), RunStatus.model_validate(self._folder.read("status"))
+        if stored.session != self._session_config.session:
+            raise Fenced(f"run {stored.run} has been resumed elsewhere")
+        if stored.active and recorded and recorded.status and recorded.status["session"] == stored.session:
+            return RunStatus.model_validate(recorded.status)
+        return stored
 
     def _coordinate(self) -> None:
-        self._lease = take_charge(self._record, self._folder, self._charter.session)
+        self._lease = claim_run(self._record, self._folder, self._session_config.session)
         if self._before.coordinator:
-            self._journal.warn(f"the coordinator (pid {self._before.coordinator.pid}) died, and was started again")
+            self._events.warn(f"the coordinator (pid {self._before.coordinator.pid}) died, and was started again")
         for name, before in self._before.tasks.items():
-            self._stewards[name] = Steward(name, self._context, before, self._lease.epoch)
-        while not all(steward.done for steward in self._stewards.values()):
+            self._controllers[name] = TaskController(name, self._context, before, self._lease.epoch)
+        while not all(controller.done for controller in self._controllers.values()):
             status = self._status()
-            self._beat(status)
-            self._file(status)
+            self._heartbeat(status)
+            self._write_files(status)
             self._tick()
-            tasks = [status.tasks[name] for name, steward in self._stewards.items() if steward.training]
+            tasks = [status.tasks[name] for name, controller in self._controllers.items() if controller.training]
             steady = not self._stopping and any(task.state == "running" for task in tasks)
             time.sleep(_TICK_SECONDS if steady else _QUICK_TICK_SECONDS)
 
     @property
     def _training(self) -> bool:
-        return any(steward.training for steward in self._stewards.values())
+        return any(controller.training for controller in self._controllers.values())
 
-    def _beat(self, status: RunStatus) -> None:
+    def _heartbeat(self, status: RunStatus) -> None:
         assert self._lease
         try:
             requests = self._lease.beat(status.to_json())
-        except DataLost:  # the stewards find out about their tables by themselves
-            self._lease = take_charge(self._record, self._folder, self._charter.session)
+        except DataLost:  # The controllers find out about their tables by themselves.
+            self._lease = claim_run(self._record, self._folder, self._session_config.session)
             return
         self._stopping |= requests.stop
-        for name, steward in self._stewards.items():
-            steward.requested_workers = requests.workers.get(name, steward.requested_workers)
+        for name, controller in self._controllers.items():
+            controller.requested_workers = requests.workers.get(name, controller.requested_workers)
 
     def _tick(self) -> None:
         plan = self._plan()
-        for name, steward in self._stewards.items():
+        for name, controller in self._controllers.items():
             try:
-                steward.tick(plan[name], self._stopping)
+                controller.tick(plan[name], self._stopping)
             except (Fenced, Unreachable):
                 raise
             except Exception as error:
                 self._fail(error)
-                steward.give_up()
+                controller.give_up()
         if self._throttle and (self._stopping or not self._training):
             self._throttle.release(0 if self._stopping else _LAST_RATING_SECONDS)
 
-    def _plan(self) -> Plan:
-        demands = {name: steward.demand() for name, steward in self._stewards.items()}
-        if self._charter.cores is None:
+    def _plan(self) -> SlotPlan:
+        demands = {name: controller.demand() for name, controller in self._controllers.items()}
+        if self._session_config.cores is None:
             return plan_cluster(demands, self._host.nodes())
-        return plan_machine(demands, self._charter.cores, spread=not self._charter.in_process)
+        return plan_machine(demands, self._session_config.cores, spread=not self._session_config.in_process)
 
     def _fail(self, error: Exception) -> None:
-        self._error, self._stopping = self._error or str(portable(error)), True
+        self._error, self._stopping = self._error or str(as_qarena_error(error)), True
 
     def _status(self) -> RunStatus:
-        tasks = self._before.tasks | {name: steward.status() for name, steward in self._stewards.items()}
+        tasks = self._before.tasks | {name: controller.status() for name, controller in self._controllers.items()}
         begun = self._before.state == "running" or any(task.state == "running" for task in tasks.values())
         self._before.state = "running" if begun else self._before.state
-        news = {"tasks": tasks, "warnings": self._journal.warnings, "coordinator": self._process}
-        return self._before.model_copy(update=news | {"updated_at": time.time()})
+        changes = {"tasks": tasks, "warnings": self._events.warnings, "coordinator": self._process}
+        return self._before.model_copy(update=changes | {"updated_at": time.time()})
 
-    def _file(self, status: RunStatus) -> None:
-        if self._filing and self._filing.done():
-            finished, self._filing = self._filing, None
+    def _write_files(self, status: RunStatus) -> None:
+        if self._file_writing and self._file_writing.done():
+            finished, self._file_writing = self._file_writing, None
             try:
                 finished.result()
             except QarenaError as error:
                 self._fail(error)
-        if self._filing is None and time.monotonic() >= self._next_filing:
-            self._next_filing = time.monotonic() + (
-                _FILING_SECONDS if self._folder.place.local else _REMOTE_FILING_SECONDS
+        if self._file_writing is None and time.monotonic() >= self._next_file_writing:
+            self._next_file_writing = time.monotonic() + (
+                _FILE_SECONDS if self._folder.root.local else _REMOTE_FILE_SECONDS
             )
-            self._filing = self._context.lanes.documents.submit(partial(self._write, status))
+            self._file_writing = self._context.executors.documents.submit(partial(self._write, status))
 
     def _write(self, status: RunStatus) -> None:
         self._folder.write("status", status.to_json())
-        self._folder.append_metrics(self._journal.take_lines())
+        self._folder.append_metrics(self._events.take_lines())
 
     def _end(self) -> RunStatus:
-        complete = all(steward.complete for steward in self._stewards.values())
+        complete = all(controller.complete for controller in self._controllers.values())
         state: RunState = "failed" if self._error else "finished" if complete else "stopped"
         status = self._status().ended(state, self._error)
-        if self._filing:
-            self._filing.exception()  # waits, or it could land on top of the last word
+        if self._file_writing:
+            self._file_writing.exception()  # Without this wait, an older status could overwrite the last one.
         try:
-            self._folder.append_metrics(self._journal.take_lines())
+            self._folder.append_metrics(self._events.take_lines())
             self._folder.write("status", status.to_json())
         except QarenaError as error:
             status = status.ended("failed", self._error or str(error))
         if self._lease:
             self._server.patience = 0
-            with suppress(QarenaError):  # the folder has the news, and the lease will run out
+            with suppress(QarenaError):  # The folder has the last status, and the lease will run out.
                 self._lease.release(status.to_json())
         return status

@@ -9,7 +9,7 @@ class WorkerDied(QarenaError):
     """Its process ended or fell silent, and left no error of its own."""
 
 
-def portable(error: Exception) -> QarenaError:
+def as_qarena_error(error: Exception) -> QarenaError:
     """Our own errors as they are. Any other becomes text, with the place where it arose."""
     if isinstance(error, QarenaError):
         return error.with_traceback(None)

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from qarena.actors.messages import Assignment, Order, Report
+from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport
 from qarena.actors.placement import Node, Slot
 from qarena.actors.worker import Worker
-from qarena.store.connection import Server
+from qarena.store.redis.client import RedisClient
 
 
 class Handle(Protocol):
     """A worker, wherever it is. No call waits for it."""
 
-    def poll(self, order: Order) -> Report | None:
+    def poll(self, command: WorkerCommand) -> WorkerReport | None:
         """Passes the order on, and returns a report if one has come. Raises `WorkerDied`."""
 
     def obstacle(self) -> str | None:
@@ -27,24 +27,24 @@ class Handle(Protocol):
 class Host(Protocol):
     def nodes(self) -> Sequence[Node]: ...
 
-    def start(self, task: str, assignment: Assignment, slot: Slot, order: Order) -> Handle: ...
+    def start(self, task: str, config: WorkerConfig, slot: Slot, command: WorkerCommand) -> Handle: ...
 
 
 class ThreadHost:
     """Workers are threads. Repeatable ones share a thread for each task, and take turns."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: RedisClient) -> None:
         self._server = server
         self._waiting: dict[str, list[Worker]] = defaultdict(list)
 
     def nodes(self) -> Sequence[Node]:
         return ()
 
-    def start(self, task: str, assignment: Assignment, slot: Slot, order: Order) -> Handle:
-        worker = Worker(assignment, lambda: self._server, "127.0.0.1")
-        worker.order = order
+    def start(self, task: str, config: WorkerConfig, slot: Slot, command: WorkerCommand) -> Handle:
+        worker = Worker(config, lambda: self._server, "127.0.0.1")
+        worker.command = command
         self._waiting[task].append(worker)
-        if not assignment.repeatable or order.place == order.workers - 1:
+        if not config.repeatable or command.rank == command.workers - 1:
             threading.Thread(target=_take_turns, args=(self._waiting.pop(task),), daemon=True).start()
         return _ThreadHandle(worker)
 
@@ -58,12 +58,12 @@ class _ThreadHandle:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
 
-    def poll(self, order: Order) -> Report:
-        self._worker.order = order
+    def poll(self, command: WorkerCommand) -> WorkerReport:
+        self._worker.command = command
         return self._worker.report
 
     def obstacle(self) -> None:
         return None
 
     def kill(self) -> None:
-        self._worker.order = replace(self._worker.order, leave=True)
+        self._worker.command = replace(self._worker.command, leave=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Charter:
+class SessionConfig:
     """A coordinator's instructions for one session: one `train` or `resume`. The job itself is in the folder."""
 
     folder: str
@@ -22,7 +22,7 @@ class Charter:
 
 
 @dataclass(frozen=True)
-class Assignment:
+class WorkerConfig:
     """One incarnation of a worker."""
 
     run: str
@@ -38,17 +38,17 @@ class Assignment:
 
 
 @dataclass(frozen=True)
-class Order:
+class WorkerCommand:
     """The latest word from the coordinator. Limits are in the store, so a worker can do without it for a while."""
 
-    place: int = 0
+    rank: int = 0
     workers: int = 1
     checkpoints: int = 0
     leave: bool = False
 
 
 @dataclass(frozen=True)
-class Report:
+class WorkerReport:
     node: str
     pid: int
     playing: bool = False

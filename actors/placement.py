@@ -29,9 +29,9 @@ class Demand:
     @classmethod
     def of(cls, task: Task, settings: TaskSettings, workers: int | None, threads: int | None) -> "Demand":
         return cls(
-            threaded=task.threaded,
-            table_bytes=task.memory_bytes() if task.threaded else 0,
-            divisible=task.spec.recipe.learner == "paths",
+            threaded=task.algorithm.threaded,
+            table_bytes=task.algorithm.memory_bytes() if task.algorithm.preallocated else 0,
+            divisible=task.algorithm.solves_levels,
             workers=settings.workers if workers is None else workers,
             threads=threads or settings.threads,
         )
@@ -52,10 +52,10 @@ class Slot:
     node: str | None = None
 
 
-Plan = dict[str, list[Slot]]
+SlotPlan = dict[str, list[Slot]]
 
 
-def plan_machine(demands: Mapping[str, Demand], cores: int, *, spread: bool = True) -> Plan:
+def plan_machine(demands: Mapping[str, Demand], cores: int, *, spread: bool = True) -> SlotPlan:
     """A worker for each task. With `spread`, a lone divisible task gets one for each core."""
     usual = cores if spread and _lone_and_divisible(demands) else 1
     counts = {name: usual if demand.workers is None else demand.workers for name, demand in demands.items()}
@@ -63,7 +63,7 @@ def plan_machine(demands: Mapping[str, Demand], cores: int, *, spread: bool = Tr
     return {name: [Slot(_threads(demand, share), demand.memory)] * counts[name] for name, demand in demands.items()}
 
 
-def plan_cluster(demands: Mapping[str, Demand], nodes: Sequence[Node]) -> Plan:
+def plan_cluster(demands: Mapping[str, Demand], nodes: Sequence[Node]) -> SlotPlan:
     """A worker on each node for each task, unless its number is given: then Ray places them, or asks for nodes.
 
     A lone divisible task gets one for each CPU.

@@ -11,9 +11,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from qarena.actors.failures import WorkerDied
 from qarena.actors.hosts import Handle
-from qarena.actors.messages import Assignment, Order, Report
+from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport
 from qarena.actors.placement import Node, Slot
-from qarena.actors.shells import WorkerActor
+from qarena.actors.ray_actors import WorkerActor
 
 _SURVEY_SECONDS = 1.0
 _PLACING_SECONDS = 5.0
@@ -35,10 +35,10 @@ class RayHost:
             self._nodes = [Node(node["NodeID"], node["Resources"].get("CPU", 0)) for node in alive]
         return self._nodes
 
-    def start(self, task: str, assignment: Assignment, slot: Slot, order: Order) -> Handle:
+    def start(self, task: str, config: WorkerConfig, slot: Slot, command: WorkerCommand) -> Handle:
         strategy = NodeAffinitySchedulingStrategy(slot.node, soft=False) if slot.node else "SPREAD"
         options = self._actor.options(num_cpus=slot.cpus, memory=slot.memory, scheduling_strategy=strategy)
-        return _ActorHandle(options.remote(assignment, self._redis, order), slot, self)
+        return _ActorHandle(options.remote(config, self._redis, command), slot, self)
 
     def shortage(self, slot: Slot) -> str | None:
         if time.monotonic() >= self._free_until:
@@ -63,7 +63,7 @@ class _ActorHandle:
         self._created = time.monotonic()
         self._call: Any = None
 
-    def poll(self, order: Order) -> Report | None:
+    def poll(self, command: WorkerCommand) -> WorkerReport | None:
         report = None
         if self._call:
             if not ray.wait([self._call], timeout=0)[0]:
@@ -72,7 +72,7 @@ class _ActorHandle:
                 report = ray.get(self._call)
             except RayError as error:
                 raise WorkerDied(_cause(error)) from None
-        self._call = self._actor.steer.remote(order)
+        self._call = self._actor.steer.remote(command)
         return report
 
     def obstacle(self) -> str | None:

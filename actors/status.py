@@ -9,7 +9,7 @@ from qarena.actors.processes import Process
 RunState = Literal["starting", "running", "finished", "stopped", "failed", "lost"]
 
 
-class _Record(BaseModel):
+class _StatusModel(BaseModel):
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
@@ -18,7 +18,7 @@ class _Record(BaseModel):
         return self.to_json()[field]
 
 
-class WorkerStatus(_Record):
+class WorkerStatus(_StatusModel):
     id: str
     node: str
     pid: int
@@ -26,12 +26,12 @@ class WorkerStatus(_Record):
     state: Literal["starting", "playing", "leaving"]
 
 
-class PendingWorker(_Record):
+class PendingWorker(_StatusModel):
     id: str
     reason: str
 
 
-class Budget(_Record):
+class Budget(_StatusModel):
     """The totals at which the task ends, whichever comes first."""
 
     seconds: float | None = None
@@ -41,14 +41,14 @@ class Budget(_Record):
         return max(seconds / self.seconds if self.seconds else 0, episodes / self.episodes if self.episodes else 0)
 
 
-class Evaluated(_Record):
+class Evaluated(_StatusModel):
     episodes: int
     headline: str
     measure: str
     score: float
 
 
-class Rating(_Record):
+class Rating(_StatusModel):
     name: str
     checkpoint: int | None = None
     rating: float
@@ -56,7 +56,7 @@ class Rating(_Record):
     high: float
 
 
-class TaskStatus(_Record):
+class TaskStatus(_StatusModel):
     state: RunState = "starting"
     episodes: int = 0
     moves: int = 0
@@ -93,7 +93,7 @@ class TaskStatus(_Record):
         return round(self.sync_seconds / (self.play_seconds + self.sync_seconds), 4) if self.play_seconds else None
 
 
-class RunStatus(_Record):
+class RunStatus(_StatusModel):
     run: str
     state: RunState = "starting"
     tasks: dict[str, TaskStatus]

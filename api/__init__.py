@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from qarena.actors.status import RunStatus
     from qarena.arena.standings import Tournament
     from qarena.core.errors import InputError, QarenaError
-    from qarena.exports import load_agent
+    from qarena.inference.exports import load_agent
     from qarena.learning.agent import Agent
     from qarena.run import Run, open_run, resume, train
     from qarena.solving import Solution, solve
@@ -43,7 +43,7 @@ _HOMES = {
     "RunStatus": "actors.status",
     "Solution": "solving",
     "Tournament": "arena.standings",
-    "load_agent": "exports",
+    "load_agent": "inference.exports",
     "open_run": "run",
     "resume": "run",
     "solve": "solving",

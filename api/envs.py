@@ -8,11 +8,11 @@ import numpy as np
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games import registry
+from qarena.games.registry import make
 from qarena.games.rules import Rules
 from qarena.games.sokoban.catalog import STARTER
 from qarena.games.sokoban.files import read_levels
 from qarena.learning.agent import Agent
-from qarena.learning.task import make
 
 try:
     import gymnasium
@@ -55,10 +55,10 @@ class _Match:
         before = self.state
         self.state, reward = self.rules.play(before, action)
         if self.rules.facts.chance:
-            self.state = self.rules.roll(self.state, self.random)
+            self.state = self.rules.sample_outcome(self.state, self.random)
         self.legal, self.moves = self.rules.legal(self.state), self.moves + 1
         if self.name == "sokoban":  # at a cost for each step and no more, the best play would be to get stuck
-            return float(self.game.lesson(before, action, reward, self.state, self._rewards)[0])
+            return float(self.game.shaped_reward(before, action, reward, self.state, self._rewards)[0])
         return reward
 
     def mask(self) -> np.ndarray:

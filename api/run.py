@@ -10,17 +10,17 @@ from typing import Any
 from qarena.actors.job import MAX_WORKERS, TaskSettings
 from qarena.actors.status import RunStatus
 from qarena.arena.evaluation import Evaluation, evaluate
-from qarena.cluster.following import OnProgress, follow
+from qarena.cluster.foreground import OnProgress, follow
 from qarena.cluster.jobs import parse_settings, plan_job, validated
 from qarena.cluster.launch import Placement, Session
-from qarena.cluster.standing import read_status
+from qarena.cluster.run_status import read_status
 from qarena.core.errors import InputError, QarenaError
 from qarena.games.sokoban.level import Level
+from qarena.inference.table_reader import find_task, open_table
 from qarena.learning.agent import Agent
-from qarena.reading import find_task, open_table
+from qarena.store.disk.runs import Runs, Which
 from qarena.store.location import Location, forget_redis, locate
-from qarena.store.records import RunRecord
-from qarena.store.runs import Runs, Which
+from qarena.store.redis.run_record import RunRecord
 
 Path = str | os.PathLike[str]
 
@@ -42,7 +42,7 @@ class Run:
         return f"<qarena.Run {self.name}>"
 
     def _repr_html_(self) -> str:
-        from qarena.drawing.pages import notebook_html
+        from qarena.render.pages import notebook_html
 
         return notebook_html(self.status(), self.metrics() if self.folder else [])
 

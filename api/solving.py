@@ -3,20 +3,20 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
-from qarena.cluster.following import OnProgress
+from qarena.cluster.foreground import OnProgress
 from qarena.cluster.jobs import parse_settings
 from qarena.core.errors import InputError, QarenaError
 from qarena.games.sokoban.files import read_levels
 from qarena.games.sokoban.level import Level
 from qarena.games.sokoban.replay import solves
-from qarena.learning.paths import PathsAgent
-from qarena.learning.paths_table import NO_WAY
+from qarena.inference.stored_tasks import parse_spec
+from qarena.learning.agent import Agent
+from qarena.learning.registry import ALGORITHMS
 from qarena.learning.task import TaskSpec
 from qarena.run import Run, resume, train
-from qarena.store.runs import Runs
-from qarena.stored_tasks import parse_spec
+from qarena.store.disk.runs import Runs
 
 DEFAULT_TIME = "5m"
 
@@ -103,7 +103,7 @@ def task_of(run: Run) -> TaskSpec:
     folder = Runs().find(run.folder or run.name)
     if folder.manifest.tasks == ("sokoban",):
         spec = parse_spec(folder.task_spec("sokoban"), f"run {run.name}")
-        if spec.recipe.learner == "paths":
+        if ALGORITHMS[spec.recipe.learner].solves_levels:
             return spec
     raise InputError(f"run {run.name} is not one of solving Sokoban: use `qarena resume` for it")
 
@@ -111,21 +111,21 @@ def task_of(run: Run) -> TaskSpec:
 def solutions(run: Run) -> list[Solution]:
     """What the run's table now gives for each of its levels. Each solution has been replayed, step by step."""
     agent = run.agent("sokoban")
-    if not isinstance(agent, PathsAgent):
+    if not agent.task.algorithm.solves_levels:
         raise InputError(f"run {run.name} learned Sokoban by the {agent.task.spec.preset} preset: use eval or query")
-    return [_answer(agent, place, level) for place, level in enumerate(agent.task.levels)]
+    return [_answer(agent, place, cast(Level, level)) for place, level in enumerate(agent.task.levels)]
 
 
-def _answer(agent: PathsAgent, place: int, level: Level) -> Solution:
+def _answer(agent: Agent, place: int, level: Level) -> Solution:
     game: Any = agent.rules.game
-    table, state = agent.paths, game.opening(place)
-    row = table.row(table.key(state))
-    if row["proven"] == NO_WAY:
-        return Solution(level, None, "unsolvable" if row["estimate"] == NO_WAY else "budget")
+    state = game.opening(place)
+    actions, final = agent.value_table.proof(state)
+    if actions is None:
+        return Solution(level, None, "unsolvable" if final else "budget")
     pushes = []
-    for action, after in table.follow(state):
+    for action in actions:
         pushes.append(game.name_action(state, action))
-        state = after
+        state = agent.rules.play(state, action)[0]
     if not solves(level, solution := "".join(pushes)):
         raise QarenaError(f"the table's solution of level {level.number} does not solve it: the table is damaged")
-    return Solution(level, solution, shortest=len(pushes) <= int(row["estimate"]))
+    return Solution(level, solution, shortest=final)

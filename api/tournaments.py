@@ -5,12 +5,12 @@ from contextlib import closing, nullcontext
 
 from qarena.arena.referee import Referee
 from qarena.arena.saved_games import header_line
-from qarena.arena.schedule import Bout, Count, Format, Outcome, schedule
+from qarena.arena.schedule import Count, MatchBatch, Outcome, TournamentFormat, schedule
 from qarena.arena.standings import Tournament, tabulate
+from qarena.cluster.distributed_matches import MatchPlacement, play_batches
 from qarena.core.errors import InputError
-from qarena.lineup import Lineup, PathLike
-from qarena.spreading import Spread, play_bouts
-from qarena.store.files import Place
+from qarena.inference.player_loader import Lineup, PathLike
+from qarena.store.disk.storage_path import StoragePath
 
 OnProgress = Callable[[int, int], None]
 
@@ -36,7 +36,10 @@ def tournament(
 
     `progress` is told how many games, or matches, have been played, and how many there will be.
     """
-    form, spread = Format.of(games, first_to, matches, opening, seed), Spread(workers, ray, in_process)
+    form, spread = (
+        TournamentFormat.of(games, first_to, matches, opening, seed),
+        MatchPlacement(workers, ray, in_process),
+    )
     names = [one for some in players for one in (some if isinstance(some, list | tuple) else [some])]
     with closing(Lineup(str(game), names, levels, runs, redis)) as lineup:
         if lineup.attended:
@@ -45,25 +48,25 @@ def tournament(
 
 
 def hold(
-    lineup: Lineup, form: Format, spread: Spread, save: PathLike | None, progress: OnProgress | None
+    lineup: Lineup, form: TournamentFormat, spread: MatchPlacement, save: PathLike | None, progress: OnProgress | None
 ) -> Tournament:
     referee = Referee(lineup.rules, form.seed, form.opening)
-    bouts = schedule(form, referee, lineup.players, lineup.attended)
-    total, report = sum(len(bout.numbers) for bout in bouts), progress or (lambda done, total: None)
+    batches = schedule(form, referee, lineup.players, lineup.attended)
+    total, report = sum(len(batch.numbers) for batch in batches), progress or (lambda done, total: None)
 
-    def played() -> Iterator[tuple[Bout, Outcome]]:
+    def played() -> Iterator[tuple[MatchBatch, Outcome]]:
         done = 0
         report(done, total)
-        for bout, outcome in zip(bouts, outcomes, strict=True):
+        for batch, outcome in zip(batches, outcomes, strict=True):
             if file:
                 file.write("".join(outcome.lines).encode())
-            done += len(bout.numbers)
+            done += len(batch.numbers)
             report(done, total)
-            yield bout, outcome
+            yield batch, outcome
 
     with (
-        Place.at(save).writing() if save else nullcontext() as file,
-        closing(play_bouts(lineup, form, referee, bouts, spread, saving=bool(save))) as outcomes,
+        StoragePath.at(save).writing() if save else nullcontext() as file,
+        closing(play_batches(lineup, form, referee, batches, spread, saving=bool(save))) as outcomes,
     ):
         if file:
             file.write(header_line(lineup.rules, lineup.options).encode())

@@ -10,10 +10,9 @@ from qarena.arena.players import BASELINES, table_chooser
 from qarena.arena.playouts import Playout, play_out
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
-from qarena.games.twenty48 import Twenty48, largest_tile
 from qarena.learning.agent import Agent
 from qarena.learning.policy import policy
-from qarena.learning.search import check_depth
+from qarena.learning.search.searcher import check_depth
 from qarena.learning.task import Task
 
 GAMES = 1000
@@ -58,13 +57,13 @@ def _alone(agent: Agent, games: int, depth: int, seed: int) -> Evaluation:
     details: dict[str, Any] = {"games": games, "mean_score": score}
     intervals: dict[str, Any] = {"mean_score": mean_interval(scores)}
     headline = f"mean score {score:,.0f}" if abs(score) >= 100 else f"mean score {score:.3g}"
-    if isinstance(rules.game, Twenty48):
-        tiles = [largest_tile(end) for end in ends]
-        counts = {str(2**power): sum(tile >= 2**power for tile in tiles) for power in range(7, 16)}
-        details |= {"mean_max_tile": float(np.mean(tiles)), "reached": {tile: n / games for tile, n in counts.items()}}
-        reached = {tile: _share_interval(count, games) for tile, count in counts.items()}
-        intervals |= {"mean_max_tile": mean_interval(tiles), "reached": reached}
-        headline += f", 2048 in {counts['2048'] / games:.0%}"
+    if metric := rules.definition.end_metric:
+        figures, mean = list(map(metric.measure, ends)), f"mean_{metric.name}"
+        counts = {str(milestone): sum(figure >= milestone for figure in figures) for milestone in metric.milestones}
+        details |= {mean: float(np.mean(figures)), "reached": {name: n / games for name, n in counts.items()}}
+        reached = {name: _share_interval(count, games) for name, count in counts.items()}
+        intervals |= {mean: mean_interval(figures), "reached": reached}
+        headline += f", {metric.goal} in {counts[str(metric.goal)] / games:.0%}"
     return Evaluation("mean score", score, headline, details | {"intervals": intervals})
 
 
@@ -92,10 +91,10 @@ def _against_baselines(agent: Agent, games: int, depth: int, seed: int) -> Evalu
     rules, player = agent.rules, table_chooser(agent, depth)
     against: dict[str, dict[str, Any]] = {}
     for name, kind in BASELINES.items():
-        rival, points = policy(rules, kind, agent.values.estimator()), []
+        opponent, points = policy(rules, kind, agent.value_table.q_function()), []
         for number in range(games):
             chance, side = seeded(seed, number), -1 if number % 2 else 1
-            played = play_out(rules, [player, rival][::side], rules.start(chance), chance, seeded(seed, number, 1))
+            played = play_out(rules, [player, opponent][::side], rules.start(chance), chance, seeded(seed, number, 1))
             points.append((1 + side * float(np.sign(played.score))) / 2)
         results = {"wins": points.count(1), "draws": points.count(0.5), "losses": points.count(0)}
         against[name] = results | {"score": sum(points) / games, "interval": _share_interval(sum(points), games)}

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from qarena.arena import gate
+from qarena.arena import sequential_test
 from qarena.arena.players import BASELINES, Player, baseline, by_table
-from qarena.arena.playouts import has_levels
 from qarena.arena.ratings import Trial, fit
 from qarena.arena.referee import POINTS, Referee, compare
 from qarena.arena.standings import trial_of
@@ -126,28 +125,30 @@ class _Meeting:
         self._duel = referee.rules.facts.players == 2
         self._more_solved = 0
 
-    def friendly(self, entrant: Entrant, rival: Player) -> None:
+    def friendly(self, entrant: Entrant, opponent: Player) -> None:
         trials = self._referee.most_games(_DUEL_TRIALS if self._duel else _SOLO_TRIALS)
-        list(self._scores(entrant, rival, trials))
+        list(self._scores(entrant, opponent, trials))
 
-    def challenge(self, champion: int, rival: Player) -> gate.Decision:
+    def challenge(self, champion: int, opponent: Player) -> sequential_test.Decision:
         """Levels are no sample that more games could refine: there more levels solved win, then more done shorter."""
-        if not has_levels(self._referee.rules):
-            return gate.decide(self._scores(champion, rival, gate.MOST_TRIALS))
+        if not self._referee.rules.definition.has_levels:
+            return sequential_test.decide(self._scores(champion, opponent, sequential_test.MOST_TRIALS))
         self._more_solved = 0
-        scores = list(self._scores(champion, rival, self._referee.most_games(_GATE_LEVELS)))
+        scores = list(self._scores(champion, opponent, self._referee.most_games(_GATE_LEVELS)))
         mean = sum(scores) / len(scores)
-        return gate.Decision("passed" if (self._more_solved, mean) > (0, gate.EQUAL) else "failed", len(scores), mean)
+        return sequential_test.Decision(
+            "passed" if (self._more_solved, mean) > (0, sequential_test.EQUAL) else "failed", len(scores), mean
+        )
 
-    def _scores(self, entrant: Entrant, rival: Player, trials: int) -> Iterator[float]:
+    def _scores(self, entrant: Entrant, opponent: Player, trials: int) -> Iterator[float]:
         referee, results = self._referee, self._results.setdefault((self._checkpoint, entrant), Counter())
         draw = self._checkpoint, entrant if isinstance(entrant, int) else -1 - BASELINES[entrant]
         for number in range(trials):
             self._pause()
             if self._duel:
-                letters = "".join(referee.duel(self._player, rival, draw, 2 * number + leg)[1] for leg in (0, 1))
+                letters = "".join(referee.duel(self._player, opponent, draw, 2 * number + leg)[1] for leg in (0, 1))
             else:
-                mine, theirs = (referee.solo(player, draw, number, trials) for player in (self._player, rival))
+                mine, theirs = (referee.solo(player, draw, number, trials) for player in (self._player, opponent))
                 self._more_solved += math.isfinite(mine.score) - math.isfinite(theirs.score)
                 letters = compare(mine.score, theirs.score)
             results[letters] += 1

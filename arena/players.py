@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from qarena.arena.playouts import Chooser
 from qarena.core.errors import InputError
-from qarena.core.jit import kernel
+from qarena.core.jit.decorators import kernel
 from qarena.core.random import Random, seeded
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.learning.agent import Agent
-from qarena.learning.method import Estimator
-from qarena.learning.policy import BARE, HEURISTIC, RANDOM, SOONER, TABLE, Guesses, policy
-from qarena.learning.search import Searcher, check_depth
+from qarena.learning.algorithm import QFunction
+from qarena.learning.policy import BARE, HEURISTIC, RANDOM, SOONER, TABLE, HeuristicQ, policy
+from qarena.learning.search.searcher import Searcher, check_depth
 
 BASELINES = {"random": RANDOM, "heuristic": HEURISTIC}
 MOST_SOLVED_POSITIONS = 100_000
@@ -35,14 +35,14 @@ class Player:
 
 def baseline(rules: Rules, name: str, beside: Agent | None = None) -> Player:
     """`beside` changes nothing in its play, but lets it use the kernels that are compiled for that agent."""
-    values: Estimator | None = beside.values.estimator() if beside else None
+    values: QFunction | None = beside.value_table.q_function() if beside else None
     return Player(name, policy(rules, BASELINES[name], values))
 
 
 def table_chooser(agent: Agent, depth: int = 1, bare: bool = False) -> Chooser:
     check_depth(depth)
     if depth == 1:
-        return policy(agent.rules, BARE if bare else TABLE, agent.values.estimator())
+        return policy(agent.rules, BARE if bare else TABLE, agent.value_table.q_function())
     return _greedy(lambda state: agent.rate(state, depth, only_best=True))
 
 
@@ -52,7 +52,7 @@ def by_table(name: str, agent: Agent, depth: int = 1, bare: bool = False) -> Pla
 
 def by_search(name: str, rules: Rules, depth: int) -> Player:
     check_depth(depth)
-    searcher, guesses = Searcher(rules), Guesses(rules.sign)
+    searcher, guesses = Searcher(rules), HeuristicQ(rules.sign)
     chooser = _greedy(lambda state: searcher.rate(guesses, state, depth, only_best=True))
     return Player(name, chooser, lambda state: searcher.rate(guesses, state, depth))
 

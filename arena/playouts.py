@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.intrinsics import borrowed
-from qarena.core.jit import inline, kernel
+from qarena.core.jit.decorators import inline, kernel
+from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import Random
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
@@ -28,10 +28,6 @@ class Playout(NamedTuple):
     end: State
 
 
-def has_levels(rules: Rules) -> bool:
-    return hasattr(rules.game, "opening")
-
-
 def choose(rules: Rules, chooser: Chooser, state: State, ties: Random) -> int:
     return _choose(rules.game, chooser, state, ties) if isinstance(chooser, Policy) else chooser(state, ties)
 
@@ -41,7 +37,7 @@ def play_out(rules: Rules, seats: Sequence[Chooser], state: State, chance: Rando
 
     A level is given up at a plain dead end, or when the player goes in circles.
     """
-    first, second, level = seats[0], seats[-1], has_levels(rules)
+    first, second, level = seats[0], seats[-1], rules.definition.has_levels
     actions = np.empty(MAX_MOVES_ON_A_LEVEL if level else MAX_MOVES, np.int64)
     if isinstance(first, Policy) and isinstance(second, Policy):
         moves, score, state = _play_out(rules.game, first, second, state, rules.sign, chance, ties, actions, level)
@@ -58,7 +54,7 @@ def play_out(rules: Rules, seats: Sequence[Chooser], state: State, chance: Rando
 def advance(rules: Rules, state: State, action: int, chance: Random) -> tuple[State, float]:
     """The position in which the next move is made, and the mover's reward."""
     after, reward = rules.play(state, action)
-    return rules.roll(after, chance) if rules.facts.chance and rules.legal(after) else after, reward
+    return rules.sample_outcome(after, chance) if rules.facts.chance and rules.legal(after) else after, reward
 
 
 def move_names(rules: Rules, state: State, actions: np.ndarray, chance: Random) -> list[str]:
@@ -72,14 +68,14 @@ def hopeless(game: Game, state: State, moves: int, watch: np.ndarray) -> bool:
     if moves & moves - 1 == 0:  # as in Brent's cycle detection, the watched position changes ever more rarely
         watch[0], watch[1] = key, 0
     watch[1] += key == watch[0]
-    plain, value = game.glance(state)
+    plain, value = game.known_value(state)
     return watch[1] > _RETURNS or (plain and value < -MAX_MOVES_ON_A_LEVEL)
 
 
 @inline
 def _advance(game: Game, state: State, action: int, chance: Random) -> tuple[State, float]:
     after, reward = game.play(state, action)
-    return after if game.over(after) else game.roll(after, chance), reward
+    return after if game.over(after) else game.sample_outcome(after, chance), reward
 
 
 @kernel

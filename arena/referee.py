@@ -8,7 +8,7 @@ import numpy as np
 import xxhash
 
 from qarena.arena.players import Player
-from qarena.arena.playouts import advance, has_levels, play_out
+from qarena.arena.playouts import advance, play_out
 from qarena.core.random import Random, mix, seeded
 from qarena.games.contract import State
 from qarena.games.rules import Rules
@@ -53,13 +53,13 @@ class Referee:
     def solo(self, player: Player, draw: Sequence[int], number: int, of: int) -> Played:
         """Game `number` of a series `of` so many. In a game of levels, those are spread evenly over the levels."""
         game: Any = self.rules.game
-        level = number * game.openings() // of if has_levels(self.rules) else None
+        level = number * game.openings() // of if self.rules.definition.has_levels else None
         return self._play([player], (*draw, number), 0, level, self.opening)
 
     def most_games(self, games: int) -> int:
         """A level is played only once."""
         game: Any = self.rules.game
-        return min(games, game.openings()) if has_levels(self.rules) else games
+        return min(games, game.openings()) if self.rules.definition.has_levels else games
 
     def _play(self, seats: list[Player], draw: Sequence[int], leg: int, level: int | None, opening: int) -> Played:
         rules, seed = self.rules, self.seed
@@ -95,7 +95,7 @@ def compare(score: float, other: float) -> str:
 
 
 def usual_opening(rules: Rules) -> int:
-    """A fifth of a random game: 1 move of tic-tac-toe, which loses nothing, and 4 of Connect Four.
+    """The length of an opening is a fifth of a random game, and at least one move.
 
     Games of chance and solo games need none to be distinct.
     """

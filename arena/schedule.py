@@ -7,19 +7,17 @@ from itertools import combinations
 from typing import NamedTuple, Self
 
 from qarena.arena.players import Player
-from qarena.arena.playouts import has_levels
 from qarena.arena.referee import UNPLAYED, Played, Referee
 from qarena.arena.saved_games import game_line
 from qarena.core.errors import InputError
 from qarena.core.units import parse_count
-from qarena.games.twenty48 import Twenty48, largest_tile
 
 GAMES = 200
 MOST_GAMES = 1_000_000
 MOST_PLAYERS = 32
 MOST_OPENING = 1000
 
-_BOUTS_PER_PAIR = 100
+_BATCHES_PER_PAIR = 100
 _MOST_PAIRS_FROM_START = 10
 _SERIES, _FROM_START, _MATCH = range(3)
 
@@ -27,7 +25,7 @@ Count = str | int | None
 
 
 @dataclass(frozen=True)
-class Format:
+class TournamentFormat:
     games: int | None = None
     """For each pair of players; in matches, the most that one may take."""
     first_to: int | None = None
@@ -57,7 +55,7 @@ class Format:
         return self.games or max(100, 20 * (self.first_to or 0))
 
 
-class Bout(NamedTuple):
+class MatchBatch(NamedTuple):
     players: tuple[int, ...]
     numbers: range
     """Of games, or of matches."""
@@ -73,8 +71,8 @@ class Outcome:
     """The results of pairs of games, for the first of the bout's players."""
     scores: list[float] = field(default_factory=list)
     """Of solo games."""
-    tiles: list[int] = field(default_factory=list)
-    """The largest in each game of 2048."""
+    end_figures: list[int] = field(default_factory=list)
+    """What the game's `end_metric` measured in each solo game."""
     matches: Counter[str] = field(default_factory=Counter)
     digests: list[int] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
@@ -84,31 +82,37 @@ class Outcome:
         self.pairs.update(other.pairs)
         self.matches.update(other.matches)
         self.scores += other.scores
-        self.tiles += other.tiles
+        self.end_figures += other.end_figures
         self.digests += other.digests
 
 
-def schedule(form: Format, referee: Referee, players: Sequence[Player], attended: bool = False) -> list[Bout]:
+def schedule(
+    form: TournamentFormat, referee: Referee, players: Sequence[Player], attended: bool = False
+) -> list[MatchBatch]:
     """Every pairing gets on at the same pace. A person, if `attended`, is spared the extra games from the start."""
     rules = referee.rules
     if not 2 <= len(players) <= MOST_PLAYERS:
         raise InputError(f"a tournament takes from 2 to {MOST_PLAYERS} players: name some, such as random heuristic")
     if rules.facts.players == 1 and (form.first_to or form.opening):
         raise InputError(f"{rules.facts.name} has one player, so --first-to and --opening do not apply: use --games N")
-    usual = MOST_GAMES if has_levels(rules) else GAMES
+    usual = MOST_GAMES if rules.definition.has_levels else GAMES
     total = form.matches if form.first_to else referee.most_games(form.games or usual)
     least = 1 if form.first_to else rules.facts.players
-    size = least * -(-total // (least * _BOUTS_PER_PAIR))
+    size = least * -(-total // (least * _BATCHES_PER_PAIR))
     groups = list(combinations(range(len(players)), rules.facts.players))
-    bouts = [Bout(group, range(total)[at : at + size], total) for at in range(0, total, size) for group in groups]
+    batches = [
+        MatchBatch(group, range(total)[at : at + size], total) for at in range(0, total, size) for group in groups
+    ]
     if referee.opening and not (form.first_to or attended):
         extra = 2 * min(_MOST_PAIRS_FROM_START, -(-total // 20))
-        bouts += [Bout(group, range(at, at + 2), extra, True) for at in range(0, extra, 2) for group in groups]
-    return bouts
+        batches += [MatchBatch(group, range(at, at + 2), extra, True) for at in range(0, extra, 2) for group in groups]
+    return batches
 
 
-def play_bout(form: Format, referee: Referee, players: Sequence[Player], bout: Bout, saving: bool) -> Outcome:
-    outcome, seated = Outcome(), [players[at] for at in bout.players]
+def play_batch(
+    form: TournamentFormat, referee: Referee, players: Sequence[Player], batch: MatchBatch, saving: bool
+) -> Outcome:
+    outcome, seated = Outcome(), [players[at] for at in batch.players]
 
     def keep(played: Played, number: int, **notes: int) -> None:
         outcome.digests.append(played.digest)
@@ -117,25 +121,25 @@ def play_bout(form: Format, referee: Referee, players: Sequence[Player], bout: B
             outcome.lines.append(game_line(referee.rules, names, played, notes))
 
     if len(seated) == 1:
-        for number in bout.numbers:
-            played = referee.solo(seated[0], (), number, bout.of)
+        for number in batch.numbers:
+            played = referee.solo(seated[0], (), number, batch.of)
             outcome.scores.append(played.score)
-            if isinstance(referee.rules.game, Twenty48):
-                outcome.tiles.append(largest_tile(played.end))
+            if metric := referee.rules.definition.end_metric:
+                outcome.end_figures.append(metric.measure(played.end))
             keep(played, number)
     elif form.first_to is None:
-        draw, results = (*bout.players, _FROM_START if bout.from_start else _SERIES), ""
-        for number in bout.numbers:
-            played, result = referee.duel(seated[0], seated[1], draw, number, opened=not bout.from_start)
+        draw, results = (*batch.players, _FROM_START if batch.from_start else _SERIES), ""
+        for number in batch.numbers:
+            played, result = referee.duel(seated[0], seated[1], draw, number, opened=not batch.from_start)
             results += result
             keep(played, number)
         outcome.pairs.update(_in_pairs(results))
     else:
-        for match in bout.numbers:
+        for match in batch.numbers:
             # Who moves first changes from one match to the next too, or the first named would have an edge.
             results, tally = UNPLAYED * (match % 2), Counter[str]()
             while max(tally["w"], tally["l"]) < form.first_to and tally.total() < form.longest_match:
-                played, result = referee.duel(seated[0], seated[1], (*bout.players, _MATCH, match), len(results))
+                played, result = referee.duel(seated[0], seated[1], (*batch.players, _MATCH, match), len(results))
                 keep(played, len(results), match=match + 1)
                 results += result
                 tally[result] += 1

@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import BaseModel
 
 from qarena.arena.evaluation import mean_interval
-from qarena.arena.playouts import has_levels
 from qarena.arena.ratings import Estimate, Result, Trial, fit
 from qarena.arena.referee import POINTS, UNPLAYED, Referee, compare
-from qarena.arena.schedule import Bout, Format, Outcome
+from qarena.arena.schedule import MatchBatch, Outcome, TournamentFormat
+from qarena.games.definition import GameDefinition
 
 
 class Interval(BaseModel):
@@ -45,7 +45,7 @@ class Standing(BaseModel):
     mean_score: Interval | None = None
     """In a solo game."""
     mean_max_tile: Interval | None = None
-    """In 2048."""
+    """In a game whose `end_metric` is its largest tile."""
     solved: int | None = None
     """In a game of levels."""
 
@@ -91,12 +91,14 @@ def trial_of(a: int, b: int, letters: str) -> Trial:
     return (*games, *(Result(b, a, 1 - POINTS[letter]) for letter in letters[1:] if letter != UNPLAYED))
 
 
-def tabulate(form: Format, referee: Referee, names: Sequence[str], bouts: Iterable[tuple[Bout, Outcome]]) -> Tournament:
+def tabulate(
+    form: TournamentFormat, referee: Referee, names: Sequence[str], batches: Iterable[tuple[MatchBatch, Outcome]]
+) -> Tournament:
     rated: dict[tuple[int, ...], Outcome] = {}
     from_start: dict[tuple[int, ...], Outcome] = {}
-    for bout, outcome in bouts:
-        (from_start if bout.from_start else rated).setdefault(bout.players, Outcome()).add(outcome)
-    duel, levels = referee.rules.facts.players == 2, has_levels(referee.rules)
+    for batch, outcome in batches:
+        (from_start if batch.from_start else rated).setdefault(batch.players, Outcome()).add(outcome)
+    duel, levels = referee.rules.facts.players == 2, referee.rules.definition.has_levels
     pairings = list(combinations(range(len(names)), 2))
     if duel:
         trials = {trial_of(a, b, letters): n for a, b in pairings for letters, n in rated[a, b].pairs.items()}
@@ -111,7 +113,7 @@ def tabulate(form: Format, referee: Referee, names: Sequence[str], bouts: Iterab
     players = []
     for at in order:
         rating, low, high = ratings.gap(at, anchor)
-        own = {} if duel else _alone(rated[at,], levels)
+        own = {} if duel else _alone(rated[at,], referee.rules.definition)
         players.append(Standing(name=names[at], rating=rating, low=low, high=high, **own))
     pairs = [
         Pair(a=names[a], b=names[b], places=(order.index(a), order.index(b)), gap=_interval(ratings.gap(a, b)), **more)
@@ -145,10 +147,13 @@ def _solo(a: Outcome, b: Outcome, levels: bool) -> dict[str, Any]:
     return details if levels else details | {"score_gap": _mean(np.subtract(a.scores, b.scores).tolist())}
 
 
-def _alone(outcome: Outcome, levels: bool) -> dict[str, Any]:
-    if levels:
+def _alone(outcome: Outcome, definition: GameDefinition) -> dict[str, Any]:
+    if definition.has_levels:
         return {"solved": int(np.isfinite(outcome.scores).sum())}
-    return {"mean_score": _mean(outcome.scores), "mean_max_tile": _mean(outcome.tiles) if outcome.tiles else None}
+    metric = definition.end_metric
+    return {"mean_score": _mean(outcome.scores)} | (
+        {f"mean_{metric.name}": _mean(outcome.end_figures)} if metric else {}
+    )
 
 
 def _by_seed(scores: list[list[float]], pairings: list[tuple[int, int]]) -> dict[Trial, int]:

@@ -21,15 +21,16 @@ from benchmarks.connect4 import accuracy, solved_positions
 from qarena import Agent
 from qarena.arena.evaluation import evaluate
 from qarena.cluster.jobs import parse_settings
-from qarena.games.connect4 import random_walks
+from qarena.games.connect4.game import random_walks
 from qarena.games.rules import Rules
-from qarena.learning.learner import Progress
-from qarena.learning.task import Task, plan_task
-from qarena.store.connection import in_memory
-from qarena.store.follower import Follower
-from qarena.store.keeper import Keeper
-from qarena.store.table import Table
-from qarena.store.writer import Writer
+from qarena.learning.algorithm import Progress
+from qarena.learning.settings import plan_task
+from qarena.learning.task import Task
+from qarena.store.redis.client import in_memory
+from qarena.store.redis.log_reader import LogReader
+from qarena.store.redis.table import Table
+from qarena.store.redis.table_manager import TableManager
+from qarena.store.redis.writer import Writer
 
 
 @dataclass(frozen=True)
@@ -55,23 +56,23 @@ TRIALS = {
 def rounds(task: Task, replicas: int, episodes: int, seed: int) -> Iterator[Callable[[], Agent]]:
     """Plays on for ever. After each round it gives a way to read the store's table."""
     table = Table(in_memory(), "replicas", task.name, task.schema)
-    keeper = Keeper(table, epoch=1, grace_seconds=0)
-    keeper.take_over()
-    keeper.restore(None)
-    learners = [task.learner([seed, replica], 1) for replica in range(replicas)]
-    writers = [Writer(table, keeper.issue(f"{task.name}-{at}"), one.table) for at, one in enumerate(learners)]
+    manager = TableManager(table, epoch=1, grace_seconds=0)
+    manager.take_over()
+    manager.restore(None)
+    learners = [task.algorithm.learner([seed, replica], 1) for replica in range(replicas)]
+    writers = [Writer(table, manager.issue(f"{task.name}-{at}"), one.table) for at, one in enumerate(learners)]
     states = [writer.pull() for writer in writers]
 
     def agent() -> Agent:
-        reader = task.agent()
-        Follower(table, reader.table).catch_up()
+        reader = Agent(task)
+        LogReader(table, reader.table).catch_up()
         return reader
 
     while True:
         for place, (learner, writer) in enumerate(zip(learners, writers, strict=True)):
-            progress = Progress(states[place].tally.episodes, place, replicas)
+            progress = Progress(states[place].stats.episodes, place, replicas)
             states[place] = writer.sync(learner.train(writer.reserve(episodes), math.inf, progress))
-            keeper.maintain()
+            manager.maintain()
         yield agent
 
 

@@ -22,8 +22,8 @@ import psutil
 
 from benchmarks.common import QARENA, qarena, report, scratch_runs
 from qarena.core.random import seeded
+from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.learning.task import make
 
 TABLES = {"tictactoe": ["--episodes", "100k"], "connect4": ["--episodes", "200k", "--preset", "classic"]}
 _QUIET = ["--set", "tournament_share=0", "--set", "evaluation_games=0"]

@@ -23,16 +23,17 @@ import numpy as np
 from benchmarks.common import qarena, report, scratch_runs
 from qarena import Run, train
 from qarena.cluster.private_redis import PrivateRedis, installed_server
-from qarena.learning.learner import Tally
-from qarena.learning.rows import Replica, Rows
-from qarena.learning.task import Task, plan_task
-from qarena.reading import open_reference
-from qarena.store.connection import connect
-from qarena.store.folding import folded_segments
-from qarena.store.keeper import Keeper
+from qarena.inference.table_reader import open_reference
+from qarena.learning.settings import plan_task
+from qarena.learning.task import Task
+from qarena.store.redis.client import connect
+from qarena.store.redis.compaction import compacted_segments
+from qarena.store.redis.table import Table
+from qarena.store.redis.table_manager import TableManager
+from qarena.store.redis.writer import Writer
+from qarena.store.rows import Replica, Rows
 from qarena.store.segments import change_layout
-from qarena.store.table import Table
-from qarena.store.writer import Writer
+from qarena.store.train_stats import TrainStats
 
 Results = dict[str, Any]
 
@@ -88,18 +89,18 @@ def scaling(redis: str, _: str) -> Results:
 
     results = {}
     for rows in (_ROWS, 10 * _ROWS):
-        keeper = Keeper(Table(connect(redis), f"rows-{rows}", task.name, task.schema), epoch=1)
-        keeper.restore(None)
-        replica = Scripted(task.learner([0], 1).table)
-        writer = Writer(keeper.table, keeper.issue("writer"), replica)  # type: ignore[arg-type]
-        other = Writer(keeper.table, keeper.issue("other"), task.learner([1], 1).table)
+        manager = TableManager(Table(connect(redis), f"rows-{rows}", task.name, task.schema), epoch=1)
+        manager.restore(None)
+        replica = Scripted(task.algorithm.learner([0], 1).table)
+        writer = Writer(manager.table, manager.issue("writer"), replica)  # type: ignore[arg-type]
+        other = Writer(manager.table, manager.issue("other"), task.algorithm.learner([1], 1).table)
         writer.pull()
         replica.changes = changes(rows)
-        writer.sync(Tally())
-        keeper.fold()
+        writer.sync(TrainStats())
+        manager.compact()
         other.pull()
         replica.changes, before = changes(_CHANGED_ROWS), writer.bytes_sent
-        rounds = [(seconds(writer.sync, Tally()), seconds(other.pull)) for _ in range(15)]
+        rounds = [(seconds(writer.sync, TrainStats()), seconds(other.pull)) for _ in range(15)]
         results[f"{rows:,} rows"] = {
             "changed_rows": _CHANGED_ROWS,
             "bytes_a_sync": (writer.bytes_sent - before) // len(rounds),
@@ -177,7 +178,7 @@ def _ntuple_queries(run: Run) -> Results:
 
 def _costs_of_the_log(table: Table, task: Task) -> Results:
     """To merge the entries that the run has left into a warm replica, and to fold them into its snapshot."""
-    replica, state = task.learner([0], 1).table, table.state()
+    replica, state = task.algorithm.learner([0], 1).table, table.state()
     entries = table.view(state.generation, state.trimmed).entries
 
     def merge() -> None:
@@ -185,12 +186,12 @@ def _costs_of_the_log(table: Table, task: Task) -> Results:
             for changes in table.pieces(entry, table.changes):
                 replica.apply(changes)
 
-    def fold() -> None:
-        table.upload("snapshot:benchmark", folded_segments(table, replace(table.view(), entries=entries)))
+    def compact() -> None:
+        table.upload("snapshot:benchmark", compacted_segments(table, replace(table.view(), entries=entries)))
 
     merge()
     size = sum(entry.size for entry in entries)
-    return {f"{work.__name__}_ms_a_megabyte": round(1e9 * seconds(work) / size, 2) for work in (merge, fold) if size}
+    return {f"{work.__name__}_ms_a_megabyte": round(1e9 * seconds(work) / size, 2) for work in (merge, compact) if size}
 
 
 _PARTS = {part.__name__: part for part in (scaling, exact, ntuple)}

@@ -5,10 +5,10 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from qarena.games.drawing import Cell, move_cells
 from qarena.games.rules import Rules
 from qarena.learning.agent import Answer
-from qarena.learning.drawing import RESULTS, show_value
+from qarena.render.answers import RESULTS, show_value
+from qarena.render.boards import Cell, move_cells
 
 _STYLES = {"X": "bold red", "O": "bold yellow", "#": "dim", "$": "yellow", "*": "green", ".": "cyan"}
 _BEST = "bold green"

@@ -12,7 +12,7 @@ from qarena.core.errors import InputError
 from qarena.core.units import parse_count
 
 if TYPE_CHECKING:
-    from qarena.games.checker import Report
+    from qarena.games.checker.random_games import CheckReport
 
 _MOST_POSITIONS = 1_000_000
 _MOVES_SHOWN = 200
@@ -34,13 +34,14 @@ def check_game(game: str, positions: str, seed: int, pairs: tuple[str, ...], as_
     if count > _MOST_POSITIONS:
         raise InputError(f"--positions can be {_MOST_POSITIONS:,} at most: check again with another --seed instead")
 
-    from qarena.games.checker import Unfit, check
-    from qarena.learning.task import make, plan_task
+    from qarena.games.checker.random_games import InvalidGame, check
+    from qarena.games.registry import make
+    from qarena.learning.settings import plan_task
 
     options = dict(pair.partition("=")[::2] for pair in pairs)
     try:
         subject = make(game, plan_task(game, settings=options).options)
-    except Unfit as refusal:
+    except InvalidGame as refusal:
         subject = refusal.game
     report = check(subject, count, seed)
     if as_json:
@@ -50,7 +51,7 @@ def check_game(game: str, positions: str, seed: int, pairs: tuple[str, ...], as_
     sys.exit(0 if report.passed else 1)
 
 
-def _print_report(report: "Report") -> None:
+def _print_report(report: "CheckReport") -> None:
     click.echo(f"{report.game}: looked at {report.positions:,} positions of {report.games:,} random games")
     for law in report.laws:
         click.echo(f"  {click.style(law.verdict.ljust(9), _COLOURS[law.verdict])} {law.law}")

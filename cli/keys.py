@@ -14,9 +14,8 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from qarena.cli.sitting import DIRECTIONS, Sitting, read_move
+from qarena.cli.interactive_game import DIRECTIONS, InteractiveGame, read_move
 
-_DELAY_SECONDS = {"2048": 0.03, "sokoban": 0.25}
 _FRAME_SECONDS = 0.03
 _KEY = re.compile(r"\x1b(?:\[[0-9;]*|O).|.", re.DOTALL)
 _ARROWS = dict(zip("DACB", DIRECTIONS, strict=True))
@@ -24,60 +23,64 @@ _LETTERS = dict(zip("awds", DIRECTIONS, strict=True))
 _QUIT = ("q", "\x04")
 
 
-def suits_keys(sitting: Sitting) -> bool:
+def suits_keys(interactive: InteractiveGame) -> bool:
     terminal = sys.stdin and sys.stdin.isatty() and Console().is_interactive
-    return bool(terminal) and sitting.rules.facts.name in _DELAY_SECONDS
+    return bool(terminal) and interactive.rules.definition.key_delay is not None
 
 
-def play_by_keys(sitting: Sitting, delay: float | None) -> None:
+def play_by_keys(interactive: InteractiveGame, delay: float | None) -> None:
     console, paused, drawn_at = Console(markup=False, highlight=False), False, 0.0
-    delay = _DELAY_SECONDS[sitting.rules.facts.name] if delay is None else delay
+    delay = interactive.rules.definition.key_delay if delay is None else delay
     with _keyboard() as read_keys, Live(console=console, screen=True, auto_refresh=False) as screen:
         keys: list[str] = []
         while not set(keys) & set(_QUIT):
-            running = sitting.watched and not paused and not sitting.over
+            running = interactive.watched and not paused and not interactive.over
             if not running or time.monotonic() - drawn_at >= min(delay or _FRAME_SECONDS, _FRAME_SECONDS):
-                screen.update(_screen(sitting, paused), refresh=True)
+                screen.update(_screen(interactive, paused), refresh=True)
                 drawn_at = time.monotonic()
             keys = read_keys(delay if running else None)
             for key in keys:
-                paused = _press(sitting, key, paused)
+                paused = _press(interactive, key, paused)
             if running and not keys:
-                sitting.let_move()
-    console.print(sitting.picture(), sitting.verdict() if sitting.over else f"Left unfinished: {sitting.tally()}.")
+                interactive.let_move()
+    console.print(
+        interactive.picture(), interactive.verdict() if interactive.over else f"Left unfinished: {interactive.tally()}."
+    )
 
 
-def _press(sitting: Sitting, key: str, paused: bool) -> bool:
+def _press(interactive: InteractiveGame, key: str, paused: bool) -> bool:
     """Returns whether a watched game is paused afterwards."""
     if key == " ":
         return not paused
-    if key in ("u", "z", "\x7f") or (sitting.watched and key == "left"):
-        sitting.undo()
+    if key in ("u", "z", "\x7f") or (interactive.watched and key == "left"):
+        interactive.undo()
         return True
     if key == "h":
-        sitting.hints = not sitting.hints
+        interactive.hints = not interactive.hints
     elif key == "r":
-        sitting.rewind(0)
-    elif key == "n" and not sitting.replay:
-        sitting.begin_next()
-    elif sitting.watched and key == "right" and not sitting.over:
-        sitting.let_move()
+        interactive.rewind(0)
+    elif key == "n" and not interactive.replay:
+        interactive.begin_next()
+    elif interactive.watched and key == "right" and not interactive.over:
+        interactive.let_move()
         return True
-    elif key in DIRECTIONS and not sitting.watched:
-        action = read_move(sitting.rules, sitting.state, key)
+    elif key in DIRECTIONS and not interactive.watched:
+        action = read_move(interactive.rules, interactive.state, key)
         if action is not None:
-            sitting.move(action)
+            interactive.move(action)
     return paused
 
 
-def _screen(sitting: Sitting, paused: bool) -> RenderableType:
-    level = f" level {sitting.level}" if sitting.level else ""
-    title = f"{sitting.rules.facts.name}{level}, played by {sitting.seats[0].name}"
-    title += f"; values by {sitting.adviser.name}" * sitting.hints + " (paused)" * (paused and sitting.watched)
-    moving = "space pause, left and right step" if sitting.watched else "arrows move, u undo"
-    legend = f"{moving}, h hints, r restart, {'n next, ' * (not sitting.replay)}q quit"
-    standing = Text(sitting.verdict(), "bold") if sitting.over else Text(sitting.tally())
-    return Group(Text(title, "bold"), standing, Text(legend, "dim"), "", sitting.picture())
+def _screen(interactive: InteractiveGame, paused: bool) -> RenderableType:
+    level = f" level {interactive.level}" if interactive.level else ""
+    title = f"{interactive.rules.facts.name}{level}, played by {interactive.seats[0].name}"
+    title += f"; values by {interactive.adviser.name}" * interactive.hints + " (paused)" * (
+        paused and interactive.watched
+    )
+    moving = "space pause, left and right step" if interactive.watched else "arrows move, u undo"
+    legend = f"{moving}, h hints, r restart, {'n next, ' * (not interactive.replay)}q quit"
+    standing = Text(interactive.verdict(), "bold") if interactive.over else Text(interactive.tally())
+    return Group(Text(title, "bold"), standing, Text(legend, "dim"), "", interactive.picture())
 
 
 @contextmanager

@@ -101,9 +101,9 @@ def remove_keys(run: str, runs: str | None, redis: str | None, as_json: bool) ->
 
 def _all_statuses(runs: str | None, redis: str | None) -> list["RunStatus"]:
     import qarena
-    from qarena.store.connection import connect
-    from qarena.store.records import runs_on
-    from qarena.store.runs import Runs
+    from qarena.store.disk.runs import Runs
+    from qarena.store.redis.client import connect
+    from qarena.store.redis.run_record import runs_on
 
     names = set(Runs(runs).names())
     if redis:

@@ -12,7 +12,7 @@ def _hide_password(_context: click.Context, _option: click.Parameter, url: str |
     """Starts this command again with `--redis` in its environment if the URL has a password, which `ps` would show."""
     if url is None:
         return None
-    from qarena.store.urls import without_password
+    from qarena.store.redis.urls import without_password
 
     if without_password(url) != url:
         arguments = list(sys.orig_argv)

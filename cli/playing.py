@@ -46,12 +46,16 @@ def play(
         raise InputError("--number picks a saved game: give --replay FILE too")
 
     from qarena.arena.saved_games import read_game
+    from qarena.cli.interactive_game import InteractiveGame
     from qarena.cli.keys import play_by_keys, suits_keys
     from qarena.cli.prompts import play_by_lines
-    from qarena.cli.sitting import Sitting
-    from qarena.lineup import Lineup
+    from qarena.inference.player_loader import Lineup
 
     saved = read_game(replay, number or 1) if replay else None
     with closing(Lineup(game, [*players, *([hints] if hints else [])], levels, runs, redis)) as lineup:
-        sitting = Sitting.replaying(lineup, saved) if saved else Sitting.fresh(lineup, len(players), position, seed)
-    (play_by_keys if suits_keys(sitting) else play_by_lines)(sitting, delay)
+        interactive = (
+            InteractiveGame.replaying(lineup, saved)
+            if saved
+            else InteractiveGame.fresh(lineup, len(players), position, seed)
+        )
+    (play_by_keys if suits_keys(interactive) else play_by_lines)(interactive, delay)

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from qarena.actors.status import RunStatus, TaskStatus
 from qarena.cli.summary import learned, plain_table, speed
-from qarena.drawing.wording import short
+from qarena.render.numbers import short
 
 _LINE_SECONDS = 10.0
 

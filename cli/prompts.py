@@ -6,15 +6,15 @@ import time
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
-from qarena.arena.playouts import Chooser, has_levels
+from qarena.arena.playouts import Chooser
 from qarena.cli.boards import draw_board
-from qarena.cli.sitting import Sitting, read_move
+from qarena.cli.interactive_game import InteractiveGame, read_move
 from qarena.core.errors import QarenaError
 from qarena.core.random import Random
 from qarena.games.contract import State
-from qarena.games.drawing import move_cells
 from qarena.games.notation import quoted
 from qarena.games.rules import Rules
+from qarena.render.boards import move_cells
 
 _HELP = "Type a move, or hint, undo or quit."
 _DELAY_SECONDS = 0.5
@@ -22,19 +22,21 @@ _MOST_LISTED = 24
 _COMMANDS = {"q": "quit", "exit": "quit", "u": "undo", "back": "undo", "h": "hint", "hints": "hint", "?": "hint"}
 
 
-def play_by_lines(sitting: Sitting, delay: float | None) -> None:
+def play_by_lines(interactive: InteractiveGame, delay: float | None) -> None:
     console = Console(markup=False, highlight=False)
-    console.print(" against ".join(seat.name for seat in sitting.seats) + "." + f" {_HELP}" * (not sitting.watched))
-    while not sitting.over:
-        if sitting.watched or sitting.mover.chooser:
-            _watch(sitting, console, delay)
-        elif not _take_turn(sitting, console):
+    console.print(
+        " against ".join(seat.name for seat in interactive.seats) + "." + f" {_HELP}" * (not interactive.watched)
+    )
+    while not interactive.over:
+        if interactive.watched or interactive.mover.chooser:
+            _watch(interactive, console, delay)
+        elif not _take_turn(interactive, console):
             console.print("The game is left unfinished.")
             return
-    console.print(sitting.picture())
-    if sitting.watched and len(sitting.seats) == 1:
-        console.print(" ".join(turn.move for turn in sitting.turns[1:]), soft_wrap=True)
-    console.print(sitting.verdict())
+    console.print(interactive.picture())
+    if interactive.watched and len(interactive.seats) == 1:
+        console.print(" ".join(turn.move for turn in interactive.turns[1:]), soft_wrap=True)
+    console.print(interactive.verdict())
 
 
 def person(rules: Rules) -> Chooser:
@@ -52,49 +54,53 @@ def person(rules: Rules) -> Chooser:
     return ask
 
 
-def _watch(sitting: Sitting, console: Console, delay: float | None) -> None:
+def _watch(interactive: InteractiveGame, console: Console, delay: float | None) -> None:
     """A solo game has thousands of moves, so its boards are shown only if a delay or hints ask for them."""
-    told = len(sitting.seats) == 2 or bool(delay) or sitting.hints
-    if sitting.watched and (told or not sitting.moves):
-        console.print(sitting.picture())
+    told = len(interactive.seats) == 2 or bool(delay) or interactive.hints
+    if interactive.watched and (told or not interactive.moves):
+        console.print(interactive.picture())
         time.sleep(_DELAY_SECONDS * console.is_terminal if delay is None else delay)
-    title = sitting.title(sitting.moves % len(sitting.seats))
-    sitting.let_move()
+    title = interactive.title(interactive.moves % len(interactive.seats))
+    interactive.let_move()
     if told:
-        console.print(f"{title} plays {sitting.turns[-1].move}.")
+        console.print(f"{title} plays {interactive.turns[-1].move}.")
 
 
-def _take_turn(sitting: Sitting, console: Console) -> bool:
+def _take_turn(interactive: InteractiveGame, console: Console) -> bool:
     """Returns False if the person leaves."""
-    rules = sitting.rules
-    console.print(sitting.picture() if sitting.hints else _with_move_names(rules, sitting.state))
-    prompt = sitting.tally() if len(sitting.seats) == 1 else f"{sitting.title(sitting.moves % 2)} to move"
+    rules = interactive.rules
+    console.print(interactive.picture() if interactive.hints else _with_move_names(rules, interactive.state))
+    prompt = (
+        interactive.tally() if len(interactive.seats) == 1 else f"{interactive.title(interactive.moves % 2)} to move"
+    )
     while (typed := _read(console, f"{prompt}: ")) is not None:
         # `u` is a direction before it is a command, even where that direction is blocked.
-        directed = typed.lower() == "u" and rules.facts.name in ("2048", "sokoban")
-        command = "" if directed or typed in rules.moves(sitting.state) else _COMMANDS.get(typed.lower(), typed.lower())
+        directed = typed.lower() == "u" and rules.definition.key_delay is not None
+        command = (
+            "" if directed or typed in rules.moves(interactive.state) else _COMMANDS.get(typed.lower(), typed.lower())
+        )
         if command == "quit":
             break
         if command == "hint":
-            console.print(f"Values by {sitting.adviser.name}:", sitting.picture(hints=True))
+            console.print(f"Values by {interactive.adviser.name}:", interactive.picture(hints=True))
         elif command == "undo":
-            if sitting.undo():
+            if interactive.undo():
                 return True
             console.print("There is no move to take back.")
-        elif _made(sitting, typed):
+        elif _made(interactive, typed):
             return True
         else:
-            console.print(f"{_mistake(rules, sitting.state, typed)} {_HELP}")
+            console.print(f"{_mistake(rules, interactive.state, typed)} {_HELP}")
     return False
 
 
-def _made(sitting: Sitting, typed: str) -> bool:
+def _made(interactive: InteractiveGame, typed: str) -> bool:
     """Makes the move, if it is one. In a game of levels it may be a whole walk, such as `drruL`."""
-    walk = has_levels(sitting.rules) and typed and set(typed.lower()) <= set("lurd")
+    walk = interactive.rules.definition.has_levels and typed and set(typed.lower()) <= set("lurd")
     made = False
     for name in typed if walk else [typed]:
-        if (action := read_move(sitting.rules, sitting.state, name)) is not None:
-            sitting.move(action)
+        if (action := read_move(interactive.rules, interactive.state, name)) is not None:
+            interactive.move(action)
             made = True
     return made
 

@@ -15,8 +15,8 @@ from qarena.core.text import decode, read_text
 
 if TYPE_CHECKING:
     from qarena.games.rules import Rules
+    from qarena.inference.table_reader import TableSource
     from qarena.learning.agent import Agent, Answer
-    from qarena.reading import TableSource
 
 _FILE_BYTES = 64 * 2**20
 _MOST_GAMES = 1_000_000
@@ -83,7 +83,7 @@ def evaluate_run(
     """Play games by a run's table, without learning, and report how they went."""
     from qarena.arena.evaluation import evaluate
     from qarena.core.units import parse_count
-    from qarena.learning.search import check_depth
+    from qarena.learning.search.searcher import check_depth
 
     count = None if games is None else parse_count(games)
     if count and count > _MOST_GAMES:
@@ -109,14 +109,14 @@ def evaluate_run(
 @json_option
 def export(run: str, game: str, output: str, as_json: bool, **place: str | None) -> None:
     """Write a table as one file, which qarena.load_agent plays from without Ray or Redis."""
-    from qarena.reading import open_reference
-    from qarena.store.files import Place
+    from qarena.inference.table_reader import open_reference
+    from qarena.store.disk.storage_path import StoragePath
 
     if output.strip() in ("", "-"):
         raise InputError("name the file to write, like -o bot.qarena")
     with open_reference(run, game, **place) as source:
         rows = source.export(output)
-    size = Place.at(output).size()
+    size = StoragePath.at(output).size()
     if as_json:
         print_json({"file": output, "game": source.task.name, "rows": rows, "bytes": size})
     else:
@@ -146,10 +146,10 @@ class _Exported:
 
 def _opened(run: str, game: str, place: dict[str, str | None]) -> "AbstractContextManager[TableSource | _Exported]":
     if os.path.isfile(run):  # noqa: PTH113  # Path's raises on a name that is too long
-        from qarena.exports import load_agent
+        from qarena.inference.exports import load_agent
 
         return nullcontext(_Exported(load_agent(run, game)))
-    from qarena.reading import open_reference
+    from qarena.inference.table_reader import open_reference
 
     return open_reference(run, game, **place)
 
@@ -185,9 +185,9 @@ def _figures(details: dict[str, Any]) -> Iterator[tuple[str, str]]:
     intervals = details.pop("intervals", {})
     for name, value in details.items():
         if name == "against":
-            for rival, results in value.items():
+            for opponent, results in value.items():
                 counts = ", ".join(f"{results[kind]:,} {kind}" for kind in ("wins", "draws", "losses"))
-                yield f"against {rival}", f"{_estimate(results['score'], results['interval'], '.1%')}: {counts}"
+                yield f"against {opponent}", f"{_estimate(results['score'], results['interval'], '.1%')}: {counts}"
         elif name == "reached":
             for tile, share in value.items():
                 yield f"reached {tile}", _estimate(share, intervals[name][tile], ".1%")

@@ -16,9 +16,9 @@ from qarena.cli.options import json_option, print_json, redis_option, runs_optio
 @json_option
 def serve(host: str, port: int, token: str | None, redis: str | None, runs: str | None, as_json: bool) -> None:
     """Serve a dashboard and a query API for live and finished runs."""
-    from qarena.web.server import Server
+    from qarena.web.server import WebServer
 
-    server = Server(host, port, token, runs, redis)
+    server = WebServer(host, port, token, runs, redis)
     if as_json:
         print_json({"url": server.url})
     else:

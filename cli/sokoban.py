@@ -59,7 +59,7 @@ def solve(file: str | None, resume: str | None, output: str | None, as_json: boo
     import qarena
     from qarena.cli.solving_progress import SolvingDisplay
     from qarena.cli.summary import resume_command
-    from qarena.cluster.following import Interrupted
+    from qarena.cluster.foreground import Interrupted
     from qarena.solving import solutions, start_solving
 
     interruption = None
@@ -99,16 +99,16 @@ def _read(file: str, choose: Sequence[str], skip_invalid: bool) -> list["Level"]
 
 def _check_output(output: str, file: str | None, detach: bool) -> None:
     """Before the search, so that its time is not spent on answers that cannot be written."""
-    from qarena.store.files import Place
+    from qarena.store.disk.storage_path import StoragePath
 
     if detach:
         raise InputError("a detached run has no answers yet: give -o later, with --resume")
-    place = Place.at(output)
+    place = StoragePath.at(output)
     if place.local and Path(place.path).is_dir():
         raise InputError(f"cannot write {output}: it is a folder, so name a file")
-    if file is not None and place.location == Place.at(file).location:
+    if file is not None and place.location == StoragePath.at(file).location:
         raise InputError(f"-o would overwrite {file}, and its notes would be lost: name another file")
-    probe = Place.at(f"{place.location}.partial")
+    probe = StoragePath.at(f"{place.location}.partial")
     probe.write(b"")
     probe.delete()
 
@@ -129,10 +129,10 @@ def _resume(reference: str, display: "SolvingDisplay", improve: bool, **flags: A
 
 def _report(answers: Sequence["Solution"], output: str | None, as_json: bool) -> None:
     from qarena.games.sokoban.sok import write_level
-    from qarena.store.files import Place
+    from qarena.store.disk.storage_path import StoragePath
 
     if output and answers:
-        Place.at(output).write("".join(write_level(answer.level, answer.solution) for answer in answers).encode())
+        StoragePath.at(output).write("".join(write_level(answer.level, answer.solution) for answer in answers).encode())
     for answer in answers:
         if as_json:
             print_json(answer.to_json())

@@ -13,9 +13,9 @@ from rich.table import Table
 from rich.text import Text
 
 from qarena.actors.status import RunStatus, TaskStatus
-from qarena.drawing.wording import short
-from qarena.store.runs import Runs
-from qarena.store.urls import without_password
+from qarena.render.numbers import short
+from qarena.store.disk.runs import Runs
+from qarena.store.redis.urls import without_password
 
 _POSITIONS = {"tictactoe": "X..O.....", "connect4": "4453", "2048": "2,0,0,0/0,4,0,0/0,0,0,0/0,0,2,0"}
 
@@ -120,7 +120,7 @@ def _facts(task: TaskStatus) -> list[str]:
 
 def _reference(status: RunStatus) -> str:
     """The run's name if that finds it, or else its path."""
-    return status.run if str(Runs().place / status.run) == status.folder else status.folder
+    return status.run if str(Runs().root / status.run) == status.folder else status.folder
 
 
 def _command(*words: str) -> str:

@@ -55,17 +55,20 @@ def tournament(
     if save and no_save:
         raise InputError("give --save or --no-save, not both")
 
-    from qarena.arena.schedule import Format
+    from qarena.arena.schedule import TournamentFormat
     from qarena.cli.standings import progress_display, show_standings
-    from qarena.lineup import Lineup, is_human
-    from qarena.spreading import Spread
-    from qarena.store.runs import Runs
+    from qarena.cluster.distributed_matches import MatchPlacement
+    from qarena.inference.player_loader import Lineup, is_human
+    from qarena.store.disk.runs import Runs
     from qarena.tournaments import hold
 
     attended = any(map(is_human, players))
     if attended and not (games or first_to):
         games = _GAMES_WITH_A_PERSON
-    form, spread = Format.of(games, first_to, matches, opening, seed), Spread(workers, ray, in_process)
+    form, spread = (
+        TournamentFormat.of(games, first_to, matches, opening, seed),
+        MatchPlacement(workers, ray, in_process),
+    )
     with closing(Lineup(game, players, levels, runs, redis)) as lineup:
         if attended:
             from qarena.cli.prompts import person
@@ -73,7 +76,7 @@ def tournament(
             lineup.seat_humans(person(lineup.rules))
         if not (save or no_save):
             name = f"{lineup.rules.facts.name}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl"
-            save = str(Runs(runs).place / "_tournaments" / name)
+            save = str(Runs(runs).root / "_tournaments" / name)
         with progress_display("matches" if first_to else "games", quiet=attended) as progress:
             result = hold(lineup, form, spread, save, progress)
     if as_json:

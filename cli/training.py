@@ -84,7 +84,7 @@ def _run(start: Callable[[Any], "Run"], as_json: bool, flags: dict[str, Any]) ->
 def explaining_the_end(as_json: bool, flags: dict[str, Any]) -> Iterator[None]:
     """Round a foreground run. After a signal it says how to resume, and exits with 130 or 143."""
     from qarena.cli.summary import resume_command
-    from qarena.cluster.following import Interrupted, RunFailed
+    from qarena.cluster.foreground import Interrupted, RunFailed
 
     try:
         yield

@@ -11,17 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from qarena.cluster.janitor import python_module
+from qarena.cluster.node_check import PACKAGES, Machine, NodeCheck, Request
 from qarena.cluster.private_ray import check_address
 from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
-from qarena.cluster.survey import PACKAGES, Machine, Request, Survey
-from qarena.core.cache import cache_folder
+from qarena.cluster.process_reaper import python_module
 from qarena.core.errors import QarenaError
-from qarena.store.connection import Server, connect
-from qarena.store.names import run_key
-from qarena.store.runs import Runs
-from qarena.store.scripts import CLOCK
-from qarena.store.urls import environment_password
+from qarena.core.jit.cache import cache_folder
+from qarena.store.disk.runs import Runs
+from qarena.store.redis.client import RedisClient, connect
+from qarena.store.redis.names import run_key
+from qarena.store.redis.scripts import CLOCK
+from qarena.store.redis.urls import environment_password
 
 GB = 2**30
 # What the default 2048 table, the largest of the four, takes at its peak.
@@ -52,10 +52,10 @@ def diagnose(ray: str | None = None, redis: str | None = None, runs: str | None 
 
 def check_runs(location: str | None) -> Finding:
     try:
-        folder = Runs(location).place
+        folder = Runs(location).root
         if folder.local:  # a check makes no folder: it tries the nearest that exists
             path = Path(folder.path)
-            nearest = Runs(next(parent for parent in (path, *path.parents) if parent.exists())).place
+            nearest = Runs(next(parent for parent in (path, *path.parents) if parent.exists())).root
         else:
             nearest = folder
         trial = nearest / f".doctor-{secrets.token_hex(4)}"
@@ -101,7 +101,7 @@ def check_redis(url: str | None, for_cluster: bool) -> Iterator[Finding]:
         yield Finding("Redis", "problem", str(error))
 
 
-def _examine(server: Server) -> Iterator[Finding]:
+def _examine(server: RedisClient) -> Iterator[Finding]:
     trial = CLOCK + "redis.call('SET', KEYS[1], now()) return redis.call('DEL', KEYS[1])"
     seconds = []
     for _ in range(5):
@@ -140,7 +140,7 @@ def check_ray(address: str | None, redis: str | None) -> Iterator[Finding]:
             check_address(address)
         survey = _run_survey(Request(ray=address, redis=redis, password=environment_password()))
     except QarenaError as error:
-        survey = Survey(problems=[str(error)])
+        survey = NodeCheck(problems=[str(error)])
     yield from (Finding("Ray", "problem", problem) for problem in survey.problems)
     if survey.machines:
         cpus = sum(machine.cpus for machine in survey.machines)
@@ -177,10 +177,10 @@ def check_machine(machine: Machine) -> list[Finding]:
     return findings or [Finding(subject, "ok", f"{room}; {versions}")]
 
 
-def _run_survey(request: Request) -> Survey:
+def _run_survey(request: Request) -> NodeCheck:
     try:
         child = subprocess.run(
-            python_module("qarena.cluster.survey"),
+            python_module("qarena.cluster.node_check"),
             input=request.model_dump_json(),
             capture_output=True,
             text=True,
@@ -188,7 +188,7 @@ def _run_survey(request: Request) -> Survey:
             start_new_session=True,
             timeout=_SURVEY_SECONDS,
         )
-        return Survey.model_validate_json(child.stdout.strip().rpartition("\n")[2])
+        return NodeCheck.model_validate_json(child.stdout.strip().rpartition("\n")[2])
     except subprocess.TimeoutExpired:
         raise QarenaError(f"Ray did not answer within {_SURVEY_SECONDS} s: check its head and its ports") from None
     except ValueError:

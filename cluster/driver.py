@@ -20,11 +20,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from qarena.actors.failures import portable
-from qarena.actors.messages import Charter
-from qarena.cluster.janitor import swept_session
+from qarena.actors.failures import as_qarena_error
+from qarena.actors.messages import SessionConfig
 from qarena.cluster.private_ray import join_ray, start_ray
 from qarena.cluster.private_redis import PrivateRedis
+from qarena.cluster.process_reaper import swept_session
 from qarena.core.errors import InputError, QarenaError
 
 _COORDINATOR_RESTARTS = 1000
@@ -34,7 +34,7 @@ class Driver:
     def __init__(self, inbox: TextIO, outbox: TextIO, scratch: Path) -> None:
         self._inbox, self._outbox, self._scratch = inbox, outbox, scratch
         self._redis: PrivateRedis | None = None
-        self._charter: Charter | None = None
+        self._session_config: SessionConfig | None = None
         self._terminated = False
 
     def run(self, private_redis: bool) -> None:
@@ -44,10 +44,10 @@ class Driver:
             if line := self._inbox.readline():
                 self._drive(**json.loads(line))
         except Exception as error:
-            self._fail(portable(error))
+            self._fail(as_qarena_error(error))
 
-    def _drive(self, charter: dict[str, Any], ray: str | None, detach: bool, actors: int) -> None:
-        self._charter = Charter(**charter)
+    def _drive(self, session_config: dict[str, Any], ray: str | None, detach: bool, actors: int) -> None:
+        self._session_config = SessionConfig(**session_config)
         if not detach:
             threading.Thread(target=self._die_with_launcher, daemon=True).start()
         if ray:
@@ -56,7 +56,7 @@ class Driver:
             start_ray(self._scratch, cpus=actors, preload=["qarena.actors.worker"])
         signal.signal(signal.SIGTERM, self._note_termination)
         on_its_own = bool(detach and ray)
-        coordinator = _start_coordinator(self._charter, on_its_own)
+        coordinator = _start_coordinator(self._session_config, on_its_own)
         if self._await(coordinator.started.remote()):
             self._say(started=True)
             if on_its_own:
@@ -83,22 +83,24 @@ class Driver:
         self._terminated = True
 
     def _request_stop(self) -> None:
-        from qarena.store.connection import connect
-        from qarena.store.records import RunRecord
-        from qarena.store.runs import RunFolder
+        from qarena.store.disk.runs import RunFolder
+        from qarena.store.redis.client import connect
+        from qarena.store.redis.run_record import RunRecord
 
-        assert self._charter
+        assert self._session_config
         with suppress(QarenaError):
-            RunRecord(connect(self._charter.redis), RunFolder.at(self._charter.folder).manifest.name).request_stop()
+            RunRecord(
+                connect(self._session_config.redis), RunFolder.at(self._session_config.folder).manifest.name
+            ).request_stop()
             self._terminated = False
 
     def _fail(self, error: QarenaError) -> None:
-        if self._charter:
-            from qarena.cluster.standing import mark_failed
-            from qarena.store.runs import RunFolder
+        if self._session_config:
+            from qarena.cluster.run_status import mark_failed
+            from qarena.store.disk.runs import RunFolder
 
             with suppress(QarenaError):
-                mark_failed(RunFolder.at(self._charter.folder), self._charter.session, str(error))
+                mark_failed(RunFolder.at(self._session_config.folder), self._session_config.session, str(error))
         self._say(error=str(error), input=isinstance(error, InputError))
 
     def _say(self, **message: Any) -> None:
@@ -110,23 +112,23 @@ class Driver:
         os._exit(1)  # the janitor does the rest
 
 
-def _start_coordinator(charter: Charter, detached: bool) -> Any:
+def _start_coordinator(session_config: SessionConfig, detached: bool) -> Any:
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    from qarena.actors.shells import CoordinatorActor
+    from qarena.actors.ray_actors import CoordinatorActor
 
     # It writes the checkpoints, so it stays where the run's folder is, unless every node can reach that.
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft="://" in charter.folder)
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft="://" in session_config.folder)
     actor: Any = ray.remote(CoordinatorActor)
     return actor.options(
-        name=f"coordinator-{charter.session}",
+        name=f"coordinator-{session_config.session}",
         lifetime="detached" if detached else None,
         num_cpus=0,
         max_restarts=_COORDINATOR_RESTARTS,
         max_task_retries=-1,
         scheduling_strategy=here,
-    ).remote(charter, detached)
+    ).remote(session_config, detached)
 
 
 def main() -> None:

@@ -13,28 +13,28 @@ from typing import Any, Protocol
 
 import numba
 
-from qarena.actors.background import Lane
 from qarena.actors.coordinator import Coordinator
+from qarena.actors.executors import SerialExecutor
 from qarena.actors.hosts import ThreadHost
-from qarena.actors.messages import Charter
+from qarena.actors.messages import SessionConfig
 from qarena.actors.status import RunStatus
-from qarena.cluster.janitor import python_module
-from qarena.core.cache import cache_folder
+from qarena.cluster.process_reaper import python_module
 from qarena.core.errors import InputError, QarenaError
-from qarena.store.connection import Server, connect, in_memory
+from qarena.core.jit.cache import cache_folder
+from qarena.store.redis.client import RedisClient, connect, in_memory
 
 _PATIENCE_SECONDS = 5
 
 
 class Engine(Protocol):
-    server: Server
+    server: RedisClient
     url: str
     """Of `server`, with its password. Empty if no other process can reach it."""
     pid: int
     started: bool
     """Whether a coordinator has taken the session up."""
 
-    def start(self, charter: Charter, actors: int) -> None: ...
+    def start(self, session_config: SessionConfig, actors: int) -> None: ...
 
     def outcome(self, seconds: float) -> RunStatus | None:
         """The session's last status, if it ends within `seconds`. Raises if it ends without one."""
@@ -44,14 +44,14 @@ class Engine(Protocol):
 
 
 class ThreadEngine:
-    def __init__(self, server: Server | None, url: str | None) -> None:
+    def __init__(self, server: RedisClient | None, url: str | None) -> None:
         self.server, self.url = server or in_memory(), url or ""
         self.pid, self.started = os.getpid(), False
 
-    def start(self, charter: Charter, actors: int) -> None:
-        lane, server = Lane(), connect(self.url) if self.url else self.server
-        self._outcome = lane.submit(Coordinator(charter, server, ThreadHost(server)).run)
-        lane.close()
+    def start(self, session_config: SessionConfig, actors: int) -> None:
+        executor, server = SerialExecutor(), connect(self.url) if self.url else self.server
+        self._outcome = executor.submit(Coordinator(session_config, server, ThreadHost(server)).run)
+        executor.close()
         self.started = True
 
     def outcome(self, seconds: float) -> RunStatus | None:
@@ -78,7 +78,7 @@ def _environment() -> dict[str, str]:
 class DriverEngine:
     """With a `server`, that is the run's Redis; without, the driver starts a private one."""
 
-    def __init__(self, server: Server | None, url: str | None, ray: str | None, detach: bool) -> None:
+    def __init__(self, server: RedisClient | None, url: str | None, ray: str | None, detach: bool) -> None:
         self._ray, self._detach = ray, detach
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
@@ -101,8 +101,8 @@ class DriverEngine:
             self.close()
             raise
 
-    def start(self, charter: Charter, actors: int) -> None:
-        orders = {"charter": asdict(charter), "ray": self._ray, "detach": self._detach, "actors": actors}
+    def start(self, session_config: SessionConfig, actors: int) -> None:
+        orders = {"charter": asdict(session_config), "ray": self._ray, "detach": self._detach, "actors": actors}
         with suppress(BrokenPipeError):  # `outcome` will say why
             print(json.dumps(orders), file=self._process.stdin, flush=True)
 

@@ -3,7 +3,6 @@
 Later layers win: the file's top level, its table for the game, the flags and `--set KEY`, then `--set GAME.KEY`.
 """
 
-import logging
 import os
 import secrets
 import tomllib
@@ -15,12 +14,14 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from qarena.actors.job import Job, RunSettings, TaskSettings
-from qarena.core.errors import InputError, unknown
+from qarena.core.aliases import setting_name
+from qarena.core.errors import InputError
+from qarena.core.settings import flattened, unknown_setting
 from qarena.core.text import read_text
-from qarena.games.registry import BUILT_IN, canonical_name
-from qarena.games.sokoban.files import read_levels
-from qarena.games.sokoban.level import Level
-from qarena.learning.task import TaskSpec, make, plan_task, setting_names
+from qarena.games.definition import GameLevel
+from qarena.games.registry import BUILT_IN, canonical_name, definition, make, resolve
+from qarena.learning.settings import plan_task, setting_names
+from qarena.learning.task import TaskSpec
 
 Settings = dict[str, Any]
 M = TypeVar("M", bound=BaseModel)
@@ -31,8 +32,6 @@ _RUN_KEYS = {"name", *RunSettings.model_fields}
 _TASK_KEYS = {"preset", *TaskSettings.model_fields}
 _LEVEL_KEYS = {"levels", "skip_invalid"}
 _PLACEMENT_KEYS = {"redis", "ray", "runs", "detach", "in_process"}
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def plan_job(sources: Sequence[str | os.PathLike[str]], settings: Mapping[str, A
     """`sources` are games, or one TOML file; none means every built-in game. `settings` are the flags and `--set`."""
     games, file = _games_and_file([os.fspath(source) for source in sources])
     flags, names = _Layer(), {game if game in BUILT_IN else make(game).facts().name: game for game in games}
-    for key, value in _flat(settings).items():
+    for key, value in flattened(settings).items():
         game, key = _split_key(key, names)
         (flags.by_game.setdefault(game, {}) if game else flags.shared)[key] = value
     shared = file.shared | flags.shared
@@ -102,8 +101,10 @@ def validated(model: type[M], values: Mapping[str, Any]) -> M:
 
 
 def _default_seed(specs: Iterable[TaskSpec]) -> int:
-    """Random, except that the classic 2048 experiment names its seed."""
-    return 42 if [(spec.name, spec.preset) for spec in specs] == [("2048", "classic")] else secrets.randbelow(10**6)
+    """The seed is random, unless the job's only task repeats an experiment that names its seed."""
+    first, *others = specs
+    named = None if others else definition(first.game).preset_seeds.get(first.preset)
+    return secrets.randbelow(10**6) if named is None else named
 
 
 def _games_and_file(sources: list[str]) -> tuple[list[str], _Layer]:
@@ -129,14 +130,14 @@ def _read_file(path: Path) -> tuple[list[str], _Layer]:
     else:
         tables = list(games.items()) if isinstance(games, dict) else []
     if not tables or not all(isinstance(table, dict) for _, table in tables):
-        raise InputError(f'{path} names no games: write games = ["2048"], or a [games.2048] table for each game')
+        raise InputError(f'{path} names no games: write games = ["NAME"], or a [games.NAME] table for each game')
     names = [_beside(path, game) if ".py:" in game else game for game, _ in tables]
     by_game = {canonical_name(name): _from_file(path, table) for name, (_, table) in zip(names, tables, strict=True)}
     return names, _Layer(_from_file(path, shared), by_game)
 
 
 def _from_file(path: Path, table: Settings) -> Settings:
-    settings = {_plain(key): value for key, value in _flat(table).items()}
+    settings = {_plain(key): value for key, value in flattened(table).items()}
     if isinstance(settings.get("levels"), str):
         settings["levels"] = _beside(path, settings["levels"])
     return settings
@@ -148,15 +149,7 @@ def _beside(file: Path, path: str) -> str:
 
 
 def _plain(key: str) -> str:
-    return key.replace("-", "_")
-
-
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> Settings:
-    """`rewards = {win = 1}` is `rewards.win = 1`."""
-    flat: Settings = {}
-    for key, value in settings.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
-    return flat
+    return setting_name(key.replace("-", "_"))
 
 
 def _split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
@@ -172,7 +165,7 @@ def _split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
 
 def _keys_of(game: str, settings: Settings) -> set[str]:
     recipe = setting_names(game, str(settings.get("preset", "default")))
-    return _TASK_KEYS | recipe | (_LEVEL_KEYS if game == "sokoban" else set())
+    return _TASK_KEYS | recipe | (_LEVEL_KEYS if definition(resolve(game)).has_levels else set())
 
 
 def _plan_task(game: str, settings: Settings) -> tuple[TaskSpec, TaskSettings]:
@@ -182,7 +175,7 @@ def _plan_task(game: str, settings: Settings) -> tuple[TaskSpec, TaskSettings]:
     task = validated(TaskSettings, running)
     recipe = {key: value for key, value in settings.items() if key not in _TASK_KEYS | _LEVEL_KEYS}
     return plan_task(
-        game, preset=str(settings.get("preset", "default")), settings=recipe, levels=_levels(settings)
+        game, preset=str(settings.get("preset", "default")), settings=recipe, levels=_levels(game, settings)
     ), task
 
 
@@ -190,14 +183,11 @@ class _Skipping(BaseModel):
     skip_invalid: bool = False
 
 
-def _levels(settings: Settings) -> Sequence[Level] | None:
+def _levels(game: str, settings: Settings) -> Sequence[GameLevel] | None:
     levels = settings.get("levels")
     if isinstance(levels, str | os.PathLike):
-        collection = read_levels(os.fspath(levels), skip_invalid=validated(_Skipping, settings).skip_invalid)
-        for message in collection.skipped:
-            _log.warning("%s", message)
-        return collection.levels
-    if levels is None or (isinstance(levels, Sequence) and levels and all(isinstance(one, Level) for one in levels)):
+        return definition(resolve(game)).read_levels(os.fspath(levels), validated(_Skipping, settings).skip_invalid)
+    if levels is None or (isinstance(levels, Sequence) and levels and all(hasattr(one, "rows") for one in levels)):
         return levels
     raise InputError("levels: give the path of one level file")
 
@@ -211,11 +201,11 @@ def _check_own_keys(game: str, own: Settings, known: set[str]) -> None:
     for key in sorted(own.keys() - known):
         if key in _RUN_KEYS:
             raise InputError(f"{key} is a setting of the whole run, not of {game}: give it without the game")
-        raise unknown(f"{game} setting", key, sorted(known))
+        raise unknown_setting(f"{game} setting", key, known)
 
 
 def _check_shared_keys(shared: Settings, taken: set[str], games: Sequence[str]) -> None:
     for key in sorted(shared.keys() - taken):
         if key in _LEVEL_KEYS:
-            raise InputError(f"{key} is for sokoban, and this job has only {', '.join(games)}")
-        raise unknown("setting", key, sorted(taken))
+            raise InputError(f"{key} is for a game of levels, and this job has only {', '.join(games)}")
+        raise unknown_setting("setting", key, taken)

@@ -11,10 +11,10 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 import filelock
 
-from qarena.actors.coordinator import take_charge
+from qarena.actors.coordinator import claim_run
+from qarena.actors.event_log import EventLog
 from qarena.actors.job import Job, TaskSettings
-from qarena.actors.journal import Journal
-from qarena.actors.messages import Charter
+from qarena.actors.messages import SessionConfig
 from qarena.actors.placement import Demand, plan_machine
 from qarena.actors.processes import Process
 from qarena.actors.status import Budget, RunStatus, TaskStatus
@@ -23,14 +23,14 @@ from qarena.cluster.jobs import PlannedJob
 from qarena.cluster.machine import check_memory, usable_cores
 from qarena.cluster.private_ray import check_address
 from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
-from qarena.cluster.standing import read_status
+from qarena.cluster.run_status import read_status
 from qarena.core.errors import InputError, QarenaError
 from qarena.learning.task import Task, TaskSpec
-from qarena.store.connection import Server, connect
+from qarena.store.disk.runs import RunFolder, Runs
 from qarena.store.location import Location, forget_redis, locate_folder, note_redis
-from qarena.store.records import RunRecord
-from qarena.store.runs import RunFolder, Runs
-from qarena.store.urls import check_url, environment_password
+from qarena.store.redis.client import RedisClient, connect
+from qarena.store.redis.run_record import RunRecord
+from qarena.store.redis.urls import check_url, environment_password
 
 _STARTING_LEASE_SECONDS = 60
 _PATIENCE_SECONDS = 5
@@ -94,8 +94,8 @@ class Session:
 
     def live_status(self) -> RunStatus | None:
         """As the coordinator last told Redis."""
-        standing = self._record.read()
-        return RunStatus.model_validate(standing.status) if standing and standing.status else None
+        recorded = self._record.read()
+        return RunStatus.model_validate(recorded.status) if recorded and recorded.status else None
 
     def request_stop(self) -> None:
         self._record.request_stop()
@@ -137,7 +137,7 @@ class Session:
         stem = next(iter(specs)) if len(specs) == 1 else "run"
         for candidate in (f"{stem}-{number}" for number in count(1)) if name is None else [name]:
             folder = runs.folder(candidate)
-            occupied = bool(folder.place.children())
+            occupied = bool(folder.root.children())
             if name is None and (occupied or (self._server and RunRecord(self._server, candidate).read())):
                 continue
             if occupied and not folder.exists():
@@ -169,8 +169,8 @@ class Session:
         """The last session is known to be over, so there is no need to wait for its lease to run out."""
         if self._server:
             record = RunRecord(self._server, self.folder.manifest.name)
-            standing = record.read()
-            if standing and standing.alive and standing.status and standing.status["session"] == before.session:
+            recorded = record.read()
+            if recorded and recorded.alive and recorded.status and recorded.status["session"] == before.session:
                 record.claim(self.folder.manifest.id, before.session).release(before.to_json())
 
     def _start(
@@ -193,10 +193,10 @@ class Session:
                 owner=None if self.placement.ray and self.placement.detach else Process.of(engine.pid),
                 updated_at=time.time(),
             )
-            take_charge(self._record, self.folder, self._id, _STARTING_LEASE_SECONDS).beat(status.to_json())
+            claim_run(self._record, self.folder, self._id, _STARTING_LEASE_SECONDS).beat(status.to_json())
             self.folder.write("status", status.to_json())
             note_redis(self.folder, engine.url) if engine.url else forget_redis(self.folder)
-            engine.start(self._charter(tasks, flags, engine.url), actors)
+            engine.start(self._session_config(tasks, flags, engine.url), actors)
         except BaseException:
             self._retract()
             raise
@@ -210,8 +210,8 @@ class Session:
             _log.warning(EMBEDDED_NOTICE)
         return DriverEngine(self._server, url, placement.ray, placement.detach)
 
-    def _charter(self, tasks: Mapping[str, Task], flags: TaskSettings, url: str) -> Charter:
-        return Charter(
+    def _session_config(self, tasks: Mapping[str, Task], flags: TaskSettings, url: str) -> SessionConfig:
+        return SessionConfig(
             folder=str(self.folder),
             session=self._id,
             redis=url,
@@ -236,10 +236,10 @@ class Session:
                     record.remove()
         if self._new:
             with suppress(OSError):
-                self.folder.place.fs.rm(self.folder.place.path, recursive=True)
+                self.folder.root.fs.rm(self.folder.root.path, recursive=True)
 
 
-def _open_redis(url: str) -> Server:
+def _open_redis(url: str) -> RedisClient:
     server = connect(url, patience=_PATIENCE_SECONDS)
     server.refuse_eviction()
     return server
@@ -259,7 +259,7 @@ def _resuming(folder: RunFolder) -> Iterator[None]:
     """Of several processes that resume a run at once, one gets in. Its status keeps out those that come later."""
     refusal = InputError(f"run {folder.name} is already running: another `resume` has just started it")
     with ExitStack() as stack:
-        if folder.place.local:
+        if folder.root.local:
             try:
                 stack.enter_context(filelock.FileLock(f"{folder}/.lock", blocking=False))
             except filelock.Timeout:
@@ -267,7 +267,7 @@ def _resuming(folder: RunFolder) -> Iterator[None]:
             except OSError as error:
                 raise InputError(f"cannot write in {folder}: {error.strerror}") from None
         else:  # an object store has no locks, so this one is a file that loses its force within a minute
-            marker = folder.place / f".lock-{int(time.time() / 60)}"
+            marker = folder.root / f".lock-{int(time.time() / 60)}"
             if not marker.create(b""):
                 raise refusal
             stack.callback(marker.delete)
@@ -276,12 +276,12 @@ def _resuming(folder: RunFolder) -> Iterator[None]:
 
 def _check_checkpoints(folder: RunFolder) -> list[str]:
     """Refuses a run that cannot be restored, and returns the warnings about one that can."""
-    journal = Journal()
-    with journal.listening():
+    events = EventLog()
+    with events.listening():
         for task in folder.manifest.tasks:
             if checkpoint := folder.checkpoints(task).latest():
                 checkpoint.close()
-    return journal.warnings
+    return events.warnings
 
 
 def _budget(settings: TaskSettings) -> Budget:

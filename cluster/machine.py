@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from qarena.actors.placement import Demand, Plan
+from qarena.actors.placement import Demand, SlotPlan
 from qarena.core.errors import InputError
 
 _CGROUP = Path("/sys/fs/cgroup")
@@ -31,7 +31,7 @@ def available_memory() -> int:
     return available
 
 
-def check_memory(demands: Mapping[str, Demand], plan: Plan, *, in_process: bool) -> None:
+def check_memory(demands: Mapping[str, Demand], plan: SlotPlan, *, in_process: bool) -> None:
     """Refuses a job whose fixed tables cannot fit. Exact tables grow as they learn, up to their own cap."""
     needs = {
         # Redis, and the coordinator while it evaluates, hold the part of a table that is in use.

@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from qarena.cluster.janitor import python_module
+from qarena.cluster.process_reaper import python_module
 from qarena.core.errors import QarenaError
 
 EMBEDDED_NOTICE = (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import overload
 
-from qarena.core.jit import compiled
+from qarena.core.jit.decorators import compiled
 
 _MASK = 2**64 - 1
 _GOLDEN = 0x9E3779B97F4A7C15

@@ -97,14 +97,14 @@ class Othello(NamedTuple):
     def cell(self, state: Board, number: int) -> int:
         return (state[0] >> number & 1) + 2 * (state[1] >> number & 1)
 
-    def image(self, state: Board, symmetry: int) -> Board:
+    def apply_symmetry(self, state: Board, symmetry: int) -> Board:
         mine = theirs = 0
         for cell in range(36):
             mine |= (state[0] >> cell & 1) << int(IMAGES[symmetry, cell])
             theirs |= (state[1] >> cell & 1) << int(IMAGES[symmetry, cell])
         return mine, theirs, state[2]
 
-    def hunch(self, state: Board, action: int) -> float:
+    def move_heuristic(self, state: Board, action: int) -> float:
         """Leave the other player few moves."""
         after = self.play(state, action)[0]
         return -count_ones(moves(after[0], after[1]))

@@ -13,8 +13,9 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from qarena.core.aliases import GAME_METHODS
 from qarena.core.errors import InputError
-from qarena.core.jit import compiled
+from qarena.core.jit.decorators import compiled
 from qarena.core.random import Random
 
 State = Any
@@ -31,7 +32,7 @@ class Facts:
     """Raise it when rules or keys change: a table learned under another version is refused."""
     chance: bool = False
     symmetries: int = 1
-    """How many images `image` gives, the position itself included."""
+    """How many images `apply_symmetry` gives, the position itself included."""
     cells: tuple[int, ...] = ()
     """For n-tuple tables: how many values each cell can take."""
     tuples: tuple[tuple[int, ...], ...] = ()
@@ -39,7 +40,7 @@ class Facts:
     cell_images: tuple[tuple[int, ...], ...] = ()
     """For each symmetry but the identity, where each cell goes. A tuple and its images share their weights."""
     rewards: Mapping[str, float] = field(default_factory=dict)
-    """The settings of `lesson`, in the order in which it reads them, with their defaults."""
+    """The settings of `shaped_reward`, in the order in which it reads them, with their defaults."""
 
 
 class Game(Protocol):
@@ -69,17 +70,17 @@ class Game(Protocol):
 
     def result(self, state: State) -> str: ...
     def name_action(self, state: State, action: int) -> str: ...
-    def follow(self, position: str, state: State, action: int) -> str | None: ...
+    def append_move(self, position: str, state: State, action: int) -> str | None: ...
     def grid(self, state: State) -> list[list[str]]: ...
-    def roll(self, after: State, random: Random) -> State: ...
+    def sample_outcome(self, after: State, random: Random) -> State: ...
     def outcomes(self, after: State) -> int: ...
     def outcome(self, after: State, number: int) -> tuple[State, float]: ...
-    def image(self, state: State, symmetry: int) -> State: ...
+    def apply_symmetry(self, state: State, symmetry: int) -> State: ...
     def cell(self, state: State, number: int) -> int: ...
-    def glance(self, after: State) -> tuple[bool, float]: ...
-    def guess(self, after: State) -> float: ...
-    def hunch(self, state: State, action: int) -> float: ...
-    def lesson(
+    def known_value(self, after: State) -> tuple[bool, float]: ...
+    def heuristic_value(self, after: State) -> float: ...
+    def move_heuristic(self, state: State, action: int) -> float: ...
+    def shaped_reward(
         self, state: State, action: int, reward: float, following: State, rewards: np.ndarray
     ) -> tuple[float, bool]: ...
 
@@ -94,7 +95,7 @@ class Defaults:
     def name_action(self: Game, state: State, action: int) -> str:
         return str(action)
 
-    def follow(self: Game, position: str, state: State, action: int) -> str | None:
+    def append_move(self: Game, position: str, state: State, action: int) -> str | None:
         """For a notation that lists the moves: `position` with one more. None leaves it to `show`."""
         return None
 
@@ -102,7 +103,7 @@ class Defaults:
         """The board as rows of labels, top row first, with "" for an empty cell. Terminals and pages draw it."""
         return [[self.show(state)]]
 
-    def roll(self: Game, after: State, random: Random) -> State:
+    def sample_outcome(self: Game, after: State, random: Random) -> State:
         """Chance's move: one of the `outcomes`, drawn by its probability. Games may supply a faster way."""
         count = self.outcomes(after)
         if count == 1:
@@ -123,7 +124,7 @@ class Defaults:
         """One of them, and its probability."""
         return after, 1.0
 
-    def image(self: Game, state: State, symmetry: int) -> State:
+    def apply_symmetry(self: Game, state: State, symmetry: int) -> State:
         """The position turned or mirrored; symmetry 0 leaves it as it is. Images have equal values."""
         return state
 
@@ -131,22 +132,22 @@ class Defaults:
         """What one of `Facts.cells` holds."""
         return 0
 
-    def glance(self: Game, after: State) -> tuple[bool, float]:
+    def known_value(self: Game, after: State) -> tuple[bool, float]:
         """Whether the value of an afterstate is plain to see, and that value for the player who moves next.
 
         It must be true of best play. Search and n-tuple learners stop there instead of asking the table.
         """
         return self.over(after), 0.0
 
-    def guess(self: Game, after: State) -> float:
+    def heuristic_value(self: Game, after: State) -> float:
         """A rule-of-thumb value for the player who moves next, within (-1, 1) for two players. `search:D` uses it."""
         return 0.0
 
-    def hunch(self: Game, state: State, action: int) -> float:
+    def move_heuristic(self: Game, state: State, action: int) -> float:
         """How much the `heuristic` player likes a move, once it has taken any win and shunned any loss at once."""
         return self.play(state, action)[1]
 
-    def lesson(
+    def shaped_reward(
         self: Game, state: State, action: int, reward: float, following: State, rewards: np.ndarray
     ) -> tuple[float, bool]:
         """The reward that a Q(s, a) table learns from in place of the game's own, and whether the episode ends here.
@@ -164,6 +165,9 @@ def game(cls: type[G]) -> type[G]:
     """Makes a NamedTuple a game: checks that the required methods are there, adds the others, and compiles them."""
     if not issubclass(cls, tuple) or not hasattr(cls, "_fields"):
         raise InputError(f"the game {cls.__name__} must be a typing.NamedTuple")
+    for old, new in GAME_METHODS.items():
+        if old in vars(cls) and new not in vars(cls):
+            setattr(cls, new, vars(cls)[old])
     defaults = _methods(Defaults)
     missing = [name for name in _methods(Game) if name not in defaults and name not in vars(cls)]
     if missing:
@@ -171,6 +175,9 @@ def game(cls: type[G]) -> type[G]:
     for name, method in defaults.items():
         if name not in vars(cls):
             setattr(cls, name, method)
+    for old, new in GAME_METHODS.items():  # A game may call a default method by its old name.
+        if not hasattr(cls, old):
+            setattr(cls, old, vars(cls)[new])
     return compiled(cls)
 
 

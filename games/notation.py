@@ -30,6 +30,11 @@ def _fill_blanks(line: str, columns: int) -> str:
     return "".join(cell.strip() or "." for cell in (cells[1:-1] if len(cells) == columns + 2 else cells))
 
 
+def hex_tuples(text: str) -> tuple[tuple[int, ...], ...]:
+    """Reads tuples of cells that are written as words of hexadecimal digits, such as `012 456`."""
+    return tuple(tuple(int(cell, 16) for cell in word) for word in text.split())
+
+
 def quoted(text: str) -> str:
     """Users' text for a message: on one line, and short."""
     return repr(text if len(text) <= 80 else text[:77] + "...")

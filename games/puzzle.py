@@ -10,6 +10,9 @@ import numpy as np
 
 from qarena.games.contract import Game, State
 
+UNREACHABLE = 1 << 20
+"""The distance to the goal from a position that has no solution, or for which none is known."""
+
 MOVE, COST, BOUND, PROGRESS, DISORDER, CLUTTER = range(6)
 """The columns of `Puzzle.options`. The last four describe the position that the option leads to.
 
@@ -34,7 +37,7 @@ class Puzzle(Protocol):
     def goals(self) -> np.ndarray:
         """Every solved position, a row for each."""
 
-    def weight(self, leaps: bool) -> int:
+    def weight(self, macros: bool) -> int:
         """Roughly how many microseconds a call of `options` takes. Budgets are counted in it, and not by a clock."""
 
     def identify(self, position: np.ndarray) -> int:
@@ -42,7 +45,7 @@ class Puzzle(Protocol):
 
     def most_options(self) -> int: ...
 
-    def options(self, position: np.ndarray, backward: bool, leaps: bool, options: np.ndarray) -> int:
+    def options(self, position: np.ndarray, backward: bool, macros: bool, options: np.ndarray) -> int:
         """Writes a row for the position itself, then one for each option, and counts the rows: 0 at a sure dead end.
 
         Moves may be left out as long as a shortest solution remains.

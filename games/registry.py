@@ -5,30 +5,34 @@ import importlib
 import os
 import re
 import sys
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
 import filelock
 
-from qarena.core.cache import cache_folder
 from qarena.core.errors import InputError, unknown
+from qarena.core.jit.cache import cache_folder
 from qarena.core.text import read_text
-from qarena.games.blame import blame_crash
-from qarena.games.contract import Facts
+from qarena.games.checker.user_tracebacks import explain_crash
+from qarena.games.contract import Facts, Game
+from qarena.games.definition import GameDefinition, GameLevel
 
-BUILT_IN = ("tictactoe", "connect4", "2048", "sokoban")
+_BUILT_IN = {
+    "tictactoe": ("qarena.games.tictactoe.game:TicTacToe", "qarena.games.tictactoe.definition:TicTacToeDefinition"),
+    "connect4": ("qarena.games.connect4.game:ConnectFour", "qarena.games.connect4.definition:ConnectFourDefinition"),
+    "2048": ("qarena.games.twenty48.game:Twenty48", "qarena.games.twenty48.definition:Twenty48Definition"),
+    "sokoban": ("qarena.games.sokoban.rules:Sokoban", "qarena.games.sokoban.definition:SokobanDefinition"),
+}
+"""The class and the definition of each built-in game. Neither is imported until the game is used."""
+BUILT_IN = tuple(_BUILT_IN)
 ENTRY_POINTS = "qarena.games"
 MAX_SOURCE_BYTES = 2**20
 
-_CLASSES = {
-    "tictactoe": "qarena.games.tictactoe:TicTacToe",
-    "connect4": "qarena.games.connect4:ConnectFour",
-    "2048": "qarena.games.twenty48:Twenty48",
-    "sokoban": "qarena.games.sokoban.rules:Sokoban",
-}
 _SPELLINGS = {
     "ttt": "tictactoe",
     "noughtsandcrosses": "tictactoe",
@@ -74,23 +78,48 @@ def read_source(reference: str) -> str | None:
     return read_text(path, MAX_SOURCE_BYTES) if path else None
 
 
-def game_class(reference: str, source: str | None = None) -> Any:
-    """The class behind a resolved reference. `source` stands in for the file that it names."""
-    place, _, name = _CLASSES.get(reference, reference).rpartition(":")
+def make(game: str, options: Mapping[str, Any] = {}, levels: Sequence[GameLevel] | None = None) -> Game:
+    """The game that `game` names, as typed or as resolved."""
+    found = definition(resolve(game))
+    return found.make(options, levels or found.default_levels(options))
+
+
+def definition(reference: str, source: str | None = None) -> GameDefinition:
+    """The definition behind a resolved reference. `source` stands in for the file that the reference names."""
+    if reference in BUILT_IN:
+        cls, defined = map(resolve_name, _BUILT_IN[reference])
+        return defined(cls)
+    return GameDefinition(_users_class(reference, source))
+
+
+def definition_of(game: Game) -> GameDefinition:
+    return definition(game.facts().name) if is_built_in(game) else GameDefinition(type(game))
+
+
+def is_built_in(game: Game) -> bool:
+    return type(game).__module__.startswith("qarena.")
+
+
+def _users_class(reference: str, source: str | None) -> Any:
+    place, _, name = reference.rpartition(":")
     source = read_source(reference) if source is None else source
     try:
         module = importlib.import_module(place) if source is None else _import_source(source, Path(place))
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"cannot load the game: {blame_crash(error, place)}") from None
+        raise InputError(f"cannot load the game: {explain_crash(error, place)}") from None
     if not hasattr(module, name):
-        games = [item.__name__ for item in vars(module).values() if isinstance(item, type) and hasattr(item, "glance")]
+        games = [item.__name__ for item in vars(module).values() if _is_game(item)]
         raise InputError(f"{place} has no {name}: its games are {', '.join(games) or 'none, or lack @game'}")
-    if not hasattr(getattr(module, name), "glance"):
+    if not _is_game(getattr(module, name)):
         raise InputError(f"{name} in {place} is not a game: put @game from qarena.games.kit above it")
     _check_facts(getattr(module, name), getattr(module, "__file__", place))
     return getattr(module, name)
+
+
+def _is_game(item: object) -> bool:
+    return isinstance(item, type) and hasattr(item, "known_value")
 
 
 def _check_facts(cls: Any, file: str) -> None:
@@ -99,7 +128,7 @@ def _check_facts(cls: Any, file: str) -> None:
     try:
         facts = cls().facts()
     except Exception as error:
-        raise InputError(f"cannot load the game: {blame_crash(error, file)}") from None
+        raise InputError(f"cannot load the game: {explain_crash(error, file)}") from None
     if not isinstance(facts, Facts):
         raise InputError(f"the facts of {cls.__qualname__} must be a Facts, not {type(facts).__name__}")
     counts = facts.players, facts.actions, facts.symmetries, facts.version

@@ -1,23 +1,28 @@
 """A game as Python sees it: lists for buffers, text for positions, and the very code that kernels run."""
 
+from typing import cast
+
 import numpy as np
 
 from qarena.core.errors import InputError
-from qarena.core.jit import kernel
+from qarena.core.jit.decorators import kernel
 from qarena.core.random import Random, seeded
-from qarena.games.checker import vet
+from qarena.games import registry
+from qarena.games.checker.random_games import check_essentials
 from qarena.games.contract import Game, State
 from qarena.games.notation import REFUSALS, START_WORDS, quoted
+from qarena.games.puzzle import PuzzleGame
 
 MAX_POSITION_CHARACTERS = 100_000
 
 
 class Rules:
     def __init__(self, game: Game) -> None:
-        if not type(game).__module__.startswith("qarena."):
-            vet(game)
+        if not registry.is_built_in(game):
+            check_essentials(game)
         self.game = game
         self.facts = game.facts()
+        self.definition = registry.definition_of(game)
         self.sign = 1.0 if self.facts.players == 1 else -1.0
         """What a point to the next mover is worth to this one."""
 
@@ -36,7 +41,7 @@ class Rules:
         """The afterstate and the mover's reward. The action must be one of `legal`."""
         return _play(self.game, state, action)
 
-    def roll(self, after: State, random: Random) -> State:
+    def sample_outcome(self, after: State, random: Random) -> State:
         """The position in which the next move is made."""
         return _roll(self.game, after, random) if self.facts.chance else after
 
@@ -53,13 +58,13 @@ class Rules:
             return self._parse_written(position.replace("\r\n", "\n").replace("\r", "\n"))
         if self.facts.chance and self._starts_at_random():
             raise InputError(f"{self.facts.name} has no one fixed start: give a position, such as {self._example()}")
-        if hasattr(self.game, "opening"):  # a game of many levels starts with its first
-            return self.game.opening(0)
+        if self.definition.has_levels:
+            return cast(PuzzleGame, self.game).opening(0)
         return self.start(seeded(0))
 
-    def follow(self, position: str, state: State, action: int) -> str:
+    def append_move(self, position: str, state: State, action: int) -> str:
         """The text of the afterstate, given the text of `state`."""
-        return self.game.follow(position, state, action) or self.game.show(self.play(state, action)[0])
+        return self.game.append_move(position, state, action) or self.game.show(self.play(state, action)[0])
 
     def _parse_written(self, position: str) -> State:
         try:
@@ -97,4 +102,4 @@ def _play(game: Game, state: State, action: int) -> tuple[State, float]:
 
 @kernel
 def _roll(game: Game, after: State, random: Random) -> State:
-    return game.roll(after, random)
+    return game.sample_outcome(after, random)

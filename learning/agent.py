@@ -6,21 +6,18 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.games.contract import State
-from qarena.games.drawing import standalone
 from qarena.games.notation import quoted
 from qarena.games.rules import Rules
-from qarena.learning.drawing import answer_html
-from qarena.learning.method import Values
-from qarena.learning.search import Searcher
-
-if TYPE_CHECKING:
-    from qarena.learning.task import Task
+from qarena.learning.search.searcher import Searcher, check_depth
+from qarena.learning.task import Task
+from qarena.render.answers import answer_html
+from qarena.render.boards import standalone
 
 
 @dataclass(frozen=True)
@@ -57,9 +54,10 @@ class Answer:
 class Agent:
     """Threads may share one, as long as nothing writes to its table meanwhile."""
 
-    def __init__(self, task: "Task", values: Values) -> None:
-        self.task, self.rules, self.values = task, task.rules, values
-        self.table, self.columns = values.table, values.columns
+    def __init__(self, task: Task) -> None:
+        """Its table starts empty."""
+        self.task, self.rules, self.value_table = task, task.rules, task.algorithm.value_table()
+        self.table, self.columns = self.value_table.table, self.value_table.columns
         self._local = threading.local()
 
     def __repr__(self) -> str:
@@ -91,25 +89,26 @@ class Agent:
 
     def rate(self, state: State, depth: int = 1, only_best: bool = False) -> tuple[list[int], list[float]]:
         """The legal actions of a state, and their values in the game's own rewards."""
-        searcher = getattr(self._local, "searcher", None)
+        check_depth(depth)
+        table, searcher = self.value_table, getattr(self._local, "searcher", None)
         if searcher is None:
-            searcher = self._local.searcher = Searcher(self.rules, self.task.method.discount)
-        return searcher.rate(self.values.estimator(), state, depth, only_best)
+            searcher = self._local.searcher = Searcher(self.rules, self.task.algorithm.discount, table.cache_in_search)
+        return searcher.rate(table.q_function(), state, table.search_depth(state, depth), only_best)
 
     def keys_for(self, positions: Sequence[str]) -> np.ndarray:
         """The rows that queries of `positions` read at depth 1, in order."""
         keys: set[int] = set()
         for state in map(self.rules.parse, positions):
             for action in self.rules.legal(state):
-                keys.update(self.values.keys((state, action, self.rules.play(state, action)[0])))
+                keys.update(self.value_table.keys((state, action, self.rules.play(state, action)[0])))
         return np.array(sorted(keys), np.uint64)
 
     def _valued(self, position: str, state: State, action: int, score: float) -> ActionValue:
         after, reward = self.rules.play(state, action)
         return ActionValue(
             self.rules.game.name_action(state, action),
-            round(self.values.shown(score), 6) + 0.0,  # adding zero turns -0.0 into 0.0
-            self.values.visits((state, action, after)),
+            round(self.value_table.shown(score), 6) + 0.0,  # adding zero turns -0.0 into 0.0
+            self.value_table.visits((state, action, after)),
             int(reward) if reward.is_integer() else reward,
-            self.rules.follow(position, state, action),
+            self.rules.append_move(position, state, action),
         )

@@ -4,17 +4,16 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from qarena.core.jit import compiled
+from qarena.core.jit.decorators import compiled
 from qarena.core.random import Random
 from qarena.games.rules import Rules
-from qarena.learning.learner import Progress
-from qarena.learning.method import Estimator
+from qarena.learning.algorithm import Progress, QFunction
 from qarena.learning.policy import HEURISTIC, RANDOM, TABLE, Policy, policy
-from qarena.learning.recipes import EpisodeRecipe, Schedule
+from qarena.learning.recipe import EpisodeRecipe, Schedule
 
 
 @compiled
-class Plan(NamedTuple):
+class EpisodePlan(NamedTuple):
     """The settings of one call of a kernel."""
 
     episodes: int
@@ -22,7 +21,7 @@ class Plan(NamedTuple):
     """The run's count of episodes as the call begins."""
     pace: int
     """How many episodes the run plays for each one played here."""
-    steps: Schedule
+    learning_rates: Schedule
     epsilons: Schedule
     opening_share: float
     opening_moves: int
@@ -30,8 +29,8 @@ class Plan(NamedTuple):
     discount: float
     sign: float
 
-    def step(self, episode: int) -> float:
-        return self.steps.at(self.first + episode * self.pace)
+    def learning_rate(self, episode: int) -> float:
+        return self.learning_rates.at(self.first + episode * self.pace)
 
     def epsilon(self, episode: int) -> float:
         return self.epsilons.at(self.first + episode * self.pace)
@@ -41,13 +40,13 @@ class Plan(NamedTuple):
         return random.below(self.opening_moves + 1) if random.uniform() < self.opening_share else 0
 
 
-class Planner:
+class EpisodeScheduler:
     """Keeps one worker's schedules in step with the run, and its pool of opponents with the checkpoints."""
 
-    def __init__(self, rules: Rules, recipe: EpisodeRecipe, freeze: Callable[[], Callable[[], Estimator]]) -> None:
+    def __init__(self, rules: Rules, recipe: EpisodeRecipe, freeze: Callable[[], Callable[[], QFunction]]) -> None:
         """`freeze` copies the table, and returns what makes an estimator of that copy."""
         self._rules, self._recipe, self._freeze = rules, recipe, freeze
-        self._pool: deque[Callable[[], Estimator]] = deque(maxlen=recipe.pool_size)
+        self._pool: deque[Callable[[], QFunction]] = deque(maxlen=recipe.pool_size)
         self._progress = Progress(checkpoints=-1)
         self._uncommitted = 0
 
@@ -61,13 +60,13 @@ class Planner:
     def played(self, episodes: int) -> None:
         self._uncommitted += episodes
 
-    def plan(self, episodes: int, threads: int = 1) -> Plan:
+    def plan(self, episodes: int, threads: int = 1) -> EpisodePlan:
         recipe, workers = self._recipe, self._progress.workers
-        return Plan(
+        return EpisodePlan(
             episodes,
             self._progress.episodes + self._uncommitted * workers,
             workers * threads,
-            recipe.steps,
+            recipe.learning_rates,
             recipe.epsilons,
             recipe.opening_share,
             recipe.opening_moves,

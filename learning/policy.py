@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit import compiled, inline
+from qarena.core.jit.decorators import compiled, inline
 from qarena.core.random import Random
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
-from qarena.learning.method import Estimator
+from qarena.learning.algorithm import QFunction
 
 RANDOM, HEURISTIC, TABLE, BARE = range(4)
 """`TABLE` takes a win at once and avoids a loss at once, whatever its table says. `BARE` is the table alone."""
@@ -18,15 +18,15 @@ _DECISIVE = 1e12
 
 
 @compiled
-class Guesses(NamedTuple):
-    """The `Estimator` of a player without a table."""
+class HeuristicQ(NamedTuple):
+    """The `QFunction` of a player without a table."""
 
     sign: float
     """What a point to the next mover is worth to this one: 1 for one player, -1 for two."""
 
     def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
-        plain, value = game.glance(after)
-        return reward + self.sign * (value if plain else game.guess(after))
+        solved, value = game.known_value(after)
+        return reward + self.sign * (value if solved else game.heuristic_value(after))
 
 
 @compiled
@@ -34,7 +34,7 @@ class Policy(NamedTuple):
     """A player that kernels can call. Make one with `policy`."""
 
     kind: int
-    values: Estimator
+    values: QFunction
     duel: bool
     chance: bool
     actions: np.ndarray
@@ -49,7 +49,9 @@ class Policy(NamedTuple):
             after, reward = game.play(state, action)
             ends, outcome = self.at_once(game, after, reward)
             if self.kind == HEURISTIC:
-                self.scores[i] = game.hunch(state, action) + (_DECISIVE * outcome if ends and self.duel else 0.0)
+                self.scores[i] = game.move_heuristic(state, action) + (
+                    _DECISIVE * outcome if ends and self.duel else 0.0
+                )
             else:
                 overruled = ends and self.kind != BARE
                 self.scores[i] = outcome if overruled else self.values.q(game, state, action, after, reward)
@@ -77,10 +79,10 @@ class Policy(NamedTuple):
         return False, 0.0
 
 
-def policy(rules: Rules, kind: int, values: Estimator | None = None) -> Policy:
+def policy(rules: Rules, kind: int, values: QFunction | None = None) -> Policy:
     """Policies with the same type of `values` share their kernels, whatever their `kind`."""
     facts = rules.facts
-    values = Guesses(rules.sign) if values is None else values
+    values = HeuristicQ(rules.sign) if values is None else values
     scores = np.empty(facts.actions + 1)
     return Policy(kind, values, facts.players == 2, facts.chance, rules.action_buffer(), scores, rules.action_buffer())
 

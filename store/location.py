@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from qarena.core.errors import InputError, QarenaError, unknown
-from qarena.store.connection import connect
+from qarena.store.disk.runs import RunFolder, Runs
 from qarena.store.errors import DataLost, NewerFormat, Unreachable
-from qarena.store.records import RunRecord, runs_on
-from qarena.store.runs import RunFolder, Runs
-from qarena.store.urls import without_password
+from qarena.store.redis.client import connect
+from qarena.store.redis.run_record import RunRecord, runs_on
+from qarena.store.redis.urls import without_password
 
 _NOTE = "redis"
 _PATIENCE_SECONDS = 5
@@ -37,10 +37,10 @@ class Location:
 
     def training(self) -> bool:
         try:
-            standing = self.record.read() if self.record else None
+            recorded = self.record.read() if self.record else None
         except Unreachable:
             return False
-        return standing is not None and standing.alive
+        return recorded is not None and recorded.alive
 
     def warn_of_fallback(self, error: QarenaError) -> None:
         """Says that the folder is being read because of `error` from Redis."""
@@ -49,8 +49,8 @@ class Location:
     def tasks(self) -> tuple[str, ...]:
         if self.folder:
             return self.folder.manifest.tasks
-        standing = self.record.read() if self.record else None
-        return standing.tasks if standing else ()
+        recorded = self.record.read() if self.record else None
+        return recorded.tasks if recorded else ()
 
     def task_spec(self, task: str) -> str:
         source = self.folder or self.record
@@ -100,10 +100,10 @@ def locate_folder(folder: RunFolder, redis: str | None = None) -> Location:
 
 def _record_of(folder: RunFolder, url: str) -> RunRecord | None:
     record = RunRecord(connect(url, patience=_PATIENCE_BESIDE_FOLDER), folder.manifest.name)
-    standing = record.read()
-    if standing and standing.id == folder.manifest.id:
+    recorded = record.read()
+    if recorded and recorded.id == folder.manifest.id:
         return record
-    if standing:
+    if recorded:
         _warn_once(f"the run {record.run} on {record.server.address} is not the one in {folder}, which is read instead")
     record.server.close()
     return None

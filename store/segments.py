@@ -11,23 +11,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from xxhash import xxh3_64_intdigest as checksum
 
-from qarena.learning.rows import Column, Rows, Schema, concatenate
 from qarena.store.errors import Damaged
+from qarena.store.rows import Column, Rows, Schema, concatenate
 
 SEGMENT_BYTES = 256 * 1024 - 256
 """A little under 256 KB, so that with Redis's header and the padding it fills an allocator's size class."""
 BLOCK_ROWS = 256
 """The sparse index holds one key in this many."""
 
-Layout = tuple[tuple[str, np.dtype[Any]], ...]
+ColumnLayout = tuple[tuple[str, np.dtype[Any]], ...]
 """The name and type of each stored column."""
 
 
-def value_layout(schema: Schema) -> Layout:
+def value_layout(schema: Schema) -> ColumnLayout:
     return tuple((column.name, np.dtype(column.dtype)) for column in schema)
 
 
-def change_layout(schema: Schema) -> Layout:
+def change_layout(schema: Schema) -> ColumnLayout:
     keeps = tuple((column.keep, np.dtype(column.dtype)) for column in schema if column.rule == "blend")
     return value_layout(schema) + keeps
 
@@ -55,7 +55,7 @@ class Segment(NamedTuple):
     def keys(self, stored: np.ndarray) -> np.ndarray:
         return np.add(stored, np.uint64(self.first), dtype=np.uint64) if stored.itemsize == 4 else stored
 
-    def offsets(self, layout: Layout) -> list[int]:
+    def offsets(self, layout: ColumnLayout) -> list[int]:
         """Where each column starts."""
         starts = [_padded(self.rows * self.key_type.itemsize)]
         for _, dtype in layout[:-1]:
@@ -66,7 +66,7 @@ class Segment(NamedTuple):
         if len(data) != self.size or checksum(data) != self.checksum:
             raise Damaged("a segment fails its checksum")
 
-    def decode(self, data: bytes, layout: Layout) -> Rows:
+    def decode(self, data: bytes, layout: ColumnLayout) -> Rows:
         """The columns are read-only views of `data`, which `verify` has passed."""
         columns = {
             name: np.frombuffer(data, dtype, self.rows, offset)
@@ -78,7 +78,7 @@ class Segment(NamedTuple):
 Encoded = tuple[Segment, bytes]
 
 
-def encode(pieces: Iterable[Rows], layout: Layout) -> Iterator[Encoded]:
+def encode(pieces: Iterable[Rows], layout: ColumnLayout) -> Iterator[Encoded]:
     """Cuts pieces whose key ranges follow one another into segments, all full but the last."""
     row_bytes = sum(dtype.itemsize for _, dtype in layout)
     narrow, wide = SEGMENT_BYTES // (row_bytes + 4), SEGMENT_BYTES // (row_bytes + 8)
@@ -100,7 +100,7 @@ def encode(pieces: Iterable[Rows], layout: Layout) -> Iterator[Encoded]:
         rest = rest[count:]
 
 
-def _pack(rows: Rows, layout: Layout) -> Encoded:
+def _pack(rows: Rows, layout: ColumnLayout) -> Encoded:
     keys = rows.keys.astype("<u8", copy=False)
     first, last = int(keys[0]), int(keys[-1])
     arrays = [(keys - keys[0]).astype("<u4") if last - first < 2**32 else np.ascontiguousarray(keys)]

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import qarena
-from qarena.cluster.janitor import members
+from qarena.cluster.process_reaper import members
 
 QARENA = [sys.executable, "-c", "from qarena.cli.main import main; main()"]
 NIM = Path(__file__).parents[1] / "examples" / "nim.py"
@@ -23,7 +23,7 @@ COUNTING_FLAGS = [f"--set={key}={value}" for key, value in COUNTING.items()]
 
 _RAY = """
 import os, sys
-from qarena.cluster.janitor import swept_session
+from qarena.cluster.process_reaper import swept_session
 from qarena.cluster.private_ray import start_ray
 with swept_session() as scratch:
     print(start_ray(scratch, int(sys.argv[1])), os.environ["RAY_AUTH_TOKEN"], scratch, flush=True)

@@ -2,15 +2,16 @@
 
 import math
 
-from qarena.learning.learner import Progress
-from qarena.learning.task import Task, plan_task
-from qarena.store.connection import connect, in_memory
-from qarena.store.keeper import Keeper
+from qarena.learning.algorithm import Progress
+from qarena.learning.settings import plan_task
+from qarena.learning.task import Task
+from qarena.store.disk.runs import Runs
 from qarena.store.location import note_redis
-from qarena.store.records import RunRecord
-from qarena.store.runs import Runs
-from qarena.store.table import Table
-from qarena.store.writer import Writer
+from qarena.store.redis.client import connect, in_memory
+from qarena.store.redis.run_record import RunRecord
+from qarena.store.redis.table import Table
+from qarena.store.redis.table_manager import TableManager
+from qarena.store.redis.writer import Writer
 
 
 class StoredRun:
@@ -20,7 +21,7 @@ class StoredRun:
         self.folder = Runs(runs).folder("demo")
         self.folder.create({}, self.specs)
         self.checkpoints = self.folder.checkpoints(self.task.name)
-        self.learner = self.task.learner([1], threads=1)
+        self.learner = self.task.algorithm.learner([1], threads=1)
         self.start(redis)
 
     def start(self, redis=None):
@@ -30,20 +31,20 @@ class StoredRun:
             note_redis(self.folder, redis)
         self.lease = RunRecord(server, "demo").claim(self.folder.manifest.id, "session", lease_seconds=600)
         self.lease.describe({}, self.specs)
-        self.keeper = Keeper(Table(server, "demo", self.task.name, self.task.schema), self.lease.epoch)
-        self.keeper.restore(checkpoint := self.checkpoints.latest())
+        self.manager = TableManager(Table(server, "demo", self.task.name, self.task.schema), self.lease.epoch)
+        self.manager.restore(checkpoint := self.checkpoints.latest())
         if checkpoint:
             checkpoint.close()
-        self.writer = Writer(self.keeper.table, self.keeper.issue("worker"), self.learner.table)
+        self.writer = Writer(self.manager.table, self.manager.issue("worker"), self.learner.table)
         self.writer.pull()
 
     def train(self, episodes):
         while episodes:
-            tally = self.learner.train(self.writer.reserve(episodes), math.inf, Progress())
-            self.writer.sync(tally)
-            episodes -= tally.episodes
+            stats = self.learner.train(self.writer.reserve(episodes), math.inf, Progress())
+            self.writer.sync(stats)
+            episodes -= stats.episodes
         return self
 
     def checkpoint(self):
-        self.keeper.checkpoint(self.checkpoints, len(self.checkpoints.numbers()) + 1)
+        self.manager.checkpoint(self.checkpoints, len(self.checkpoints.numbers()) + 1)
         return self

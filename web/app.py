@@ -15,18 +15,18 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from qarena.core.errors import InputError, QarenaError
 from qarena.web import limits
 from qarena.web.dashboard import dashboard_routes, render
-from qarena.web.guard import TOO_LARGE, Guard
-from qarena.web.monitoring import Stopwatch, make_registry
+from qarena.web.guard import TOO_LARGE, AccessControl
+from qarena.web.monitoring import RequestTimer, make_registry
 from qarena.web.routes import api_routes
-from qarena.web.shelf import NotFound, Shelf
+from qarena.web.run_catalog import NotFound, RunCatalog
 from qarena.web.tables import Busy, Tables
 
 _STATUSES = ((NotFound, 404), (InputError, 400), (Busy, 429), (QarenaError, 503))
 
 
-def make_app(shelf: Shelf, token: str | None = None) -> FastAPI:
-    tables = Tables(shelf)
-    registry = make_registry(shelf, tables)
+def make_app(catalog: RunCatalog, token: str | None = None) -> FastAPI:
+    tables = Tables(catalog)
+    registry = make_registry(catalog, tables)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -41,8 +41,8 @@ def make_app(shelf: Shelf, token: str | None = None) -> FastAPI:
         redoc_url=None,
         lifespan=lifespan,
     )
-    app.include_router(api_routes(shelf, tables))
-    app.include_router(dashboard_routes(shelf, tables))
+    app.include_router(api_routes(catalog, tables))
+    app.include_router(dashboard_routes(catalog, tables))
     app.mount("/static", StaticFiles(packages=[("qarena.web", "static")]))
 
     @app.get("/healthz")
@@ -58,8 +58,8 @@ def make_app(shelf: Shelf, token: str | None = None) -> FastAPI:
     for kind in (QarenaError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=limits.BODY_BYTES)
-    app.add_middleware(Guard, token=token)
-    app.add_middleware(Stopwatch, registry=registry)
+    app.add_middleware(AccessControl, token=token)
+    app.add_middleware(RequestTimer, registry=registry)
     return app
 
 

@@ -10,16 +10,16 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from qarena.actors.job import MAX_WORKERS
 from qarena.core.errors import InputError, unknown
 from qarena.core.random import seeded
-from qarena.drawing.pages import Comparison, compare, run_styles, templates
-from qarena.games.drawing import board_styles
 from qarena.games.notation import START_WORDS
 from qarena.games.rules import Rules
-from qarena.learning.drawing import answer_html
-from qarena.reading import TableSource
+from qarena.inference.table_reader import TableSource
+from qarena.render.answers import answer_html
+from qarena.render.boards import board_styles
+from qarena.render.pages import Comparison, compare, run_styles, templates
 from qarena.web import limits
 from qarena.web.report import report_html
 from qarena.web.routes import Depth
-from qarena.web.shelf import Shelf, game_named
+from qarena.web.run_catalog import RunCatalog, game_named
 from qarena.web.tables import Tables
 
 _LISTED_LEVELS = 500
@@ -29,19 +29,19 @@ def render(template: str, status_code: int = 200, /, **values: Any) -> HTMLRespo
     return HTMLResponse(templates("qarena.web").get_template(template).render(**values), status_code)
 
 
-def dashboard_routes(shelf: Shelf, tables: Tables) -> APIRouter:
+def dashboard_routes(catalog: RunCatalog, tables: Tables) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     @router.get("/")
     def runs() -> Response:
-        statuses = sorted(shelf.statuses(), key=lambda one: (not one.active, 0 if one.active else -one.updated_at))
-        return render("runs.html", statuses=statuses, folder=shelf.runs.place)
+        statuses = sorted(catalog.statuses(), key=lambda one: (not one.active, 0 if one.active else -one.updated_at))
+        return render("runs.html", statuses=statuses, folder=catalog.runs.root)
 
     @router.get("/compare")
     def comparison(run: Annotated[list[str], Query()] = [], download: bool = False) -> Response:  # noqa: B006
         if not 1 <= len(run) <= limits.COMPARED_RUNS:
             raise InputError(f"tick from 1 to {limits.COMPARED_RUNS} runs to compare")
-        subjects = [shelf.subject(name) for name in dict.fromkeys(run)]
+        subjects = [catalog.subject(name) for name in dict.fromkeys(run)]
         if download:
             return HTMLResponse(
                 report_html(subjects), headers={"Content-Disposition": "attachment; filename=report.html"}
@@ -51,12 +51,12 @@ def dashboard_routes(shelf: Shelf, tables: Tables) -> APIRouter:
 
     @router.get("/runs/{run}")
     def first_game(run: str) -> Response:
-        game = next(iter(shelf.status(run).tasks))
+        game = next(iter(catalog.status(run).tasks))
         return RedirectResponse(f"/runs/{quote(run)}/{quote(game)}")
 
     @router.get("/runs/{run}/{game}")
     def task(run: str, game: str) -> Response:
-        subject = shelf.subject(run)
+        subject = catalog.subject(run)
         game = game_named(game, run, list(subject.status.tasks))
         bounds = {"most_depth": limits.DEPTH, "most_workers": MAX_WORKERS}
         return render("task.html", subject=subject, game=game, charts=Comparison(game, [subject]), **bounds)
@@ -98,5 +98,5 @@ def reach(rules: Rules, position: str, move: str | None) -> tuple[str, float]:
         raise unknown("move", move, moves)
     after, reward = rules.play(state, moves[move])
     if rules.facts.chance:
-        return rules.game.show(rules.roll(after, chance)), reward
-    return rules.follow(position, state, moves[move]), reward
+        return rules.game.show(rules.sample_outcome(after, chance)), reward
+    return rules.append_move(position, state, moves[move]), reward

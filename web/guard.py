@@ -31,7 +31,7 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-class Guard:
+class AccessControl:
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app, self._token = app, token
 

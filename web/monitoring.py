@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from qarena.actors.status import TaskStatus
-from qarena.web.shelf import Shelf
+from qarena.web.run_catalog import RunCatalog
 from qarena.web.tables import Tables
 
 _Figures = dict[str, tuple[str, Callable[[TaskStatus], float | None]]]
@@ -20,7 +20,7 @@ _COUNTERS: _Figures = {
     "play_seconds": ("Time spent playing, over all workers.", lambda task: task.play_seconds),
     "sync_seconds": ("Time spent syncing, over all workers.", lambda task: task.sync_seconds),
 }
-_GAUGES: _Figures = {
+_METRICS: _Figures = {
     "rows": ("Rows of the table at its last fold or checkpoint.", lambda task: task.rows),
     "workers": ("Workers that have been placed.", lambda task: len(task.workers)),
     "pending_workers": ("Workers that are waiting for a place.", lambda task: len(task.pending)),
@@ -30,18 +30,18 @@ _GAUGES: _Figures = {
 _BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10)
 
 
-class _Runs(Collector):
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+class _RunCollector(Collector):
+    def __init__(self, catalog: RunCatalog) -> None:
+        self._catalog = catalog
 
     def collect(self) -> Iterator[Metric]:
-        statuses = self._shelf.statuses()
+        statuses = self._catalog.statuses()
         states = GaugeMetricFamily("qarena_run_state", "1 for the state that a run is in.", labels=["run", "state"])
         for status in statuses:
             states.add_metric([status.run, status.state], 1)
         yield states
         tasks = [([status.run, game], task) for status in statuses for game, task in status.tasks.items()]
-        for kind, figures in ((CounterMetricFamily, _COUNTERS), (GaugeMetricFamily, _GAUGES)):
+        for kind, figures in ((CounterMetricFamily, _COUNTERS), (GaugeMetricFamily, _METRICS)):
             for name, (meaning, read) in figures.items():
                 family = kind(f"qarena_{name}", meaning, labels=["run", "game"])
                 for labels, task in tasks:
@@ -50,9 +50,9 @@ class _Runs(Collector):
                 yield family
 
 
-def make_registry(shelf: Shelf, tables: Tables) -> CollectorRegistry:
+def make_registry(catalog: RunCatalog, tables: Tables) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(_Runs(shelf))
+    registry.register(_RunCollector(catalog))
     ProcessCollector(registry=registry)
     Gauge("qarena_searches", "Searches that are running or waiting.", registry=registry).set_function(
         lambda: tables.searches
@@ -60,7 +60,7 @@ def make_registry(shelf: Shelf, tables: Tables) -> CollectorRegistry:
     return registry
 
 
-class Stopwatch:
+class RequestTimer:
     """Times requests by their route's pattern, so that no client can make up new series."""
 
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:

@@ -11,10 +11,10 @@ from pathlib import Path
 from markupsafe import Markup
 
 from qarena.core.errors import InputError
-from qarena.drawing.pages import Subject, compare, run_styles, templates
-from qarena.store.files import Place
+from qarena.render.pages import RunReport, compare, run_styles, templates
+from qarena.store.disk.storage_path import StoragePath
 from qarena.store.location import locate
-from qarena.web.shelf import read_subject
+from qarena.web.run_catalog import read_subject
 
 
 def write_report(references: Sequence[str], output: str, runs: str | None) -> list[str]:
@@ -28,11 +28,11 @@ def write_report(references: Sequence[str], output: str, runs: str | None) -> li
     # Runs from different folders may share a name. Those are called by what was typed.
     namesakes = Counter(subject.name for _, subject in subjects.values())
     named = [replace(one, name=typed) if namesakes[one.name] > 1 else one for typed, one in subjects.values()]
-    Place.at(output).write(report_html(named).encode())
+    StoragePath.at(output).write(report_html(named).encode())
     return [subject.name for subject in named]
 
 
-def report_html(subjects: Sequence[Subject]) -> str:
+def report_html(subjects: Sequence[RunReport]) -> str:
     styles = files("qarena.web").joinpath("static/page.css").read_text(encoding="utf-8") + run_styles()
     template = templates("qarena.web").get_template("report.html")
     return template.render(

@@ -10,7 +10,7 @@ from qarena.actors.job import MAX_WORKERS
 from qarena.actors.status import RunStatus
 from qarena.learning.agent import ActionValue
 from qarena.web import limits
-from qarena.web.shelf import Shelf, game_named
+from qarena.web.run_catalog import RunCatalog, game_named
 from qarena.web.snapshots import Snapshots
 from qarena.web.tables import Tables
 
@@ -18,11 +18,11 @@ Reference = Annotated[str, Path(description="A run's name; RUN@N for checkpoint 
 Depth = Annotated[int, Query(ge=1, le=limits.DEPTH, description="Moves to search ahead; 1 plays by the table.")]
 
 
-class _Request(BaseModel):
+class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Batch(_Request):
+class QueryBatch(_Body):
     """A bare list of positions will do too."""
 
     positions: list[str] = Field(max_length=limits.BATCH)
@@ -34,12 +34,12 @@ class Batch(_Request):
         return {"positions": body} if isinstance(body, list) else body
 
 
-class Scaling(_Request):
+class Scaling(_Body):
     workers: int = Field(ge=0, le=MAX_WORKERS, description="For each game; 0 pauses it.")
     game: str | None = Field(default=None, description="Only this game of the run.")
 
 
-class Answer(BaseModel):
+class AnswerBody(BaseModel):
     """Values are for the player to move."""
 
     position: str
@@ -54,11 +54,11 @@ class Refusal(BaseModel):
     detail: str = Field(description="The cause, and how to mend it.")
 
 
-def api_routes(shelf: Shelf, tables: Tables) -> APIRouter:
+def api_routes(catalog: RunCatalog, tables: Tables) -> APIRouter:
     router = APIRouter(prefix="/api/runs", responses={"4XX": {"model": Refusal}})
-    snapshots = Snapshots(shelf, tables)
+    snapshots = Snapshots(catalog, tables)
 
-    @router.get("/{run}/{game}/query", response_model=Answer)
+    @router.get("/{run}/{game}/query", response_model=AnswerBody)
     async def query(run: Reference, game: str, position: str = "start", depth: Depth = 1) -> Response:
         """The value of each move in one position."""
         if depth == 1 and (reply := await snapshots.reply(run, game, position)):
@@ -66,8 +66,8 @@ def api_routes(shelf: Shelf, tables: Tables) -> APIRouter:
         [answer] = await tables.query(run, game, [position], depth)
         return JSONResponse(answer.to_json())
 
-    @router.post("/{run}/{game}/query", response_model=list[Answer])
-    async def query_batch(run: Reference, game: str, batch: Batch, depth: Depth = 1) -> JSONResponse:
+    @router.post("/{run}/{game}/query", response_model=list[AnswerBody])
+    async def query_batch(run: Reference, game: str, batch: QueryBatch, depth: Depth = 1) -> JSONResponse:
         """Several positions, in order, from the table as it is at one moment."""
         answers = await tables.query(run, game, batch.positions, batch.depth or depth)
         return JSONResponse([answer.to_json() for answer in answers])
@@ -75,22 +75,22 @@ def api_routes(shelf: Shelf, tables: Tables) -> APIRouter:
     @router.get("")
     def list_runs() -> list[RunStatus]:
         """Every run, by name."""
-        return shelf.statuses()
+        return catalog.statuses()
 
     @router.get("/{run}")
     def status(run: str) -> RunStatus:
         """How a run stands."""
-        return shelf.status(run)
+        return catalog.status(run)
 
     @router.get("/{run}/metrics")
     def metrics(run: str) -> list[dict[str, Any]]:
         """The lines of a run's metrics file, from which the dashboard draws its curves."""
-        return shelf.run(run).metrics()
+        return catalog.run(run).metrics()
 
     @router.post("/{run}/scale")
     def scale(run: str, scaling: Scaling) -> RunStatus:
         """Asks for a number of workers. They come and go after the reply."""
-        found = shelf.run(run)
+        found = catalog.run(run)
         standing = found.status()
         game = None if scaling.game is None else game_named(scaling.game, run, list(standing.tasks))
         if not standing.active:
@@ -101,6 +101,6 @@ def api_routes(shelf: Shelf, tables: Tables) -> APIRouter:
     @router.post("/{run}/stop")
     def stop(run: str) -> RunStatus:
         """Asks a run to sync, write a checkpoint and stop, and does not wait. One that is over stays as it is."""
-        return shelf.run(run).stop(wait=False)
+        return catalog.run(run).stop(wait=False)
 
     return router

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from qarena.core.errors import InputError
 from qarena.games.notation import quoted
+from qarena.inference.table_reader import TableSource
 from qarena.learning.agent import Agent, Answer
-from qarena.reading import TableSource
 from qarena.web import limits
 
 _COMPILING_DEPTH = 2

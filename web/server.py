@@ -8,10 +8,10 @@ import uvicorn
 from qarena.core.errors import InputError
 from qarena.web.app import make_app
 from qarena.web.guard import is_loopback
-from qarena.web.shelf import Shelf
+from qarena.web.run_catalog import RunCatalog
 
 
-class Server:
+class WebServer:
     """It accepts connections from the moment it is made, and answers them once it runs."""
 
     def __init__(self, host: str, port: int, token: str | None, runs: str | None, redis: str | None = None) -> None:
@@ -20,10 +20,10 @@ class Server:
             raise InputError("the token is empty, or begins or ends with a space: give another")
         if token is None and not is_loopback(host):
             raise InputError(f"other machines could reach {host!r}, so it needs a token: set QARENA_TOKEN or --token")
-        shelf = Shelf(runs, redis)
-        shelf.names()  # a wrong folder or Redis shows now
-        self.folder = str(shelf.runs.place)
-        config = uvicorn.Config(make_app(shelf, token), log_level="warning", ws="none", timeout_graceful_shutdown=3)
+        catalog = RunCatalog(runs, redis)
+        catalog.names()  # a wrong folder or Redis shows now
+        self.folder = str(catalog.runs.root)
+        config = uvicorn.Config(make_app(catalog, token), log_level="warning", ws="none", timeout_graceful_shutdown=3)
         self._uvicorn, self._socket = uvicorn.Server(config), _listen(host, port)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
 

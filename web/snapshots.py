@@ -13,11 +13,11 @@ from pydantic_core import to_json
 
 from qarena.actors.status import RunStatus
 from qarena.core.random import seeded
+from qarena.inference.table_reader import TableSource
 from qarena.learning.agent import Agent
-from qarena.reading import TableSource
-from qarena.store.runs import split_reference
+from qarena.store.disk.runs import split_reference
 from qarena.web import limits
-from qarena.web.shelf import Shelf
+from qarena.web.run_catalog import RunCatalog
 from qarena.web.tables import RECHECK_SECONDS, Tables
 
 _IDLE_SECONDS = 60
@@ -34,7 +34,7 @@ class _Snapshot:
 
 
 @dataclass
-class _Slot:
+class _HeldTable:
     checked_at: float = -RECHECK_SECONDS
     rows: int = 0
     snapshot: _Snapshot | None = None
@@ -44,9 +44,9 @@ class _Slot:
 class Snapshots:
     """Call it from one event loop. A table that finds no room is not held, so that two never push each other out."""
 
-    def __init__(self, shelf: Shelf, tables: Tables) -> None:
-        self._shelf, self._tables = shelf, tables
-        self._slots: dict[tuple[str, str], _Slot] = {}
+    def __init__(self, catalog: RunCatalog, tables: Tables) -> None:
+        self._catalog, self._tables = catalog, tables
+        self._slots: dict[tuple[str, str], _HeldTable] = {}
 
     async def reply(self, reference: str, game: str, position: str) -> bytes | None:
         """The answer at depth 1 as JSON, or None if it is to be had the ordinary way."""
@@ -64,18 +64,19 @@ class Snapshots:
                 slot.checked_at = time.monotonic()
         return slot.snapshot.reply(position) if slot.snapshot else None
 
-    def _new_slot(self, key: tuple[str, str]) -> _Slot | None:
+    def _new_slot(self, key: tuple[str, str]) -> _HeldTable | None:
         now = time.monotonic()
         self._slots = {
             key: slot
             for key, slot in self._slots.items()
             if slot.checking.locked() or now - slot.checked_at < _IDLE_SECONDS
         }
-        return self._slots.setdefault(key, _Slot()) if len(self._slots) < limits.OPEN_TABLES else None
+        return self._slots.setdefault(key, _HeldTable()) if len(self._slots) < limits.OPEN_TABLES else None
 
-    def _refresh(self, slot: _Slot, reference: str, source: TableSource) -> None:
+    def _refresh(self, slot: _HeldTable, reference: str, source: TableSource) -> None:
         task = source.task
-        ending = None if task.threaded or task.levels else self._shelf.ending(split_reference(reference)[0])
+        quick = task.algorithm.row_per_position and not task.levels
+        ending = self._catalog.ending(split_reference(reference)[0]) if quick else None
         if slot.snapshot and slot.snapshot.ending == ending:
             return
         slot.snapshot, slot.rows = None, 0
@@ -83,5 +84,5 @@ class Snapshots:
             rows = ending.tasks[task.name].rows
             if rows + sum(other.rows for other in list(self._slots.values())) <= limits.HELD_ROWS:
                 slot.rows = rows
-                with self._shelf.table(reference, task.name) as fresh:  # `source` may be a second behind
+                with self._catalog.table(reference, task.name) as fresh:  # `source` may be a second behind
                     slot.snapshot = _Snapshot(fresh.agent(), ending)

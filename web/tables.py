@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from qarena.core.errors import QarenaError
+from qarena.inference.table_reader import TableSource
 from qarena.learning.agent import Answer
-from qarena.reading import TableSource
-from qarena.store.runs import split_reference
+from qarena.store.disk.runs import split_reference
 from qarena.web import limits
+from qarena.web.run_catalog import RunCatalog
 from qarena.web.searching import search
-from qarena.web.shelf import Shelf
 
 T = TypeVar("T")
 
@@ -42,8 +42,8 @@ class _Open:
 class _Sources:
     """Keeps those most recently used. One that is pushed out is closed when its last user has done."""
 
-    def __init__(self, shelf: Shelf, capacity: int) -> None:
-        self._shelf, self._capacity = shelf, capacity
+    def __init__(self, catalog: RunCatalog, capacity: int) -> None:
+        self._catalog, self._capacity = catalog, capacity
         self._open: OrderedDict[tuple[str, str], _Open] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -58,8 +58,8 @@ class _Sources:
             if entry is None or not self._current(name, entry):
                 with self._lock:
                     self._retire(key)
-                identity = self._shelf.identity(name)
-                source = self._shelf.table(reference, game)
+                identity = self._catalog.identity(name)
+                source = self._catalog.table(reference, game)
                 self._release(entry)
                 entry = self._admit(key, _Open(source, identity, time.monotonic(), users=1))
             yield entry.source
@@ -73,7 +73,7 @@ class _Sources:
 
     def _current(self, name: str, entry: _Open) -> bool:
         if time.monotonic() - entry.checked_at >= RECHECK_SECONDS:
-            if self._shelf.identity(name) != entry.identity:
+            if self._catalog.identity(name) != entry.identity:
                 return False
             entry.checked_at = time.monotonic()
         return True
@@ -103,8 +103,8 @@ class _Sources:
 class Tables:
     """Call it from one event loop."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._points, self._whole = _Sources(shelf, limits.OPEN_TABLES), _Sources(shelf, limits.LOADED_TABLES)
+    def __init__(self, catalog: RunCatalog) -> None:
+        self._points, self._whole = _Sources(catalog, limits.OPEN_TABLES), _Sources(catalog, limits.LOADED_TABLES)
         self._readers = ThreadPoolExecutor(8, "qarena-read")
         self._searcher = ThreadPoolExecutor(1, "qarena-search")
         self.searches = 0

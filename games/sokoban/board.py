@@ -13,8 +13,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from qarena.core.errors import InputError
-from qarena.core.jit import inline, kernel
-from qarena.core.linking import helper
+from qarena.core.jit.decorators import inline, kernel
+from qarena.core.jit.linking import helper
 from qarena.core.random import mix
 from qarena.games.sokoban.level import BoardError, checked_rows
 from qarena.games.sokoban.notation import plain_rows

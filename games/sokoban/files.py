@@ -8,9 +8,9 @@ from pathlib import Path
 
 from qarena.core.errors import InputError
 from qarena.core.text import read_text
-from qarena.games.sokoban.draft import Draft, clean_title, without
 from qarena.games.sokoban.level import Level
 from qarena.games.sokoban.matrices import read_script
+from qarena.games.sokoban.raw_level import RawLevel, clean_title, without
 from qarena.games.sokoban.slc import read_slc
 from qarena.games.sokoban.sok import read_lines
 
@@ -35,31 +35,31 @@ def read_levels(path: str | Path, skip_invalid: bool = False, choose: str | None
 
 
 def parse_levels(text: str, name: str = "levels", skip_invalid: bool = False, choose: str | None = None) -> Collection:
-    drafts = sorted(islice(_drafts(text), MAX_LEVELS + 1), key=lambda draft: draft.line)
-    if len(drafts) > MAX_LEVELS:
+    raw_levels = sorted(islice(_raw_levels(text), MAX_LEVELS + 1), key=lambda raw_level: raw_level.line)
+    if len(raw_levels) > MAX_LEVELS:
         raise InputError(f"{name} has more than the limit of {MAX_LEVELS:,} levels: split it")
-    if not drafts:
+    if not raw_levels:
         found = "no board was found" if text.strip() else "the file is empty"
         raise InputError(f"{name}: level 1, line 1: {found}. Give XSB, SOK, SLC, Boxoban text or matrices of 0 to 6")
     levels, skipped, cells = [], [], 0
-    for number in range(1, len(drafts) + 1) if choose is None else _chosen(choose, len(drafts)):
-        draft = drafts[number - 1]
-        if level := draft.level(number):
+    for number in range(1, len(raw_levels) + 1) if choose is None else _chosen(choose, len(raw_levels)):
+        raw_level = raw_levels[number - 1]
+        if level := raw_level.level(number):
             levels.append(level)
             cells += len(level.rows) * max(map(len, level.rows))
             if cells > MAX_CELLS:
                 raise InputError(f"{name}: the boards have more than the limit of {MAX_CELLS:,} cells in all: split it")
         elif skip_invalid:
-            skipped.append(_complaint(name, number, draft))
+            skipped.append(_complaint(name, number, raw_level))
         else:
-            advice = " (--skip-invalid reads the other levels)" if len(drafts) > 1 else ""
-            raise InputError(_complaint(name, number, draft) + advice)
+            advice = " (--skip-invalid reads the other levels)" if len(raw_levels) > 1 else ""
+            raise InputError(_complaint(name, number, raw_level) + advice)
     if not levels:
         raise InputError(skipped[0] + (f" (none of the {len(skipped)} levels is valid)" if len(skipped) > 1 else ""))
     return Collection(levels, skipped)
 
 
-def _drafts(text: str) -> Iterator[Draft]:
+def _raw_levels(text: str) -> Iterator[RawLevel]:
     for read in (read_slc, read_script):
         spans: list[tuple[int, int]] = []
         yield from read(text, spans)
@@ -67,9 +67,9 @@ def _drafts(text: str) -> Iterator[Draft]:
     yield from read_lines(text)
 
 
-def _complaint(name: str, number: int, draft: Draft) -> str:
-    line, cause = draft.fault or (draft.line, "")
-    title = clean_title(draft.title)
+def _complaint(name: str, number: int, raw_level: RawLevel) -> str:
+    line, cause = raw_level.fault or (raw_level.line, "")
+    title = clean_title(raw_level.title)
     return f"{name}: level {number}{f' ({title})' if title not in ('', str(number)) else ''}, line {line}: {cause}"
 
 

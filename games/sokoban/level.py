@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qarena.core.errors import InputError
-from qarena.games.drawing import board_html, standalone
+from qarena.render.boards import board_html, standalone
 
 MAX_SIDE = 150
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qarena.core.linking import helper
+from qarena.core.jit.linking import helper
 from qarena.games.sokoban.board import NEVER, is_free
 from qarena.games.sokoban.slides import CELL, LENGTH, find_slides, free_sides
 

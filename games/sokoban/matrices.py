@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from qarena.games.sokoban.draft import Draft, LineCounter
 from qarena.games.sokoban.level import MAX_SIDE, too_large
+from qarena.games.sokoban.raw_level import LineCounter, RawLevel
 
 _SYMBOLS = {"": " "} | {f"{code}{tail}": symbol for code, symbol in enumerate(" #.$@*+") for tail in ("", ".0")}
 _MAX_CELLS = 2 * MAX_SIDE  # room for floor around the largest board
@@ -27,15 +27,15 @@ _TOKEN = re.compile(
 _SEPARATED = re.compile(r"""[,;\t]|\d +\d""")
 
 
-def add_numbers(draft: Draft, line: int, cells: Sequence[str]) -> None:
+def add_numbers(raw_level: RawLevel, line: int, cells: Sequence[str]) -> None:
     if len(cells) > _MAX_CELLS:
-        draft.fail(line, str(too_large()))
+        raw_level.fail(line, str(too_large()))
         return
     try:
-        draft.add(line, "".join([_SYMBOLS[cell] for cell in cells]))
+        raw_level.add(line, "".join([_SYMBOLS[cell] for cell in cells]))
     except KeyError as error:
         legend = "0 floor, 1 wall, 2 goal, 3 box, 4 player, 5 box on a goal, 6 player on a goal"
-        draft.fail(line, f"{error.args[0][:20]!r} is not a cell: use {legend}")
+        raw_level.fail(line, f"{error.args[0][:20]!r} is not a cell: use {legend}")
 
 
 def csv_cells(line: str) -> list[str] | None:
@@ -62,11 +62,11 @@ class _Bracket:
     """An open `[`. It turns out to be a row, a board, or something that holds boards."""
 
     start: int
-    draft: Draft
+    raw_level: RawLevel
     nested: bool = False
     rows: int = 0
     widest: int = 0
-    strings: Draft = field(default_factory=lambda: Draft(0))
+    strings: RawLevel = field(default_factory=lambda: RawLevel(0))
 
     def add_row(self, line: int, inside: str) -> None:
         cells = _cells(re.sub(_COMMENT, "", inside, flags=re.DOTALL) if "/" in inside else inside, ",")
@@ -74,20 +74,20 @@ class _Bracket:
             cells.pop()
         if cells and any(cell[:1].isdigit() for cell in cells):
             self.rows, self.widest = self.rows + 1, max(self.widest, len(cells))
-            add_numbers(self.draft, line, cells)
+            add_numbers(self.raw_level, line, cells)
 
-    def board(self) -> Draft | None:
+    def board(self) -> RawLevel | None:
         """Tables too small to be a board, such as a game's list of directions, are not one."""
         if self.widest >= _SMALLEST_SIDE and self.rows >= 2:
-            return self.draft
+            return self.raw_level
         texts = self.strings.texts
         if not self.nested and len(texts) >= 2 and sum(text.rstrip(" -_").endswith("#") for _, text in texts) >= 2:
-            self.strings.line = self.draft.line
+            self.strings.line = self.raw_level.line
             return self.strings
         return None
 
 
-def read_script(text: str, spans: list[tuple[int, int]]) -> Iterator[Draft]:
+def read_script(text: str, spans: list[tuple[int, int]]) -> Iterator[RawLevel]:
     """The matrices, and lists of XSB rows, in a script. Adds to `spans` the parts of the text that it has read."""
     if not _IS_SCRIPT.search(text):
         return
@@ -105,7 +105,7 @@ def read_script(text: str, spans: list[tuple[int, int]]) -> Iterator[Draft]:
         elif kind in "{}":
             title, untitled = "", None
         elif kind == "[" and len(opened) < _MAX_DEPTH:
-            opened.append(_Bracket(token.start(), Draft(line)))
+            opened.append(_Bracket(token.start(), RawLevel(line)))
         elif not opened:
             continue
         elif kind == "string":
@@ -113,25 +113,25 @@ def read_script(text: str, spans: list[tuple[int, int]]) -> Iterator[Draft]:
         elif kind == "row":
             opened[-1].nested = True
             opened[-1].add_row(line, token[0][1:-1])
-        elif kind == "]" and (draft := _close(opened, text, token.end(), spans)):
-            draft.title, title, untitled = title, "", draft
-            yield draft
+        elif kind == "]" and (raw_level := _close(opened, text, token.end(), spans)):
+            raw_level.title, title, untitled = title, "", raw_level
+            yield raw_level
     for bracket in opened:
-        if draft := bracket.board():
-            draft.fail(draft.line, "the '[' that begins this board is never closed")
-            yield draft
+        if raw_level := bracket.board():
+            raw_level.fail(raw_level.line, "the '[' that begins this board is never closed")
+            yield raw_level
 
 
-def _close(opened: list[_Bracket], text: str, end: int, spans: list[tuple[int, int]]) -> Draft | None:
+def _close(opened: list[_Bracket], text: str, end: int, spans: list[tuple[int, int]]) -> RawLevel | None:
     bracket = opened.pop()
-    draft = bracket.board()
+    raw_level = bracket.board()
     if opened:
         opened[-1].nested = True
-        if not draft and not bracket.nested:
-            opened[-1].add_row(bracket.draft.line, text[bracket.start + 1 : end - 1])
-    elif draft or (bracket.nested and text.find(",", bracket.start, end) >= 0):
+        if not raw_level and not bracket.nested:
+            opened[-1].add_row(bracket.raw_level.line, text[bracket.start + 1 : end - 1])
+    elif raw_level or (bracket.nested and text.find(",", bracket.start, end) >= 0):
         spans.append((bracket.start, end))
-    return draft
+    return raw_level
 
 
 def _unquote(literal: str) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qarena.core.jit import kernel
+from qarena.core.jit.decorators import kernel
 from qarena.games.sokoban.board import BOX, walks
 from qarena.games.sokoban.slides import CELL, find_slides, free_sides, reached_sides, slide_scratch
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from qarena.core.errors import InputError
-from qarena.core.jit import inline, kernel
+from qarena.core.jit.decorators import inline, kernel
 from qarena.core.random import Random
 from qarena.games.contract import Facts, game
 from qarena.games.sokoban import board
 from qarena.games.sokoban.board import BOX, LETTERS, NEVER, PLAYER, distance, is_free, offset, pushed, walks
 from qarena.games.sokoban.level import MAX_SIDE
-from qarena.games.sokoban.maze import Maze, make_maze
+from qarena.games.sokoban.search_problem import SearchProblem, make_problem
 
 LOST = -float(NEVER)
 """The value of a position that cannot be solved."""
@@ -43,8 +43,8 @@ class Sokoban(NamedTuple):
     def sample(self) -> str:
         return "#####|#@$.#|#####"
 
-    def puzzle(self, state: np.ndarray, variant: int) -> Maze | None:
-        return make_maze(state, variant)
+    def puzzle(self, state: np.ndarray, variant: int) -> SearchProblem | None:
+        return make_problem(state, variant)
 
     def start(self, random: Random) -> np.ndarray:
         return self.opening(random.below(self.openings()))
@@ -62,20 +62,20 @@ class Sokoban(NamedTuple):
         """Positions that differ only by a walk are one: the first cell that the player can reach stands for all."""
         return board.key_with_player(state, board.first_reached(state))
 
-    def glance(self, after: np.ndarray) -> tuple[bool, float]:
+    def known_value(self, after: np.ndarray) -> tuple[bool, float]:
         pushes = distance(after)
         if pushes == 0:
             return True, 0.0
         return pushes == NEVER or _has_block(after) or self.over(after), LOST
 
-    def guess(self, after: np.ndarray) -> float:
+    def heuristic_value(self, after: np.ndarray) -> float:
         return -float(distance(after))
 
-    def hunch(self, state: np.ndarray, action: int) -> float:
+    def move_heuristic(self, state: np.ndarray, action: int) -> float:
         """Bring a box nearer to a goal, and keep out of plain dead ends."""
         after = self.play(state, action)[0]
-        plain, value = self.glance(after)
-        return value if plain else self.guess(after)
+        plain, value = self.known_value(after)
+        return value if plain else self.heuristic_value(after)
 
     def result(self, state: np.ndarray) -> str:
         return "solved" if distance(state) == 0 else "stuck"

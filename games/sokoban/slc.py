@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from xml.parsers import expat
 
-from qarena.games.sokoban.draft import Draft, LineCounter
+from qarena.games.sokoban.raw_level import LineCounter, RawLevel
 
 _DOCUMENT = re.compile(
     r"^[ \t]*+(<(?:\?xml|!DOCTYPE\s+SokobanLevels|SokobanLevels|LevelCollection|Level\b).*?(?:</SokobanLevels\s*>|\Z))",
@@ -13,7 +13,7 @@ _DOCUMENT = re.compile(
 _CHUNK = 1 << 16
 
 
-def read_slc(text: str, spans: list[tuple[int, int]]) -> Iterator[Draft]:
+def read_slc(text: str, spans: list[tuple[int, int]]) -> Iterator[RawLevel]:
     """The levels of each XML document in `text`. Adds to `spans` the parts of the text that it has read."""
     lines = LineCounter(text)
     for document in _DOCUMENT.finditer(text) if "<" in text else ():
@@ -24,8 +24,8 @@ def read_slc(text: str, spans: list[tuple[int, int]]) -> Iterator[Draft]:
 class _Document:
     def __init__(self, first_line: int) -> None:
         self._lines_before = first_line - 1
-        self._finished: list[Draft] = []
-        self._level: Draft | None = None
+        self._finished: list[RawLevel] = []
+        self._level: RawLevel | None = None
         self._row: list[str] | None = None
         self._parser = parser = expat.ParserCreate()
         parser.StartElementHandler, parser.EndElementHandler = self._open, self._close
@@ -33,7 +33,7 @@ class _Document:
         parser.EntityDeclHandler = self._refuse_entity
         parser.SkippedEntityHandler = self._skip_entity
 
-    def read(self, document: str) -> Iterator[Draft]:
+    def read(self, document: str) -> Iterator[RawLevel]:
         try:
             for start in range(0, len(document), _CHUNK):
                 self._parser.Parse(document[start : start + _CHUNK], start + _CHUNK >= len(document))
@@ -42,7 +42,7 @@ class _Document:
         except expat.ExpatError as error:
             cause = str(error).partition(": line")[0]
             yield from self._finished
-            yield Draft(self._line, fault=(self._line, f"the XML cannot be read from here on: {cause}"))
+            yield RawLevel(self._line, fault=(self._line, f"the XML cannot be read from here on: {cause}"))
 
     @property
     def _line(self) -> int:
@@ -53,7 +53,7 @@ class _Document:
         if self._row is not None or (tag == "level" and self._level) or (tag == "l" and not self._level):
             raise expat.ExpatError(f"<{name[:20]}> is out of place")
         if tag == "level":
-            self._level = Draft(self._line, {key.lower(): value for key, value in attributes.items()}.get("id", ""))
+            self._level = RawLevel(self._line, {key.lower(): value for key, value in attributes.items()}.get("id", ""))
         elif tag == "l":
             self._row = []
 

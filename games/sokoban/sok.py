@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from qarena.games.sokoban.draft import Draft, LineCounter
 from qarena.games.sokoban.level import Level
 from qarena.games.sokoban.matrices import add_numbers, csv_cells
 from qarena.games.sokoban.notation import BLANKS
+from qarena.games.sokoban.raw_level import LineCounter, RawLevel
 from qarena.games.sokoban.titles import Notes, give_titles
 
 _FLOOR = rf" \t_\-\u200b{BLANKS}"
@@ -34,29 +34,29 @@ class _Kind(Enum):
 
 
 @dataclass
-class _Block:
+class _Paragraph:
     """Lines of one kind with nothing between them."""
 
     kind: _Kind
-    draft: Draft
+    raw_level: RawLevel
     last: int
     notes: list[tuple[int, str]] = field(default_factory=list)
 
 
-def read_lines(text: str) -> Iterator[Draft]:
+def read_lines(text: str) -> Iterator[RawLevel]:
     """The boards in `text`. Their titles are set by the time the last has been taken."""
-    drafts: list[Draft] = []
+    raw_levels: list[RawLevel] = []
     gaps = [Notes()]
     for block in _blocks(_lines(text)):
         boards = _boards(block)
-        for draft in boards:
-            gaps[-1].close(draft.line)
-            drafts.append(draft)
+        for raw_level in boards:
+            gaps[-1].close(raw_level.line)
+            raw_levels.append(raw_level)
             gaps.append(Notes(after=block.last))
-            yield draft
+            yield raw_level
         if not boards:
             gaps[-1].add(block.notes)
-    give_titles(drafts, gaps)
+    give_titles(raw_levels, gaps)
 
 
 def write_level(level: Level, solution: str | None = None) -> str:
@@ -82,7 +82,7 @@ def _lines(text: str) -> Iterator[tuple[int, str, bool]]:
             previous = number
 
 
-def _blocks(lines: Iterable[tuple[int, str, bool]]) -> Iterator[_Block]:
+def _blocks(lines: Iterable[tuple[int, str, bool]]) -> Iterator[_Paragraph]:
     block = None
     for number, line, adjoins in lines:
         row = _as_row(line)
@@ -93,12 +93,12 @@ def _blocks(lines: Iterable[tuple[int, str, bool]]) -> Iterator[_Block]:
         if not (block and adjoins and block.kind is kind):
             if block:
                 yield block
-            block = _Block(kind, Draft(number), number)
+            block = _Paragraph(kind, RawLevel(number), number)
         block.last = number
         if cells:
-            add_numbers(block.draft, number, cells)
+            add_numbers(block.raw_level, number, cells)
         else:
-            block.draft.add(number, row or line)
+            block.raw_level.add(number, row or line)
         block.notes[Notes.LONGEST_PARAGRAPH :] = [(number, line)]
     if block:
         yield block
@@ -115,35 +115,35 @@ def _as_row(line: str) -> str | None:
     return line if inside[0] == inside[-1] == "#" and not _WORD.search(inside) else None
 
 
-def _boards(block: _Block) -> list[Draft]:
-    draft = block.draft
+def _boards(block: _Paragraph) -> list[RawLevel]:
+    raw_level = block.raw_level
     if block.kind is _Kind.NOTE:
-        return _other_dialect(draft)
+        return _other_dialect(raw_level)
     if block.kind is _Kind.CSV:
-        return [draft] if block.last > draft.line else []
-    cells = "".join(text for _, text in draft.texts)
+        return [raw_level] if block.last > raw_level.line else []
+    cells = "".join(text for _, text in raw_level.texts)
     if "#" not in cells:
-        return [draft] if _PLAYER.search(cells) else []
-    if block.last == draft.line and not re.search(r"[@+$*.pPbB|(]|\d{4}", cells):  # a rule drawn with #
+        return [raw_level] if _PLAYER.search(cells) else []
+    if block.last == raw_level.line and not re.search(r"[@+$*.pPbB|(]|\d{4}", cells):  # a rule drawn with #
         return []
-    return _split(draft) if len(_PLAYER.findall(cells, 0, 100_000)) > 1 and not draft.fault else [draft]
+    return _split(raw_level) if len(_PLAYER.findall(cells, 0, 100_000)) > 1 and not raw_level.fault else [raw_level]
 
 
-def _split(draft: Draft) -> list[Draft]:
+def _split(raw_level: RawLevel) -> list[RawLevel]:
     """Parts boards that are only a line of dashes apart, or that take one line each."""
-    parts = [Draft(draft.line)]
-    for line, text in draft.texts:
+    parts = [RawLevel(raw_level.line)]
+    for line, text in raw_level.texts:
         if _FLOOR_ROW.fullmatch(text):
-            parts.append(Draft(line + 1))
+            parts.append(RawLevel(line + 1))
         elif "|" in text and _PLAYER.search(text):
-            parts += [Draft(line, texts=[(line, text)]), Draft(line + 1)]
+            parts += [RawLevel(line, texts=[(line, text)]), RawLevel(line + 1)]
         else:
             parts[-1].add(line, text)
     parts = [part for part in parts if part.texts]
-    return parts if all(any(_PLAYER.search(text) for _, text in part.texts) for part in parts) else [draft]
+    return parts if all(any(_PLAYER.search(text) for _, text in part.texts) for part in parts) else [raw_level]
 
 
-def _other_dialect(paragraph: Draft) -> list[Draft]:
+def _other_dialect(paragraph: RawLevel) -> list[RawLevel]:
     """Finds a board among notes that has some other character for its walls, so that it is not passed over."""
     run: list[tuple[int, str]] = []
     for line, text in [*paragraph.texts, (0, "")]:
@@ -154,7 +154,7 @@ def _other_dialect(paragraph: Draft) -> list[Draft]:
             continue
         if _looks_drawn([row for _, row in run]):
             cause = f"{run[0][1][0]!r} is not a wall: this is another dialect. Draw boards with # @ + $ * . and spaces"
-            return [Draft(run[0][0], fault=(run[0][0], cause))]
+            return [RawLevel(run[0][0], fault=(run[0][0], cause))]
         run = [(line, row)] if is_row else []
     return []
 

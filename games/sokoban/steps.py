@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit import inline, kernel
+from qarena.core.jit.decorators import inline, kernel
 from qarena.core.random import Random
 from qarena.games.contract import Facts, game
 from qarena.games.sokoban import board
@@ -66,7 +66,7 @@ class SokobanSteps(NamedTuple):
     def key(self, state: np.ndarray) -> int:
         return board.key_with_player(state, int(state[PLAYER]))
 
-    def lesson(
+    def shaped_reward(
         self, state: np.ndarray, action: int, reward: float, following: np.ndarray, rewards: np.ndarray
     ) -> tuple[float, bool]:
         if distance(following) == 0:
@@ -80,16 +80,16 @@ class SokobanSteps(NamedTuple):
             return rewards[_ONTO_GOAL], False
         return rewards[_PUSH] + (rewards[_OFF_GOAL] if left and not entered else 0), False
 
-    def glance(self, after: np.ndarray) -> tuple[bool, float]:
+    def known_value(self, after: np.ndarray) -> tuple[bool, float]:
         return self.over(after), 0.0 if distance(after) == 0 else LOST
 
-    def guess(self, after: np.ndarray) -> float:
-        return self.pushes.guess(after)
+    def heuristic_value(self, after: np.ndarray) -> float:
+        return self.pushes.heuristic_value(after)
 
-    def hunch(self, state: np.ndarray, action: int) -> float:
+    def move_heuristic(self, state: np.ndarray, action: int) -> float:
         """Bring a box nearer to a goal; failing that, at least move."""
         after = self.play(state, action)[0]
-        return self.guess(after) - (0.5 if after[PLAYER] == state[PLAYER] else 0.0)
+        return self.heuristic_value(after) - (0.5 if after[PLAYER] == state[PLAYER] else 0.0)
 
     def result(self, state: np.ndarray) -> str:
         return self.pushes.result(state)

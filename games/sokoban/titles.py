@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qarena.games.sokoban.draft import MAX_TITLE, Draft
+from qarena.games.sokoban.raw_level import MAX_TITLE, RawLevel
 
 _TITLE = re.compile(r"[\s;]*+title\s*+:(.*)", re.IGNORECASE)
 _NOT_A_HEADING = re.compile(
@@ -59,17 +59,17 @@ class Notes:
         return touches_above if touches_above != touches_below else otherwise
 
 
-def give_titles(drafts: Sequence[Draft], gaps: Sequence[Notes]) -> None:
+def give_titles(raw_levels: Sequence[RawLevel], gaps: Sequence[Notes]) -> None:
     """`gaps` are the notes before each board, and after the last."""
     stated_below = bool(gaps[-1].stated)
     headings_below = bool(gaps[-1].headings) and not gaps[0].headings
-    for draft, above, below in zip(drafts, gaps, gaps[1:], strict=False):
+    for raw_level, above, below in zip(raw_levels, gaps, gaps[1:], strict=False):
         stated, heading = _over(above, above.stated, stated_below), _over(above, above.headings, headings_below)
         if stated and heading and above is gaps[0] and heading.first > stated.last:
             stated = None  # the collection's title
         title = _under(below, below.stated, stated_below) or stated or heading
         title = title or _under(below, below.headings, headings_below)
-        draft.title = title.text if title else ""
+        raw_level.title = title.text if title else ""
 
 
 def _over(notes: Notes, titles: tuple[_Title, ...], usually_below: bool) -> _Title | None:

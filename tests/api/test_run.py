@@ -11,8 +11,8 @@ import pytest
 
 import qarena
 from qarena.cluster import machine
-from qarena.learning.exact import ExactLearner
-from qarena.store.runs import RunFolder
+from qarena.learning.tabular.algorithm import ExactLearner
+from qarena.store.disk.runs import RunFolder
 from tests.live_runs import COUNTING, first_move_visits, opened, playing, task_when
 from tests.redis_servers import RedisServer, free_port
 
@@ -182,7 +182,7 @@ def test_resume_passes_over_a_damaged_checkpoint_with_a_warning(runs, damage):
 
 
 def test_resume_refuses_a_checkpoint_of_a_newer_format(runs):
-    from qarena.store.checkpoints import CHECKPOINT
+    from qarena.store.disk.checkpoints import CHECKPOINT
 
     run = train(episodes=100)
     file, header = runs / run.name / "checkpoints/tictactoe/000001.qck", CHECKPOINT.header(99)

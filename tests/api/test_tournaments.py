@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import qarena
-from qarena import spreading
+from qarena.cluster import distributed_matches as spreading
 from qarena.core.random import seeded
+from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.learning.task import make
-from qarena.reading import open_reference
+from qarena.inference.table_reader import open_reference
 from tests.stored_runs import StoredRun
 
 
@@ -103,7 +103,7 @@ def test_solo_players_meet_on_the_same_seeds_and_their_games_replay(hold, tmp_pa
     state, chance, score = rules.parse(games[0]["start"]), seeded(games[0]["seed"]), 0
     for move in games[0]["moves"]:
         after, points = rules.play(state, rules.moves(state)[move])
-        state, score = rules.roll(after, chance), score + points
+        state, score = rules.sample_outcome(after, chance), score + points
     assert (score, rules.legal(state)) == (games[0]["score"], [])
 
 
@@ -154,7 +154,7 @@ def test_a_long_tournament_moves_to_ray_and_ends_the_same(hold, runs, tmp_path, 
         (["demo", "random"], {"opening": -1}, "an opening is"),
         (["demo", "random"], {"seed": -1}, "a seed is"),
         (["demo", "random"], {"workers": 2}, "one game at a time"),
-        (["demo", "random"], {"levels": "levels.xsb"}, "is for sokoban"),
+        (["demo", "random"], {"levels": "levels.xsb"}, "is for a game of levels"),
         (["demo", "random"], {"save": "."}, "name a file"),
         (["heuristic", "random"], {"game": "2048", "first_to": 3}, "has one player"),
         (["perfect", "random"], {"game": "2048"}, "no perfect player"),

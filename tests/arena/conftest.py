@@ -2,12 +2,14 @@ import math
 
 import pytest
 
-from qarena.learning.learner import Progress
-from qarena.learning.task import Task, plan_task
+from qarena.learning.agent import Agent
+from qarena.learning.algorithm import Progress
+from qarena.learning.settings import plan_task
+from qarena.learning.task import Task
 
 
 def trained(task, episodes, seed=1):
-    learner, agent = task.learner([seed], threads=1), task.agent()
+    learner, agent = task.algorithm.learner([seed], threads=1), Agent(task)
     learner.train(episodes, math.inf, Progress())
     agent.table.apply(learner.table.take_changes())
     return agent

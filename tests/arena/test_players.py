@@ -10,9 +10,12 @@ from qarena.arena.playouts import choose
 from qarena.arena.referee import Referee
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
+from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.learning.learner import Progress
-from qarena.learning.task import Task, make, plan_task
+from qarena.learning.agent import Agent
+from qarena.learning.algorithm import Progress
+from qarena.learning.settings import plan_task
+from qarena.learning.task import Task
 from tests.arena.conftest import trained
 
 LINES = ["012", "345", "678", "036", "147", "258", "048", "246"]
@@ -74,7 +77,7 @@ def test_connect_fours_heuristic_wins_else_blocks_else_drops_near_its_own(positi
 
 
 def test_a_table_blocks_a_win_at_once_unless_it_is_bare(tictactoe):
-    agent = tictactoe.agent()
+    agent = Agent(tictactoe)
     assert choices(tictactoe.rules, by_table("", agent), "XX..O....") == {"2"}
     assert choices(tictactoe.rules, by_table("", agent, bare=True), "XX..O....") == set("235678")
 
@@ -98,7 +101,7 @@ def test_a_trained_table_cannot_be_beaten_in_either_seat(tictactoe):
 
 
 def test_an_opening_longer_than_any_game_is_cut_to_leave_a_move(tictactoe):
-    player = baseline(tictactoe.rules, "random", tictactoe.agent())
+    player = baseline(tictactoe.rules, "random", Agent(tictactoe))
     played, _ = Referee(tictactoe.rules, 0, opening=12).duel(player, player, (), 0)
     assert (played.opening, len(played.actions)) == (8, 9)
 
@@ -114,11 +117,11 @@ def test_training_against_a_fixed_player_learns_that_players_weaknesses():
 def test_a_pool_plays_the_table_as_it_was_at_the_last_checkpoints():
     """An empty table can be beaten and a trained one cannot, so the games grow longer once the pool has caught up."""
     task = Task(plan_task("tictactoe", settings={"opponent": "pool", "pool_size": 1, "step": 0.1, "epsilon": 0.05}))
-    learner = task.learner([1], threads=1)
+    learner = task.algorithm.learner([1], threads=1)
 
     def moves_a_game(checkpoints, episodes=20_000):
-        tally = learner.train(episodes, math.inf, Progress(checkpoints=checkpoints))
-        return tally.moves / tally.episodes
+        stats = learner.train(episodes, math.inf, Progress(checkpoints=checkpoints))
+        return stats.moves / stats.episodes
 
     moves_a_game(0)
     against_the_empty_table = moves_a_game(0, 2000)

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from qarena.core.cache import cache_folder
+from qarena.core.jit.cache import cache_folder
 from tests.live_runs import command, command_json
 from tests.redis_servers import lacking
 

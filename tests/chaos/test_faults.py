@@ -10,7 +10,7 @@ import pytest
 import redis
 
 import qarena
-from qarena.cluster.janitor import members
+from qarena.cluster.process_reaper import members
 from tests.cluster.test_faults import stop_and_count
 from tests.live_runs import (
     COUNTING,
@@ -25,7 +25,7 @@ from tests.live_runs import (
     until,
     warned,
 )
-from tests.store.test_faults import ReplyDropper
+from tests.store.redis.test_faults import ReplyDropper
 
 pytestmark = pytest.mark.chaos
 

@@ -13,11 +13,11 @@ import pytest
 import redis
 
 import qarena
-from qarena.cluster.janitor import members
+from qarena.cluster.process_reaper import members
 from qarena.core.units import parse_duration
-from qarena.reading import open_reference
-from qarena.store.connection import connect
-from qarena.store.table import Table
+from qarena.inference.table_reader import open_reference
+from qarena.store.redis.client import connect
+from qarena.store.redis.table import Table
 from tests.live_runs import advancing, first_move_visits, kill, task_when, until
 
 pytestmark = pytest.mark.chaos
@@ -101,7 +101,7 @@ class Soak:
             assert all(0 <= action.q <= 1 for action in start.actions)
             assert 0 < corner.value < 10**6
             if before.generation == after.generation and self.sources["tictactoe"].live:
-                assert before.tally.episodes <= sum(action.visits for action in start.actions) <= after.tally.episodes
+                assert before.stats.episodes <= sum(action.visits for action in start.actions) <= after.stats.episodes
                 self.answers += 1
 
     def weigh(self):

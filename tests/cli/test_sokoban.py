@@ -14,9 +14,9 @@ from qarena.games.sokoban.generator import generate
 from qarena.games.sokoban.level import Level
 from qarena.games.sokoban.replay import solves
 from qarena.games.sokoban.sok import write_level
-from qarena.learning import paths_learner
+from qarena.learning.shortest_paths import learner as paths_learner
 from tests.games.sokoban.plain import level
-from tests.learning.test_paths import HOPELESS, UNSOLVABLE
+from tests.learning.shortest_paths.test_algorithm import HOPELESS, UNSOLVABLE
 from tests.live_runs import opened, spawn, until
 
 

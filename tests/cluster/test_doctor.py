@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from qarena.cluster.doctor import check_machine, check_ray, check_redis, check_runs
-from qarena.cluster.survey import Machine, Request, make_probe
+from qarena.cluster.node_check import Machine, Request, make_probe
 from tests.redis_servers import RedisServer
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 
-from qarena.cluster.janitor import members
+from qarena.cluster.process_reaper import members
 from tests.live_runs import COUNTING_FLAGS, advancing, first_move_visits, gone, opened, spawn, task_when, until
 from tests.redis_servers import RedisServer
 

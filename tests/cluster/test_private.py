@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import qarena
-from qarena.cluster.janitor import members
-from qarena.core.cache import cache_folder
+from qarena.cluster.process_reaper import members
+from qarena.core.jit.cache import cache_folder
 from tests.live_runs import (
     COUNTING_FLAGS,
     advancing,

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from qarena.core.bits import count_ones, lowest_one, signed
-from qarena.core.jit import kernel
+from qarena.core.jit.decorators import kernel
 from qarena.core.random import mix, seeded
 
 

@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from qarena.core.errors import InputError
-from qarena.store.connection import connect
+from qarena.store.redis.client import connect
 from tests.redis_servers import find_program, free_port, lacking, wait_for_port
 
 ROOT = Path(__file__).parents[2]

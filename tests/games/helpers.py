@@ -1,7 +1,7 @@
 from pathlib import Path
 from random import Random
 
-from qarena.games.registry import game_class
+from qarena.games.registry import definition
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 NIM, OTHELLO = f"{EXAMPLES}/nim.py:Nim", f"{EXAMPLES}/othello.py:Othello"
@@ -19,7 +19,7 @@ def edited(reference, folder, *replacements):
 
 
 def edited_game(reference, folder, *replacements):
-    return game_class(edited(reference, folder, *replacements))()
+    return definition(edited(reference, folder, *replacements)).cls()
 
 
 def random_positions(rules, seed):

@@ -5,8 +5,8 @@ from operator import xor
 import pytest
 
 import qarena
+from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.learning.task import make
 from tests.games.helpers import NIM, OTHELLO, random_positions
 
 

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from qarena.core.errors import InputError
-from qarena.learning.task import make
+from qarena.games.registry import make
 
 NOISE = [*"XOxo.0123456789 \t\n,/|[]\"'-+_\x00\x1bé²٣", "null", "16", "2048", "----", ""]
 SAMPLES = {

@@ -5,8 +5,8 @@ from random import Random
 import pyspiel
 import pytest
 
+from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.learning.task import make
 
 RESULTS = {1: "first", -1: "second", 0: "draw"}
 

@@ -6,8 +6,9 @@ import pytest
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games import registry
+from qarena.games.registry import definition, make
 from qarena.games.rules import Rules
-from qarena.learning.task import make, plan_task
+from qarena.learning.settings import plan_task
 from tests.games.helpers import EXAMPLES, NIM, edited, edited_game
 
 SOURCE = (EXAMPLES / "nim.py").read_text()
@@ -37,7 +38,7 @@ def test_a_module_and_an_entry_point_are_games(tmp_path, monkeypatch):
 
 
 def test_a_game_travels_as_its_text():
-    assert make("/not/on/this/node.py:Nim", source=SOURCE.replace("0x7531", "0x21")).start(seeded(0)) == 0x21
+    assert definition("/not/on/this/node.py:Nim", SOURCE.replace("0x7531", "0x21")).make({}).start(seeded(0)) == 0x21
 
 
 @pytest.mark.parametrize("text", ["many", "1,3,5,x"])

@@ -1,8 +1,11 @@
 import math
 
 from qarena.core.random import seeded
-from qarena.learning.learner import Progress, Tally
-from qarena.learning.task import Task, plan_task
+from qarena.learning.agent import Agent
+from qarena.learning.algorithm import Progress
+from qarena.learning.settings import plan_task
+from qarena.learning.task import Task
+from qarena.store.train_stats import TrainStats
 
 SMALL_2048 = "0123 4567"
 SMALL_CONNECT4 = [
@@ -18,14 +21,14 @@ def make_task(game, preset="default", **settings):
 
 
 def play(learner, episodes, workers=1):
-    tally, progress = Tally(), Progress(workers=workers)
-    while tally.episodes < episodes:
-        tally += learner.train(episodes - tally.episodes, math.inf, progress)
-    return tally
+    stats, progress = TrainStats(), Progress(workers=workers)
+    while stats.episodes < episodes:
+        stats += learner.train(episodes - stats.episodes, math.inf, progress)
+    return stats
 
 
 def trained_agent(task, episodes, seed=0):
-    learner, agent = task.learner([seed], 1), task.agent()
+    learner, agent = task.algorithm.learner([seed], 1), Agent(task)
     play(learner, episodes)
     agent.table.apply(learner.table.take_changes())
     return agent
@@ -38,7 +41,7 @@ def random_states(rules, count, longest, seed=0):
         state = rules.start(random)
         for _ in range(random.below(longest + 1)):
             if actions := rules.legal(state):
-                state = rules.roll(rules.play(state, actions[random.below(len(actions))])[0], random)
+                state = rules.sample_outcome(rules.play(state, actions[random.below(len(actions))])[0], random)
         if rules.legal(state):
             count -= 1
             yield state

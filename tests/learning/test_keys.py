@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from qarena.core.random import mix
-from qarena.learning.network import Layout
+from qarena.learning.ntuple.network import TupleLayout
 from tests.learning.helpers import make_task
 
 POSITIONS = {"tictactoe": "X..O.....", "connect4": "4453", "2048": "2,4,8,16/0,0,4,2/0,32768,2,0/0,0,0,0"}
@@ -28,7 +28,7 @@ def test_a_position_has_the_hash_that_it_always_had(game, key):
 )
 def test_tuples_have_the_rows_that_they_always_had(game, tuples, expected):
     rules = make_task(game).rules
-    layout, state = Layout(rules.facts, tuples), rules.parse(POSITIONS[game])
+    layout, state = TupleLayout(rules.facts, tuples), rules.parse(POSITIONS[game])
     codes = layout.network(np.zeros(layout.rows + 1, np.float32), 0, False, 1).codes.reshape(
         layout.cells, layout.radix, -1
     )

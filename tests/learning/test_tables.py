@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qarena.learning.exact_table import ExactTable
-from qarena.learning.rows import Column, Rows, empty_rows, merge
+from qarena.learning.tabular.table import ExactTable
+from qarena.store.rows import Column, Rows, empty_rows, merge
 
 SCHEMA = (
     Column("value", "<f8", "blend", 0.5),

@@ -1,9 +1,9 @@
 import pytest
 
-from qarena.store.connection import connect, in_memory
-from qarena.store.runs import Runs
+from qarena.store.disk.runs import Runs
+from qarena.store.redis.client import connect, in_memory
 from tests.redis_servers import RedisServer, redis_server  # noqa: F401
-from tests.store.helpers import new_keeper
+from tests.store.helpers import new_manager
 
 
 @pytest.fixture(scope="session")
@@ -22,8 +22,8 @@ def server(request):
 
 
 @pytest.fixture
-def keeper(server):
-    return new_keeper(server)
+def manager(server):
+    return new_manager(server)
 
 
 @pytest.fixture
@@ -36,4 +36,4 @@ def small_segments(monkeypatch):
     """A few rows to a segment and to a block, so that small tables cross many boundaries."""
     monkeypatch.setattr("qarena.store.segments.SEGMENT_BYTES", 256)
     monkeypatch.setattr("qarena.store.segments.BLOCK_ROWS", 3)
-    monkeypatch.setattr("qarena.store.lookup.BLOCK_ROWS", 3)
+    monkeypatch.setattr("qarena.store.redis.point_reader.BLOCK_ROWS", 3)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from qarena.learning.learner import Tally
-from qarena.learning.rows import Column, Rows
-from qarena.store.follower import Follower
-from qarena.store.keeper import Keeper
+from qarena.store.redis.log_reader import LogReader
+from qarena.store.redis.table import Table
+from qarena.store.redis.table_manager import TableManager
+from qarena.store.redis.writer import Writer
+from qarena.store.rows import Column, Rows
 from qarena.store.segments import change_layout
-from qarena.store.table import Table
-from qarena.store.writer import Writer
+from qarena.store.train_stats import TrainStats
 
 SCHEMA = (
     Column("value", "<f4", "blend", initial=0.5),
@@ -62,25 +62,25 @@ def as_dict(rows):
 
 def read_all(table):
     reader = DictTable()
-    Follower(table, reader).catch_up()
+    LogReader(table, reader).catch_up()
     return reader.rows
 
 
 class Worker:
-    def __init__(self, keeper, name="worker", table=None):
+    def __init__(self, manager, name="worker", table=None):
         self.replica = DictTable()
-        self.writer = Writer(table or keeper.table, keeper.issue(name), self.replica)
+        self.writer = Writer(table or manager.table, manager.issue(name), self.replica)
         self.writer.pull()
 
     def sync(self, changes, episodes=1):
         self.replica.unsynced = changes
-        return self.writer.sync(Tally(self.writer.reserve(episodes), moves=len(changes)))
+        return self.writer.sync(TrainStats(self.writer.reserve(episodes), moves=len(changes)))
 
 
-def new_keeper(server, run="demo", task="game", grace_seconds=0):
-    keeper = Keeper(Table(server, run, task, SCHEMA), epoch=1, grace_seconds=grace_seconds)
-    keeper.restore(None)
-    return keeper
+def new_manager(server, run="demo", task="game", grace_seconds=0):
+    manager = TableManager(Table(server, run, task, SCHEMA), epoch=1, grace_seconds=grace_seconds)
+    manager.restore(None)
+    return manager
 
 
 def segment_keys(table):

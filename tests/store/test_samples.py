@@ -6,17 +6,17 @@ from pathlib import Path
 import msgpack
 import numpy as np
 
-from qarena.learning.learner import Tally
-from qarena.store.lookup import PointReader
-from qarena.store.records import RunRecord, Standing
-from qarena.store.runs import Manifest, Runs
-from qarena.store.table import Table
+from qarena.store.disk.runs import Manifest, Runs
+from qarena.store.redis.point_reader import PointReader
+from qarena.store.redis.run_record import RecordState, RunRecord
+from qarena.store.redis.table import Table
+from qarena.store.train_stats import TrainStats
 from tests.store.helpers import SCHEMA, as_dict, read_all
 
 SAMPLES = Path(__file__).parent / "samples"
 ROWS = {0: (0.875, 3, 9, 5), 7: (0.5, 1, 4, 1), 2**64 - 1: (2.0, 2**40, 8, -7)}
 KEYS = np.array(list(ROWS), np.uint64)
-TALLY = Tally(3, 6, Counter(score=12))
+STATS = TrainStats(3, 6, Counter(score=12))
 
 
 def test_a_run_folder_of_format_1():
@@ -24,7 +24,7 @@ def test_a_run_folder_of_format_1():
     assert folder.manifest == Manifest("0123456789abcdef", "format-1", {"seed": 1}, ("game",))
     assert (folder.task_spec("game"), folder.metrics()) == ('{"name": "game"}', [{"episodes": 3}])
     with folder.checkpoints("game").open(folder.champion("game")) as checkpoint:
-        assert (checkpoint.schema, checkpoint.tally, checkpoint.notes) == (SCHEMA, TALLY, {"champion": 1})
+        assert (checkpoint.schema, checkpoint.stats, checkpoint.notes) == (SCHEMA, STATS, {"champion": 1})
         assert as_dict(checkpoint.lookup(KEYS)) == ROWS
 
 
@@ -37,8 +37,8 @@ def test_redis_keys_of_layout_1(server):
         else:
             server.client.set(key, value)
     server.client.hset("qarena:{format-1/}:record", "expires", 0)  # whatever this machine's clock says
-    standing = Standing("0123456789abcdef", False, {"seed": 1}, {"state": "finished"}, ("game",))
+    standing = RecordState("0123456789abcdef", False, {"seed": 1}, {"state": "finished"}, ("game",))
     assert RunRecord(server, "format-1").read() == standing
     table = Table(server, "format-1", "game", SCHEMA)
     rows, state = PointReader(table).lookup(KEYS)
-    assert (read_all(table), as_dict(rows), state.tally) == (ROWS, ROWS, TALLY)
+    assert (read_all(table), as_dict(rows), state.stats) == (ROWS, ROWS, STATS)

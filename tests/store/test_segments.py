@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qarena.learning.rows import concatenate, empty_rows
 from qarena.store.errors import Damaged
-from qarena.store.folding import fold
+from qarena.store.redis.compaction import compact
+from qarena.store.rows import concatenate, empty_rows
 from qarena.store.segments import change_layout, encode
 from tests.store.helpers import SCHEMA, DictTable, as_dict, random_changes
 
@@ -47,13 +47,13 @@ def test_every_flipped_bit_and_every_cut_is_noticed():
 
 @settings(derandomize=True, deadline=None)
 @given(base=key_sets, entries=st.lists(st.tuples(key_sets, st.integers(1, 9)), max_size=5), piece=st.integers(1, 9))
-def test_folding_by_key_range_equals_applying_row_by_row(base, entries, piece):
+def test_compacting_by_key_range_equals_applying_row_by_row(base, entries, piece):
     snapshot, expected = random_changes(0, keys=base), DictTable()
     expected.load(snapshot)
     streams = []
     for seed, (keys, size) in enumerate(entries, 1):
         expected.apply(random_changes(seed, keys=keys))
         streams.append(in_pieces(random_changes(seed, keys=keys), size))
-    folded = concatenate([empty_rows(SCHEMA), *fold(SCHEMA, in_pieces(snapshot, piece), streams)])
-    assert as_dict(folded) == expected.rows
-    assert np.array_equal(folded.keys, np.array(sorted(expected.rows), np.uint64))
+    compacted = concatenate([empty_rows(SCHEMA), *compact(SCHEMA, in_pieces(snapshot, piece), streams)])
+    assert as_dict(compacted) == expected.rows
+    assert np.array_equal(compacted.keys, np.array(sorted(expected.rows), np.uint64))

@@ -8,8 +8,8 @@ import pytest
 
 import qarena
 from qarena.actors.status import Rating, RunStatus, TaskStatus, WorkerStatus
-from qarena.store.runs import Runs
-from qarena.web.server import Server
+from qarena.store.disk.runs import Runs
+from qarena.web.server import WebServer
 from tests.redis_servers import redis_server  # noqa: F401
 from tests.stored_runs import StoredRun
 
@@ -38,7 +38,7 @@ def serve():
     with ExitStack() as stack:
 
         def start(runs, token=None, redis=None):
-            server = Server("127.0.0.1", 0, token, str(runs), redis)
+            server = WebServer("127.0.0.1", 0, token, str(runs), redis)
             thread = threading.Thread(target=server.run)
             thread.start()
             stack.callback(thread.join)

@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from qarena.core.errors import InputError
-from qarena.web.server import Server
+from qarena.web.server import WebServer
 
 
 @pytest.mark.parametrize(
@@ -55,9 +55,9 @@ def test_with_a_token_everything_but_health_needs_it(serve, runs):
 def test_no_other_address_is_listened_on_without_a_token(tmp_path, monkeypatch, host, token):
     monkeypatch.delattr(socket, "create_server")
     with pytest.raises(InputError, match="token"):
-        Server(host, 0, token, str(tmp_path))
+        WebServer(host, 0, token, str(tmp_path))
 
 
 def test_a_port_in_use_is_named(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="in use"):
-        Server("127.0.0.1", taken.getsockname()[1], None, str(tmp_path))
+        WebServer("127.0.0.1", taken.getsockname()[1], None, str(tmp_path))

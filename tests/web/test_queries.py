@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 
 import qarena
-from qarena.store.runs import Runs
+from qarena.store.disk.runs import Runs
 from qarena.web import limits, searching, snapshots, tables
 from tests.live_runs import until
 

@@ -7,8 +7,10 @@ from qarena.games.sokoban.catalog import STARTER, default_levels, make_game
 from qarena.games.sokoban.generator import generate
 from qarena.games.sokoban.replay import solves
 from qarena.games.sokoban.steps import REWARDS
-from qarena.learning.learner import Progress
-from qarena.learning.task import Task, plan_task
+from qarena.learning.agent import Agent
+from qarena.learning.algorithm import Progress
+from qarena.learning.settings import plan_task
+from qarena.learning.task import Task
 from tests.games.sokoban.plain import Board, level, random_level
 
 PUSHES, STEPS = (Rules(make_game([STARTER], steps)) for steps in (False, True))
@@ -24,7 +26,7 @@ def play(rules, position, *moves):
 def classic(levels=None, **settings):
     """A learner, and an agent with an empty table."""
     task = Task(plan_task("sokoban", preset="classic", settings=settings, levels=levels))
-    return task.learner([1], 1), task.agent()
+    return task.algorithm.learner([1], 1), Agent(task)
 
 
 def greedy_moves(learner, agent, episodes):
@@ -110,7 +112,7 @@ def test_generated_levels_are_seeded_and_can_be_solved():
 def test_the_classic_rewards(position, move, reward, ends):
     state, rewards = STEPS.parse(position), np.array(list(REWARDS.values()))
     action = "lurd".index(move.lower())
-    assert STEPS.game.lesson(state, action, -1.0, STEPS.play(state, action)[0], rewards) == (reward, ends)
+    assert STEPS.game.shaped_reward(state, action, -1.0, STEPS.play(state, action)[0], rewards) == (reward, ends)
 
 
 def test_classic_learns_the_starters_optimum():

@@ -1,0 +1,58 @@
+"""When a task's checkpoints are written, and which of them are kept."""
+
+import time
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from qarena.actors.event_log import EventLog
+from qarena.actors.job import RunSettings
+from qarena.core.clock import Clock
+from qarena.store.disk.checkpoints import Checkpoints
+from qarena.store.redis.table_manager import TableManager
+
+_FIRST_CHECKPOINT_SECONDS = 10.0
+
+
+class Checkpointer:
+    def __init__(
+        self,
+        manager: TableManager,
+        checkpoints: Checkpoints,
+        settings: RunSettings,
+        events: EventLog,
+        clock: Clock = time.monotonic,
+    ) -> None:
+        self._manager, self._checkpoints, self._settings = manager, checkpoints, settings
+        self._events, self._clock = events, clock
+        self._due_at: float | None = None
+        self.kept = checkpoints.numbers()
+        self.saved_episodes: int | None = None
+        """The episodes in the checkpoint that the table was last loaded from or written to."""
+
+    @property
+    def latest(self) -> int | None:
+        return max(self.kept, default=None)
+
+    @property
+    def started(self) -> bool:
+        return self._due_at is not None
+
+    def start(self) -> None:
+        """Starts the schedule, unless it is running. The first checkpoint comes early, so that little is at risk."""
+        if self._due_at is None:
+            self._due_at = self._clock() + min(self._settings.checkpoint_every, _FIRST_CHECKPOINT_SECONDS)
+
+    def is_due(self, episodes: int) -> bool:
+        return self._due_at is not None and self._clock() >= self._due_at and episodes != (self.saved_episodes or 0)
+
+    def save(self, notes: Mapping[str, Any], spared: Callable[[], Collection[int | None]]) -> None:
+        """Writes a checkpoint, and then deletes the old ones except for those that `spared` names."""
+        if self.started:
+            self._due_at = self._clock() + self._settings.checkpoint_every
+        number = max(self._checkpoints.numbers(), default=0) + 1
+        state = self._manager.checkpoint(self._checkpoints, number, notes)
+        self.saved_episodes = state.stats.episodes
+        figures = {"seconds": state.seconds, "episodes": state.stats.episodes, "rows": state.rows}
+        self._events.record("checkpoint", task=self._manager.table.task, checkpoint=number, **figures)
+        self._checkpoints.retain(self._settings.keep_checkpoints, spared())
+        self.kept = self._checkpoints.numbers()

@@ -1,0 +1,74 @@
+"""Turns a task's counters into a learning curve, and warns when they show that it cannot learn."""
+
+from qarena.actors.event_log import EventLog
+from qarena.learning.task import Task
+from qarena.store.redis.table import TableState
+from qarena.store.train_stats import TrainStats
+
+_WINDOW_MOVES = 10_000
+_HIGH_UNSEEN_SHARE = 0.6
+_POINTS = 200
+"""A point stands at least this part of the run so far after the one before, so long runs have small files."""
+
+
+class TrainingMetrics:
+    def __init__(self, task: Task, events: EventLog, start: TableState, unseen_share: float | None) -> None:
+        self._task, self._events = task, events
+        self._plotted, self._window = start, start.stats
+        self._refused = start.stats.counts["refused"]
+        self._high_windows = 0
+        self.unseen_share = unseen_share
+
+    def observe(self, state: TableState, *, last: bool = False) -> None:
+        due = last or state.seconds - self._plotted.seconds >= state.seconds / _POINTS
+        if due and state.stats.episodes > self._plotted.stats.episodes:
+            self._plot(state)
+        if "unseen" in state.stats.counts:
+            self._watch_unseen(state.stats, last)
+        if state.stats.counts["refused"] > self._refused:
+            self._refused = state.stats.counts["refused"]
+            self._events.warn(
+                f"{self._task.name}: the table has reached its row cap and adds no more positions; "
+                "a new run can raise it with --set max_rows=N"
+            )
+
+    def _plot(self, state: TableState) -> None:
+        before, now = self._plotted.stats, state.stats
+        episodes, moves, seconds = (
+            now.episodes - before.episodes,
+            now.moves - before.moves,
+            state.seconds - self._plotted.seconds,
+        )
+        means = {name: (total - before.counts[name]) / episodes for name, total in now.counts.items()}
+        self._events.record(
+            "progress",
+            task=self._task.name,
+            seconds=state.seconds,
+            episodes=now.episodes,
+            moves=now.moves,
+            rows=state.rows,
+            moves_per_second=round(moves / max(seconds, 0.001)),
+            per_episode={"moves": moves / episodes, **means},
+        )
+        self._plotted = state
+
+    def _watch_unseen(self, stats: TrainStats, last: bool) -> None:
+        moves = _own_moves(stats) - _own_moves(self._window)
+        full = moves >= _WINDOW_MOVES
+        if full or (moves and self._window.moves == 0):
+            self.unseen_share = (stats.counts["unseen"] - self._window.counts["unseen"]) / moves
+        if full:
+            self._window = stats
+            self._high_windows = self._high_windows + 1 if (self.unseen_share or 0) > _HIGH_UNSEEN_SHARE else 0
+        # Every table starts by meeting nothing but new positions, so one window is no verdict unless it is the last.
+        if self._high_windows >= (1 if last else 3):
+            self._events.warn(
+                f"{self._task.name}: most moves are made in positions that the table has never seen, so it learns "
+                "little; an n-tuple table generalises between positions: use --preset default, and list "
+                "tuples if the game is your own"
+            )
+
+
+def _own_moves(stats: TrainStats) -> int:
+    """A fixed opponent's moves are not the table's."""
+    return stats.moves - stats.counts["rival_moves"]

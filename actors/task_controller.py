@@ -1,0 +1,243 @@
+"""Takes one task through a session: it loads the table, trains, and closes with a checkpoint and an evaluation."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+
+from qarena.actors.budget import BudgetTracker, extended_budget
+from qarena.actors.checkpointer import Checkpointer
+from qarena.actors.evaluator import Evaluator
+from qarena.actors.event_log import EventLog
+from qarena.actors.executors import BackgroundJob, Executors
+from qarena.actors.hosts import Host
+from qarena.actors.job import Job
+from qarena.actors.messages import SessionConfig, WorkerConfig
+from qarena.actors.metrics import TrainingMetrics
+from qarena.actors.pacing import Throttle
+from qarena.actors.placement import Demand, Slot
+from qarena.actors.rater import Rater
+from qarena.actors.recovery import load_table
+from qarena.actors.status import RunState, TaskStatus
+from qarena.actors.worker_pool import WorkerPool
+from qarena.learning.task import Task, TaskSpec
+from qarena.store.disk.runs import RunFolder
+from qarena.store.errors import DataLost
+from qarena.store.redis.client import RedisClient
+from qarena.store.redis.table import Table
+from qarena.store.redis.table_manager import TableManager
+
+_MAINTAIN_SECONDS = 1.0
+_EVALUATION_SHARE = 0.03
+"""The share of one core that the evaluations of all tasks take together."""
+
+
+@dataclass(frozen=True)
+class RunContext:
+    """What all the tasks of a run share."""
+
+    session: SessionConfig
+    job: Job
+    folder: RunFolder
+    server: RedisClient
+    host: Host
+    events: EventLog
+    executors: Executors
+    throttle: Throttle | None
+
+
+class _Phase(Enum):
+    LOADING = auto()
+    TRAINING = auto()
+    CLOSING = auto()
+    DONE = auto()
+
+
+class TaskController:
+    """`tick` never waits for slow work: loads, compactions and checkpoints run in the background, one at a time."""
+
+    def __init__(self, name: str, context: RunContext, before: TaskStatus, epoch: int) -> None:
+        folder, events, executors, settings = context.folder, context.events, context.executors, context.job.settings
+        self._context, self._before = context, before
+        self._spec = folder.task_spec(name)
+        self.task = Task(TaskSpec.model_validate_json(self._spec), context.session.sources.get(name))
+        self._settings = context.job.tasks[name]
+        self._table = Table(context.server, folder.manifest.name, name, self.task.schema)
+        self._manager = TableManager(self._table, epoch)
+        self._checkpointer = Checkpointer(self._manager, folder.checkpoints(name), settings, events)
+        self._pool = WorkerPool(self._manager, context.host, events, self._worker_config)
+        self._pool.play_seconds, self._pool.sync_seconds = before.play_seconds, before.sync_seconds
+        share = _EVALUATION_SHARE / len(context.job.tasks)
+        self._evaluator = Evaluator(self.task, self._table, self._settings, share, executors.evaluations, events)
+        self._evaluator.latest = before.evaluation
+        self._rater = Rater(self.task, folder, settings.seed, context.throttle, executors.tournaments, events)
+        self._tracker: BudgetTracker | None = None
+        self._next_maintenance = 0.0
+        self._phase = _Phase.LOADING
+        self._job = BackgroundJob(executors.store)
+        self._job.start(partial(self._load, before.generation))
+        self.requested_workers = before.requested_workers
+
+    @property
+    def training(self) -> bool:
+        return self._phase in (_Phase.LOADING, _Phase.TRAINING)
+
+    @property
+    def done(self) -> bool:
+        return self._phase is _Phase.DONE
+
+    @property
+    def complete(self) -> bool:
+        """Whether the task has had all the training that it was to have."""
+        return self._tracker is not None and self._tracker.complete
+
+    def demand(self) -> Demand:
+        session = self._context.session
+        workers = session.workers if self.requested_workers is None else self.requested_workers
+        return Demand.of(self.task, self._settings, workers, session.threads)
+
+    def tick(self, slots: Sequence[Slot], stopping: bool) -> None:
+        try:
+            self._job.collect()
+            if self._phase is _Phase.LOADING and not self._job.running:
+                self._begin()
+            if self._phase is _Phase.TRAINING:
+                self._train(slots, stopping)
+            if self._phase is _Phase.CLOSING:
+                self._close(stopping)
+        except DataLost as loss:
+            if self._phase is _Phase.CLOSING and stopping:
+                self._context.events.warn(f"{loss}; checkpoint {self._checkpointer.latest} is the last")
+                self._phase = _Phase.DONE
+            else:
+                self._recover(loss)
+
+    def give_up(self) -> None:
+        """After an error, it saves what was committed, unless it was saving that failed."""
+        self.shut_down()
+        self._phase = _Phase.CLOSING if self._phase is _Phase.TRAINING else _Phase.DONE
+
+    def shut_down(self) -> None:
+        self._pool.kill_all()
+        self._evaluator.abandon()
+
+    def status(self) -> TaskStatus:
+        tracker, pool = self._tracker, self._pool
+        if tracker is None:
+            return self._before
+        state = tracker.state
+        return TaskStatus(
+            state=self._run_state(tracker),
+            episodes=state.stats.episodes,
+            moves=state.stats.moves,
+            rows=state.rows,
+            seconds=state.seconds,
+            workers=pool.workers(),
+            pending=pool.pending(),
+            requested_workers=self.requested_workers,
+            budget=tracker.budget,
+            progress=tracker.progress,
+            settled=tracker.settled,
+            play_seconds=round(pool.play_seconds, 3),
+            sync_seconds=round(pool.sync_seconds, 3),
+            unseen_share=self._metrics.unseen_share,
+            counts=dict(state.stats.counts),
+            evaluation=self._evaluator.latest,
+            checkpoint=self._checkpointer.latest,
+            champion=self._rater.champion,
+            ratings=self._rater.ratings,
+            generation=state.generation,
+        )
+
+    def _run_state(self, tracker: BudgetTracker) -> RunState:
+        if tracker.complete and not self.training and self._checkpointer.saved_episodes == tracker.state.stats.episodes:
+            return "finished"
+        return "running" if self._checkpointer.started else "starting"
+
+    def _load(self, generation: str | None) -> None:
+        checkpoints, events = self._context.folder.checkpoints(self.task.name), self._context.events
+        saved = load_table(self._manager, checkpoints, events, generation, self._before.episodes)
+        self._checkpointer.saved_episodes = saved
+
+    def _recover(self, loss: DataLost) -> None:
+        self._context.events.warn(str(loss))
+        self.shut_down()
+        self._phase = _Phase.LOADING
+        self._job.start(partial(self._load, None))
+
+    def _begin(self) -> None:
+        state, session, earlier = self._table.state(), self._context.session, self._tracker
+        budget = earlier.budget if earlier else self._before.budget
+        budget = budget or extended_budget(state, session.more_seconds, session.more_episodes)
+        self._metrics = TrainingMetrics(self.task, self._context.events, state, self._before.unseen_share)
+        self._tracker = BudgetTracker(budget, state, settled=self._before.settled and not earlier)
+        self._manager.set_limit(budget.episodes)
+        self._phase = _Phase.TRAINING
+
+    def _train(self, slots: Sequence[Slot], stopping: bool) -> None:
+        assert self._tracker
+        self._pool.checkpoints = self._checkpointer.latest or 0
+        self._pool.poll()
+        episodes = self._observe()
+        self._tracker.note_settled(self._pool.settled)
+        ending = stopping or self.complete
+        self._pool.resize([] if ending else slots)
+        if ending and not self._pool:
+            self._phase = _Phase.CLOSING
+            return
+        if self._pool.playing:
+            self._checkpointer.start()
+        if not ending:
+            self._evaluator.tick(episodes)
+        if self._job.running:  # It might be deleting a checkpoint that the rater would take up.
+            return
+        if not ending:
+            self._rater.tick(self._checkpointer.kept)
+        # Maintenance comes first, so that checkpoints that take longer than their period cannot crowd it out.
+        if time.monotonic() >= self._next_maintenance:
+            self._job.start(self._maintain)
+        elif self._checkpointer.is_due(episodes):
+            self._job.start(self._save)
+
+    def _close(self, stopping: bool) -> None:
+        if self._job.running:
+            if not stopping:
+                self._evaluator.tick(self._observe(), last=True)
+        elif (episodes := self._observe(last=True)) != self._checkpointer.saved_episodes:
+            self._job.start(self._save)
+        elif stopping or all([self._evaluator.tick(episodes, last=True), self._rater.tick(self._checkpointer.kept)]):
+            self._phase = _Phase.DONE
+
+    def _observe(self, *, last: bool = False) -> int:
+        """Reads the store's counters, and returns the episodes."""
+        assert self._tracker
+        state = self._table.state()
+        self._tracker.observe(state, self._pool.playing)
+        self._metrics.observe(state, last=last)
+        return state.stats.episodes
+
+    def _maintain(self) -> None:
+        try:
+            self._manager.maintain()
+        finally:
+            self._next_maintenance = time.monotonic() + _MAINTAIN_SECONDS
+
+    def _save(self) -> None:
+        self._checkpointer.save({"ratings": self._rater.state}, lambda: self._rater.needed)
+
+    def _worker_config(self, token: str, threads: int, number: int) -> WorkerConfig:
+        assert self._tracker
+        budget = self._tracker.budget
+        return WorkerConfig(
+            run=self._table.run,
+            spec=self._spec,
+            source=self.task.source,
+            token=token,
+            # With the episodes among them, the seeds differ after a resume or a coordinator's restart too.
+            seeds=(self._context.job.settings.seed, number, self._tracker.state.stats.episodes),
+            threads=threads,
+            seconds_limit=budget.seconds,
+            sync_every=self._settings.sync_every,
+            repeatable=self._context.session.in_process and threads == 1 and budget.episodes is not None,
+        )

@@ -1,0 +1,166 @@
+"""One task's workers: it starts them to fill the planned slots, stops them, and replaces those that die."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from qarena.actors.event_log import EventLog
+from qarena.actors.failures import WorkerDied
+from qarena.actors.hosts import Handle, Host
+from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport
+from qarena.actors.placement import Slot
+from qarena.actors.status import PendingWorker, WorkerStatus
+from qarena.core.errors import QarenaError
+from qarena.store.errors import DataLost, Fenced, StorageFull
+from qarena.store.redis.table_manager import TableManager
+
+# Failures in a row, with nothing committed between them, that fail the run. An error is likely to come again; a
+# death may have been somebody's `kill`.
+_MOST_ERRORS, _MOST_DEATHS = 3, 12
+_SILENT_SECONDS = 10.0
+_SILENT_SECONDS_STARTING = 120.0
+
+
+@dataclass
+class _PooledWorker:
+    id: str
+    slot: Slot
+    handle: Handle
+    report: WorkerReport | None = None
+    leaving: bool = False
+    silence: float = 0
+
+    @property
+    def playing(self) -> bool:
+        return bool(self.report and self.report.playing)
+
+
+class WorkerPool:
+    """`configure` is given a token, a number of threads, and a number that no earlier worker had."""
+
+    def __init__(
+        self, manager: TableManager, host: Host, events: EventLog, configure: Callable[[str, int, int], WorkerConfig]
+    ) -> None:
+        self._manager, self._host, self._events, self._configure = manager, host, events, configure
+        self._task = manager.table.task
+        self._workers: list[_PooledWorker] = []
+        self._numbers = count()
+        self._errors: Counter[str] = Counter()
+        self._deaths: Counter[str] = Counter()
+        self._polled = time.monotonic()
+        self.checkpoints = 0
+        self.play_seconds = self.sync_seconds = 0.0
+
+    def __len__(self) -> int:
+        return len(self._workers)
+
+    @property
+    def playing(self) -> bool:
+        return any(worker.playing for worker in self._workers)
+
+    @property
+    def settled(self) -> bool:
+        reports = [worker.report for worker in self._workers if worker.report and worker.report.episodes]
+        return bool(reports) and all(report.settled for report in reports)
+
+    def poll(self) -> None:
+        """Exchanges commands for reports. Raises what the task as a whole has to deal with."""
+        now = time.monotonic()
+        # Time that the coordinator spent waiting for Redis, or frozen, is not the workers' silence.
+        waited, self._polled = min(now - self._polled, 1), now
+        staying = self._staying()
+        for worker in list(self._workers):
+            place = staying.index(worker) if worker in staying else 0
+            try:
+                self._exchange(
+                    worker, WorkerCommand(place, max(len(staying), 1), self.checkpoints, worker.leaving), waited
+                )
+            except WorkerDied as death:
+                self._lose(worker, death)
+
+    def resize(self, slots: Sequence[Slot]) -> None:
+        vacant = list(slots)
+        for worker in self._staying():
+            if worker.slot in vacant:
+                vacant.remove(worker.slot)
+            elif worker.playing:
+                worker.leaving = True
+            else:
+                self._remove(worker)
+        for slot in vacant:
+            self._start(slot, len(slots))
+
+    def kill_all(self) -> None:
+        """Ends every worker at once, without a word to Redis: their tokens are, or are about to be, worthless."""
+        for worker in self._workers:
+            worker.handle.kill()
+        self._workers = []
+
+    def workers(self) -> list[WorkerStatus]:
+        return [
+            WorkerStatus(
+                id=worker.id,
+                node=worker.report.node,
+                pid=worker.report.pid,
+                threads=worker.slot.threads,
+                state="leaving" if worker.leaving else "playing" if worker.playing else "starting",
+            )
+            for worker in self._workers
+            if worker.report
+        ]
+
+    def pending(self) -> list[PendingWorker]:
+        return [
+            PendingWorker(id=worker.id, reason=worker.handle.obstacle() or "starting")
+            for worker in self._workers
+            if not worker.report
+        ]
+
+    def _staying(self) -> list[_PooledWorker]:
+        return [worker for worker in self._workers if not worker.leaving]
+
+    def _start(self, slot: Slot, workers: int) -> None:
+        taken = {worker.id for worker in self._workers}
+        name = next(name for index in count() if (name := f"{self._task}-{index}") not in taken)
+        config = self._configure(self._manager.issue(name), slot.threads, next(self._numbers))
+        command = WorkerCommand(len(self._staying()), workers, self.checkpoints)
+        self._workers.append(_PooledWorker(name, slot, self._host.start(self._task, config, slot, command)))
+
+    def _exchange(self, worker: _PooledWorker, command: WorkerCommand, waited: float) -> None:
+        report, before = worker.handle.poll(command), worker.report
+        if report is None:
+            worker.silence += waited
+            if before and worker.silence > (_SILENT_SECONDS if worker.playing else _SILENT_SECONDS_STARTING):
+                raise WorkerDied(f"it has not answered for {worker.silence:.0f} s")
+            return
+        worker.report, worker.silence = report, 0
+        self.play_seconds += report.play_seconds - (before.play_seconds if before else 0)
+        self.sync_seconds += report.sync_seconds - (before.sync_seconds if before else 0)
+        if report.episodes:
+            del self._errors[worker.id], self._deaths[worker.id]
+        if isinstance(report.error, DataLost | StorageFull):
+            raise report.error
+        if report.error:
+            self._lose(worker, report.error)
+        elif report.left:
+            self._remove(worker)
+
+    def _lose(self, worker: _PooledWorker, cause: Exception) -> None:
+        self._remove(worker)
+        died = isinstance(cause, WorkerDied | Fenced)
+        failures = self._deaths if died else self._errors
+        failures[worker.id] += 1
+        where = f" on {worker.report.node} (pid {worker.report.pid})" if worker.report else ""
+        if failures[worker.id] >= (_MOST_DEATHS if died else _MOST_ERRORS):
+            raise QarenaError(f"worker {worker.id}{where} failed {failures[worker.id]} times in a row: {cause}")
+        self._events.warn(f"worker {worker.id}{where} is lost, with what it had not synced: {cause}")
+
+    def _remove(self, worker: _PooledWorker) -> None:
+        self._workers.remove(worker)
+        worker.handle.kill()
+        if self._workers:
+            self._manager.revoke(worker.id)
+        else:
+            self._manager.revoke_all()  # This stops the task's clock, since time without a worker is not training.

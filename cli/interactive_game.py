@@ -1,0 +1,242 @@
+"""One game at the terminal: whose turn it is, what has been played, and how to take it back."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from rich.console import RenderableType
+
+from qarena.arena.players import Player, baseline, by_search
+from qarena.arena.playouts import MAX_MOVES, advance, choose, hopeless
+from qarena.arena.saved_games import Header, SavedGame
+from qarena.cli.boards import draw_answer, draw_board
+from qarena.core.errors import InputError
+from qarena.core.random import seeded
+from qarena.games.contract import State
+from qarena.games.notation import quoted
+from qarena.games.registry import make
+from qarena.games.rules import Rules
+from qarena.inference.player_loader import Lineup
+from qarena.learning.agent import ActionValue, Answer
+
+DIRECTIONS = ("left", "up", "right", "down")
+
+
+class Turn(NamedTuple):
+    """A position, and how it came about."""
+
+    state: State
+    chance: int
+    """The state of the random numbers, so that undoing a move and making it again brings the same luck."""
+    move: str = ""
+    score: float = 0.0
+    """The first seat's rewards, less the other's."""
+
+
+class InteractiveGame:
+    def __init__(self, rules: Rules, seats: Sequence[Player], adviser: Player, adviser_rules: Rules) -> None:
+        """The adviser may push boxes where the seats take single steps: the positions are the same."""
+        self.rules, self.seats, self.adviser, self._adviser_rules = rules, seats, adviser, adviser_rules
+        self.watched = all(seat.chooser for seat in seats)
+        """Whether no person plays."""
+        self.hints = False
+        self.level: int | None = None
+        """Which of the game's levels is being played, from 1."""
+        self.turns: list[Turn] = []
+        self._script: list[int] | None = None
+        self._chance = self._ties = seeded(0)
+        self._watch = np.zeros(2, np.int64)
+        self._given_up = False
+
+    @classmethod
+    def fresh(cls, lineup: Lineup, named: int, position: str | None, seed: int | None) -> Self:
+        """The first `named` players of the lineup take seats, and one more gives hints."""
+        rules, seats = lineup.rules, _filled(lineup, lineup.players[:named])
+        if rules.definition.has_levels and seats[0].chooser is None:
+            rules = Rules(make(lineup.game, {"steps": True}, lineup.levels))
+        interactive = cls(rules, seats, _adviser(lineup, named), lineup.rules)
+        interactive.hints = len(lineup.players) > named
+        seed = secrets.randbits(63) if seed is None else seed
+        if position is None and not rules.definition.has_levels:
+            interactive.begin(rules.start(seeded(seed, 0)), seed)
+        else:
+            interactive.begin(rules.parse(position or "start"), seed)
+        return interactive
+
+    @classmethod
+    def replaying(cls, lineup: Lineup, saved: tuple[Header, SavedGame]) -> Self:
+        (header, game), facts = saved, lineup.rules.facts
+        if (header.game, header.rules_version) != (facts.name, facts.version):
+            raise InputError(f"these games are of {quoted(header.game)}, version {header.rules_version} of the rules")
+        known = {"steps"} if lineup.rules.definition.has_levels else set(getattr(lineup.rules.game, "_fields", ()))
+        if len(game.players) != facts.players or not header.options.keys() <= known:
+            raise InputError(f"this saved game is damaged: its players or options are not those of {facts.name}")
+        rules = Rules(make(lineup.game, header.options, lineup.levels))
+        names = [name if name.isprintable() else ascii(name) for name in game.players]
+        interactive = cls(rules, [Player(name, None) for name in names], _adviser(lineup, 0), lineup.rules)
+        interactive.begin(rules.parse(game.start), game.seed)
+        script = []
+        for number, name in enumerate(game.moves, 1):
+            if (action := rules.moves(interactive.state).get(name)) is None:
+                raise InputError(f"this saved game is damaged: move {number}, {quoted(name)}, is not legal")
+            script.append(action)
+            interactive.move(action)
+        interactive.rewind(0)
+        interactive._script, interactive.watched, interactive.hints = script, True, bool(lineup.players)
+        return interactive
+
+    def begin(self, state: State, seed: int) -> None:
+        self._chance, self._ties = seeded(seed), seeded(seed, 1)
+        self.turns = [Turn(state, int(self._chance.counter[0]))]
+        self.rewind(0)
+        if self.rules.definition.has_levels:
+            game: Any = self.rules.game
+            places = (at for at in range(game.openings()) if np.array_equal(game.opening(at), state))
+            self.level = next((at + 1 for at in places), None)
+
+    def begin_next(self) -> None:
+        """A new game; in a game of levels, the level after this one."""
+        game: Any = self.rules.game
+        seed = secrets.randbits(63)
+        if self.rules.definition.has_levels:
+            self.begin(game.opening((self.level or 0) % game.openings()), seed)
+        else:
+            self.begin(self.rules.start(seeded(seed, 0)), seed)
+
+    @property
+    def state(self) -> State:
+        return self.turns[-1].state
+
+    @property
+    def moves(self) -> int:
+        return len(self.turns) - 1
+
+    @property
+    def mover(self) -> Player:
+        return self.seats[self.moves % len(self.seats)]
+
+    @property
+    def replay(self) -> bool:
+        return self._script is not None
+
+    @property
+    def over(self) -> bool:
+        return self._given_up or not self.rules.legal(self.state) or self.moves == len(self._script or ()) > 0
+
+    def move(self, action: int) -> None:
+        last = self.turns[-1]
+        state, reward = advance(self.rules, last.state, action, self._chance)
+        if not (
+            self.rules.definition.has_levels and not self.watched and np.array_equal(state, last.state)
+        ):  # a step at a wall
+            name, score = self.rules.game.name_action(last.state, action), reward * self.rules.sign**self.moves
+            self.turns.append(Turn(state, int(self._chance.counter[0]), name, last.score + score))
+
+    def let_move(self) -> None:
+        """The mover is no person."""
+        if self._script is not None:
+            self._given_up = not self._script
+            if self._script:
+                self.move(self._script[self.moves])
+            return
+        assert self.mover.chooser
+        self.move(choose(self.rules, self.mover.chooser, self.state, self._ties))
+        if self.watched and self.rules.legal(self.state):
+            circling = self.rules.definition.has_levels and hopeless(
+                self.rules.game, self.state, self.moves, self._watch
+            )
+            self._given_up = circling or self.moves >= MAX_MOVES
+
+    def undo(self) -> bool:
+        """Back to a person's last turn, or by one move if none plays. Returns whether there was any."""
+        for moves in reversed(range(self.moves)):
+            if self.watched or self.seats[moves % len(self.seats)].chooser is None:
+                self.rewind(moves)
+                return True
+        return False
+
+    def rewind(self, moves: int) -> None:
+        del self.turns[moves + 1 :]
+        self._chance.counter[0], self._given_up = self.turns[-1].chance, False
+        self._watch[:] = 0
+
+    def picture(self, hints: bool = False) -> RenderableType:
+        if (hints or self.hints) and (answer := self._advice()).actions:
+            return draw_answer(self._adviser_rules, answer)
+        return draw_board(self.rules.game.grid(self.state))
+
+    def tally(self) -> str:
+        """For a solo game."""
+        if self.rules.definition.has_levels:
+            letters = "".join(turn.move for turn in self.turns)
+            pushes = sum(map(str.isupper, letters))
+            return f"{_counted(len(letters), 'move', 'moves')}, {_counted(pushes, 'push', 'pushes')}"
+        return f"score {self.turns[-1].score:,.10g}, {_counted(self.moves, 'move', 'moves')}"
+
+    def verdict(self) -> str:
+        open_still = bool(self.rules.legal(self.state))
+        if len(self.seats) == 1:
+            result = "Given up" if open_still else self.rules.game.result(self.state).capitalize()
+            return f"{'Game over' if result == 'Over' else result}: {self.tally()}."
+        if open_still:
+            return f"The game was broken off after {self.moves:,} moves."
+        score = self.turns[-1].score
+        return f"{self.title(int(score < 0))} wins." if score else "The game is drawn."
+
+    def title(self, seat: int) -> str:
+        name = self.seats[seat].name
+        return f"{name} ({('first', 'second')[seat]})" if len(self.seats) == 2 else name
+
+    def _advice(self) -> Answer:
+        assert self.adviser.rate
+        game, agent = self._adviser_rules.game, self.adviser.agent
+        valued, (actions, scores) = [], self.adviser.rate(self.state)
+        for action, score in zip(actions, scores, strict=True):
+            after, reward = self._adviser_rules.play(self.state, action)
+            visits = agent.value_table.visits((self.state, action, after)) if agent else None
+            shown = agent.value_table.shown(score) if agent else score
+            valued.append(ActionValue(game.name_action(self.state, action), shown, visits, reward, ""))
+        best = max(valued, key=lambda move: move.q).action if valued else None
+        return Answer(game.show(self.state), not valued, game.grid(self.state), valued, best=best)
+
+
+def read_move(rules: Rules, state: State, typed: str) -> int | None:
+    """The legal action of that name, in any case, or the only word that begins so. A step may be a word."""
+    moves = rules.moves(state)
+    if typed in moves:
+        return moves[typed]
+    word = typed.lower()
+    if rules.definition.has_levels and word in DIRECTIONS:
+        word = word[0]
+    alike = [name for name in moves if name.lower() == word]
+    alike = alike or [name for name in moves if word and name.isalpha() and name.lower().startswith(word)]
+    return moves[alike[0]] if len(alike) == 1 else None
+
+
+def _counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
+def _filled(lineup: Lineup, seats: list[Player]) -> list[Player]:
+    """A person takes the first seat that is left; with no opponent named, it is `heuristic`."""
+    facts = lineup.rules.facts
+    if len(seats) > facts.players:
+        advice = "name one, and another for its values with --hints" if facts.players == 1 else "name two at most"
+        raise InputError(f"{facts.name} is for {facts.players} player{'s' * (facts.players > 1)}: {advice}")
+    if len(seats) == facts.players:
+        return seats
+    opponents = [seat for seat in seats if seat.chooser] or [baseline(lineup.rules, "heuristic")]
+    return [Player("human", None), *opponents][: facts.players]
+
+
+def _adviser(lineup: Lineup, seated: int) -> Player:
+    """The player named for hints, else the first at the table that has values, else a short search."""
+    for player in lineup.players[seated:]:
+        if player.rate is None:
+            raise InputError(f"{player.name} has no values to show: give --hints a run, a file, perfect or search:D")
+        return player
+    depth = 4 if lineup.rules.facts.players == 2 and not lineup.rules.facts.chance else 2
+    return next((seat for seat in lineup.players if seat.rate), None) or by_search(
+        f"search:{depth}", lineup.rules, depth
+    )

@@ -1,0 +1,125 @@
+"""The last law: a game compiles, and its compiled methods give what they give in Python."""
+
+import math
+from copy import deepcopy
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import types
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.core.typeconv import Conversion
+
+from qarena.core.jit.decorators import kernel
+from qarena.core.random import Random, seeded
+from qarena.games.checker.invariants import InvariantError, Position, frozen, require
+from qarena.games.checker.user_tracebacks import explain_compile_error
+from qarena.games.contract import Game, State
+
+_STATES = {"start", "apply_symmetry", "play", "sample_outcome", "outcome"}
+_WRAPPING = "compiled integers wrap at 64 bits, as signed() and mix() do"
+
+
+def compiling(at: Position) -> None:
+    game, facts, state = at.context.game, at.context.facts, at.state
+    actions, rewards = np.zeros(facts.actions + 1, np.int64), np.array(list(facts.rewards.values()), np.float64)
+    symmetry, cell = at.ply % facts.symmetries, at.ply % max(1, len(facts.cells))
+    calls: list[tuple[Any, str, tuple]]
+    calls = [
+        (_position, "start over legal key apply_symmetry cell", (game, state, actions, symmetry, cell, seeded(at.ply)))
+    ]
+    for move in at.some_moves(1):
+        calls.append(
+            (
+                _move,
+                "play known_value heuristic_value move_heuristic shaped_reward",
+                (game, state, move.action, rewards),
+            )
+        )
+        if not game.over(move.after):
+            calls.append((_chance, "outcomes outcome sample_outcome", (game, move.after, seeded(at.ply))))
+    if at.ply == 0:
+        kinds: dict[str, Any] = {}
+        for probe, methods, arguments in calls:
+            kinds |= dict(zip(methods.split(), _compile(probe, arguments), strict=True))
+        _check_types(kinds, numba.typeof(state))
+    for probe, methods, arguments in calls:
+        in_python = probe.py_func(game, *deepcopy(arguments[1:]))
+        for method, python, compiled in zip(methods.split(), in_python, probe(*arguments), strict=True):
+            if not _alike(python, compiled):
+                raise InvariantError(f"{method} gives {python!r} in Python and {compiled!r} when compiled: {_WRAPPING}")
+
+
+def _compile(probe: Any, arguments: tuple) -> Any:
+    """The types of what `probe` returns."""
+    try:
+        signature = tuple(map(numba.typeof, arguments))
+    except ValueError:
+        raise InvariantError("a game's fields must be numbers, booleans, arrays or tuples of those") from None
+    try:
+        probe.compile(signature)
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        raise InvariantError(explain_compile_error(error, arguments[0])) from None
+    return probe.overloads[signature].signature.return_type
+
+
+def _alike(python: Any, compiled: Any) -> bool:
+    if isinstance(python, tuple):
+        return all(map(_alike, python, compiled))
+    if isinstance(python, float | np.floating):
+        return math.isclose(python, compiled, rel_tol=1e-5, abs_tol=1e-9)
+    return frozen(python) == frozen(compiled)
+
+
+def _check_types(kinds: dict[str, Any], in_python: Any) -> None:
+    advice = "signed and unsigned integers make a float together, so use int() on what is read from an array"
+    for method in sorted(kinds.keys() & _STATES):
+        kind = kinds[method][0] if method in ("play", "outcome") else kinds[method]
+        wanted = in_python if method == "start" else _general(kinds["start"])
+        require(_fits(kind, wanted), f"compiled, {method} gives a state of {kind} in place of {wanted}: {advice}")
+    for method in sorted(kinds.keys() & {"legal", "key", "cell", "outcomes"}):
+        kind = kinds[method][0] if method == "legal" else kinds[method]
+        require(_fits(kind, types.int64), f"compiled, {method} gives {kind} in place of int64: {advice}")
+
+
+def _general(kind: Any) -> Any:
+    """Numba types a constant by its value."""
+    return (
+        types.Tuple([_general(part) for part in kind]) if isinstance(kind, types.BaseTuple) else types.unliteral(kind)
+    )
+
+
+def _fits(kind: Any, wanted: Any) -> bool:
+    conversion = _position.typingctx.can_convert(_general(kind), wanted)  # type: ignore[attr-defined]
+    return conversion is not None and conversion <= Conversion.safe
+
+
+@kernel
+def _position(game: Game, state: State, actions: np.ndarray, symmetry: int, cell: int, random: Random) -> tuple:
+    legal = game.legal(state, actions), actions
+    return (
+        game.start(random),
+        game.over(state),
+        legal,
+        game.key(state),
+        game.apply_symmetry(state, symmetry),
+        game.cell(state, cell),
+    )
+
+
+@kernel
+def _move(game: Game, state: State, action: int, rewards: np.ndarray) -> tuple:
+    after, reward = game.play(state, action)
+    lesson = game.shaped_reward(state, action, reward, after, rewards)
+    return (
+        (after, reward),
+        game.known_value(after),
+        game.heuristic_value(after),
+        game.move_heuristic(state, action),
+        lesson,
+    )
+
+
+@kernel
+def _chance(game: Game, after: State, random: Random) -> tuple:
+    return game.outcomes(after), game.outcome(after, 0), game.sample_outcome(after, random)

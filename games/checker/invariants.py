@@ -1,0 +1,305 @@
+"""The laws that learners and search rely on. Each looks at one position, and runs the game as plain Python.
+
+Python notices what compiled code does not, such as an index beyond the end of an array.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qarena.core.random import seeded
+from qarena.games.contract import Facts, Game, State
+from qarena.games.notation import REFUSALS, START_WORDS
+
+_RESULTS = {1: ("over", "solved", "stuck"), 2: ("first", "second", "draw", "over")}
+_SPARE_ACTIONS = 4096
+_NONSENSE = ("no such position!", "9" * 99)
+_ROLLS = 2000
+_TOLERANCE = 1e-6
+
+
+class InvariantError(Exception):
+    """A law does not hold, in the way that the message says."""
+
+
+@dataclass
+class CheckContext:
+    """What a check remembers from one position to the next."""
+
+    game: Game
+    facts: Facts
+    start: State
+    keys: dict[tuple[str, int], tuple[Hashable, State]] = field(default_factory=dict)
+    rolls_counted: bool = False
+
+
+@dataclass(frozen=True)
+class PlayedMove:
+    action: int
+    after: State
+    reward: float
+
+
+@dataclass
+class Position:
+    context: CheckContext
+    state: State
+    ply: int = 0
+    score: float = 0.0
+    """The rewards so far of the player who moved first, less those of the other."""
+
+    @cached_property
+    def moves(self) -> list[PlayedMove]:
+        return moves_of(self.context, self.state)
+
+    def some_moves(self, count: int = 4) -> list[PlayedMove]:
+        """For laws that are too slow to try on all of them."""
+        first = self.ply % max(1, len(self.moves))
+        return (self.moves[first:] + self.moves[:first])[:count]
+
+    def name(self, move: PlayedMove) -> str:
+        return self.context.game.name_action(self.state, move.action)
+
+
+def require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise InvariantError(otherwise)
+
+
+def frozen(value: Any) -> Hashable:
+    """A copy that compares by content."""
+    if isinstance(value, np.ndarray):
+        return value.shape, value.tobytes()
+    return tuple(map(frozen, value)) if isinstance(value, tuple) else value
+
+
+def actions_of(context: CheckContext, state: State) -> list[int]:
+    most = context.facts.actions
+    buffer = np.full(most + _SPARE_ACTIONS, np.iinfo(np.int64).min)
+    unwritten, count = buffer[0], context.game.legal(state, buffer)
+    require(_is_integer(count) and count >= 0, f"legal must return how many actions it wrote, not {count!r}")
+    require(count <= most, f"legal gives {count} actions, but Facts.actions allows only {most}")
+    require((buffer[most + 1 :] == unwritten).all(), f"legal writes beyond actions[{most}]: raise Facts.actions")
+    require(unwritten not in buffer[:count], f"legal returns {count}, but has not written that many actions")
+    return buffer[:count].tolist()
+
+
+def moves_of(context: CheckContext, state: State) -> list[PlayedMove]:
+    moves = []
+    for action in actions_of(context, state):
+        played = context.game.play(state, action)
+        paired = isinstance(played, tuple) and len(played) == 2 and _is_number(played[1])
+        require(paired, f"play must return the afterstate and a finite reward, not {played!r}")
+        moves.append(PlayedMove(action, *played))
+    return moves
+
+
+def legal_moves(at: Position) -> None:
+    before = frozen(at.state)
+    actions = [move.action for move in at.moves]
+    require(frozen(at.state) == before, "legal or play changes the state that it is given: work on a copy")
+    require(len(set(actions)) == len(actions), f"legal lists an action twice: {actions}")
+    for source, state in [("the position", at.state), *(("play's afterstate", move.after) for move in at.moves)]:
+        kind, first = _kind(state), _kind(at.context.start)
+        require(kind == first, f"{source} is {kind}, but start gives {first}")
+
+
+def chance(at: Position) -> None:
+    context, game = at.context, at.context.game
+    for move in at.some_moves(1):
+        if game.over(move.after):
+            continue
+        odds, name = _odds(game, move.after), at.name(move)
+        if not context.facts.chance:
+            require(list(odds) == [frozen(move.after)], f"chance acts after {name}, so set Facts.chance to True")
+        total = sum(odds.values())
+        require(abs(total - 1) < _TOLERANCE, f"the probabilities after {name} add up to {total:g}, not to 1")
+        count = _ROLLS if len(odds) > 1 and not context.rolls_counted else 1
+        context.rolls_counted |= count > 1
+        random = seeded(at.ply)
+        rolled = Counter(frozen(game.sample_outcome(move.after, random)) for _ in range(count))
+        require(rolled.keys() <= odds.keys(), f"after {name}, roll gives a position that outcome does not list")
+        for state, odd in odds.items():
+            far = abs(rolled[state] - count * odd) > 6 * math.sqrt(count * odd) + 6
+            require(not far, f"after {name}, an outcome of probability {odd:g} is {rolled[state]} of {count} rolls")
+
+
+def repeatability(at: Position) -> None:
+    game, advice = at.context.game, "draw random numbers only from the `random` that start and roll are given"
+    again = [(move.action, frozen(move.after), move.reward) for move in moves_of(at.context, at.state)]
+    first = [(move.action, frozen(move.after), move.reward) for move in at.moves]
+    require(again == first, f"legal or play gives another answer when asked again: {advice}")
+    starts = {frozen(game.start(seeded(at.ply))) for _ in range(2)}
+    require(len(starts) == 1, f"one seed gives two starts: {advice}")
+    for move in at.some_moves(1):
+        if not game.over(move.after):
+            rolls = {frozen(game.sample_outcome(move.after, seeded(at.ply))) for _ in range(2)}
+            require(len(rolls) == 1, f"one seed gives two rolls after {at.name(move)}: {advice}")
+
+
+def endings(at: Position) -> None:
+    game, facts = at.context.game, at.context.facts
+    if not game.over(at.state):
+        require(at.moves, "there is no legal move, but over is False; a player who must wait needs a move to pass")
+        return
+    require(not at.moves, f"over is True, but legal gives {len(at.moves)} actions")
+    result, words = game.result(at.state), _RESULTS[facts.players]
+    require(result in words, f"result is {result!r}, which is not one of {', '.join(words)}")
+    if facts.players == 2:
+        by_rewards = "first" if at.score > 0 else "second" if at.score < 0 else "draw"
+        require(
+            result in (by_rewards, "over"),
+            f"result is {result!r}, but the rewards say {by_rewards!r}: play must pay the player who moved",
+        )
+        require(
+            abs(at.score) <= 1 or not facts.tuples,
+            f"this game paid {abs(at.score):g}, but n-tuples for two players learn values from -1 to 1",
+        )
+
+
+def keys(at: Position) -> None:
+    """Positions may share a key if nothing that a player can do tells them apart."""
+    game = at.context.game
+    future = frozenset((move.action, move.reward, _key(game, move.after)) for move in at.moves)
+    _same_future(at.context, "position", at.state, future)
+    for move in at.some_moves(1) if at.context.facts.chance else ():
+        outcomes = () if game.over(move.after) else _outcomes(game, move.after)
+        _same_future(at.context, "afterstate", move.after, frozenset((_key(game, one), odd) for one, odd in outcomes))
+
+
+def notation(at: Position) -> None:
+    game = at.context.game
+    text, grid, names = game.show(at.state), game.grid(at.state), [at.name(move) for move in at.moves]
+    require(isinstance(text, str) and "\n" not in text, f"show must give one line of text, not {text!r}")
+    _reads_back(at.context, text, at.state, "show")
+    require(all(isinstance(name, str) and name.strip() for name in names), f"name_action must give text: {names}")
+    require(len(set(names)) == len(names), f"two moves have the same name: {names}")
+    drawn = grid and all(isinstance(row, list) and all(isinstance(label, str) for label in row) for row in grid)
+    require(drawn, f"grid must give a list of rows, each a list of text, not {grid!r}")
+    for move in at.some_moves(1):
+        if following := game.append_move(text, at.state, move.action):
+            _reads_back(at.context, following, move.after, "follow")
+    for nonsense in _NONSENSE if at.ply == 0 else ():
+        try:
+            game.parse(nonsense)
+        except REFUSALS:
+            continue
+        raise InvariantError(f"parse accepts {nonsense!r}: raise InputError, since compiled code trusts every position")
+
+
+def symmetries(at: Position) -> None:
+    """Turning the board and then moving must give what moving and then turning does."""
+    game, count = at.context.game, at.context.facts.symmetries
+    require(frozen(game.apply_symmetry(at.state, 0)) == frozen(at.state), "image 0 must be the position itself")
+    if count == 1:
+        return
+    symmetry = 1 + (at.ply + _key(game, at.state)) % (count - 1)
+    image = game.apply_symmetry(at.state, symmetry)
+    offered = Counter((move.reward, _key(game, move.after)) for move in moves_of(at.context, image))
+    fault = f"symmetry {symmetry} gives {game.show(image)}"
+    require(offered.total() == len(at.moves), f"{fault}, which has {offered.total()} moves and not {len(at.moves)}")
+    for move in at.moves:
+        twin = move.reward, _key(game, game.apply_symmetry(move.after, symmetry))
+        require(offered[twin] > 0, f"{fault}, which has no move to match {at.name(move)}")
+        offered[twin] -= 1
+    for move in at.some_moves(1) if at.context.facts.chance else ():
+        if not game.over(move.after):
+            turned = {
+                (frozen(game.apply_symmetry(one, symmetry)), round(odd, 9)) for one, odd in _outcomes(game, move.after)
+            }
+            its_own = {
+                (frozen(one), round(odd, 9)) for one, odd in _outcomes(game, game.apply_symmetry(move.after, symmetry))
+            }
+            require(turned == its_own, f"{fault}, where chance acts differently after {at.name(move)}")
+
+
+def cells(at: Position) -> None:
+    game, facts = at.context.game, at.context.facts
+    for state in [at.state, *(move.after for move in at.some_moves(1))]:
+        for number, values in enumerate(facts.cells):
+            value = game.cell(state, number)
+            if not (_is_integer(value) and 0 <= value < values):
+                raise InvariantError(
+                    f"cell {number} of {game.show(state)} is {value!r}: Facts.cells allows 0 to {values - 1}"
+                )
+    if facts.symmetries > 1 and facts.cell_images:
+        number = at.ply % len(facts.cell_images)
+        moved = {to: game.cell(at.state, cell) for cell, to in enumerate(facts.cell_images[number])}
+        images = (game.apply_symmetry(at.state, symmetry) for symmetry in range(facts.symmetries))
+        matched = any(all(game.cell(image, cell) == value for cell, value in moved.items()) for image in images)
+        require(matched, f"cell_images[{number}] moves the cells as no symmetry of image does")
+
+
+def estimates(at: Position) -> None:
+    game, facts = at.context.game, at.context.facts
+    for move in at.some_moves():
+        guess, hunch, name = game.heuristic_value(move.after), game.move_heuristic(at.state, move.action), at.name(move)
+        require(_is_number(hunch), f"the hunch for {name} is {hunch!r}, not a finite number")
+        require(_is_number(guess), f"the guess after {name} is {guess!r}, not a finite number")
+        require(facts.players == 1 or abs(guess) < 1, f"the guess after {name} is {guess:g}: keep it within (-1, 1)")
+        if game.over(move.after):
+            plain, value = game.known_value(move.after)
+            ended = plain and (facts.players == 1 or value == 0)
+            require(ended, f"{name} ends the game, so glance must give (True, 0.0): play has paid the reward already")
+    if facts.players == 2 and not facts.chance and at.moves and (seen := game.known_value(at.state))[0]:
+        glances = [(move, *game.known_value(move.after)) for move in at.moves]
+        known = [(move.reward - value, at.name(move)) for move, plain, value in glances if plain]
+        best, name = max(known, default=(-math.inf, ""))
+        wrong = best > seen[1] + _TOLERANCE or (len(known) == len(glances) and best < seen[1] - _TOLERANCE)
+        require(not wrong, f"glance says that this position is worth {seen[1]:g}, but {name} is worth {best:g}")
+
+
+def _is_integer(value: object) -> bool:
+    return isinstance(value, int | np.integer | np.bool_)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float | np.number | np.bool_) and math.isfinite(value)
+
+
+def _kind(state: State) -> str:
+    if isinstance(state, np.ndarray):
+        return f"a {state.ndim}-dimensional array of {state.dtype}"
+    if isinstance(state, tuple):
+        return f"a tuple of ({', '.join(map(_kind, state))})"
+    require(_is_integer(state), f"a state is an integer, a tuple of them or an array, not {type(state).__name__}")
+    require(-(2**63) <= int(state) < 2**63, f"{state:#x} does not fit a signed 64-bit integer: wrap it in signed()")
+    return "an integer"
+
+
+def _key(game: Game, state: State) -> int:
+    key = game.key(state)
+    require(_is_integer(key), f"key must be an integer, not {key!r}")
+    require(-(2**63) <= int(key) < 2**63, f"the key {key:#x} does not fit a signed 64-bit integer: fold it with mix()")
+    return int(key)
+
+
+def _outcomes(game: Game, after: State) -> Iterator[tuple[State, float]]:
+    return (game.outcome(after, number) for number in range(game.outcomes(after)))
+
+
+def _odds(game: Game, after: State) -> dict[Hashable, float]:
+    odds: dict[Hashable, float] = {}
+    for state, odd in _outcomes(game, after):
+        require(_is_number(odd) and odd >= 0, f"outcome gives the probability {odd!r}")
+        odds[frozen(state)] = odds.get(frozen(state), 0.0) + odd
+    return odds
+
+
+def _same_future(context: CheckContext, kind: str, state: State, future: Hashable) -> None:
+    key = _key(context.game, state)
+    expected, earlier = context.keys.setdefault((kind, key), (hash(future), state))
+    if hash(future) != expected:
+        one, other = context.game.show(state), context.game.show(earlier)
+        raise InvariantError(f"{one} and {other} have the same key, {key}, but do not play alike")
+
+
+def _reads_back(context: CheckContext, text: str, state: State, writer: str) -> None:
+    read = context.start if text.strip().lower() in START_WORDS else context.game.parse(text)
+    require(_kind(read) == _kind(state), f"parse gives {_kind(read)}, but start gives {_kind(state)}")
+    require(frozen(read) == frozen(state), f"{writer} gives {text!r}, which is read back as another position")

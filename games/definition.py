@@ -1,0 +1,88 @@
+"""What a game supplies beside its rules: its options, levels, presets, metrics and drawing.
+
+Code outside `games/` asks a game's definition for these things, and never asks which game it has. A user's game gets
+`GameDefinition` as it is. Each built-in game has a subclass, in the `definition.py` of its folder.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+from qarena.core.errors import InputError
+from qarena.games.contract import Game, State
+
+Preset = dict[str, Any]
+"""Settings by name. `learner` names the algorithm, and `game.FIELD` sets an option of the game."""
+Options = Mapping[str, Any]
+
+
+class GameLevel(Protocol):
+    """One of the starting positions of a game that is played on levels."""
+
+    @property
+    def number(self) -> int: ...
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def rows(self) -> tuple[str, ...]: ...
+
+
+@dataclass(frozen=True)
+class EndMetric:
+    """A figure of a finished solo game, which evaluations and tournaments report beside the score."""
+
+    name: str
+    measure: Callable[[State], int]
+    milestones: tuple[int, ...]
+    """An evaluation gives the share of games that reached each of these."""
+    goal: int
+    """The milestone that an evaluation's headline mentions."""
+
+
+class GameDefinition:
+    presets: ClassVar[Mapping[str, Preset]] = {}
+    """Presets beside those that the algorithms offer to every game."""
+    preset_seeds: ClassVar[Mapping[str, int]] = {}
+    """The default seed of each preset that repeats a published experiment."""
+    end_metric: ClassVar[EndMetric | None] = None
+    has_levels: ClassVar[bool] = False
+    """Whether the game is played on levels. Its class then has the methods `openings` and `opening` too."""
+    example_position: ClassVar[str] = "start"
+    """A position to suggest in a first query."""
+    dead_end_value: ClassVar[float] = float("-inf")
+    """A move with this value or less is shown as lost, and not as a number."""
+    key_delay: ClassVar[float | None] = None
+    """For a game that is played with the arrow keys, the seconds between the moves of a watched game."""
+
+    def __init__(self, cls: Any) -> None:
+        self.cls = cls
+
+    def option_defaults(self) -> dict[str, Any]:
+        """The options that `--set game.FIELD` can change."""
+        return {name: value for name, value in self.cls._field_defaults.items() if type(value) in (bool, int, float)}
+
+    def make(self, options: Options, levels: Sequence[GameLevel] = ()) -> Game:
+        """The game with these options. Without `levels`, a game of levels has just one small level."""
+        if missing := [field for field in self.cls._fields if field not in {**self.cls._field_defaults, **options}]:
+            raise InputError(f"give {self.cls.__qualname__}'s field {missing[0]} a default")
+        return self.cls(**options)
+
+    def default_levels(self, options: Options) -> Sequence[GameLevel]:
+        return []
+
+    def read_levels(self, path: str, skip_invalid: bool = False) -> Sequence[GameLevel]:
+        """The levels of a file. Each level that is skipped is logged as a warning."""
+        raise InputError(f"{self.cls.__qualname__} has no levels: leave out --levels")
+
+    def stored_levels(self, levels: Sequence[tuple[int, str, tuple[str, ...]]]) -> Sequence[GameLevel]:
+        """Makes levels from their numbers, titles and rows, as a task stores them."""
+        return []
+
+    def placed_pieces(self, players: int) -> Callable[[str], bool] | None:
+        """Tells which labels of the grid are pieces that a move puts on a cell, so that the move is drawn there.
+
+        None means that moves have no cell of their own.
+        """
+        return bool if players > 1 else None

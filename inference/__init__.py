@@ -1,0 +1,1 @@
+"""Loads trained tables for queries, exports and matches. It needs no Ray."""

@@ -1,0 +1,42 @@
+"""Brings a stored task back to life, without letting the stored text choose what code runs."""
+
+import re
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from qarena.core.errors import InputError
+from qarena.games import registry
+from qarena.games.registry import make
+from qarena.learning.task import Task, TaskSpec
+from qarena.store.errors import Damaged
+
+
+def parse_spec(text: str, owner: str) -> TaskSpec:
+    try:
+        return TaskSpec.model_validate_json(text)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        reason = " ".join([".".join(map(str, fault["loc"])), fault["msg"]]).strip()
+        raise Damaged(f"the task in {owner} is damaged, or is from a newer qarena ({reason})") from None
+
+
+def task_with_game(spec: TaskSpec, game: str | None, owner: str) -> Task:
+    """Plays by the `game` that the caller names, else by the built-in or installed game of the task's name."""
+    reference = registry.resolve(game) if game else _installed(spec.name)
+    if reference is None:
+        raise InputError(f"{owner} is for a game of your own, {spec.name}: name it as path/to/file.py:Class")
+    if (name := game_name(reference)) != spec.name:
+        raise InputError(f"{owner} is for {spec.name}, not for {name}")
+    return Task(spec.model_copy(update={"game": reference}))
+
+
+def game_name(reference: str) -> str:
+    return reference if reference in registry.BUILT_IN else make(reference).facts().name
+
+
+def _installed(name: str) -> str | None:
+    if re.fullmatch(r"[\w-]+", name):  # nothing that could be a path or a module
+        with suppress(InputError):
+            return registry.resolve(name)
+    return None

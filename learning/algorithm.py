@@ -1,0 +1,139 @@
+"""The one interface of an algorithm. Code outside an algorithm's folder uses this, and never asks which one it has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+from qarena.games.contract import Facts, Game, State
+from qarena.games.definition import Preset
+from qarena.games.rules import Rules
+from qarena.learning.recipe import Recipe
+from qarena.store.rows import Reader, Replica, Rows, Schema
+from qarena.store.train_stats import TrainStats
+
+Move = tuple[State, int, State]
+"""A position, an action, and the afterstate."""
+
+
+class QFunction(Protocol):
+    """A `@compiled` view of a table. It may hold scratch space, so each thread needs its own."""
+
+    def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
+        """What a move is worth to the mover, in the game's own rewards."""
+
+
+class Proof(NamedTuple):
+    """What a table has proved about a position of a puzzle."""
+
+    actions: list[int] | None
+    """The shortest solution that is known, if there is one."""
+    final: bool
+    """Whether there is no shorter solution or, without `actions`, no solution at all."""
+
+
+class ValueTable(ABC):
+    """A table to read and play by."""
+
+    table: Reader
+    columns: tuple[str, ...]
+    """The columns that playing needs."""
+    cache_in_search: ClassVar[bool] = False
+    """Whether values depend on the afterstate alone, and take longer to compute than to find in a cache."""
+
+    @abstractmethod
+    def q_function(self) -> QFunction:
+        """A view for this thread, which is valid until the table next changes."""
+
+    @abstractmethod
+    def keys(self, move: Move) -> Sequence[int]:
+        """The rows that valuing a move reads, as unsigned integers."""
+
+    def visits(self, move: Move) -> int | None:
+        return None
+
+    def shown(self, q: float) -> float:
+        """Converts `q` to the scale that the table learned it on."""
+        return q
+
+    def readable(self, rows: Rows) -> Rows:
+        """Converts stored rows to the columns that a person would want listed."""
+        return rows
+
+    def search_depth(self, state: State, depth: int) -> int:
+        """How deep to search from `state` when the caller has asked for `depth`."""
+        return depth
+
+    def proof(self, state: State) -> Proof:
+        return Proof(None, final=False)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where the whole run stands, so that schedules follow the run and not one worker."""
+
+    episodes: int = 0
+    """The episodes of all workers together."""
+    worker: int = 0
+    """This worker's rank among the task's `workers`, from 0."""
+    workers: int = 1
+    checkpoints: int = 0
+
+
+class Learner(Protocol):
+    """One worker's side of an algorithm."""
+
+    @property
+    def table(self) -> Replica: ...
+
+    @property
+    def settled(self) -> bool:
+        """Whether there is nothing left to learn. `train` plays on regardless."""
+
+    def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
+        """Plays whole episodes until it has played `episodes`, `seconds` have passed, or a sync cannot wait.
+
+        It plays at least one unless `episodes` is 0. It may be called several times between two syncs, and does not
+        hold the GIL. With one thread and infinite `seconds`, the result depends only on the seed and the calls.
+        """
+
+
+class Algorithm(ABC):
+    """A way of learning, set up for one game and one recipe. It makes learners and readable tables."""
+
+    recipe_type: ClassVar[type[Recipe]]
+    round_episodes: ClassVar[int]
+    """The episodes between two syncs in a repeatable run, where no clock may decide."""
+    threaded: ClassVar[bool] = False
+    """Whether a worker's threads can share its replica."""
+    preallocated: ClassVar[bool] = False
+    """Whether a replica takes all its memory from the start. Other tables start empty and grow."""
+    row_per_position: ClassVar[bool] = True
+    """Whether each row stands for one position or move, so that the table can be listed and quickly read."""
+    solves_levels: ClassVar[bool] = False
+    """Whether it stores whole solutions. Its workers then share a game's levels out among themselves."""
+
+    schema: Schema
+    """The table's columns, each with its merge rule."""
+    discount: float = 1.0
+
+    @abstractmethod
+    def __init__(self, rules: Rules, recipe: Any) -> None:
+        """Raises `InputError` if the recipe does not suit the game. It compiles nothing."""
+
+    @classmethod
+    def presets(cls, facts: Facts) -> dict[str, Preset]:
+        """The presets that it offers to any game with these facts."""
+        return {}
+
+    @abstractmethod
+    def memory_bytes(self) -> int:
+        """The most that one replica takes."""
+
+    @abstractmethod
+    def learner(self, seeds: Sequence[int], threads: int) -> Learner:
+        """A learner whose kernels are already compiled or loaded."""
+
+    @abstractmethod
+    def value_table(self) -> ValueTable:
+        """An empty table."""

@@ -1,0 +1,1 @@
+"""Afterstate TD(lambda) on an n-tuple network."""

@@ -1,0 +1,155 @@
+"""TD learning on an n-tuple network: the algorithm, its readable table and its learner."""
+
+import math
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+
+import numpy as np
+
+from qarena.core.errors import InputError
+from qarena.core.jit.decorators import kernel
+from qarena.core.jit.simd import store_vector
+from qarena.core.random import seeded
+from qarena.games.contract import Facts, Game, State
+from qarena.games.definition import Preset
+from qarena.games.rules import Rules
+from qarena.learning.algorithm import Algorithm, Move, Progress, QFunction, ValueTable
+from qarena.learning.episodes import EpisodeScheduler
+from qarena.learning.ntuple.kernel import make_batch, train
+from qarena.learning.ntuple.network import Network, TupleLayout
+from qarena.learning.ntuple.recipe import NTupleRecipe
+from qarena.learning.ntuple.table import SCHEMA, NTupleTable, Weights
+from qarena.learning.ntuple.update import Update
+from qarena.store.train_stats import TrainStats
+
+# The cubic follows exp(2.7 (x - 1)), which Thill found best for a game of two players, at a fraction of the cost.
+_COHERENCE = {"off": (1.0, 0.0, 0.0), "linear": (0.0, 1.0, 0.0), "cubic": (0.067, 0.0, 0.933)}
+
+
+class NTupleTD(Algorithm):
+    schema = SCHEMA
+    recipe_type = NTupleRecipe
+    threaded = preallocated = True
+    row_per_position = False
+    round_episodes = 2000
+
+    def __init__(self, rules: Rules, recipe: NTupleRecipe) -> None:
+        if recipe.opponent != "self" and rules.facts.players == 1:
+            raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
+        if recipe.restarts and rules.facts.players > 1:
+            raise InputError(f"{rules.facts.name} has two players, and restarts are for games of one")
+        self.rules, self.recipe, self.discount = rules, recipe, recipe.discount
+        self.layout = TupleLayout(rules.facts, recipe.tuples)
+
+    @classmethod
+    def presets(cls, facts: Facts) -> dict[str, Preset]:
+        if facts.players > 1:
+            suited: Preset = {"tanh": True, "coherence": "cubic", "opening_share": 0.5, "opening_moves": 10}
+        elif facts.chance:
+            # Restarts from the first episode on fix a style of play too early, and it is often a weaker one.
+            suited = {"epsilon": 0, "restarts": 8, "restarts_after": 12_000}
+        else:
+            suited = {"epsilon": 0.1}
+        return {"default": {"learner": "ntuple", "tuples": facts.tuples, **suited}} if facts.tuples else {}
+
+    def memory_bytes(self) -> int:
+        return NTupleTable.memory_bytes(self.layout.rows) + self.recipe.frozen_copies * 4 * self.layout.rows
+
+    def learner(self, seeds: Sequence[int], threads: int) -> "NTupleLearner":
+        return NTupleLearner(self, seeds, threads)
+
+    def value_table(self) -> "NTupleValues":
+        return NTupleValues(self)
+
+    def network(self, weights: np.ndarray) -> Network:
+        recipe = self.recipe
+        return self.layout.network(weights, recipe.initial, recipe.tanh, recipe.discount * self.rules.sign)
+
+
+class NTupleValues(ValueTable):
+    table: Weights
+    columns = ("weight",)
+    cache_in_search = True
+
+    def __init__(self, algorithm: NTupleTD) -> None:
+        self._algorithm, self.table = algorithm, Weights(algorithm.layout.rows)
+        self._local = threading.local()
+
+    def q_function(self) -> Network:
+        network = getattr(self._local, "network", None)
+        if network is None or network.weights is not self.table.weights:
+            network = self._local.network = self._algorithm.network(self.table.weights)
+        return network
+
+    def keys(self, move: Move) -> Sequence[int]:
+        return _rows_of(self._algorithm.rules.game, self.q_function(), move[2]).tolist()
+
+
+class NTupleLearner:
+    settled = False
+
+    def __init__(self, algorithm: NTupleTD, seeds: Sequence[int], threads: int) -> None:
+        layout, recipe = algorithm.layout, algorithm.recipe
+        self._algorithm = algorithm
+        self.table = NTupleTable(layout.rows, recipe.damping, threads)
+        self._scheduler = EpisodeScheduler(algorithm.rules, recipe, self._freeze)
+        self._in_use = (np.arange(layout.width) < layout.lookups).astype(np.float32)
+        self._stop = np.zeros(64, np.bool_)
+        self._batches = [make_batch(algorithm.rules.facts.actions, layout.width, self._stop) for _ in range(threads)]
+        self._randoms = [seeded(*seeds, thread) for thread in range(threads)]
+        self._threads = ThreadPoolExecutor(threads, "qarena-learner")
+        self._scheduler.follow(Progress())
+        self._play(0, 0)
+        self._scheduler.forget_pool()
+        self.table.apply(self.table.take_changes())
+
+    def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
+        self._scheduler.follow(progress)
+        # The more workers correct one error at once, the more of their movement has to be undone.
+        self.table.damping = self._algorithm.recipe.damping * (progress.workers / 8) ** 0.3
+        threads = min(len(self._batches), episodes)
+        self._stop[0] = False
+        calls = [self._threads.submit(self._play, thread, (episodes + thread) // threads) for thread in range(threads)]
+        try:
+            for call in wait(calls, None if math.isinf(seconds) else seconds, FIRST_COMPLETED).done:
+                call.result()
+        finally:
+            self._stop[0] = True  # No thread waits for the others: the next call plays the remaining episodes.
+        stats = sum((call.result() for call in calls), TrainStats())
+        self._scheduler.played(stats.episodes)
+        return stats
+
+    def _play(self, thread: int, episodes: int) -> TrainStats:
+        algorithm, random, undo_log = self._algorithm, self._randoms[thread], self.table.undo_logs[thread]
+        recipe = algorithm.recipe
+        update = Update(
+            self._in_use, undo_log.entries, undo_log.length, recipe.td_lambda, *_COHERENCE[recipe.coherence]
+        )
+        plan, opponent = self._scheduler.plan(episodes, len(self._batches)), self._scheduler.opponent(random)
+        restarts = recipe.restarts if plan.first >= recipe.restarts_after else 0
+        episodes, moves, score = train(
+            algorithm.rules.game,
+            algorithm.network(self.table.weights),
+            update,
+            plan,
+            restarts,
+            opponent,
+            self._batches[thread],
+            random,
+        )
+        return TrainStats(
+            episodes, moves, Counter(score=round(score)) if algorithm.rules.facts.players == 1 else Counter()
+        )
+
+    def _freeze(self) -> Callable[[], QFunction]:
+        weights = self.table.weights[:: self.table.stride].copy()
+        return lambda: self._algorithm.network(weights)
+
+
+@kernel
+def _rows_of(game: Game, net: Network, after: State) -> np.ndarray:
+    rows = np.empty(net.width(), np.int32)
+    store_vector(rows, 0, net.locate(game, after))
+    return rows[: net.lookups]

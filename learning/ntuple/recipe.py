@@ -1,0 +1,48 @@
+"""The settings of TD learning on an n-tuple network."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field
+
+from qarena.core.errors import InputError
+from qarena.games.contract import Facts
+from qarena.games.notation import hex_tuples
+from qarena.learning.recipe import EpisodeRecipe, Share
+
+
+class NTupleRecipe(EpisodeRecipe):
+    learner: Literal["ntuple"] = "ntuple"
+    tuples: tuple[Annotated[tuple[int, ...], Field(min_length=1)], ...] = Field(min_length=1)
+    tanh: bool = False
+    """Passes the sum of the weights through tanh, for games that pay from -1 to 1."""
+    td_lambda: Share = 0.5
+    restarts: Annotated[int, Field(ge=0, le=100)] = 0
+    """How often an episode that has ended plays on from a random position of its latest attempt."""
+    restarts_after: Annotated[int, Field(ge=0)] = 0
+    """How many episodes the whole run plays before restarts begin."""
+    coherence: Literal["off", "linear", "cubic"] = "linear"
+    """How a weight's share of the learning rate follows |sum of its errors| / sum of its |errors|."""
+    damping: Annotated[float, Field(ge=0)] = 2.0
+    """The `c` of the merge rule at 8 workers: how much of the others' movement a worker's own updates undo."""
+
+    @classmethod
+    def from_settings(cls, facts: Facts, settings: Mapping[str, Any]) -> Self:
+        """The learning rate and the damping follow the number of look-ups, unless they are among the settings."""
+        tuples = settings.get("tuples")
+        recipe = cls(**{**settings, "tuples": _parse_tuples(tuples) if isinstance(tuples, str) else tuples})
+        lookups = len(recipe.tuples) * (1 + len(facts.cell_images))
+        learning_rate = min(3.0, lookups / 50) if recipe.tanh else 1.0
+        suited = {
+            "learning_rate": learning_rate / 10 if recipe.coherence == "off" else learning_rate,
+            "damping": max(2.0, lookups / (16 if facts.players == 1 else 4)),
+        }
+        return recipe.model_copy(update={name: suited[name] for name in suited.keys() - recipe.model_fields_set})
+
+
+def _parse_tuples(text: str) -> Any:
+    with suppress(ValueError):
+        return json.loads(text) if text.lstrip().startswith("[") else hex_tuples(text.replace(",", " "))
+    raise InputError(f"tuples = {text!r}: write lists of cells, like [[0,1,2],[4,5,6]], or in hex, like '012 456'")

@@ -1,0 +1,93 @@
+"""The settings that algorithms share. With the game, a recipe fixes how a table is laid out and learned."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from qarena.core.aliases import SETTINGS
+from qarena.core.jit.decorators import compiled
+from qarena.core.units import parse_count
+from qarena.games.contract import Facts
+
+Count = Annotated[int, BeforeValidator(parse_count)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+_STORED_NAMES = {new: old for old, new in SETTINGS.items()}
+
+
+@compiled
+class Schedule(NamedTuple):
+    """A value that is multiplied by `decay` after every `interval` episodes of the whole run, down to `floor`."""
+
+    start: float
+    decay: float
+    interval: int
+    floor: float
+
+    def at(self, episode: int) -> float:
+        return max(self.start * self.decay ** (episode // self.interval), min(self.floor, self.start))
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        alias_generator=lambda name: _STORED_NAMES.get(name, name),
+        validate_by_name=True,
+        serialize_by_alias=True,
+        loc_by_alias=False,
+    )
+
+    learner: str
+    """The algorithm's name in the registry."""
+
+    @classmethod
+    def setting_names(cls, facts: Facts) -> set[str]:
+        """The keys that `--set` accepts for this recipe."""
+        return set(cls.model_fields) - {"learner"}
+
+    @classmethod
+    def from_settings(cls, facts: Facts, settings: Mapping[str, Any]) -> Self:
+        """Makes a complete recipe from settings, whose values may still be text."""
+        return cls(**settings)
+
+
+class EpisodeRecipe(Recipe):
+    """The settings of the algorithms that play whole episodes."""
+
+    initial: float = 0.0
+    """The value of a position before anything is learned."""
+    discount: Annotated[float, Field(gt=0, le=1)] = 1.0
+    learning_rate: Annotated[float, Field(gt=0, le=10)] = 1.0
+    learning_rate_decay: Share = 1.0
+    learning_rate_interval: Count = 1000
+    learning_rate_floor: Share = 0.0
+    epsilon: Share = 0.1
+    """The share of moves made at random."""
+    epsilon_decay: Share = 1.0
+    epsilon_interval: Count = 1000
+    epsilon_floor: Share = 0.0
+    opening_share: Share = 0.0
+    """The share of episodes that begin with up to `opening_moves` random moves."""
+    opening_moves: Annotated[int, Field(ge=0, le=10_000)] = 0
+    opponent: Literal["self", "random", "heuristic", "pool"] = "self"
+    pool_size: Annotated[int, Field(ge=1, le=64)] = 4
+    """How many of the latest checkpoints make up the `pool`."""
+    max_moves: Annotated[Count, Field(le=1_000_000)] = 100_000
+    """Truncates an episode. Truncation is not termination: the last position keeps its estimate."""
+
+    @property
+    def learning_rates(self) -> Schedule:
+        decay, interval, floor = self.learning_rate_decay, self.learning_rate_interval, self.learning_rate_floor
+        return Schedule(self.learning_rate, decay, interval, floor)
+
+    @property
+    def epsilons(self) -> Schedule:
+        return Schedule(self.epsilon, self.epsilon_decay, self.epsilon_interval, self.epsilon_floor)
+
+    @property
+    def frozen_copies(self) -> int:
+        """How many earlier copies of the table a worker keeps as opponents."""
+        return self.pool_size if self.opponent == "pool" else 0

@@ -1,0 +1,1 @@
+"""Look-ahead on top of any table."""

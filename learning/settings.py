@@ -1,0 +1,91 @@
+"""Turns a game's name, a preset and settings as they were typed into a `TaskSpec`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from qarena.core.aliases import setting_name
+from qarena.core.errors import InputError, unknown
+from qarena.core.settings import flattened, section, unknown_setting
+from qarena.games import registry
+from qarena.games.contract import Facts
+from qarena.games.definition import GameDefinition, GameLevel, Preset
+from qarena.games.rules import Rules
+from qarena.learning.recipe import Recipe
+from qarena.learning.registry import ALGORITHMS, presets
+from qarena.learning.task import TaskSpec
+
+
+def plan_task(
+    game: str, *, preset: str = "default", settings: Mapping[str, Any] = {}, levels: Sequence[GameLevel] | None = None
+) -> TaskSpec:
+    """Checks everything and compiles nothing. Settings may be text, as they come from a command line."""
+    reference = registry.resolve(game)
+    definition, known = registry.definition(reference), setting_names(reference, preset)
+    typed = {setting_name(name): value for name, value in flattened(settings).items()}
+    if name := next((name for name in typed if name not in known), None):
+        raise unknown_setting(f"{_facts(reference).name} setting", name, known)
+    chosen = _preset(reference, preset) | typed
+    options = {name: _option(definition, name, value) for name, value in section(chosen, "game").items()}
+    levels = (levels or definition.default_levels(options)) if definition.has_levels else []
+    facts = _facts(reference, options)
+    recipe = _recipe(facts, _preset(reference, preset, options) | typed)  # The options may have changed the cells.
+    ALGORITHMS[recipe.learner](Rules(definition.make(options)), recipe)
+    return TaskSpec(
+        name=facts.name,
+        game=reference,
+        rules_version=facts.version,
+        options=options,
+        levels=tuple((level.number, level.title, level.rows) for level in levels),
+        preset=preset,
+        recipe=recipe,
+    )
+
+
+def setting_names(game: str, preset: str = "default") -> set[str]:
+    """The keys of the preset's recipe and of the game's options."""
+    reference = registry.resolve(game)
+    chosen = _preset(reference, preset)
+    names = ALGORITHMS[chosen["learner"]].recipe_type.setting_names(_facts(reference, section(chosen, "game")))
+    return names | {f"game.{name}" for name in registry.definition(reference).option_defaults()}
+
+
+def _facts(reference: str, options: Mapping[str, Any] = {}) -> Facts:
+    facts = registry.definition(reference).make(options).facts()
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", facts.name):
+        raise InputError(f"a game's name is up to 40 lower-case letters, digits, - and _; {facts.name!r} is not")
+    if reference not in registry.BUILT_IN and registry.canonical_name(facts.name) in registry.BUILT_IN:
+        raise InputError(f"{facts.name!r} is the name of a built-in game: give yours another")
+    if facts.players not in (1, 2) or facts.actions < 1:
+        raise InputError(f"{facts.name} must have 1 or 2 players and at least one action")
+    return facts
+
+
+def _preset(reference: str, name: str, options: Mapping[str, Any] = {}) -> Preset:
+    facts = _facts(reference, options)
+    offered = presets(registry.definition(reference), facts)
+    if name not in offered:
+        raise unknown(f"{facts.name} preset", name, offered)
+    return offered[name]
+
+
+def _option(definition: GameDefinition, name: str, value: Any) -> Any:
+    kind = type(definition.option_defaults().get(name, value))
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        raise InputError(f"game.{name} = {value!r}: {error.errors()[0]['msg'].lower()}") from None
+
+
+def _recipe(facts: Facts, chosen: Preset) -> Recipe:
+    settings = {name: value for name, value in chosen.items() if not name.startswith("game.")}
+    try:
+        return ALGORITHMS[settings["learner"]].recipe_type.from_settings(facts, settings)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = ".".join(part for part in fault["loc"] if isinstance(part, str))
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        setting = f" setting {name} = {fault['input']!r}" if name else ""
+        raise InputError(f"{facts.name}{setting}: {reason}") from None

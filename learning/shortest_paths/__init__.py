@@ -1,0 +1,1 @@
+"""A table of bounds on the distance to a puzzle's goal, which the solver fills."""

@@ -1,0 +1,62 @@
+"""The `paths` method, for puzzles: searches find solutions, and an exact table keeps what they proved."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from qarena.core.errors import InputError
+from qarena.games.contract import State
+from qarena.games.puzzle import UNREACHABLE, PuzzleGame
+from qarena.games.rules import Rules
+from qarena.learning.algorithm import Algorithm, Move, Proof, ValueTable
+from qarena.learning.shortest_paths.learner import PathsLearner
+from qarena.learning.shortest_paths.recipe import PathsRecipe
+from qarena.learning.shortest_paths.table import SCHEMA, PathsQ, PathsTable
+
+
+class ShortestPaths(Algorithm):
+    schema = SCHEMA
+    recipe_type = PathsRecipe
+    round_episodes = 50
+    solves_levels = True
+
+    def __init__(self, rules: Rules, recipe: PathsRecipe) -> None:
+        if not hasattr(rules.game, "puzzle"):
+            raise InputError(f"the paths learner is for puzzles, and {rules.facts.name} with these options is none")
+        self._rules, self._recipe = rules, recipe
+
+    def memory_bytes(self) -> int:
+        return self._recipe.search_megabytes << 20
+
+    def learner(self, seeds: Sequence[int], threads: int) -> PathsLearner:
+        return PathsLearner(cast(PuzzleGame, self._rules.game), PathsTable(self._rules), self._recipe, seeds)
+
+    def value_table(self) -> "PathsValues":
+        return PathsValues(PathsTable(self._rules))
+
+
+class PathsValues(ValueTable):
+    table: PathsTable
+    columns = tuple(column.name for column in SCHEMA)
+
+    def __init__(self, table: PathsTable) -> None:
+        self.table = table
+
+    def q_function(self) -> PathsQ:
+        return self.table.q_function()
+
+    def keys(self, move: Move) -> Sequence[int]:
+        return [self.table.key(move[2]) % 2**64]
+
+    def visits(self, move: Move) -> int:
+        return int(self.table.row(self.table.key(move[2]))["visits"])
+
+    def search_depth(self, state: State, depth: int) -> int:
+        """Where a solution is known there is no search, because an optimistic estimate would lead away from it."""
+        return depth if self.table.proven_move(state) is None else 1
+
+    def proof(self, state: State) -> Proof:
+        row = self.table.row(self.table.key(state))
+        if row["proven"] == UNREACHABLE:
+            return Proof(None, final=bool(row["estimate"] == UNREACHABLE))
+        actions = [action for action, _ in self.table.follow(state)]
+        return Proof(actions, final=len(actions) <= int(row["estimate"]))

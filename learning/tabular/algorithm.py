@@ -1,0 +1,162 @@
+"""Q-learning on an exact table: the algorithm, its readable table and its learner."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from qarena.core.errors import InputError, unknown
+from qarena.core.jit.decorators import kernel
+from qarena.core.random import seeded
+from qarena.games.contract import Facts, Game, State
+from qarena.games.definition import Preset
+from qarena.games.rules import Rules
+from qarena.learning.algorithm import Algorithm, Move, Progress, QFunction, ValueTable
+from qarena.learning.episodes import EpisodeScheduler
+from qarena.learning.tabular.kernel import BEST, NOTHING, PLAYED, TRANSITION, Backup, Counts, Scratch, train
+from qarena.learning.tabular.q_function import ExactQ
+from qarena.learning.tabular.recipe import ExactRecipe
+from qarena.learning.tabular.table import ExactTable
+from qarena.store.rows import Column, Rows
+from qarena.store.train_stats import TrainStats
+
+_MOVES_PER_CALL = 50_000
+"""The kernel returns after about this many moves, so that the learner can look at the clock."""
+_CHANGES_PER_SYNC = 2_000_000
+
+
+class QLearning(Algorithm):
+    recipe_type = ExactRecipe
+    round_episodes = 5000
+
+    def __init__(self, rules: Rules, recipe: ExactRecipe) -> None:
+        for name in recipe.rewards or ():
+            if name not in rules.facts.rewards:
+                raise unknown("reward", name, rules.facts.rewards)
+        if recipe.opponent != "self" and rules.facts.players == 1:
+            raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
+        self.rules, self.recipe, self.discount = rules, recipe, recipe.discount
+        value = (
+            Column("value", "<f8", "add") if recipe.running_mean else Column("value", "<f8", "blend", recipe.initial)
+        )
+        self.schema = (value, Column("visits", "<i8", "add"))
+
+    @classmethod
+    def presets(cls, facts: Facts) -> dict[str, Preset]:
+        preset: Preset = {"learner": "exact", "symmetry": facts.symmetries > 1, "max_moves": 10_000}
+        # Without chance one visit teaches a row all that it can learn, so the learning rate is 1 and play is random.
+        preset |= {"learning_rate": 0.1} if facts.chance else {"epsilon": 1.0, "patience": 500_000}
+        return {"default": preset, "exact": preset}
+
+    def memory_bytes(self) -> int:
+        return (1 + self.recipe.frozen_copies) * ExactTable(self.schema).memory_bytes(self.recipe.max_rows)
+
+    def learner(self, seeds: Sequence[int], threads: int) -> "ExactLearner":
+        return ExactLearner(self.value_table(), seeds)
+
+    def value_table(self) -> "ExactValues":
+        return ExactValues(self.rules, self.recipe, ExactTable(self.schema))
+
+
+class ExactValues(ValueTable):
+    table: ExactTable
+    columns = ("value", "visits")
+
+    def __init__(self, rules: Rules, recipe: ExactRecipe, table: ExactTable) -> None:
+        self.rules, self.recipe, self.table = rules, recipe, table
+
+    def q_function(self) -> ExactQ:
+        facts, recipe = self.rules.facts, self.recipe
+        return ExactQ(
+            self.table.slots,
+            recipe.rows == "actions",
+            facts.symmetries if recipe.symmetry else 1,
+            recipe.running_mean,
+            recipe.initial,
+            facts.players == 2,
+            recipe.win,
+            recipe.draw,
+            recipe.loss,
+        )
+
+    def keys(self, move: Move) -> Sequence[int]:
+        return [_row(self.rules.game, self.q_function(), *move)[0] % 2**64]
+
+    def visits(self, move: Move) -> int:
+        return _row(self.rules.game, self.q_function(), *move)[1]
+
+    def shown(self, q: float) -> float:
+        win, loss = self.recipe.win, self.recipe.loss
+        return (q * (win - loss) + win + loss) / 2 if self.rules.facts.players == 2 else q
+
+    def readable(self, rows: Rows) -> Rows:
+        if not self.recipe.running_mean:
+            return rows
+        visits = rows.columns["visits"]
+        return Rows(
+            rows.keys, {"value": (self.recipe.initial + rows.columns["value"]) / (1 + visits), "visits": visits}
+        )
+
+
+class ExactLearner:
+    def __init__(self, values: ExactValues, seeds: Sequence[int]) -> None:
+        rules, recipe = values.rules, values.recipe
+        self.table, self._values, self._random = values.table, values, seeded(*seeds)
+        self._scheduler = EpisodeScheduler(rules, recipe, self._freeze)
+        own_turns = rules.facts.players == 2 and (recipe.opponent != "self" or not recipe.zero_sum)
+        self._backup = Backup(
+            2 if own_turns else 1,
+            {"best": BEST, "played": PLAYED, "nothing": NOTHING}[recipe.after_exploring],
+            recipe.rewards is not None,
+            np.array(list({**rules.facts.rewards, **(recipe.rewards or {})}.values()), np.float64),
+            recipe.potential,
+            recipe.max_rows,
+        )
+        self._work = Scratch(
+            rules.action_buffer(), np.empty(rules.facts.actions), np.zeros(recipe.max_moves, TRANSITION)
+        )
+        self._batch = 1
+        self._calm_episodes = 0
+        self._scheduler.follow(Progress())
+        self._play(0)
+        self._scheduler.forget_pool()
+        self.table.apply(self.table.take_changes())
+
+    @property
+    def settled(self) -> bool:
+        return 0 < self._values.recipe.patience <= self._calm_episodes
+
+    def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
+        deadline, stats = time.monotonic() + seconds, TrainStats()
+        self._scheduler.follow(progress)
+        while stats.episodes < episodes:
+            stats += self._play(min(self._batch, episodes - stats.episodes))
+            self._batch = _MOVES_PER_CALL * stats.episodes // max(stats.moves, stats.episodes) + 1
+            if time.monotonic() >= deadline or self.table.changed >= _CHANGES_PER_SYNC:
+                break
+        return stats
+
+    def _play(self, episodes: int) -> TrainStats:
+        values, scheduler = self._values, self._scheduler
+        longest = values.recipe.max_moves
+        self.table.make_room(longest if len(self.table) < values.recipe.max_rows else 0, longest)
+        plan, opponent = scheduler.plan(episodes), scheduler.opponent(self._random)
+        game, table = values.rules.game, values.q_function()
+        counts = Counts(*train(game, table, self._backup, plan, opponent, self._work, self._random))
+        scheduler.played(counts.episodes)
+        self._calm_episodes = 0 if counts.changed or counts.unseen else self._calm_episodes + counts.episodes
+        sums = Counter(unseen=counts.unseen, refused=counts.refused)
+        if opponent is not None:
+            sums["rival_moves"] = counts.moves // 2  # Turns alternate, so this is right to half a move a game.
+        return TrainStats(counts.episodes, counts.moves, sums)
+
+    def _freeze(self) -> Callable[[], QFunction]:
+        return ExactValues(self._values.rules, self._values.recipe, self.table.copy()).q_function
+
+
+@kernel
+def _row(game: Game, table: ExactQ, state: State, action: int, after: State) -> tuple[int, int]:
+    """The key of a move's row, and its visits."""
+    key = table.key(game, state, action, after)
+    return key, table.slots.records[table.slots.find(key)]["visits"]

@@ -1,0 +1,57 @@
+"""The settings of Q-learning on an exact table."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from qarena.core.settings import section
+from qarena.games.contract import Facts
+from qarena.learning.recipe import Count, EpisodeRecipe
+
+
+class ExactRecipe(EpisodeRecipe):
+    learner: Literal["exact"] = "exact"
+    rows: Literal["afterstates", "actions"] = "afterstates"
+    """Whether there is a row for each position after a move, or for each position and action."""
+    symmetry: bool = False
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 1.0
+    running_mean: bool = False
+    """Uses 1 / (1 + visits) in place of `learning_rate`."""
+    after_exploring: Literal["best", "played", "nothing"] = "best"
+    """What the move before an exploring one learns from."""
+    win: float = 1.0
+    draw: float = 0.0
+    loss: float = -1.0
+    rewards: dict[str, float] | None = None
+    """The settings of the game's `shaped_reward`. With None the table learns from the game's own rewards."""
+    potential: float = 0.0
+    """The weight of potential-based shaping, whose potential is the game's `heuristic_value`."""
+    max_rows: Count = 5_000_000
+    patience: Annotated[int, Field(ge=0)] = 0
+    """After this many episodes that changed no value there is nothing left to learn. 0 stands for never."""
+
+    @classmethod
+    def setting_names(cls, facts: Facts) -> set[str]:
+        return super().setting_names(facts) - {"rewards"} | {f"rewards.{name}" for name in facts.rewards}
+
+    @classmethod
+    def from_settings(cls, facts: Facts, settings: Mapping[str, Any]) -> Self:
+        fields = {name: value for name, value in settings.items() if "." not in name}
+        if (rewards := section(settings, "rewards")) or "rewards" in fields:
+            fields["rewards"] = {**facts.rewards, **rewards}
+        return cls(**fields)
+
+    @property
+    def zero_sum(self) -> bool:
+        return self.win == -self.loss and self.draw == 0
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.symmetry and self.rows == "actions":
+            raise ValueError("symmetry needs rows=afterstates: set symmetry=false")
+        if self.rows == "afterstates" and (self.rewards is not None or self.potential):
+            raise ValueError("rewards and potential need rows=actions")
+        if self.win <= self.loss:
+            raise ValueError("win must be more than loss")
+        return self

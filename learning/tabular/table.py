@@ -1,0 +1,187 @@
+"""An exact table: a growing hash table with one row per key, for any schema."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qarena.core.jit.decorators import compiled, kernel
+from qarena.core.jit.intrinsics import prefetch
+from qarena.core.memory import reserve
+from qarena.store.rows import Rows, Schema, read_only
+
+EMPTY, STORED, CHANGED = 0, 1, 2
+_LOOK_AHEAD = 16
+
+
+@compiled
+class Slots(NamedTuple):
+    """The table as kernels see it. Keys must be well mixed, since their low bits choose the slot."""
+
+    records: np.ndarray
+    """A power of two of them, found by linear probing. An empty one holds the columns' initial values."""
+    undo_log: np.ndarray
+    """Each changed record as it was before its first change."""
+    sizes: np.ndarray
+    """How many records are in use, and how many are in the journal."""
+
+    def find(self, key: int) -> int:
+        """The slot that holds `key`, or the empty one that would."""
+        mask = len(self.records) - 1
+        slot: Any = np.int64(key) & mask
+        while self.records[slot]["mark"] != EMPTY and self.records[slot]["key"] != np.uint64(key):
+            slot = slot + 1 & mask
+        return slot
+
+    def expect(self, key: int) -> None:
+        prefetch(self.records, np.int64(key) & len(self.records) - 1)
+
+    def claim(self, slot: int, key: int) -> None:
+        if self.records[slot]["mark"] == EMPTY:
+            self.records[slot]["key"] = key
+            self.records[slot]["mark"] = STORED
+            self.sizes[0] += 1
+
+    def open(self, slot: int, key: int) -> None:
+        """To be called before a record is changed."""
+        self.claim(slot, key)
+        if self.records[slot]["mark"] == STORED:
+            self.undo_log[self.sizes[1]] = self.records[slot]
+            self.sizes[1] += 1
+            self.records[slot]["mark"] = CHANGED
+
+
+class ExactTable:
+    """A `Replica`. A record's `keep` is the product of (1 - step) over its updates since the last sync."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        fields = [("key", "<u8"), *((column.name, column.dtype) for column in schema), ("keep", "<f4"), ("mark", "u1")]
+        self._blank = np.zeros((), np.dtype(fields, align=True))
+        self._blank["keep"] = 1
+        for column in schema:
+            self._blank[column.name] = column.initial
+        self.clear()
+
+    def __len__(self) -> int:
+        return int(self.slots.sizes[0])
+
+    @property
+    def changed(self) -> int:
+        return int(self.slots.sizes[1])
+
+    def memory_bytes(self, rows: int) -> int:
+        """The most that `rows` rows take: while the table grows, it is there twice."""
+        return 3 * _capacity(rows) * self._blank.itemsize // 2
+
+    def clear(self) -> None:
+        self.slots = Slots(self._blanks(_capacity(0)), self._blanks(0), np.zeros(2, np.int64))
+
+    def copy(self) -> "ExactTable":
+        twin = ExactTable(self.schema)
+        twin.slots = Slots(*(array.copy() for array in self.slots))
+        return twin
+
+    def make_room(self, rows: int, changes: int = 0) -> None:
+        """For this many more rows and journal entries. It replaces `slots`, which kernels must therefore not keep."""
+        records, undo_log, sizes = self.slots
+        if _capacity(len(self) + rows) > len(records):
+            records = self._blanks(_capacity(len(self) + rows))
+            _move(self.slots.records, Slots(records, undo_log, sizes))
+        if self.changed + changes > len(undo_log):
+            undo_log = reserve(2 * (self.changed + changes), undo_log.dtype, huge_pages=False)
+            undo_log[: self.changed] = self.slots.undo_log[: self.changed]
+        self.slots = Slots(records, undo_log, sizes)
+
+    def lookup(self, keys: np.ndarray) -> Rows:
+        """The rows of any uint64 `keys`, in their order; initial values where there is none."""
+        return self._rows(self.slots.records.take(_locate(self.slots, read_only(keys), False, False)), keys)
+
+    def rows(self) -> Rows:
+        records = self.slots.records[self.slots.records["mark"] != EMPTY]
+        records = records.take(np.argsort(records["key"]))
+        return self._rows(records, records["key"].copy())
+
+    def load(self, rows: Rows) -> None:
+        at = self._insert(rows.keys)
+        for column in self.schema:
+            self.slots.records[column.name][at] = rows.columns[column.name]
+
+    def apply(self, changes: Rows) -> None:
+        self._merge(self._insert(changes.keys), changes)
+
+    def learn(self, changes: Rows) -> None:
+        """Makes changes of this worker's own, from Python. The keys must be distinct, in any order."""
+        at = self._insert(changes.keys, undo_log=True)
+        self._merge(at, changes)
+        for column in self.schema:
+            if column.rule == "blend":
+                self.slots.records["keep"][at] *= changes.columns[column.keep]
+
+    def take_changes(self) -> Rows:
+        undo_log = self.slots.undo_log[: self.changed]
+        before = undo_log.take(np.argsort(undo_log["key"]))
+        after = _roll_back(self.slots, before)
+        columns = {}
+        for column in self.schema:
+            base, mine = before[column.name], after[column.name]
+            if column.rule == "blend":
+                keep = columns[column.keep] = after["keep"].astype(column.dtype)
+                columns[column.name] = mine - keep * base
+            else:
+                columns[column.name] = mine - base if column.rule == "add" else mine.copy()
+        return Rows(before["key"].copy(), columns)
+
+    def _insert(self, keys: np.ndarray, undo_log: bool = False) -> np.ndarray:
+        self.make_room(len(keys), len(keys) * undo_log)
+        return _locate(self.slots, read_only(keys), True, undo_log)
+
+    def _merge(self, at: np.ndarray, changes: Rows) -> None:
+        for column in self.schema:
+            values = self.slots.records[column.name]
+            values[at] = column.merged(values[at], changes)
+
+    def _rows(self, records: np.ndarray, keys: np.ndarray) -> Rows:
+        return Rows(keys, {column.name: records[column.name].copy() for column in self.schema})
+
+    def _blanks(self, count: int) -> np.ndarray:
+        records = reserve(count, self._blank.dtype)
+        records.view(f"V{records.itemsize}")[:] = self._blank.view(f"V{records.itemsize}")
+        return records
+
+
+def _capacity(rows: int) -> int:
+    """The power of two that `rows` fill by two thirds at most."""
+    return max(1024, 1 << (3 * rows // 2).bit_length())
+
+
+@kernel
+def _locate(slots: Slots, keys: np.ndarray, insert: bool, undo_log: bool) -> np.ndarray:
+    at = np.empty(len(keys), np.intp)
+    for i, key in enumerate(keys):
+        slots.expect(keys[min(i + _LOOK_AHEAD, len(keys) - 1)])
+        at[i] = slots.find(key)
+        if undo_log:
+            slots.open(at[i], key)
+        elif insert:
+            slots.claim(at[i], key)
+    return at
+
+
+@kernel
+def _roll_back(slots: Slots, before: np.ndarray) -> np.ndarray:
+    """Puts the records of the journal back, and returns what they had become."""
+    after = np.empty_like(before)
+    for i in range(len(before)):
+        slots.expect(before[min(i + _LOOK_AHEAD, len(before) - 1)]["key"])
+        slot = slots.find(before[i]["key"])
+        after[i] = slots.records[slot]
+        slots.records[slot] = before[i]
+    slots.sizes[1] = 0
+    return after
+
+
+@kernel
+def _move(records: np.ndarray, slots: Slots) -> None:
+    for record in records:
+        if record["mark"] != EMPTY:
+            slots.records[slots.find(record["key"])] = record

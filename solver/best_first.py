@@ -1,0 +1,265 @@
+"""Best-first search over a `Puzzle`, from both ends, that can be paused and takes a fixed amount of memory.
+
+A node is a position that has been opened. Its options lie sorted in one run of an array, and are played only when
+their turn comes. Nodes wait in queues, ordered by their next option, and the queues take turns. With one queue this is
+A*. With a queue for each pair of progress and disorder it is feature-space search (after Shoham and Schaeffer's FESS):
+a line that looks good but leads nowhere gets only its own queue's share of the effort.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qarena.core.jit.decorators import kernel
+from qarena.core.jit.linking import helper
+from qarena.core.random import Random
+from qarena.games.puzzle import BOUND, CLUTTER, COLUMNS, COST, DISORDER, MOVE, PROGRESS, Puzzle
+
+PAUSED, MET, EXHAUSTED, FULL = range(4)
+FORWARD, BACKWARD, BOTH = range(3)
+ONE_QUEUE, BY_FEATURES, BY_ROOT = range(3)
+NONE = -1
+_DISORDERS = 16
+_RANK_SHIFT = 40
+
+_LINKS = ("parent", "way", "cost", "detours", "queue", "next", "end", "left", "right")
+_NODE = np.dtype([("key", "i8"), ("move", "u4"), *((name, "i4") for name in _LINKS)], align=True)
+_OPTION = np.dtype([("priority", "i8"), ("move", "u4"), ("cost", "u2"), ("detour", "u2")], align=True)
+_COUNTERS = np.dtype([(name, "i8") for name in ("nodes", "options", "planted", "tries", "floor")], align=True)
+_MEETING = np.dtype([(name, "i4") for name in ("cost", "near", "far")], align=True)
+
+
+class SearchConfig(NamedTuple):
+    """An option's rank in its queue is the weighted sum of detours and cost so far, and the bound on what is left."""
+
+    ways: int
+    queues: int
+    per_cost: int = 0
+    per_bound: int = 0
+    per_detour: int = 0
+    """A detour is an option that no advisor has picked."""
+    macros: int = 0
+    """About how many leaps a node keeps, drawn at random, besides the advised ones. With 0 there are none at all."""
+
+
+class SearchTree(NamedTuple):
+    nodes: np.ndarray
+    positions: np.ndarray
+    options: np.ndarray
+    slots: np.ndarray
+    """A hash table of 1 + each node's number."""
+    heads: np.ndarray
+    """By way and queue, the top of a skew heap of nodes."""
+    waiting: np.ndarray
+    """By way, the queues that are not empty. The last place holds their count."""
+    counters: np.ndarray
+    roots: np.ndarray
+    """The way and the cost of each root, followed by its position."""
+    meetings: np.ndarray
+    """For each forward root, the cheapest pair of a node of its own and a backward one at the same position."""
+    offered: np.ndarray
+
+
+def make_tree(puzzle: Puzzle, roots: np.ndarray, tries: int, most_bytes: int) -> SearchTree:
+    """The large arrays take memory only as they are filled."""
+    length = roots.shape[1] - 2
+    nodes = min(tries + 1, 2 * most_bytes // 5 // (_NODE.itemsize + 2 * length + 16) + 1)
+    queues = max(len(roots), length * _DISORDERS)
+    return SearchTree(
+        np.empty(nodes, _NODE),
+        np.empty((nodes, length), np.int16),
+        np.empty(min(nodes * puzzle.most_options(), 3 * most_bytes // 5 // _OPTION.itemsize), _OPTION),
+        np.zeros(1 << (2 * nodes).bit_length(), np.int32),
+        np.full((2, queues), NONE, np.int32),
+        np.zeros((2, queues + 1), np.int32),
+        np.zeros(1, _COUNTERS),
+        roots,
+        np.full(len(roots), NONE, _MEETING),
+        np.empty((puzzle.most_options() + 1, COLUMNS), np.int64),
+    )
+
+
+@kernel
+def search(puzzle: Puzzle, tree: SearchTree, config: SearchConfig, limit: int, random: Random, tries: int) -> int:
+    """Looks for a solution that costs less than `limit`. With queues `BY_ROOT` it goes on after finding one."""
+    return _search(puzzle, tree, config, limit, random, tries)
+
+
+@helper
+def _search(puzzle: Puzzle, tree: SearchTree, config: SearchConfig, limit: int, random: Random, tries: int) -> int:
+    counters = tree.counters[0]
+    for _ in range(tries):
+        number = counters.nodes
+        if number == len(tree.nodes):
+            return FULL
+        node, position = tree.nodes[number], tree.positions[number]
+        if counters.planted < len(tree.roots):
+            _plant(tree, config, number)
+        elif _take(tree, config, number, random):
+            puzzle.advance(position, int(np.int64(node.move)))
+        else:
+            return EXHAUSTED
+        counters.tries += 1
+        node.key = puzzle.identify(position)
+        slot = _slot(tree, node.key, node.way)
+        twin = tree.slots[slot] - 1
+        if twin != NONE and (tree.nodes[twin].cost <= node.cost or not config.per_cost):
+            continue
+        tree.slots[slot] = counters.nodes = number + 1
+        if _meets(tree, config, number, limit) and config.queues != BY_ROOT:
+            return MET
+        if config.ways != 1 - node.way:
+            count = puzzle.options(position, node.way == BACKWARD, config.macros > 0, tree.offered)
+            if counters.options + count > len(tree.options):
+                return FULL
+            if count > 1:
+                _open(tree, config, number, count, limit, random)
+    return PAUSED
+
+
+@helper
+def _plant(tree: SearchTree, config: SearchConfig, number: int) -> None:
+    counters, node = tree.counters[0], tree.nodes[number]
+    root = tree.roots[counters.planted]
+    node.parent, node.way, node.cost, node.detours = NONE, root[0], root[1], 0
+    node.queue = counters.planted if config.queues == BY_ROOT else 0
+    for index in range(len(root) - 2):
+        tree.positions[number, index] = root[index + 2]
+    counters.planted += 1
+
+
+@helper
+def _take(tree: SearchTree, config: SearchConfig, number: int, random: Random) -> bool:
+    """Begins a node from the best option of some queue, with its parent's position. False if a way has run dry."""
+    way = random.below(2) if config.ways == BOTH else config.ways
+    waiting, nodes, node = tree.waiting[way], tree.nodes, tree.nodes[number]
+    if waiting[-1] == 0:
+        return False
+    place = random.below(int(waiting[-1]))
+    node.way, node.queue, node.parent = way, waiting[place], tree.heads[way, waiting[place]]
+    parent = nodes[node.parent]
+    option = tree.options[parent.next]
+    node.move, node.cost, node.detours = option.move, parent.cost + option.cost, parent.detours + option.detour
+    for index in range(tree.positions.shape[1]):
+        tree.positions[number, index] = tree.positions[node.parent, index]
+    tree.counters[0].floor = max(tree.counters[0].floor, option.priority >> _RANK_SHIFT)
+
+    head = _meld(nodes, tree.options, parent.left, parent.right)
+    parent.next, parent.left, parent.right = parent.next + 1, NONE, NONE
+    if parent.next < parent.end:
+        head = _meld(nodes, tree.options, head, node.parent)
+    tree.heads[way, node.queue] = head
+    if head == NONE:
+        waiting[-1] -= 1
+        waiting[place] = waiting[waiting[-1]]
+    return True
+
+
+@helper
+def _slot(tree: SearchTree, key: int, way: int) -> int:
+    mask = len(tree.slots) - 1
+    slot = key + way & mask
+    while tree.slots[slot]:
+        node = tree.nodes[tree.slots[slot] - 1]
+        if node.key == key and node.way == way:
+            break
+        slot = slot + 1 & mask
+    return slot
+
+
+@helper
+def _meets(tree: SearchTree, config: SearchConfig, number: int, limit: int) -> bool:
+    """Notes the solution, if the other way has been at this node's position and the two cost less than `limit`."""
+    node = tree.nodes[number]
+    other = tree.slots[_slot(tree, node.key, 1 - node.way)] - 1
+    cost = limit if other == NONE else node.cost + tree.nodes[other].cost
+    if cost >= limit:
+        return False
+    near, far = (other, number) if node.way == BACKWARD else (number, other)
+    meeting = tree.meetings[tree.nodes[near].queue if config.queues == BY_ROOT else 0]
+    if meeting.near == NONE or cost < meeting.cost:
+        meeting.cost, meeting.near, meeting.far = cost, near, far
+    return True
+
+
+@helper
+def _looks(option: np.ndarray, order_first: bool) -> int:
+    """Lower is better. The fields break ties in this order, unless `order_first` swaps the first two:
+
+    [ progress missing: 10 bits | disorder: 5 | clutter: 7 | bound: 14 | 4 left free for chance ]
+    """
+    behind, disorder = 1023 - min(option[PROGRESS], 1023), min(option[DISORDER], 31)
+    major = disorder << 10 | behind if order_first else behind << 5 | disorder
+    return major << 25 | min(max(option[CLUTTER] + 64, 0), 127) << 18 | min(option[BOUND], 16383) << 4
+
+
+@helper
+def _advice(offered: np.ndarray, count: int, feature: int) -> int:
+    """The best-looking option that improves `feature` and costs no progress and no order; 0 if there is none."""
+    own, best, least = offered[0], 0, 1 << 62
+    for row in range(1, count):
+        option = offered[row]
+        improves = option[feature] > own[feature] if feature == PROGRESS else option[feature] < own[feature]
+        if improves and option[PROGRESS] >= own[PROGRESS] and option[DISORDER] <= own[DISORDER]:
+            looks = _looks(option, feature == DISORDER)
+            if looks < least:
+                best, least = row, looks
+    return best
+
+
+@helper
+def _open(tree: SearchTree, config: SearchConfig, number: int, count: int, limit: int, random: Random) -> None:
+    """Ranks the options that were `offered`, and puts the node into its queue."""
+    node, counters, own = tree.nodes[number], tree.counters[0], tree.offered[0]
+    packer = opener = tidier = 0
+    if config.queues == BY_FEATURES:
+        # A position that is worse than one on the way to it stays in that one's queue.
+        node.queue = max(node.queue, own[PROGRESS] * _DISORDERS + max(_DISORDERS - own[DISORDER], 0))
+    if config.per_detour:
+        packer, opener = _advice(tree.offered, count, PROGRESS), _advice(tree.offered, count, DISORDER)
+        tidier = _advice(tree.offered, count, CLUTTER)
+    first = end = counters.options
+    for row in range(1, count):
+        offer = tree.offered[row]
+        cost, detour = node.cost + offer[COST], int((row != packer) & (row != opener) & (row != tidier))
+        better = (offer[PROGRESS] > own[PROGRESS]) | (offer[DISORDER] < own[DISORDER])
+        if cost + offer[BOUND] >= limit:
+            continue
+        if detour and offer[COST] > 1 and random.below(count) >= config.macros * (4 if better else 1):
+            continue
+        rank = (node.detours + detour) * config.per_detour + cost * config.per_cost + offer[BOUND] * config.per_bound
+        tie = _looks(offer, False) if config.queues == BY_FEATURES else offer[BOUND] << 4
+        priority, place = min(rank, 1 << 22) << _RANK_SHIFT | tie | random.below(16), end
+        while place > first and tree.options[place - 1].priority > priority:
+            tree.options[place] = tree.options[place - 1]
+            place -= 1
+        option = tree.options[place]
+        option.priority, option.move, option.cost, option.detour = priority, offer[MOVE], offer[COST], detour
+        end += 1
+    if end > first:
+        node.next, node.end, node.left, node.right, counters.options = first, end, NONE, NONE, end
+        heads, waiting = tree.heads[node.way], tree.waiting[node.way]
+        if heads[node.queue] == NONE:
+            waiting[waiting[-1]] = node.queue
+            waiting[-1] += 1
+        heads[node.queue] = _meld(tree.nodes, tree.options, heads[node.queue], number)
+
+
+@helper
+def _meld(nodes: np.ndarray, options: np.ndarray, one: int, other: int) -> int:
+    """Joins two skew heaps."""
+    head = tail = NONE
+    while one != NONE and other != NONE:
+        if options[nodes[other].next].priority < options[nodes[one].next].priority:
+            one, other = other, one
+        if tail == NONE:
+            head = one
+        else:
+            nodes[tail].left = one
+        tail, one = one, nodes[one].right
+        nodes[tail].right = nodes[tail].left
+    rest = other if one == NONE else one
+    if tail == NONE:
+        return rest
+    nodes[tail].left = rest
+    return head

@@ -1,0 +1,37 @@
+"""The ways of searching that take turns on a level. Each solves levels on which the others are lost."""
+
+from typing import NamedTuple
+
+from qarena.solver.best_first import BACKWARD, BOTH, BY_FEATURES, BY_ROOT, FORWARD, ONE_QUEUE, SearchConfig
+
+
+class Strategy(NamedTuple):
+    config: SearchConfig
+    variant: int = 0
+    """For `PuzzleGame.puzzle`."""
+
+
+_SHORTEST = Strategy(SearchConfig(FORWARD, ONE_QUEUE, per_cost=1, per_bound=1))
+_ADVISED = SearchConfig(BOTH, BY_FEATURES, per_detour=1, macros=8)
+_GREEDY = SearchConfig(BOTH, BY_FEATURES, per_bound=1)
+
+SOLVING = (
+    _SHORTEST,
+    Strategy(_ADVISED, 1),
+    Strategy(_GREEDY, 0),
+    Strategy(_ADVISED, 2),
+    Strategy(_GREEDY, 1),
+    Strategy(_ADVISED, 0),
+)
+SHORT_CUTS = (
+    Strategy(SearchConfig(BOTH, BY_ROOT, per_cost=1, per_bound=1)),
+    Strategy(SearchConfig(BOTH, BY_ROOT, per_cost=1, per_detour=20, macros=8)),
+)
+"""They start from every position of a known solution at once."""
+REWORKING = (
+    _SHORTEST,
+    *SHORT_CUTS,
+    Strategy(SearchConfig(BOTH, BY_FEATURES, per_cost=1, per_bound=1), 1),
+    Strategy(SearchConfig(BACKWARD, ONE_QUEUE, per_cost=1, per_bound=1)),
+    Strategy(SearchConfig(BOTH, ONE_QUEUE, per_cost=2, per_bound=3)),
+)

@@ -1,0 +1,179 @@
+"""The runs folder, and what a run keeps in it.
+
+NAME/run.json                        format, id, job and the tasks' names; written once
+NAME/tasks/TASK.json                 each task's specification
+NAME/checkpoints/TASK/000001.qck
+NAME/metrics.jsonl
+NAME/DOCUMENT.json                   status, champions and the like, each replaced atomically
+"""
+
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from qarena.core.errors import InputError, unknown
+from qarena.store.disk.checkpoints import Checkpoints
+from qarena.store.disk.storage_path import StoragePath
+from qarena.store.errors import Damaged, NewerFormat
+from qarena.store.redis.names import escape
+
+FORMAT = 1
+
+Which = int | Literal["best"] | None
+"""A checkpoint by number, the champion, or (None) the newest values."""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    id: str
+    """Random: tells this run from another of the same name."""
+    name: str
+    """Under which the run's keys are in Redis, even if its folder has been renamed."""
+    job: Any
+    tasks: tuple[str, ...]
+
+
+class RunFolder:
+    """A handle; making one touches nothing. `RunFolder.at(str(folder))` names the same folder in another process."""
+
+    def __init__(self, place: StoragePath) -> None:
+        self.root = place
+        self.name = place.name
+
+    @classmethod
+    def at(cls, location: str | os.PathLike[str]) -> "RunFolder":
+        return cls(StoragePath.at(location))
+
+    def __str__(self) -> str:
+        return str(self.root)
+
+    def exists(self) -> bool:
+        return (self.root / "run.json").exists()
+
+    def create(self, job: Any, task_specs: Mapping[str, str], run_id: str | None = None) -> None:
+        manifest = {"format": FORMAT, "id": run_id or secrets.token_hex(8), "name": self.name, "job": job}
+        if not (self.root / "run.json").create(_encode({**manifest, "tasks": list(task_specs)})):
+            raise InputError(f"run {self.name} already exists in {self}: choose another --name, or resume it")
+        for task, spec in task_specs.items():
+            self._spec(task).write(spec.encode())
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        fields = self.read("run")
+        if fields is None:
+            raise InputError(f"{self} is not a run: it has no run.json")
+        try:
+            if fields["format"] > FORMAT:
+                raise NewerFormat(f"run {self.name}", fields["format"], FORMAT)
+            return Manifest(fields["id"], fields["name"], fields["job"], tuple(fields["tasks"]))
+        except (KeyError, TypeError):
+            raise Damaged(f"{self.root / 'run.json'} is damaged: a field is missing") from None
+
+    def task_spec(self, task: str) -> str:
+        if (data := self._spec(task).read()) is None:
+            raise Damaged(f"run {self.name} is incomplete: {self._spec(task)} is missing")
+        return data.decode(errors="replace")
+
+    def replace_task_spec(self, task: str, spec: str) -> None:
+        """For a run that is not training, and a specification that its checkpoints still fit."""
+        self._spec(task).write(spec.encode())
+
+    def checkpoints(self, task: str) -> Checkpoints:
+        return Checkpoints(self.root / "checkpoints" / _file_name(task))
+
+    def champion(self, task: str) -> int | None:
+        return (self.read("champions") or {}).get(task)
+
+    def set_champion(self, task: str, checkpoint: int) -> None:
+        self.write("champions", {**(self.read("champions") or {}), task: checkpoint})
+
+    def write(self, document: str, value: Any) -> None:
+        (self.root / f"{document}.json").write(_encode(value))
+
+    def read(self, document: str) -> Any:
+        """None if there is no such document."""
+        place = self.root / f"{document}.json"
+        data = place.read()
+        try:
+            return None if data is None else json.loads(data)
+        except ValueError:
+            raise Damaged(f"{place} is damaged: it is not JSON") from None
+
+    def delete(self, document: str) -> None:
+        (self.root / f"{document}.json").delete()
+
+    def append_metrics(self, records: Iterable[Mapping[str, Any]]) -> None:
+        if lines := "".join(json.dumps(record) + "\n" for record in records):
+            (self.root / "metrics.jsonl").append_lines(lines.encode())
+
+    def metrics(self) -> list[dict[str, Any]]:
+        records = []
+        for line in ((self.root / "metrics.jsonl").read() or b"").splitlines():
+            with suppress(ValueError):  # a line that a kill or a full disk cut short
+                records.append(json.loads(line))
+        return records
+
+    def _spec(self, task: str) -> StoragePath:
+        return self.root / "tasks" / f"{_file_name(task)}.json"
+
+
+class Runs:
+    """`location`, else `$QARENA_RUNS`, else `./runs`: a folder or an fsspec URL."""
+
+    def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
+        self.root = StoragePath.at(location or os.environ.get("QARENA_RUNS") or "runs")
+
+    def names(self) -> list[str]:
+        return [name for name in self.root.children() if _is_name(name) and self.folder(name).exists()]
+
+    def folder(self, name: str) -> RunFolder:
+        """By name alone, so it is always inside the runs folder. The run need not exist."""
+        if not _is_name(name):
+            raise InputError(
+                f"{name!r} cannot name a run: use up to 80 letters, digits, dots, dashes and underscores, "
+                "starting with a letter or a digit"
+            )
+        return RunFolder(self.root / name)
+
+    def find(self, run: str | os.PathLike[str]) -> RunFolder:
+        """The existing run with this name or, failing that, at this path."""
+        run = os.fspath(run)
+        if _is_name(run) and self.folder(run).exists():
+            return self.folder(run)
+        if run and "\0" not in run and RunFolder.at(run).exists():
+            return RunFolder.at(run)
+        if not _is_name(run):
+            raise InputError(f"there is no run at {run!r}: give a run's name or its folder")
+        if not (names := self.names()):
+            raise InputError(f"there is no run {run!r}, nor any other, in {self.root}: check --runs, or train one")
+        raise unknown("run", run, names)
+
+
+def split_reference(reference: str) -> tuple[str, Which]:
+    """`RUN`, `RUN@3` or `RUN@best`, where RUN is a name or a path."""
+    run, separator, which = reference.rpartition("@")
+    if not separator or "/" in which or os.sep in which:
+        return reference, None
+    if which.lower() == "best":
+        return run, "best"
+    if re.fullmatch("[0-9]{1,18}", which):
+        return run, int(which)
+    raise InputError(f"{reference!r} names no checkpoint: write RUN@NUMBER or RUN@best")
+
+
+def _is_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[^\W_][\w.-]{0,79}", name)) and len(name.encode()) < 240
+
+
+def _file_name(task: str) -> str:
+    return re.sub(r"^\.", "%2E", escape(task))
+
+
+def _encode(value: Any) -> bytes:
+    return json.dumps(value, indent=1).encode() + b"\n"

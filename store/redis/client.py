@@ -1,0 +1,191 @@
+"""One Redis, whatever its kind, behind calls that wait through an outage.
+
+Every command that the store sends is safe to repeat, which is why the retries can live here.
+"""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any, TypeVar
+
+import redis
+from redis import exceptions
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from qarena.core.errors import InputError, QarenaError
+from qarena.store.errors import StorageFull, Unreachable
+from qarena.store.redis.urls import PASSWORD_VARIABLE, check_url, environment_password, without_password
+
+T = TypeVar("T")
+Command = tuple[Any, ...]
+
+_CONNECT_SECONDS = 2.0
+_RANGES_A_SCRIPT = 500
+_READ_RANGES = """
+local found = {}
+for key, first, last in string.gmatch(ARGV[1], '(%d+) (%d+) (%d+)') do
+  found[#found + 1] = redis.call('GETRANGE', KEYS[tonumber(key)], first, last)
+end
+return found
+"""
+_OUTAGES = (
+    exceptions.ConnectionError,
+    exceptions.TimeoutError,
+    exceptions.ClusterError,
+    exceptions.ReadOnlyError,
+    exceptions.TryAgainError,
+    exceptions.RedisClusterException,
+)
+
+
+class RedisClient:
+    """Safe to share among threads. Get one from `connect` or `in_memory`."""
+
+    def __init__(self, client: Any, address: str, patience: float = 0) -> None:
+        self.client = client
+        self.address = address
+        """The URL without its password."""
+        self.patience = patience
+        """Seconds for which a call keeps trying before it raises `Unreachable`."""
+
+    def call(self, *command: Any) -> Any:
+        return self._patiently(lambda: self.client.execute_command(*command))
+
+    def script(self, source: str, keys: Sequence[str], *args: Any) -> Any:
+        # EVAL, not EVALSHA: the scripts are short, and a restarted or promoted server needs no preparation.
+        return self.call("EVAL", source, len(keys), *keys, *args)
+
+    def pipeline(self, commands: Sequence[Command]) -> list[Any]:
+        """The replies to single-key commands, in one round trip to each node."""
+
+        def send() -> list[Any]:
+            with self.client.pipeline(transaction=False) as pipeline:
+                for command in commands:
+                    pipeline.execute_command(*command)
+                # The library's own exception would quote the failed command, with its 256 KB value.
+                replies = pipeline.execute(raise_on_error=False)
+            for reply in replies:
+                if isinstance(reply, Exception):
+                    raise reply
+            return replies
+
+        return self._patiently(send) if commands else []
+
+    def read_ranges(self, ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
+        """The bytes at each (key, start, size); fewer where the value is shorter or missing."""
+        if isinstance(self.client, redis.RedisCluster):
+            return self.pipeline([("GETRANGE", key, start, start + size - 1) for key, start, size in ranges])
+        # A script takes a quarter of the time that the client spends on a pipeline of so many small commands.
+        found = []
+        for at in range(0, len(ranges), _RANGES_A_SCRIPT):
+            some = ranges[at : at + _RANGES_A_SCRIPT]
+            places = {key: place for place, key in enumerate({key for key, _, _ in some}, 1)}
+            bounds = " ".join([f"{places[key]} {start} {start + size - 1}" for key, start, size in some])
+            found += self.script(_READ_RANGES, list(places), bounds)
+        return found
+
+    def scan(self, pattern: str) -> list[str]:
+        return self._patiently(lambda: sorted({key.decode() for key in self.client.scan_iter(pattern, count=2000)}))
+
+    def delete(self, keys: Iterable[str]) -> None:
+        keys = iter(keys)
+        while commands := [("UNLINK", key) for key in islice(keys, 1000)]:
+            self.pipeline(commands)
+
+    def node_info(self) -> list[dict[str, Any]]:
+        """`INFO` of each primary; none for fakeredis, or where the command is forbidden."""
+
+        def ask() -> list[dict[str, Any]]:
+            nodes = [self.client]
+            if isinstance(self.client, redis.RedisCluster):
+                nodes = [self.client.get_redis_connection(node) for node in self.client.get_primaries()]
+            with suppress(exceptions.ResponseError):
+                return [node.info() for node in nodes]
+            return []
+
+        return self._patiently(ask)
+
+    def refuse_eviction(self) -> None:
+        """Call it before training. The store's keys have no expiry, so `volatile-*` policies leave them alone."""
+        for info in self.node_info():
+            policy = str(info.get("maxmemory_policy", ""))
+            if policy.startswith("allkeys"):
+                raise InputError(
+                    f"Redis at {self.address} may evict the table (maxmemory-policy is {policy}): "
+                    "set maxmemory-policy to noeviction"
+                )
+
+    def close(self) -> None:
+        self.client.close()
+
+    def _patiently(self, action: Callable[[], T]) -> T:
+        deadline, pause = time.monotonic() + self.patience, 0.02
+        while True:
+            try:
+                return action()
+            except (exceptions.RedisError, exceptions.RedisClusterException) as error:
+                if refusal := _refusal(error, self.address):
+                    raise refusal from None
+                if time.monotonic() >= deadline:
+                    raise Unreachable(f"Redis at {self.address} does not answer: {error}") from None
+            time.sleep(pause)
+            pause = min(2 * pause, 1.0)
+
+
+def _refusal(error: Exception, address: str) -> QarenaError | None:
+    """The error for a reply that trying again would not change."""
+    if isinstance(error, exceptions.AuthenticationError) or "NOAUTH" in str(error):
+        return InputError(
+            f"Redis at {address} wants another user or password: "
+            f"write redis://USER:PASSWORD@HOST, or set ${PASSWORD_VARIABLE}"
+        )
+    if isinstance(error, exceptions.NoPermissionError):
+        return InputError(f"Redis at {address} forbids a command ({error}): give the user ~qarena:* +@all")
+    if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in str(error):
+        return StorageFull(f"Redis at {address} is full: raise its maxmemory or remove finished runs, then resume")
+    if "MISCONF" in str(error):
+        return StorageFull(f"Redis at {address} cannot save to its disk and refuses writes: free the disk, then resume")
+    if isinstance(error, _OUTAGES) or str(error).startswith("BUSY"):
+        return None
+    return QarenaError(f"Redis at {address} refused a command: {error}")
+
+
+def connect(url: str, *, patience: float = 60, timeout: float = 5) -> RedisClient:
+    """Opens `redis://`, `rediss://` or `unix://`, and tells a Redis Cluster by asking it.
+
+    A server that is not there now is an `InputError` at once. Later calls wait `timeout` seconds for each reply,
+    and try again for `patience` seconds.
+    """
+    url = check_url(url)
+    address = without_password(url)
+    options: dict[str, Any] = {
+        "password": environment_password(),
+        "protocol": 2,
+        "retry": Retry(NoBackoff(), 0),
+        "socket_connect_timeout": _CONNECT_SECONDS,
+        "socket_timeout": timeout,
+    }
+    try:
+        server = RedisClient(redis.Redis.from_url(url, **options), address)
+        server.call("PING")
+        if any(info.get("cluster_enabled") for info in server.node_info()):
+            server.close()
+            server = RedisClient(redis.RedisCluster.from_url(url, **options), address)
+    except InputError:
+        raise
+    except (QarenaError, exceptions.RedisClusterException) as error:
+        cause = str(error).removeprefix(f"Redis at {address} ").rstrip(".")
+        raise InputError(f"cannot reach Redis at {address} ({cause}): check the URL and that it is running") from None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the Redis URL {address} has a wrong option: {error}") from None
+    server.patience = patience
+    return server
+
+
+def in_memory() -> RedisClient:
+    """A new, empty fakeredis inside this process: no socket, no child."""
+    import fakeredis
+
+    return RedisClient(fakeredis.FakeRedis(server=fakeredis.FakeServer(), protocol=2), "memory")

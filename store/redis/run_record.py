@@ -1,0 +1,171 @@
+"""A run's record in Redis: what it is, how it stands, who is in charge, and what has been asked of it.
+
+Times are the server's, so that machines need not agree on a clock. Nothing expires: a `volatile-*` policy could
+evict a key that did.
+"""
+
+import json
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote
+
+from qarena.core.errors import InputError
+from qarena.store.errors import DataLost, Fenced, NewerFormat
+from qarena.store.redis import names
+from qarena.store.redis.client import RedisClient
+from qarena.store.redis.scripts import CLOCK
+from qarena.store.redis.table import as_fields, flatten
+
+LEASE_SECONDS = 20.0
+
+_RECORD = CLOCK + "local record = KEYS[1]\nlocal function get(field) return redis.call('HGET', record, field) end\n"
+
+# ARGV: run id, session, lease in milliseconds, a name for this call, layout.
+# The epoch starts from the clock, so that it still rises after the server has lost the record.
+_CLAIM = (
+    _RECORD
+    + """
+if get('id') and get('id') ~= ARGV[1] then return {'taken'} end
+if get('claim') == ARGV[4] then return {'ok', get('epoch')} end
+local time = now()
+if get('session') ~= ARGV[2] then
+  if tonumber(get('expires') or '0') > time then return {'held'} end
+  redis.call('DEL', KEYS[2])
+end
+local epoch = whole(math.max(tonumber(get('epoch') or '0') + 1, time))
+redis.call('HSET', record, 'id', ARGV[1], 'session', ARGV[2], 'expires', whole(time + tonumber(ARGV[3])),
+  'claim', ARGV[4], 'layout', ARGV[5], 'epoch', epoch)
+return {'ok', epoch}
+"""
+)
+
+# ARGV: epoch, lease in milliseconds, then fields and values.
+# The HDEL is a write that needs no memory, after which a full server lets the script go on.
+_BEAT = (
+    _RECORD
+    + """
+if not get('epoch') or tonumber(get('epoch')) < tonumber(ARGV[1]) then return {'lost'} end
+if get('epoch') ~= ARGV[1] then return {'fenced'} end
+redis.call('HDEL', record, 'expires')
+redis.call('HSET', record, 'expires', whole(now() + tonumber(ARGV[2])))
+for i = 3, #ARGV, 2 do redis.call('HSET', record, ARGV[i], ARGV[i + 1]) end
+return {'ok', redis.call('HGETALL', KEYS[2])}
+"""
+)
+
+_READ = _RECORD + "return {whole(now()), redis.call('HGETALL', record)}"
+
+
+@dataclass(frozen=True)
+class Requests:
+    stop: bool
+    workers: Mapping[str, int]
+    """By task; only those that `scale` has named in this session."""
+
+
+@dataclass(frozen=True)
+class RecordState:
+    id: str
+    alive: bool
+    """Whether a coordinator holds the lease."""
+    job: Any
+    status: Any
+    """As of the last heartbeat, or None."""
+    tasks: tuple[str, ...]
+
+
+class RunRecord:
+    """A handle; making one touches nothing. Jobs, task specifications and statuses are the caller's JSON."""
+
+    def __init__(self, server: RedisClient, run: str) -> None:
+        self.server, self.run = server, run
+        self._keys = [names.run_key(run, "record"), names.run_key(run, "requests")]
+
+    def claim(self, run_id: str, session: str, lease_seconds: float = LEASE_SECONDS) -> "Lease":
+        """Takes charge. A `session` is one `train` or `resume`: its restarted coordinator takes over at once, while
+        another session is refused until the lease has been released or has run out."""
+        arguments = (run_id, session, round(lease_seconds * 1000), secrets.token_hex(8), names.LAYOUT)
+        self.read()  # refuses a newer layout
+        outcome, *reply = self.server.script(_CLAIM, self._keys, *arguments)
+        if outcome == b"taken":
+            raise InputError(
+                f"Redis at {self.server.address} already has another run named {self.run}: "
+                "choose another --name, or remove that run's keys"
+            )
+        if outcome == b"held":
+            raise InputError(
+                f"run {self.run} is already running: stop it first, or wait {lease_seconds:g} s if it died"
+            )
+        return Lease(self, int(reply[0]), lease_seconds)
+
+    def read(self) -> RecordState | None:
+        now, reply = self.server.script(_READ, self._keys)
+        if not (fields := as_fields(reply)):
+            return None
+        if int(fields["layout"]) > names.LAYOUT:
+            raise NewerFormat(f"run {self.run} in Redis", int(fields["layout"]), names.LAYOUT)
+        job, status, tasks = (json.loads(fields.get(name, "null")) for name in ("job", "status", "tasks"))
+        return RecordState(fields["id"], int(fields["expires"]) > int(now), job, status, tuple(tasks or ()))
+
+    def task_spec(self, task: str) -> str:
+        text = self.server.call("GET", self.spec_key(task))
+        if text is None:
+            raise DataLost(f"Redis at {self.server.address} does not hold the {task} task of run {self.run}")
+        return text.decode()
+
+    def request_stop(self) -> None:
+        self.server.call("HSET", self._keys[1], "stop", 1)
+
+    def request_workers(self, task: str, workers: int) -> None:
+        self.server.call("HSET", self._keys[1], f"workers:{task}", workers)
+
+    def remove(self) -> int:
+        """Deletes all the run's keys, tables included, and returns how many there were."""
+        if (recorded := self.read()) and recorded.alive:
+            raise InputError(f"run {self.run} is still running: stop it first")
+        keys = [key for pattern in names.run_patterns(self.run) for key in self.server.scan(pattern)]
+        self.server.delete(sorted(keys, key=self._keys.count))  # the record last, so that a second try finds the run
+        return len(keys)
+
+    def spec_key(self, task: str) -> str:
+        return names.run_key(self.run, f"task:{names.escape(task)}")
+
+    def renew(self, epoch: int, seconds: float, fields: Mapping[str, Any]) -> Requests:
+        texts = {name: json.dumps(value) for name, value in fields.items()}
+        outcome, *reply = self.server.script(_BEAT, self._keys, epoch, round(seconds * 1000), *flatten(texts))
+        if outcome == b"lost":
+            raise DataLost(f"Redis at {self.server.address} has lost the record of run {self.run}")
+        if outcome == b"fenced":
+            raise Fenced(f"another coordinator has taken charge of run {self.run}")
+        asked = as_fields(reply[0])
+        stop = bool(asked.pop("stop", ""))
+        return Requests(stop, {name.removeprefix("workers:"): int(count) for name, count in asked.items()})
+
+
+@dataclass(frozen=True)
+class Lease:
+    """Its calls raise `Fenced` once another coordinator has claimed the run, and `DataLost` if the record is gone."""
+
+    record: RunRecord
+    epoch: int
+    seconds: float
+
+    def describe(self, job: Any, task_specs: Mapping[str, str]) -> None:
+        """Stores what a reader on another machine needs. Call it after each claim."""
+        for task, spec in task_specs.items():
+            self.record.server.call("SET", self.record.spec_key(task), spec)
+        self.record.renew(self.epoch, self.seconds, {"job": job, "tasks": list(task_specs)})
+
+    def beat(self, status: Any) -> Requests:
+        """Renews the lease, stores the status, and returns what has been asked of the run."""
+        return self.record.renew(self.epoch, self.seconds, {"status": status})
+
+    def release(self, status: Any) -> None:
+        self.record.renew(self.epoch, 0, {"status": status})
+
+
+def runs_on(server: RedisClient) -> list[str]:
+    prefix, suffix = names.run_key("RUN", "record").split("RUN")
+    return [unquote(key.removeprefix(prefix).removesuffix(suffix)) for key in server.scan(f"{prefix}*{suffix}")]

@@ -1,0 +1,36 @@
+import math
+import random
+from collections import Counter
+
+import pytest
+
+from qarena.core.errors import InputError
+from qarena.inference.table_reader import open_reference
+from tests.stored_runs import StoredRun
+
+
+@pytest.fixture(scope="module")
+def agent(tmp_path_factory):
+    runs = tmp_path_factory.mktemp("runs")
+    StoredRun(runs).train(50_000).checkpoint()
+    with open_reference("demo", None, runs) as source:
+        return source.agent()
+
+
+@pytest.mark.parametrize("temperature", [1e-300, 0.5, 2, 1e300])
+def test_a_temperature_draws_moves_by_their_values(agent, temperature, monkeypatch):
+    monkeypatch.setattr(random, "choices", random.Random(1).choices)
+    played = Counter(agent.act("X..O.....", temperature=temperature) for _ in range(1000))
+    wins = 3 / (3 + 4 * math.exp(-1 / temperature))  # three moves are worth 1, and four are worth 0
+    assert played["1"] + played["2"] + played["4"] == pytest.approx(1000 * wins, abs=50)
+
+
+@pytest.mark.parametrize("temperature", [-1, math.nan, math.inf, "hot", None])
+def test_a_temperature_is_a_number_from_zero(agent, temperature):
+    with pytest.raises(InputError, match="temperature"):
+        agent.act("start", temperature=temperature)
+
+
+def test_there_is_no_move_once_the_game_is_over(agent):
+    with pytest.raises(InputError, match="the game is over"):
+        agent.act("XXXOO....")

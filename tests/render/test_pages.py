@@ -1,0 +1,105 @@
+"""Boards, answers and curves, as pages and notebooks get them."""
+
+import re
+from pathlib import Path
+from xml.etree.ElementTree import fromstring
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from traitlets.config import Config
+
+from qarena.core.errors import InputError
+from qarena.games.registry import make
+from qarena.games.rules import Rules
+from qarena.games.sokoban.rules import LOST
+from qarena.learning.agent import ActionValue, Answer
+from qarena.render.answers import answer_html
+from qarena.render.boards import board_html, move_cells
+from qarena.render.charts import Curve, curves_svg
+from qarena.render.history import History, Point
+from qarena.web.dashboard import reach
+from tests.web.conftest import MARKUP
+
+
+@pytest.mark.parametrize(
+    ("game", "position", "cells"),
+    [
+        ("tictactoe", "XOXOXO...", {"6": (2, 0), "7": (2, 1), "8": (2, 2)}),
+        ("connect4", "1111112", {"2": (4, 1), "3": (5, 2), "4": (5, 3), "5": (5, 4), "6": (5, 5), "7": (5, 6)}),
+        ("2048", "2,0,0,0/0,0,0,0/0,0,0,0/0,0,0,0", {}),
+        ("sokoban", "######|#@ $.#|######", {"rR": (1, 4)}),
+    ],
+)
+def test_a_move_is_marked_on_the_cell_that_it_fills(game, position, cells):
+    rules = Rules(make(game))
+    assert move_cells(rules, rules.parse(position)) == cells
+
+
+def test_a_push_into_a_dead_end_is_called_lost():
+    rules, position = Rules(make("sokoban")), "######|#    #|# $ .#|#@   #|######"
+    moves = [ActionValue("uR", -2.0, 0, -1, ""), ActionValue("rU", LOST - 1, 0, -1, "")]
+    page = answer_html(rules, Answer(position, False, rules.game.grid(rules.parse(position)), moves, -2, "uR"))
+    assert re.findall("<i>(.*?)</i>", page) == ["lost", "-2"]
+
+
+def test_chance_replies_to_a_move_on_the_board():
+    rules = Rules(make("2048"))
+    assert len(re.findall("[24]", reach(rules, "", None)[0])) == 2
+    position, reward = reach(rules, "8,8,0,0/0,0,0,0/0,0,0,0/0,0,0,0", "left")
+    first, *others = sorted(map(int, re.split("[,/]", position)), reverse=True)
+    assert (first, reward, sum(others) in (2, 4)) == (16, 16, True)
+    with pytest.raises(InputError, match="unknown move 'up'"):
+        reach(rules, "8,8,0,0/0,0,0,0/0,0,0,0/0,0,0,0", "up")
+
+
+def test_the_labels_of_a_game_stay_text():
+    rules, move = Rules(make("tictactoe")), ActionValue(MARKUP, 1, 1, 0, "")
+    pages = [
+        board_html(MARKUP, [[MARKUP]]),
+        answer_html(rules, Answer("start", True, [[""]], result=MARKUP)),
+        *(answer_html(rules, Answer("start", False, [[""]], [move], 1, MARKUP), playable=on) for on in (True, False)),
+    ]
+    for page in map(fromstring, pages):
+        assert MARKUP in page.itertext()
+        assert not any(element.tag == "img" or "onerror" in element.attrib for element in page.iter())
+
+
+def evaluations(*episodes):
+    return [{"kind": "evaluation", "task": "nim", "episodes": count, "score": at} for at, count in enumerate(episodes)]
+
+
+def test_a_curve_drops_what_a_resume_went_back_on():
+    history = History(evaluations(10, 20, 30, 20, 25), "nim", "episodes")
+    assert history.scores() == [Point(10, 0), Point(20, 3), Point(25, 4)]
+
+
+def test_a_long_curve_is_thinned_and_keeps_its_end():
+    scores = History(evaluations(*range(5001)), "nim", "episodes").scores()
+    assert (len(scores) <= 120, scores[-1]) == (True, Point(5000, 5000))
+
+
+@pytest.mark.parametrize("heights", [[0], [1, 1], [-3, -3], [1e-9, 2e-9], [0.5, 1, 0.75], [3e5, 3e5 + 1], [-5, 4e9]])
+def test_any_curve_lies_within_its_chart_and_on_labelled_axes(heights):
+    chart = fromstring(curves_svg("title", [Curve("run", 0, [*map(Point, range(9), heights)])], "seconds"))
+    dots = [(float(dot.get("cx")), float(dot.get("cy"))) for dot in chart.iter("circle")]
+    assert len(dots) == len(heights)
+    assert all(0 <= x <= 440 and 0 <= y <= 230 for x, y in dots)
+    assert (dots[0][1] > dots[-1][1]) == (heights[0] < heights[-1])
+    labels = [text.text for text in chart.find(".//g[@class='axis y always_show']").iter("text")]
+    assert len(set(labels)) == len(labels) >= 2
+
+
+def test_the_teaching_notebook_runs_and_draws(tmp_path):
+    notebook = nbformat.read(Path(__file__).parents[2] / "examples/teaching.ipynb", as_version=4)
+    sockets = {"transport": "ipc", "ip": "kernel"}  # files in the working folder, not ports
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path)
+        patch.setenv("IPYTHONDIR", str(tmp_path))
+        NotebookClient(notebook, timeout=600, config=Config({"KernelManager": sockets})).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    drawn = "".join(output.get("data", {}).get("text/html", "") for output in outputs)
+    assert all(part in drawn for part in ('class="qa-chart"', 'class="qa-moves"', "The game is drawn."))
+    right = re.findall(r"epsilon [\d.]+: (\d+) of", "".join(output.get("text", "") for output in outputs))
+    assert int(right[0]) < int(right[1]) < int(right[2])  # the lesson on exploring
+    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
