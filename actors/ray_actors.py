@@ -85,7 +85,7 @@ class CoordinatorActor:
             from qarena.actors.ray_host import RayHost
 
             coordinator = Coordinator(
-                session_config, _connect_patiently(session_config.redis), RayHost(session_config.redis)
+                session_config, _connect_patiently(session_config.redis), RayHost(WorkerActor, session_config.redis)
             )
             self._started.set_result(True)
             self._outcome.set_result({"status": coordinator.run().to_json()})

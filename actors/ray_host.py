@@ -13,7 +13,6 @@ from qarena.actors.failures import WorkerDied
 from qarena.actors.hosts import Handle
 from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport
 from qarena.actors.placement import Node, Slot
-from qarena.actors.ray_actors import WorkerActor
 
 _SURVEY_SECONDS = 1.0
 _PLACING_SECONDS = 5.0
@@ -21,9 +20,9 @@ _PLACING_SECONDS = 5.0
 
 
 class RayHost:
-    def __init__(self, redis: str) -> None:
+    def __init__(self, worker_actor: type, redis: str) -> None:
         self._redis = redis
-        self._actor: Any = ray.remote(WorkerActor)
+        self._actor: Any = ray.remote(worker_actor)
         self._nodes: list[Node] = []
         self._free: dict[str, dict[str, float]] = {}
         self._nodes_until = self._free_until = 0.0

@@ -1,24 +1,15 @@
-"""Plays a tournament's bouts: in this process while that is quick, and otherwise as Ray tasks.
-
-As in training, Ray lives in a driver process with a session of its own, which runs `main`. It reads
-its orders from a pipe, writes back the outcomes in the order of the bouts, and ends when the pipe closes.
-"""
+"""Plays a tournament's batches of games: in this process while that is quick, and otherwise as Ray tasks."""
 
 import logging
-import os
-import pickle
-import subprocess
-import sys
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from numba.core.event import install_timer
 
@@ -27,14 +18,14 @@ from qarena.actors.job import MAX_WORKERS
 from qarena.arena.players import Player
 from qarena.arena.referee import Referee
 from qarena.arena.schedule import MatchBatch, Outcome, TournamentFormat, play_batch
+from qarena.cluster.child_process import ChildProcess, Parent
 from qarena.cluster.machine import available_memory, usable_cores
 from qarena.cluster.private_ray import check_address, join_ray, start_ray
-from qarena.cluster.process_reaper import swept_session
 from qarena.core.errors import InputError, QarenaError
 from qarena.inference.player_loader import Lineup, PackedPlayers
 
 TRIAL_SECONDS = 2.0
-"""Of play in this process, from which the rest is foreseen."""
+"""Games are played in this process for this long, to estimate how long the rest would take."""
 WORTH_RAY_SECONDS = 45.0
 
 _WORKER_BYTES = 400 * 2**20
@@ -65,36 +56,36 @@ class MatchPlacement:
 
 
 @dataclass(frozen=True)
-class _Orders:
-    kit: PackedPlayers
-    form: TournamentFormat
+class _MatchConfig:
+    players: PackedPlayers
+    format: TournamentFormat
     saving: bool
 
 
 def play_batches(
     lineup: Lineup,
-    form: TournamentFormat,
+    format: TournamentFormat,
     referee: Referee,
     batches: Sequence[MatchBatch],
-    spread: MatchPlacement,
+    placement: MatchPlacement,
     saving: bool,
 ) -> Generator[Outcome, None, None]:
-    """An outcome for each bout, in order."""
-    if spread.on_ray and lineup.attended:
+    """Yields an outcome for each batch, in order."""
+    if placement.on_ray and lineup.attended:
         raise InputError("a human plays in this terminal: leave out --ray and --workers")
-    if not spread.on_ray:
-        here = (play_batch(form, referee, lineup.players, batch, saving) for batch in batches)
+    if not placement.on_ray:
+        here = (play_batch(format, referee, lineup.players, batch, saving) for batch in batches)
         workers = min(usable_cores(), available_memory() // (lineup.memory_bytes() + _WORKER_BYTES))
-        may_spread = workers > 1 and not (spread.in_process or spread.workers or lineup.attended)
-        done, seconds = _trial(here) if may_spread else ([], 0.0)
+        may_use_ray = workers > 1 and not (placement.in_process or placement.workers or lineup.attended)
+        done, seconds = _trial(here) if may_use_ray else ([], 0.0)
         if seconds * (len(batches) - len(done)) <= WORTH_RAY_SECONDS * max(len(done), 1):
             yield from done
             yield from here
             return
         # The trial's games are played again, since a run that is still training will have changed.
         _log.warning("This would take long on one core: starting Ray, with %d workers.", workers)
-        spread = MatchPlacement(workers)
-    yield from _on_ray(_Orders(lineup.pack(), form, saving), batches, spread)
+        placement = MatchPlacement(workers)
+    yield from _on_ray(_MatchConfig(lineup.pack(), format, saving), batches, placement)
 
 
 def _trial(outcomes: Iterator[Outcome]) -> tuple[list[Outcome], float]:
@@ -109,94 +100,55 @@ def _trial(outcomes: Iterator[Outcome]) -> tuple[list[Outcome], float]:
     return done, seconds
 
 
-def _on_ray(orders: _Orders, batches: Sequence[MatchBatch], spread: MatchPlacement) -> Iterator[Outcome]:
-    with tempfile.TemporaryFile() as log:
-        command, pipe = [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.main()"], subprocess.PIPE
-        driver = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, start_new_session=True)
-        assert driver.stdin and driver.stdout
-        try:
-            with suppress(BrokenPipeError):  # reading will say why
-                driver.stdin.write(pickle.dumps((orders, batches, spread)))
-                driver.stdin.flush()
-            while (message := pickle.load(driver.stdout)) is not None:
-                if isinstance(message, QarenaError):
-                    raise message
-                if isinstance(message, str):
-                    _log.warning(message)
-                else:
-                    yield message
-        except (EOFError, pickle.UnpicklingError):
-            log.seek(max(log.seek(0, os.SEEK_END) - 500, 0))
-            said = log.read().decode(errors="replace").strip()
-            raise QarenaError(f"the tournament's Ray driver ended early: try --in-process. {said}".strip()) from None
-        finally:
-            with suppress(BrokenPipeError):
-                driver.stdin.close()
-            driver.stdout.close()
-            driver.wait()
+def _on_ray(config: _MatchConfig, batches: Sequence[MatchBatch], placement: MatchPlacement) -> Iterator[Outcome]:
+    with closing(ChildProcess(_drive, config, batches, placement, advice="try --in-process")) as driver:
+        while (message := driver.receive()) is not None:
+            if isinstance(message, str):
+                _log.warning(message)
+            else:
+                yield message
 
 
-def _drive(inbox: BinaryIO, send: Callable[[object], None], scratch: Path) -> None:
-    orders, batches, spread = pickle.load(inbox)
-    threading.Thread(target=lambda: (inbox.read(), os._exit(1)), daemon=True).start()  # the janitor does the rest
-    if spread.ray:
-        join_ray(spread.ray)
+def _drive(parent: Parent, config: _MatchConfig, batches: Sequence[MatchBatch], placement: MatchPlacement) -> None:
+    """Sends the outcomes in the order of the batches. Any text that it sends is a warning."""
+    parent.exit_on_disconnect()
+    if placement.ray:
+        join_ray(placement.ray)
     else:
-        start_ray(scratch, cpus=spread.workers)
+        start_ray(parent.scratch, cpus=placement.workers or 1)
     import ray
 
-    # Tasks, not actors: they take whatever CPUs a cluster has or gains, and are played again if a node is lost.
-    task, shared = ray.remote(num_cpus=1)(_play_there), ray.put(orders)
+    # Unlike actors, tasks use whatever CPUs a cluster has or gains, and Ray runs them again if a node is lost.
+    task, shared = ray.remote(num_cpus=1)(_play_remotely), ray.put(config)
     waiting, running, finished, sent = iter(enumerate(batches)), dict[Any, int](), dict[int, object](), 0
     while sent < len(batches):
-        at_once = spread.workers or 2 * int(ray.cluster_resources().get("CPU", 0)) + 1
+        at_once = placement.workers or 2 * int(ray.cluster_resources().get("CPU", 0)) + 1
         for number, batch in islice(waiting, max(at_once - len(running), 0)):
             running[task.remote([shared], batch)] = number
         ready, _ = ray.wait(list(running), timeout=_PATIENCE_SECONDS)
-        if not ready and not sent and not finished and spread.ray and not ray.available_resources().get("CPU"):
-            send("No game has ended yet, and the cluster has no free CPU: the tournament takes those that come free.")
+        if not ready and not sent and not finished and placement.ray and not ray.available_resources().get("CPU"):
+            parent.send("No game has ended yet, and the cluster has no free CPU: the tournament waits for one.")
         for call in ready:
             finished[running.pop(call)] = ray.get(call)
         while sent in finished:
-            send(finished.pop(sent))
+            parent.send(finished.pop(sent))
             sent += 1
 
 
-def _play_there(shared: list[Any], batch: MatchBatch) -> Outcome | QarenaError:
-    """In a list, the orders stay a reference, which only a worker's first task fetches."""
+def _play_remotely(shared: list[Any], batch: MatchBatch) -> Outcome | QarenaError:
+    """Ray does not resolve a reference inside a list, so only a worker's first task fetches the tables."""
     try:
-        form, referee, players, saving = _seated(shared[0])
-        return play_batch(form, referee, players, batch, saving)
+        format, referee, players, saving = _load_players(shared[0])
+        return play_batch(format, referee, players, batch, saving)
     except Exception as error:
         return as_qarena_error(error)
 
 
 @cache
-def _seated(reference: Any) -> tuple[TournamentFormat, Referee, list[Player], bool]:
+def _load_players(reference: Any) -> tuple[TournamentFormat, Referee, list[Player], bool]:
     import ray
 
-    orders: _Orders = ray.get(reference)
+    config: _MatchConfig = ray.get(reference)
     with tempfile.TemporaryDirectory(prefix="qarena-") as folder:
-        rules, players = orders.kit.unpack(Path(folder))
-    return orders.form, Referee(rules, orders.form.seed, orders.form.opening), players, orders.saving
-
-
-def main() -> None:
-    # Ray prints on the standard streams, so the launcher's pipes move out of their way.
-    inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-
-    def send(message: object) -> None:
-        with suppress(BrokenPipeError):
-            outbox.write(pickle.dumps(message))
-            outbox.flush()
-
-    ending = None
-    with swept_session() as scratch:
-        try:
-            _drive(inbox, send, scratch)
-        except Exception as error:
-            ending = as_qarena_error(error)
-    send(ending)
-    os._exit(0)  # Ray's exit handlers would wait for the processes that were just swept away
+        rules, players = config.players.unpack(Path(folder))
+    return config.format, Referee(rules, config.format.seed, config.format.opening), players, config.saving

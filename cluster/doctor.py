@@ -4,17 +4,17 @@ import importlib.metadata
 import platform
 import secrets
 import shutil
-import subprocess
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from qarena.cluster.node_check import PACKAGES, Machine, NodeCheck, Request
+from qarena.cluster.child_process import ChildProcess
+from qarena.cluster.node_check import PACKAGES, NodeInfo, check_nodes
 from qarena.cluster.private_ray import check_address
 from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
-from qarena.cluster.process_reaper import python_module
 from qarena.core.errors import QarenaError
 from qarena.core.jit.cache import cache_folder
 from qarena.store.disk.runs import Runs
@@ -24,12 +24,12 @@ from qarena.store.redis.scripts import CLOCK
 from qarena.store.redis.urls import environment_password
 
 GB = 2**30
-# What the default 2048 table, the largest of the four, takes at its peak.
+# These are the peak needs of the largest table that a built-in game has by default.
 _NODE_MEMORY, _REDIS_MEMORY, _CHECKPOINTS_DISK = 2 * GB, int(1.5 * GB), int(1.5 * GB)
 _LOG_DISK = GB // 2
 _OLDEST_REDIS = (6, 2)
 _SLOW_ROUND_TRIP = 0.005
-_SURVEY_SECONDS = 180
+_RAY_SECONDS = 180
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Finding:
 
 
 def diagnose(ray: str | None = None, redis: str | None = None, runs: str | None = None) -> Iterator[Finding]:
-    """Findings as they are made. Without `ray`, a private Ray is started and removed again."""
+    """Yields findings as they are made. Without `ray`, a private Ray is started and removed again."""
     yield check_runs(runs)
     yield check_cache()
     redis_findings = list(check_redis(redis, for_cluster=ray is not None))
@@ -53,7 +53,7 @@ def diagnose(ray: str | None = None, redis: str | None = None, runs: str | None 
 def check_runs(location: str | None) -> Finding:
     try:
         folder = Runs(location).root
-        if folder.local:  # a check makes no folder: it tries the nearest that exists
+        if folder.local:  # A check must create no folder, so it tries the nearest one that exists.
             path = Path(folder.path)
             nearest = Runs(next(parent for parent in (path, *path.parents) if parent.exists())).root
         else:
@@ -67,7 +67,7 @@ def check_runs(location: str | None) -> Finding:
         return Finding("runs folder", "ok", f"{folder} can be written")
     free = shutil.disk_usage(nearest.path).free
     if free < _CHECKPOINTS_DISK:
-        need = f"checkpoints of 2048 take up to {_size(_CHECKPOINTS_DISK)}"
+        need = f"checkpoints of a large table take up to {_size(_CHECKPOINTS_DISK)}"
         return Finding(
             "runs folder", "warning", f"{folder} has {_size(free)} free, and {need}: free some, or use --runs"
         )
@@ -91,12 +91,9 @@ def check_redis(url: str | None, for_cluster: bool) -> Iterator[Finding]:
             yield Finding("Redis", "warning", EMBEDDED_NOTICE)
         return
     try:
-        server = connect(url, patience=0)
-        try:
+        with closing(connect(url, patience=0)) as server:
             server.refuse_eviction()
             yield from _examine(server)
-        finally:
-            server.close()
     except QarenaError as error:
         yield Finding("Redis", "problem", str(error))
 
@@ -122,7 +119,7 @@ def _examine(server: RedisClient) -> Iterator[Finding]:
     if all(node.get("maxmemory") for node in nodes):
         room = sum(max(node["maxmemory"] - node["used_memory"], 0) for node in nodes)
         if room < _REDIS_MEMORY:
-            need = f"a run of 2048 takes up to {_size(_REDIS_MEMORY)}"
+            need = f"a large table takes up to {_size(_REDIS_MEMORY)}"
             yield Finding("Redis", "warning", f"it has room for {_size(room)}, and {need}: raise maxmemory")
 
 
@@ -138,61 +135,44 @@ def check_ray(address: str | None, redis: str | None) -> Iterator[Finding]:
     try:
         if address:
             check_address(address)
-        survey = _run_survey(Request(ray=address, redis=redis, password=environment_password()))
+        with closing(ChildProcess(check_nodes, address, redis, environment_password(), advice="try again")) as child:
+            if not child.has_message(_RAY_SECONDS):
+                raise QarenaError(f"Ray did not answer within {_RAY_SECONDS} s: check its head and its ports")
+            nodes, problems = child.receive()
     except QarenaError as error:
-        survey = NodeCheck(problems=[str(error)])
-    yield from (Finding("Ray", "problem", problem) for problem in survey.problems)
-    if survey.machines:
-        cpus = sum(machine.cpus for machine in survey.machines)
+        nodes, problems = [], [str(error)]
+    yield from (Finding("Ray", "problem", problem) for problem in problems)
+    if nodes:
+        cpus = sum(node.cpus for node in nodes)
         if not address:
             yield Finding("Ray", "ok", "a private Ray starts and runs a task")
         elif cpus:
-            yield Finding("Ray", "ok", f"{address}: {len(survey.machines)} node(s), {cpus:g} CPUs")
+            yield Finding("Ray", "ok", f"{address}: {len(nodes)} node(s), {cpus:g} CPUs")
         else:
             yield Finding("Ray", "warning", f"{address} has no CPUs: workers will wait until a node with some joins")
-    for machine in survey.machines:
-        yield from check_machine(machine)
+    for node in nodes:
+        yield from check_node(node)
 
 
-def check_machine(machine: Machine) -> list[Finding]:
-    subject, findings = f"node {machine.name}", []
+def check_node(node: NodeInfo) -> list[Finding]:
+    label, findings = f"node {node.name}", []
     here = {name: importlib.metadata.version(name) for name in PACKAGES}
     for name, version in {"Python": ".".join(platform.python_version_tuple()[:2]), **here}.items():
-        there = machine.versions[name]
+        there = node.versions[name]
         if there != version:
             fatal = there is None or name in ("Python", "qarena", "ray")
             message = f"has {f'{name} {there}' if there else f'no {name}'}: install {version}, as on this machine"
-            findings.append(Finding(subject, "problem" if fatal else "warning", message))
-    if machine.redis_problem:
-        findings.append(Finding(subject, "problem", machine.redis_problem))
-    if machine.cpus and machine.free_memory < _NODE_MEMORY:
-        need = f"a worker of 2048 needs {_size(_NODE_MEMORY)}: free some, or train smaller tables"
-        findings.append(Finding(subject, "warning", f"has {_size(machine.free_memory)} of memory free, and {need}"))
-    if machine.free_disk < _LOG_DISK:
-        findings.append(
-            Finding(subject, "warning", f"has {_size(machine.free_disk)} of disk for Ray's logs: free some")
-        )
-    versions = ", ".join(f"{name} {version}" for name, version in machine.versions.items())
-    room = f"{machine.cpus:g} CPUs, {_size(machine.free_memory)} of memory and {_size(machine.free_disk)} of disk free"
-    return findings or [Finding(subject, "ok", f"{room}; {versions}")]
-
-
-def _run_survey(request: Request) -> NodeCheck:
-    try:
-        child = subprocess.run(
-            python_module("qarena.cluster.node_check"),
-            input=request.model_dump_json(),
-            capture_output=True,
-            text=True,
-            errors="replace",
-            start_new_session=True,
-            timeout=_SURVEY_SECONDS,
-        )
-        return NodeCheck.model_validate_json(child.stdout.strip().rpartition("\n")[2])
-    except subprocess.TimeoutExpired:
-        raise QarenaError(f"Ray did not answer within {_SURVEY_SECONDS} s: check its head and its ports") from None
-    except ValueError:
-        raise QarenaError(f"Ray failed: {child.stderr.strip()[-500:]}") from None
+            findings.append(Finding(label, "problem" if fatal else "warning", message))
+    if node.redis_problem:
+        findings.append(Finding(label, "problem", node.redis_problem))
+    if node.cpus and node.free_memory < _NODE_MEMORY:
+        need = f"a worker with a large table needs {_size(_NODE_MEMORY)}: free some, or train smaller tables"
+        findings.append(Finding(label, "warning", f"has {_size(node.free_memory)} of memory free, and {need}"))
+    if node.free_disk < _LOG_DISK:
+        findings.append(Finding(label, "warning", f"has {_size(node.free_disk)} of disk for Ray's logs: free some"))
+    versions = ", ".join(f"{name} {version}" for name, version in node.versions.items())
+    room = f"{node.cpus:g} CPUs, {_size(node.free_memory)} of memory and {_size(node.free_disk)} of disk free"
+    return findings or [Finding(label, "ok", f"{room}; {versions}")]
 
 
 def _size(size: int) -> str:

@@ -1,145 +1,104 @@
-"""The process behind a run: it starts or joins Redis and Ray, starts the coordinator, and clears up afterwards.
+"""The child process behind a run. It starts or joins Redis and Ray, and starts the coordinator. The messages are:
 
-Being a process of its own, in a session of its own, keeps Ray's switches and signal handlers out of the user's
-program, and keeps Ctrl-C from reaching Redis before the last checkpoint. It talks to its launcher in JSON lines:
-
-    driver    {"redis": URL or null}           the private Redis is up, if one was asked for
-    launcher  {"charter", "ray", "detach"}     by a pipe, since it may hold a password
-    driver    {"started": true}                the coordinator has found the run
-    driver    {"status"} or {"error"}          the end
-
-Unless the run is detached, the launcher's end of the pipe closing ends everything at once.
+driver    the URL of the private Redis, or None if the run has another
+launcher  the `SessionConfig`, and the number of actors to prepare processes for
+driver    `STARTED`, when the coordinator has found the run
+driver    the last status as JSON, or None if the run goes on by itself on a cluster
 """
 
-import json
-import os
 import signal
-import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from qarena.actors.failures import as_qarena_error
 from qarena.actors.messages import SessionConfig
+from qarena.cluster.child_process import Parent
 from qarena.cluster.private_ray import join_ray, start_ray
 from qarena.cluster.private_redis import PrivateRedis
-from qarena.cluster.process_reaper import swept_session
-from qarena.core.errors import InputError, QarenaError
+from qarena.core.errors import QarenaError
 
+STARTED = "started"
 _COORDINATOR_RESTARTS = 1000
 
 
-class Driver:
-    def __init__(self, inbox: TextIO, outbox: TextIO, scratch: Path) -> None:
-        self._inbox, self._outbox, self._scratch = inbox, outbox, scratch
-        self._redis: PrivateRedis | None = None
-        self._session_config: SessionConfig | None = None
-        self._terminated = False
-
-    def run(self, private_redis: bool) -> None:
-        try:
-            self._redis = PrivateRedis(self._scratch) if private_redis else None
-            self._say(redis=self._redis.url if self._redis else None)
-            if line := self._inbox.readline():
-                self._drive(**json.loads(line))
-        except Exception as error:
-            self._fail(as_qarena_error(error))
-
-    def _drive(self, session_config: dict[str, Any], ray: str | None, detach: bool, actors: int) -> None:
-        self._session_config = SessionConfig(**session_config)
-        if not detach:
-            threading.Thread(target=self._die_with_launcher, daemon=True).start()
+def drive(parent: Parent, private_redis: bool, ray: str | None, detach: bool) -> dict[str, Any] | None:
+    redis = PrivateRedis(parent.scratch) if private_redis else None
+    parent.send(redis and redis.url)
+    config, actors = parent.connection.recv()
+    if not detach:
+        parent.exit_on_disconnect()
+    try:
         if ray:
             join_ray(ray)
         else:
-            start_ray(self._scratch, cpus=actors, preload=["qarena.actors.worker"])
-        signal.signal(signal.SIGTERM, self._note_termination)
-        on_its_own = bool(detach and ray)
-        coordinator = _start_coordinator(self._session_config, on_its_own)
-        if self._await(coordinator.started.remote()):
-            self._say(started=True)
-            if on_its_own:
-                return
-        outcome = self._await(coordinator.outcome.remote())
-        if "error" in outcome:
-            raise QarenaError(outcome["error"])
-        self._say(**outcome)
+            start_ray(parent.scratch, cpus=actors, preload=["qarena.actors.worker"])
+        return _supervise(parent, config, redis, leave=bool(detach and ray))
+    except Exception as error:
+        _record_failure(config, error)
+        raise
 
-    def _await(self, call: Any) -> Any:
-        import ray
 
+def _supervise(parent: Parent, config: SessionConfig, redis: PrivateRedis | None, leave: bool) -> dict[str, Any] | None:
+    """Keeps the private Redis alive while the coordinator runs, and turns SIGTERM into a request to stop."""
+    import ray
+
+    def result_of(call: Any) -> Any:
         while not ray.wait([call], timeout=0.5)[0]:
-            if self._redis:
-                self._redis.revive()
-            if self._terminated:
-                self._request_stop()
+            if redis:
+                redis.revive()
+            if terminated.is_set():
+                with suppress(QarenaError):
+                    _request_stop(config)
+                    terminated.clear()
         try:
             return ray.get(call)
         except ray.exceptions.RayError as error:
             raise QarenaError(f"Ray has lost the coordinator: {str(error).strip().splitlines()[-1]}") from None
 
-    def _note_termination(self, *_: object) -> None:
-        self._terminated = True
-
-    def _request_stop(self) -> None:
-        from qarena.store.disk.runs import RunFolder
-        from qarena.store.redis.client import connect
-        from qarena.store.redis.run_record import RunRecord
-
-        assert self._session_config
-        with suppress(QarenaError):
-            RunRecord(
-                connect(self._session_config.redis), RunFolder.at(self._session_config.folder).manifest.name
-            ).request_stop()
-            self._terminated = False
-
-    def _fail(self, error: QarenaError) -> None:
-        if self._session_config:
-            from qarena.cluster.run_status import mark_failed
-            from qarena.store.disk.runs import RunFolder
-
-            with suppress(QarenaError):
-                mark_failed(RunFolder.at(self._session_config.folder), self._session_config.session, str(error))
-        self._say(error=str(error), input=isinstance(error, InputError))
-
-    def _say(self, **message: Any) -> None:
-        with suppress(BrokenPipeError):  # a detached run's launcher has gone
-            print(json.dumps(message), file=self._outbox, flush=True)
-
-    def _die_with_launcher(self) -> None:
-        self._inbox.read()
-        os._exit(1)  # the janitor does the rest
+    terminated = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: terminated.set())
+    coordinator = _start_coordinator(config, leave)
+    if result_of(coordinator.started.remote()):
+        parent.send(STARTED)
+        if leave:
+            return None
+    outcome = result_of(coordinator.outcome.remote())
+    if "error" in outcome:
+        raise QarenaError(outcome["error"])
+    return outcome["status"]
 
 
-def _start_coordinator(session_config: SessionConfig, detached: bool) -> Any:
+def _start_coordinator(config: SessionConfig, detached: bool) -> Any:
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     from qarena.actors.ray_actors import CoordinatorActor
 
-    # It writes the checkpoints, so it stays where the run's folder is, unless every node can reach that.
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft="://" in session_config.folder)
+    # It writes the checkpoints, so it stays on the node that has the run's folder, unless that is a URL.
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft="://" in config.folder)
     actor: Any = ray.remote(CoordinatorActor)
     return actor.options(
-        name=f"coordinator-{session_config.session}",
+        name=f"coordinator-{config.session}",
         lifetime="detached" if detached else None,
         num_cpus=0,
         max_restarts=_COORDINATOR_RESTARTS,
         max_task_retries=-1,
         scheduling_strategy=here,
-    ).remote(session_config, detached)
+    ).remote(config, detached)
 
 
-def main() -> None:
-    # Children inherit the standard streams, and Ray prints on them: the launcher's pipes move out of their way.
-    inbox, outbox = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    with swept_session() as scratch:
-        Driver(inbox, outbox, scratch).run(private_redis="--private-redis" in sys.argv)
-    os._exit(0)  # Ray's exit handlers would wait for the processes that were just swept away
+def _request_stop(config: SessionConfig) -> None:
+    from qarena.store.disk.runs import RunFolder
+    from qarena.store.redis.client import connect
+    from qarena.store.redis.run_record import RunRecord
+
+    RunRecord(connect(config.redis), RunFolder.at(config.folder).manifest.name).request_stop()
 
 
-if __name__ == "__main__":
-    main()
+def _record_failure(config: SessionConfig, error: Exception) -> None:
+    from qarena.cluster.run_status import mark_failed
+    from qarena.store.disk.runs import RunFolder
+
+    with suppress(QarenaError):
+        mark_failed(RunFolder.at(config.folder), config.session, str(as_qarena_error(error)))

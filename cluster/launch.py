@@ -18,7 +18,7 @@ from qarena.actors.messages import SessionConfig
 from qarena.actors.placement import Demand, plan_machine
 from qarena.actors.processes import Process
 from qarena.actors.status import Budget, RunStatus, TaskStatus
-from qarena.cluster.engines import DriverEngine, Engine, ThreadEngine
+from qarena.cluster.engines import PATIENCE_SECONDS, DriverEngine, Engine, ThreadEngine
 from qarena.cluster.jobs import PlannedJob
 from qarena.cluster.machine import check_memory, usable_cores
 from qarena.cluster.private_ray import check_address
@@ -33,7 +33,6 @@ from qarena.store.redis.run_record import RunRecord
 from qarena.store.redis.urls import check_url, environment_password
 
 _STARTING_LEASE_SECONDS = 60
-_PATIENCE_SECONDS = 5
 
 _log = logging.getLogger(__name__)
 
@@ -240,7 +239,7 @@ class Session:
 
 
 def _open_redis(url: str) -> RedisClient:
-    server = connect(url, patience=_PATIENCE_SECONDS)
+    server = connect(url, patience=PATIENCE_SECONDS)
     server.refuse_eviction()
     return server
 

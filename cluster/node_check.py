@@ -1,48 +1,31 @@
-"""Asks each node of a Ray cluster what it has. It runs as a child process, because Ray takes over the one it is in.
-
-Standard input is a `Request` and the last line of standard output is a `NodeCheck`, both as JSON.
-"""
+"""Asks each node of a Ray cluster for its versions and free resources, and whether it reaches Redis."""
 
 import os
-import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel
-
+from qarena.cluster.child_process import Parent
 from qarena.cluster.private_ray import join_ray, start_ray
-from qarena.cluster.process_reaper import swept_session
-from qarena.core.errors import QarenaError
 
 PACKAGES = ("qarena", "ray", "numba", "numpy", "redis")
 _ANSWER_SECONDS = 60
 
 
-class Request(BaseModel):
-    ray: str | None
-    """None starts a private Ray, as a run on this machine would."""
-    redis: str | None
-    password: str | None
-
-
-class Machine(BaseModel):
+@dataclass
+class NodeInfo:
     name: str
     cpus: float
     versions: dict[str, str | None]
     free_memory: int
     free_disk: int
-    """Where Ray keeps its logs."""
+    """The free bytes of the disk on which Ray keeps its logs."""
     redis_problem: str | None
 
 
-class NodeCheck(BaseModel):
-    machines: list[Machine] = []
-    problems: list[str] = []
-
-
-def make_probe(request: Request) -> Callable[[], dict[str, Any]]:
+def make_probe(url: str | None, password: str | None) -> Callable[[], dict[str, Any]]:
     """The probe is a closure that imports for itself, so Ray sends it whole and it runs where qarena is missing."""
-    url, password, packages = request.redis, request.password, PACKAGES
+    packages = PACKAGES
 
     def probe() -> dict[str, Any]:
         import importlib.metadata
@@ -71,7 +54,7 @@ def make_probe(request: Request) -> Callable[[], dict[str, Any]]:
                 problem = str(error)
         return {
             "versions": versions,
-            # Ray's figures heed a container's limit.
+            # Ray's estimate respects a container's limit.
             "free_memory": ray._private.utils.estimate_available_memory(),
             "free_disk": shutil.disk_usage(tempfile.gettempdir()).free,
             "redis_problem": problem,
@@ -80,45 +63,32 @@ def make_probe(request: Request) -> Callable[[], dict[str, Any]]:
     return probe
 
 
-def _survey(request: Request) -> NodeCheck:
+def check_nodes(
+    parent: Parent, address: str | None, redis: str | None, password: str | None
+) -> tuple[list[NodeInfo], list[str]]:
+    """Returns the nodes that answered, and a problem for each other one. Without `address` it starts a private Ray."""
+    parent.exit_on_disconnect()
+    if address:
+        join_ray(address)
+    else:
+        start_ray(parent.scratch, cpus=os.cpu_count() or 1)
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    probe = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(make_probe(request))
+    probe = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(make_probe(redis, password))
     nodes = [node for node in ray.nodes() if node["Alive"]]
     answers = [
         probe.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)).remote()
         for node in nodes
     ]
     ray.wait(answers, num_returns=len(answers), timeout=_ANSWER_SECONDS)
-    survey = NodeCheck()
+    answered, problems = [], []
     for node, answer in zip(nodes, answers, strict=True):
         name = node["NodeManagerAddress"]
         try:
-            facts = ray.get(answer, timeout=1)
+            answered.append(NodeInfo(name, node["Resources"].get("CPU", 0), **ray.get(answer, timeout=1)))
         except ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
-            survey.problems.append(f"node {name} did not answer ({cause}): check that it is up and its ports are open")
-        else:
-            survey.machines.append(Machine(name=name, cpus=node["Resources"].get("CPU", 0), **facts))
-    return survey
-
-
-def _main() -> None:
-    request = Request.model_validate_json(sys.stdin.read())
-    with swept_session() as scratch:
-        try:
-            if request.ray:
-                join_ray(request.ray)
-            else:
-                start_ray(scratch, cpus=os.cpu_count() or 1)
-        except QarenaError as error:
-            survey = NodeCheck(problems=[str(error)])
-        else:
-            survey = _survey(request)
-            sys.modules["ray"].shutdown()
-        print(f"\n{survey.model_dump_json()}", flush=True)
-
-
-if __name__ == "__main__":
-    _main()
+            problems.append(f"node {name} did not answer ({cause}): check that it is up and its ports are open")
+    ray.shutdown()
+    return answered, problems

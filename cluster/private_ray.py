@@ -1,4 +1,4 @@
-"""Starting a Ray that talks to nothing but loopback, or joining the user's cluster.
+"""Starts a Ray that talks to nothing but loopback, or joins the user's cluster.
 
 Ray reads some of its switches when it is imported, so these functions must be a process's first use of it.
 """
@@ -11,12 +11,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from unittest import mock
 from urllib.parse import urlsplit
+
+from tenacity import retry, stop_after_attempt
 
 from qarena.core.errors import InputError, QarenaError
 
-_OBJECT_STORE_BYTES = 200 * 2**20  # tables travel through Redis; only the job passes through Ray
+_OBJECT_STORE_BYTES = 200 * 2**20  # Tables travel through Redis, so the object store can be small.
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Under `uv run`, workers would start in a temporary copy of the project.
@@ -29,7 +30,7 @@ _DRIVER: dict[str, Any] = {"namespace": "qarena", "log_to_driver": False, "loggi
 # The other two are a Python process each, for an autoscaler and a log relay that a private Ray does not use.
 _UNWANTED_SERVICES = ("start_api_server", "start_monitor", "start_log_monitor")
 # Nothing reads a private Ray's metrics, and gathering them takes from the workers' cores.
-_UNOBSERVED = {"enable_metrics_collection": False, "task_events_report_interval_ms": 0, "event_stats": False}
+_NO_METRICS = {"enable_metrics_collection": False, "task_events_report_interval_ms": 0, "event_stats": False}
 
 
 def start_ray(scratch: Path, cpus: int, preload: Sequence[str] = ()) -> str:
@@ -37,40 +38,37 @@ def start_ray(scratch: Path, cpus: int, preload: Sequence[str] = ()) -> str:
 
     Ray starts a Python process for each of `cpus` ahead of need, and these import the modules in `preload` meanwhile.
     """
-    for name in [name for name in os.environ if name.startswith("RAY_")]:  # they describe some other cluster
+    for name in [name for name in os.environ if name.startswith("RAY_")]:  # They describe some other cluster.
         del os.environ[name]
     _configure(_QUIET | _LOOPBACK | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)})
-    import ray
-
-    for last_try in (False, True):  # on a busy machine, start-up can miss Ray's fixed time limits
-        try:
-            return _start_node(scratch, cpus, preload)
-        except Exception as error:
-            ray.shutdown()
-            if last_try:
-                raise QarenaError(f"Ray did not start: {error} {_raylet_errors(scratch)}".strip()) from error
-    raise AssertionError("unreachable")
+    try:
+        return _start_node(scratch, cpus, preload)
+    except Exception as error:
+        raise QarenaError(f"Ray did not start: {error} {_raylet_errors(scratch)}".strip()) from error
 
 
+@retry(stop=stop_after_attempt(2), reraise=True)  # On a busy machine, start-up can miss Ray's fixed time limits.
 def _start_node(scratch: Path, cpus: int, preload: Sequence[str]) -> str:
     import ray
     from ray._private.accelerators import get_all_accelerator_resource_names
     from ray._private.node import Node
 
-    # Where it finds an accelerator, Ray may ask a cloud's metadata service for its type.
-    accelerators = dict.fromkeys(get_all_accelerator_resource_names() - {"GPU"}, 0.0)
-    with mock.patch.multiple(Node, **dict.fromkeys(_UNWANTED_SERVICES, mock.DEFAULT)):
-        ray.init(
-            address="local",
-            num_cpus=cpus,
-            num_gpus=0,
-            resources=accelerators,
-            include_dashboard=False,
-            object_store_memory=_OBJECT_STORE_BYTES,
-            _temp_dir=str(scratch),
-            _system_config={**_UNOBSERVED, "preload_python_modules": list(preload)},
-            **_DRIVER,
-        )
+    ray.shutdown()  # A failed attempt may have left processes behind.
+    for service in _UNWANTED_SERVICES:
+        delattr(Node, service)  # This raises if Ray has renamed the method, so that the service never starts unnoticed.
+        setattr(Node, service, lambda *_, **__: None)
+    ray.init(
+        address="local",
+        num_cpus=cpus,
+        num_gpus=0,
+        # If Ray finds an accelerator, it may ask a cloud's metadata service for its type.
+        resources=dict.fromkeys(get_all_accelerator_resource_names() - {"GPU"}, 0.0),
+        include_dashboard=False,
+        object_store_memory=_OBJECT_STORE_BYTES,
+        _temp_dir=str(scratch),
+        _system_config={**_NO_METRICS, "preload_python_modules": list(preload)},
+        **_DRIVER,
+    )
     return str(ray.get_runtime_context().gcs_address)
 
 

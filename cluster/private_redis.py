@@ -3,8 +3,9 @@
 import shutil
 import socket
 import subprocess
-import time
 from pathlib import Path
+
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from qarena.cluster.process_reaper import python_module
 from qarena.core.errors import QarenaError
@@ -21,7 +22,7 @@ def installed_server() -> str | None:
 
 
 class PrivateRedis:
-    """Holds nothing on disk: checkpoints do that. It ends with the session that started it."""
+    """It saves nothing to disk, since checkpoints do that. It ends with the session that started it."""
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
@@ -49,16 +50,21 @@ class PrivateRedis:
         command, log = self._command(), self._scratch / "redis.log"
         with log.open("wb") as output:
             process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-        deadline = time.monotonic() + _START_SECONDS
-        while not self._listening():
-            if process.poll() is not None or time.monotonic() > deadline:
-                said = log.read_text(errors="replace").strip()[-500:]
-                raise QarenaError(
-                    f"{command[0]} did not start; mend it, or name a server with --redis. It said: {said}"
-                )
-            time.sleep(0.01)
+        waiting = Retrying(
+            retry=retry_if_exception(lambda _: process.poll() is None),
+            wait=wait_fixed(0.01),
+            stop=stop_after_delay(_START_SECONDS),
+            reraise=True,
+        )
+        try:
+            waiting(self._connect)
+        except OSError:
+            said = log.read_text(errors="replace").strip()[-500:]
+            raise QarenaError(
+                f"{command[0]} did not start; mend it, or name a server with --redis. It said: {said}"
+            ) from None
         return process
 
-    def _listening(self) -> bool:
+    def _connect(self) -> None:
         with socket.socket(socket.AF_UNIX) as probe:
-            return probe.connect_ex(str(self._socket)) == 0
+            probe.connect(str(self._socket))

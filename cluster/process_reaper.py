@@ -1,7 +1,7 @@
 """Everything that a run starts on this machine lives in one process session, and ends with it.
 
-The session's leader starts a janitor, which waits on a pipe from the leader. However the leader ends, the pipe closes,
-and the janitor kills the rest of the session and removes its scratch folder. Ray's agents would otherwise linger for
+The session's leader starts a reaper, which waits on a pipe from the leader. However the leader ends, the pipe closes,
+and the reaper kills the rest of the session and removes its scratch folder. Ray's agents would otherwise linger for
 a minute after a `kill -9`, and Redis for ever.
 """
 
@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-# Ray's sockets stand some 64 bytes below this folder, and a socket's whole path may have only 103.
+# Ray adds about 64 bytes to this folder's path for its sockets, and a socket's path may have only 103.
 _LONGEST_TEMP = 22
 
 
@@ -28,10 +28,10 @@ def python_module(name: str, *arguments: str) -> list[str]:
 
 
 @contextmanager
-def swept_session() -> Iterator[Path]:
-    """For a process that leads its own session. Gives a folder that only this user can enter."""
+def reaped_session() -> Iterator[Path]:
+    """Yields a scratch folder that only this user can enter. The calling process must lead its own session."""
     if os.getsid(0) != os.getpid():
-        raise RuntimeError("only the leader of a session may sweep it")
+        raise RuntimeError("only the leader of a session may reap it")
     parent = tempfile.gettempdir()
     scratch = Path(
         tempfile.mkdtemp(prefix="qarena-", dir=parent if len(os.fsencode(parent)) <= _LONGEST_TEMP else "/tmp")
@@ -40,7 +40,7 @@ def swept_session() -> Iterator[Path]:
     try:
         yield scratch
     finally:
-        _sweep(scratch)
+        _reap(scratch)
         reaper.wait()
 
 
@@ -54,7 +54,7 @@ def members(session: int) -> list[psutil.Process]:
     return found
 
 
-def _sweep(scratch: Path) -> None:
+def _reap(scratch: Path) -> None:
     deadline = time.monotonic() + 30
     while (left := members(os.getsid(0))) and time.monotonic() < deadline:
         for process in left:
@@ -65,6 +65,6 @@ def _sweep(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # whoever signals the whole session still wants it cleared away
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A signal to the whole session must not prevent the clean-up.
     sys.stdin.buffer.read()
-    _sweep(Path(sys.argv[1]))
+    _reap(Path(sys.argv[1]))

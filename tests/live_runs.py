@@ -23,9 +23,9 @@ COUNTING_FLAGS = [f"--set={key}={value}" for key, value in COUNTING.items()]
 
 _RAY = """
 import os, sys
-from qarena.cluster.process_reaper import swept_session
+from qarena.cluster.process_reaper import reaped_session
 from qarena.cluster.private_ray import start_ray
-with swept_session() as scratch:
+with reaped_session() as scratch:
     print(start_ray(scratch, int(sys.argv[1])), os.environ["RAY_AUTH_TOKEN"], scratch, flush=True)
     sys.stdin.read()
 os._exit(0)

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from qarena.cluster.doctor import check_machine, check_ray, check_redis, check_runs
-from qarena.cluster.node_check import Machine, Request, make_probe
+from qarena.cluster.doctor import check_node, check_ray, check_redis, check_runs
+from qarena.cluster.node_check import NodeInfo, make_probe
 from tests.redis_servers import RedisServer
 
 
@@ -29,8 +29,8 @@ def dead_address():
 
 @pytest.fixture
 def machine():
-    versions = make_probe(Request(ray=None, redis=None, password=None))()["versions"]
-    return Machine(name="a", cpus=4, versions=versions, free_memory=2**34, free_disk=2**34, redis_problem=None)
+    versions = make_probe(None, None)()["versions"]
+    return NodeInfo(name="a", cpus=4, versions=versions, free_memory=2**34, free_disk=2**34, redis_problem=None)
 
 
 def test_a_sound_machine_passes_and_keeps_no_trace(tmp_path):
@@ -72,18 +72,18 @@ def test_without_a_url_a_cluster_has_a_problem_and_a_laptop_at_most_a_warning(mo
 
 
 def test_nodes_are_compared_with_this_machine(machine):
-    assert verdicts(check_machine(machine)) == []
+    assert verdicts(check_node(machine)) == []
     machine.versions |= {"qarena": None, "numpy": "1.0"}
     machine.free_memory = machine.free_disk = 2**20
-    found = verdicts(check_machine(machine))
+    found = verdicts(check_node(machine))
     assert [verdict for verdict, _ in found] == ["problem", "warning", "warning", "warning"]
     for (_, message), part in zip(found, ["no qarena", "numpy 1.0", "memory", "disk"], strict=True):
         assert part in message
 
 
 def test_a_node_that_cannot_reach_redis_says_so(dead_address):
-    facts = make_probe(Request(ray=None, redis=dead_address, password=None))()
-    [(verdict, message)] = verdicts(check_machine(Machine(name="a", cpus=0, **facts)))
+    facts = make_probe(dead_address, None)()
+    [(verdict, message)] = verdicts(check_node(NodeInfo(name="a", cpus=0, **facts)))
     assert verdict == "problem" and "cannot reach Redis" in message
 
 
