@@ -1,18 +1,12 @@
 """Reads the text files that people bring, however they were saved."""
 
-import codecs
 from pathlib import Path
+
+import chardet
 
 from qarena.core.errors import InputError
 
-# UTF-32's marks begin as UTF-16's do, so they are tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def read_bytes(path: str | Path, limit_bytes: int) -> bytes:
@@ -31,20 +25,8 @@ def read_text(path: str | Path, limit_bytes: int) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or, failing those, Windows-1252."""
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError:
-        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
-    text = text.replace("\ufeff", "").removesuffix("\x1a")  # marks of files joined together; DOS's end of file
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:1024]
-    if head.count(0) > len(head) // 4:  # UTF-16 without a mark: Latin letters have a zero in every other byte
-        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    return "utf-8"
+    """Returns text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    text = data.decode(encoding or "cp1252", errors="replace")
+    # Files that were concatenated have byte order marks inside, and DOS ends a file with Ctrl-Z.
+    return text.replace("\ufeff", "").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
