@@ -42,9 +42,9 @@ class Run:
         return f"<qarena.Run {self.name}>"
 
     def _repr_html_(self) -> str:
-        from qarena.render.pages import notebook_html
+        from qarena.render.pages import RunReport, notebook_html
 
-        return notebook_html(self.status(), self.metrics() if self.folder else [])
+        return notebook_html(RunReport(self.name, self.status(), self.metrics() if self.folder else []))
 
     def status(self) -> RunStatus:
         with self._located() as location:

@@ -7,8 +7,8 @@ from rich.text import Text
 
 from qarena.games.rules import Rules
 from qarena.learning.agent import Answer
-from qarena.render.answers import RESULTS, show_value
-from qarena.render.boards import Cell, move_cells
+from qarena.render.answers import RESULTS, MoveView, show_value
+from qarena.render.boards import Cell
 
 _STYLES = {"X": "bold red", "O": "bold yellow", "#": "dim", "$": "yellow", "*": "green", ".": "cyan"}
 _BEST = "bold green"
@@ -16,20 +16,22 @@ _LARGEST_RULED_BOARD = 12
 
 
 def draw_answer(rules: Rules, answer: Answer) -> RenderableType:
-    """The board, and beside it the moves from best to worst."""
+    """Draws the board with each move's value in the cell that it fills, and beside it the moves from best to worst."""
+    moves, result = answer.view(rules).moves, str(answer.result)
+    hints = {
+        move.cell: Text(show_value(move.q), _BEST if move is moves[0] else "dim")
+        for move in reversed(moves)
+        if move.cell
+    }
     layout = Table.grid(padding=(0, 3))
-    if answer.terminal:
-        result = str(answer.result)
-        layout.add_row(draw_board(answer.grid), Text(RESULTS.get(result, result)))
-    else:
-        layout.add_row(draw_board(answer.grid, _hints(rules, answer)), _moves(answer))
+    layout.add_row(draw_board(answer.grid, hints), _move_table(moves) if moves else Text(RESULTS.get(result, result)))
     return Group(Text(answer.position if "\n" not in answer.position else "", style="bold"), layout)
 
 
 def draw_board(grid: list[list[str]], hints: dict[Cell, Text] | None = None) -> RenderableType:
     """`hints` are written into empty cells, by row and column."""
     columns = max(map(len, grid))
-    if columns > _LARGEST_RULED_BOARD or any("#" in row for row in grid):  # walls draw their own lines
+    if columns > _LARGEST_RULED_BOARD or any("#" in row for row in grid):  # A board with walls needs no grid lines.
         lines = [Text.assemble(*((label or " ", _STYLES.get(label, "")) for label in row)) for row in grid]
         return Text("\n", no_wrap=True).join(lines)
     cells = [
@@ -45,18 +47,7 @@ def draw_board(grid: list[list[str]], hints: dict[Cell, Text] | None = None) -> 
     return board
 
 
-def _hints(rules: Rules, answer: Answer) -> dict[Cell, Text]:
-    """In a game of placing marks, each move's value goes into the cell that it fills."""
-    cells = move_cells(rules, rules.parse(answer.position))
-    return {
-        cells[move.action]: Text(show_value(move.q), _BEST if move.action == answer.best else "dim")
-        for move in sorted(answer.actions, key=lambda move: move.q)
-        if move.action in cells
-    }
-
-
-def _moves(answer: Answer) -> Table:
-    moves = sorted(answer.actions, key=lambda move: (move.action != answer.best, -move.q))
+def _move_table(moves: list[MoveView]) -> Table:
     counted, rewarded = moves[0].visits is not None, any(move.reward for move in moves)
     table = Table(box=None, header_style="dim", pad_edge=False)
     table.add_column("move", overflow="fold")
@@ -64,7 +55,7 @@ def _moves(answer: Answer) -> Table:
         table.add_column(title, justify="right", no_wrap=True)
     table.add_column()
     for move in moves:
-        best = move.action == answer.best
+        best = move is moves[0]
         figures = [show_value(move.q), *[f"{move.reward:,g}"] * rewarded, *[f"{move.visits or 0:,}"] * counted]
         table.add_row(Text(move.action), *figures, "best" * best, style=_BEST if best else "")
     return table

@@ -14,7 +14,6 @@ from qarena.core.random import Random
 from qarena.games.contract import State
 from qarena.games.notation import quoted
 from qarena.games.rules import Rules
-from qarena.render.boards import move_cells
 
 _HELP = "Type a move, or hint, undo or quit."
 _DELAY_SECONDS = 0.5
@@ -123,7 +122,7 @@ def _mistake(rules: Rules, state: State, typed: str) -> str:
 
 def _with_move_names(rules: Rules, state: State) -> RenderableType:
     """Each move's name stands in the cell that it fills. Moves without a cell are listed below."""
-    cells = move_cells(rules, state) if rules.facts.players == 2 else {}
+    cells = rules.move_cells(state) if rules.facts.players == 2 else {}
     board = draw_board(rules.game.grid(state), {cell: Text(name, "dim") for name, cell in cells.items()})
     others = [name for name in rules.moves(state) if name not in cells]
     return Group(board, Text(f"Moves: {', '.join(others)}", "dim")) if others else board

@@ -49,6 +49,19 @@ class Rules:
         """The legal actions by name."""
         return {self.game.name_action(state, action): action for action in self.legal(state)}
 
+    def move_cells(self, state: State) -> dict[str, tuple[int, int]]:
+        """The row and column that each move fills, if it fills one: where a mark is placed or a box is pushed."""
+        if (is_piece := self.definition.placed_pieces(self.facts.players)) is None:
+            return {}
+
+        def pieces(state: State) -> set[tuple[int, int]]:
+            grid = self.game.grid(state)
+            return {(y, x) for y, row in enumerate(grid) for x, label in enumerate(row) if is_piece(label)}
+
+        before = pieces(state)
+        filled = {name: pieces(self.play(state, action)[0]) - before for name, action in self.moves(state).items()}
+        return {name: cells.pop() for name, cells in filled.items() if len(cells) == 1}
+
     def parse(self, position: str) -> State:
         if not isinstance(position, str):
             raise InputError(f"a position is text, not {type(position).__name__}")

@@ -16,7 +16,7 @@ from qarena.games.notation import quoted
 from qarena.games.rules import Rules
 from qarena.learning.search.searcher import Searcher, check_depth
 from qarena.learning.task import Task
-from qarena.render.answers import answer_html
+from qarena.render.answers import AnswerView, MoveView, answer_html
 from qarena.render.boards import standalone
 
 
@@ -47,8 +47,17 @@ class Answer:
         actions = [dict(vars(action)) for action in self.actions]
         return {"position": self.position, "terminal": self.terminal, **verdict, "actions": actions}
 
+    def view(self, rules: Rules) -> AnswerView:
+        """The plain data from which a page or a terminal draws this answer."""
+        cells, dead_end = rules.move_cells(rules.parse(self.position)), rules.definition.dead_end_value
+        moves = [
+            MoveView(move.action, move.q, move.visits, move.reward, cells.get(move.action), move.q <= dead_end)
+            for move in sorted(self.actions, key=lambda move: (move.action != self.best, -move.q))
+        ]
+        return AnswerView(rules.facts.name, rules.facts.players == 1, self.grid, moves, self.result)
+
     def _repr_html_(self) -> str | None:
-        return standalone(answer_html(self._rules, self)) if self._rules else None
+        return standalone(answer_html(self.view(self._rules))) if self._rules else None
 
 
 class Agent:

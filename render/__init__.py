@@ -1,1 +1,1 @@
-"""Runs as HTML, for the dashboard, reports and notebooks alike."""
+"""All HTML and SVG: boards, charts and pages, for the dashboard, reports and notebooks. It draws plain data."""

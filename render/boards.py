@@ -1,26 +1,22 @@
-"""Boards as HTML, for notebooks and pages. A board is a table, so it can still be read where styles are stripped."""
+"""Draws boards as HTML. A board is a table, so it can still be read where styles are stripped."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
 from html import escape
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from qarena.games.rules import Rules
 
 Cell = tuple[int, int]
 Grid = Sequence[Sequence[str]]
 
 
 @cache
-def board_styles() -> str:
-    return files("qarena.render").joinpath("templates/boards.css").read_text(encoding="utf-8")
+def stylesheet(name: str) -> str:
+    return files("qarena.render").joinpath(f"templates/{name}.css").read_text(encoding="utf-8")
 
 
 def standalone(markup: str) -> str:
-    """`markup` with its styles, as a notebook needs it."""
-    return f"<style>{board_styles()}</style>{markup}"
+    """Adds the styles of boards to `markup`, because a notebook has no stylesheet of ours."""
+    return f"<style>{stylesheet('boards')}</style>{markup}"
 
 
 def board_html(game: str, grid: Grid, inserts: Mapping[Cell, str] = {}) -> str:
@@ -37,18 +33,8 @@ def board_html(game: str, grid: Grid, inserts: Mapping[Cell, str] = {}) -> str:
     )
 
 
-def move_cells(rules: "Rules", state: Any) -> dict[str, Cell]:
-    """For each move that puts a piece on one cell, that cell: where a mark is placed, or a box is pushed to."""
-    if (is_piece := rules.definition.placed_pieces(rules.facts.players)) is None:
-        return {}
-
-    def pieces(state: Any) -> set[Cell]:
-        labels = [((y, x), label) for y, row in enumerate(rules.game.grid(state)) for x, label in enumerate(row)]
-        return {cell for cell, label in labels if is_piece(label)}
-
-    before = pieces(state)
-    filled = {name: pieces(rules.play(state, action)[0]) - before for name, action in rules.moves(state).items()}
-    return {name: cells.pop() for name, cells in filled.items() if len(cells) == 1}
+def level_html(game: str, title: str, grid: Grid) -> str:
+    return standalone(f"<p>{escape(title)}</p>{board_html(game, grid)}")
 
 
 def _cell(label: str, insert: str) -> str:

@@ -1,9 +1,9 @@
-"""Charts as inline SVG. Pygal draws them; colours and type come from the page's styles."""
+"""Draws charts as inline SVG with Pygal. Colours and type come from the page's styles."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 from xml.etree.ElementTree import tostring
 
 import pygal
@@ -11,16 +11,23 @@ from markupsafe import Markup
 from pygal.etree import etree
 from pygal.style import Style
 
-from qarena.actors.status import Rating
 from qarena.render.history import Axis, Point
 from qarena.render.numbers import short
 
 COLOURS = 8
-"""How many the styles define."""
+"""The number of curve colours that the stylesheet defines."""
 _MOST_MARKED_POINTS = 24
 _MOST_RATINGS = 12
 
-etree.to_etree()  # else pygal builds another kind of tree wherever lxml is installed
+etree.to_etree()  # Otherwise Pygal builds another kind of tree wherever lxml is installed.
+
+
+class PlayerRating(Protocol):
+    name: str
+    checkpoint: int | None
+    rating: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,7 @@ class Curve:
 
 
 def curves_svg(title: str, curves: Sequence[Curve], axis: Axis, *, from_zero: bool = False) -> Markup:
-    """Intervals are bands. Pointing at a curve shows its figures. Empty if there is nothing to draw."""
+    """Draws curves with their intervals as bands. The result is empty if there are no points."""
     points = [point for curve in curves for point in curve.points]
     if not points:
         return Markup()
@@ -39,7 +46,7 @@ def curves_svg(title: str, curves: Sequence[Curve], axis: Axis, *, from_zero: bo
     size, unit = _unit(axis, end)
     heights = [height for point in points for height in point.interval or [point.y]]
     low, high = 0 if from_zero else min(heights), max(heights)
-    span = (low, max(high, low + (abs(low) / 20 or 1)))  # a flat curve stays flat, and its labels differ
+    span = (low, max(high, low + (abs(low) / 20 or 1)))  # A flat curve needs a range too.
     chart = _chart(x_title=unit, xrange=(0, end / size), range=span)
     chart.x_labels, chart.y_labels = _ticks(0, end / size), _ticks(*span)
     classes = []
@@ -62,12 +69,12 @@ def curves_svg(title: str, curves: Sequence[Curve], axis: Axis, *, from_zero: bo
     return _inline(chart, title, classes)
 
 
-def ratings_svg(ratings: Sequence[Rating], champion: int | None, colour: int = 0) -> Markup:
-    """A row for each player, the strongest on top: its rating, and a line over its interval."""
+def ratings_svg(ratings: Sequence[PlayerRating], champion: int | None, colour: int = 0) -> Markup:
+    """Draws a row for each player, the strongest on top, with its rating and a line over its interval."""
     if not ratings:
         return Markup()
-    standing = sorted(ratings, key=lambda one: (one.checkpoint in (None, champion), one.checkpoint or 0))
-    rows = sorted(standing[-_MOST_RATINGS:], key=lambda one: one.rating)
+    by_priority = sorted(ratings, key=lambda one: (one.checkpoint in (None, champion), one.checkpoint or 0))
+    rows = sorted(by_priority[-_MOST_RATINGS:], key=lambda one: one.rating)
     names = [_player(one, champion) for one in rows]
     labels = [{"value": row, "label": name} for row, name in enumerate(names)]
     low, high = min(one.low for one in rows), max(one.high for one in rows)
@@ -82,7 +89,7 @@ def ratings_svg(ratings: Sequence[Rating], champion: int | None, colour: int = 0
     return _inline(chart, "Ratings with 95% intervals", classes)
 
 
-def _player(rating: Rating, champion: int | None) -> str:
+def _player(rating: PlayerRating, champion: int | None) -> str:
     if rating.checkpoint is None:
         return rating.name
     return f"{'★ ' * (rating.checkpoint == champion)}@{rating.checkpoint}"
@@ -95,7 +102,7 @@ def _unit(axis: Axis, end: float) -> tuple[int, str]:
 
 
 def _ticks(low: float, high: float) -> list[float]:
-    """Multiples of 1, 2 or 5 times a power of ten. Pygal's own go up in eights."""
+    """Ticks are multiples of 1, 2 or 5 times a power of ten, because Pygal's own go up in eights."""
     power = 10 ** math.floor(math.log10((high - low) / 6))
     step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 6)
     return [step * count for count in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
@@ -126,12 +133,12 @@ def _chart(**options: Any) -> Any:
 
 
 def _inline(chart: Any, title: str, classes: Sequence[str]) -> Markup:
-    """Without pygal's script and random id, so that equal data gives equal text. `classes` has one for each series."""
+    """Removes Pygal's script and random id, so that equal data gives equal text, and gives each series its class."""
     root = chart.render_tree()
     for parent in list(root.iter()):
         for child in list(parent):
             if child.tag == "desc" and child.get("class") == "label":
-                child.tag, child.attrib = "title", {}  # which browsers show as a tooltip
+                child.tag, child.attrib = "title", {}  # Browsers show this as a tooltip.
             elif child.tag in ("defs", "desc", "title") or not isinstance(child.tag, str):
                 parent.remove(child)
         if "series" in (names := parent.get("class", "").split()):

@@ -1,16 +1,15 @@
-"""Runs side by side: a table and charts for each game. One run alone is the same page."""
+"""Makes the pages about runs. A comparison has a table and charts for each game, and may be of a single run."""
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cache
-from importlib.resources import files
-from typing import Any
+from typing import Any, Protocol
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from qarena.actors.status import RunStatus, TaskStatus
 from qarena.render.charts import COLOURS, Curve, curves_svg, ratings_svg
 from qarena.render.history import Axis, History, Line
 from qarena.render.numbers import duration, short
@@ -18,15 +17,21 @@ from qarena.render.numbers import duration, short
 Settings = Mapping[str, Any]
 
 
+class StatusView(Protocol):
+    """A run's status. The templates read its other fields, and those of its tasks, by name."""
+
+    tasks: dict[str, Any]
+
+
 @dataclass(frozen=True)
 class RunReport:
     """What is shown of one run."""
 
     name: str
-    status: RunStatus
+    status: StatusView
     metrics: Sequence[Line]
     settings: Mapping[str, Settings] = field(default_factory=dict)
-    """By game."""
+    """The settings of each game."""
 
 
 @dataclass(frozen=True)
@@ -34,18 +39,18 @@ class Chart:
     title: str
     note: str
     svg: Markup
-    """Empty while there is nothing to draw."""
+    """It is empty while there is nothing to draw."""
 
 
 class Comparison:
     """One game, in those of the runs that trained it. A run keeps its colour from game to game."""
 
-    def __init__(self, game: str, subjects: Sequence[RunReport]) -> None:
+    def __init__(self, game: str, reports: Sequence[RunReport]) -> None:
         self.game = game
-        self.entries = [(at % COLOURS, one) for at, one in enumerate(subjects) if game in one.status.tasks]
+        self.entries = [(at % COLOURS, one) for at, one in enumerate(reports) if game in one.status.tasks]
 
-    def task(self, subject: RunReport) -> TaskStatus:
-        return subject.status.tasks[self.game]
+    def task(self, report: RunReport) -> Any:
+        return report.status.tasks[self.game]
 
     def learning(self, axis: Axis = "seconds") -> Chart:
         histories = self._histories(axis)
@@ -62,20 +67,20 @@ class Comparison:
         return Chart("Episode length", "moves, in training", curves_svg("Episode length", curves, "episodes"))
 
     def ratings(self) -> list[Chart]:
-        """One for each run that has any. Each run has a ladder of its own."""
+        """Each run gets a chart of its own, because ratings from different ladders cannot be compared."""
         return [
             Chart(
-                f"Ratings of {subject.name}" if len(self.entries) > 1 else "Ratings",
+                f"Ratings of {report.name}" if len(self.entries) > 1 else "Ratings",
                 "95% intervals; ★ champion",
                 ratings_svg(task.ratings, task.champion, colour),
             )
-            for colour, subject in self.entries
-            if (task := self.task(subject)).ratings
+            for colour, report in self.entries
+            if (task := self.task(report)).ratings
         ]
 
     def differences(self) -> dict[str, list[str]]:
         """The settings on which the runs disagree, with each run's value."""
-        settings = [subject.settings.get(self.game, {}) for _, subject in self.entries]
+        settings = [report.settings.get(self.game, {}) for _, report in self.entries]
         names = dict.fromkeys(name for some in settings for name in some)
         shown = {name: [show_setting(some.get(name)) for some in settings] for name in names}
         return {name: values for name, values in shown.items() if len(set(values)) > 1}
@@ -84,32 +89,35 @@ class Comparison:
         return [(one.name, colour, History(one.metrics, self.game, axis)) for colour, one in self.entries]
 
 
-def compare(subjects: Sequence[RunReport]) -> list[Comparison]:
+def compare(reports: Sequence[RunReport]) -> list[Comparison]:
     """The games that most runs share come first."""
-    games = dict.fromkeys(game for subject in subjects for game in subject.status.tasks)
-    return sorted((Comparison(game, subjects) for game in games), key=lambda comparison: -len(comparison.entries))
+    games = dict.fromkeys(game for report in reports for game in report.status.tasks)
+    return sorted((Comparison(game, reports) for game in games), key=lambda comparison: -len(comparison.entries))
 
 
 def show_setting(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
 
 
-@cache
-def run_styles() -> str:
-    return files("qarena.render").joinpath("templates/runs.css").read_text(encoding="utf-8")
+def page_html(template: str, **values: Any) -> str:
+    """Fills in a template. The values are escaped, unless they are `Markup`."""
+    return _templates().get_template(template).render(**values)
+
+
+def report_html(reports: Sequence[RunReport]) -> str:
+    """Returns one page that compares runs, with its styles and charts inside it and no script."""
+    return page_html("report.html", reports=reports, comparisons=compare(reports), written=datetime.now(UTC))
+
+
+def notebook_html(report: RunReport) -> str:
+    return page_html("notebook.html", comparisons=compare([report]))
 
 
 @cache
-def templates(*packages: str) -> Environment:
-    """This package's templates and those of `packages`. Whatever they are given is escaped, unless it is `Markup`."""
-    loader = ChoiceLoader([PackageLoader(package) for package in ("qarena.render", *packages)])
+def _templates() -> Environment:
+    loader = PackageLoader("qarena.render")
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters.update(short=short, duration=duration, setting=show_setting, thousands="{:,}".format)
     return environment
-
-
-def notebook_html(status: RunStatus, metrics: Sequence[Line]) -> str:
-    comparisons = compare([RunReport(status.run, status, metrics)])
-    return templates().get_template("notebook.html").render(comparisons=comparisons, styles=Markup(run_styles()))

@@ -1,4 +1,4 @@
-"""The pages. The server draws everything; static/*.js only fetches pieces and puts them in place."""
+"""The routes of the pages. The server draws everything, and static/*.js only fetches pieces and puts them in place."""
 
 import secrets
 from typing import Annotated, Any
@@ -14,10 +14,9 @@ from qarena.games.notation import START_WORDS
 from qarena.games.rules import Rules
 from qarena.inference.table_reader import TableSource
 from qarena.render.answers import answer_html
-from qarena.render.boards import board_styles
-from qarena.render.pages import Comparison, compare, run_styles, templates
+from qarena.render.boards import stylesheet
+from qarena.render.pages import Comparison, compare, page_html, report_html
 from qarena.web import limits
-from qarena.web.report import report_html
 from qarena.web.routes import Depth
 from qarena.web.run_catalog import RunCatalog, game_named
 from qarena.web.tables import Tables
@@ -26,7 +25,7 @@ _LISTED_LEVELS = 500
 
 
 def render(template: str, status_code: int = 200, /, **values: Any) -> HTMLResponse:
-    return HTMLResponse(templates("qarena.web").get_template(template).render(**values), status_code)
+    return HTMLResponse(page_html(template, **values), status_code)
 
 
 def dashboard_routes(catalog: RunCatalog, tables: Tables) -> APIRouter:
@@ -41,13 +40,12 @@ def dashboard_routes(catalog: RunCatalog, tables: Tables) -> APIRouter:
     def comparison(run: Annotated[list[str], Query()] = [], download: bool = False) -> Response:  # noqa: B006
         if not 1 <= len(run) <= limits.COMPARED_RUNS:
             raise InputError(f"tick from 1 to {limits.COMPARED_RUNS} runs to compare")
-        subjects = [catalog.subject(name) for name in dict.fromkeys(run)]
+        reports = [catalog.report(name) for name in dict.fromkeys(run)]
         if download:
             return HTMLResponse(
-                report_html(subjects), headers={"Content-Disposition": "attachment; filename=report.html"}
+                report_html(reports), headers={"Content-Disposition": "attachment; filename=report.html"}
             )
-        live = any(subject.status.active for subject in subjects)
-        return render("compare.html", subjects=subjects, comparisons=compare(subjects), live=live)
+        return render("compare.html", reports=reports, comparisons=compare(reports))
 
     @router.get("/runs/{run}")
     def first_game(run: str) -> Response:
@@ -56,10 +54,10 @@ def dashboard_routes(catalog: RunCatalog, tables: Tables) -> APIRouter:
 
     @router.get("/runs/{run}/{game}")
     def task(run: str, game: str) -> Response:
-        subject = catalog.subject(run)
-        game = game_named(game, run, list(subject.status.tasks))
+        report = catalog.report(run)
+        game = game_named(game, run, list(report.status.tasks))
         bounds = {"most_depth": limits.DEPTH, "most_workers": MAX_WORKERS}
-        return render("task.html", subject=subject, game=game, charts=Comparison(game, [subject]), **bounds)
+        return render("task.html", report=report, game=game, charts=Comparison(game, [report]), **bounds)
 
     @router.get("/runs/{run}/{game}/board")
     async def board(run: str, game: str, position: str = "", move: str | None = None, depth: Depth = 1) -> Any:
@@ -73,7 +71,7 @@ def dashboard_routes(catalog: RunCatalog, tables: Tables) -> APIRouter:
                 "position": reached,
                 "reward": reward,
                 "best": answer.best,
-                "html": answer_html(rules, answer, playable=True),
+                "html": answer_html(answer.view(rules), playable=True),
                 "players": rules.facts.players,
                 "levels": [[level.number, level.title] for level in levels] if move is None else [],
             }
@@ -82,7 +80,7 @@ def dashboard_routes(catalog: RunCatalog, tables: Tables) -> APIRouter:
 
     @router.get("/drawing.css")
     def styles() -> Response:
-        return Response(board_styles() + run_styles(), media_type="text/css")
+        return Response("".join(map(stylesheet, ("boards", "runs", "page"))), media_type="text/css")
 
     return router
 

@@ -85,9 +85,9 @@ class RunCatalog:
                     _log.warning("%s", error)
         return found
 
-    def subject(self, name: str) -> RunReport:
+    def report(self, name: str) -> RunReport:
         with self._reading(name) as location:
-            return read_subject(location)
+            return read_report(location)
 
     def _folder(self, name: str) -> RunFolder | None:
         try:
@@ -113,7 +113,7 @@ def game_named(typed: str, run: str, games: Sequence[str]) -> str:
     return name
 
 
-def read_subject(location: Location) -> RunReport:
+def read_report(location: Location) -> RunReport:
     """Runs no game's code."""
     status, folder = read_status(location), location.folder
     settings = {game: _settings(location, game) for game in status.tasks}

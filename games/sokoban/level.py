@@ -4,13 +4,12 @@
 .  goal      *  box on a goal    +  player on a goal
 """
 
-import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qarena.core.errors import InputError
-from qarena.render.boards import board_html, standalone
+from qarena.render.boards import level_html
 
 MAX_SIDE = 150
 
@@ -43,8 +42,7 @@ class Level:
         return "|".join(self.rows)
 
     def _repr_html_(self) -> str:
-        board = board_html("sokoban", [[symbol.strip() for symbol in row] for row in self.rows])
-        return standalone(f"<p>{html.escape(self.title)}</p>{board}")
+        return level_html("sokoban", self.title, [[symbol.strip() for symbol in row] for row in self.rows])
 
     def to_json(self) -> dict[str, object]:
         return {"level": self.number, "title": self.title, "rows": list(self.rows)}

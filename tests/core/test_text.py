@@ -43,7 +43,7 @@ def test_a_file_that_cannot_be_read_is_bad_input(path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize(
-    "text", ["4", "é", "X·O······", "€5 “q”", "a+AGE-b ~{ab~}", "\x1b[0mé", "x = 1\n" * 50_000 + "é"], ids=len
+    "text", ["4", "é", "X·O······", "€5 “q”", "a+AGE-b ~{ab~}", "\x1b[0mé", "x = 1\n" * 50_000 + "é\n"], ids=len
 )
 def test_text_with_little_evidence_of_its_encoding_is_not_misread(text, encoding):
     assert decode(text.encode(encoding)) == text

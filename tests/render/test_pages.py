@@ -14,8 +14,8 @@ from qarena.games.registry import make
 from qarena.games.rules import Rules
 from qarena.games.sokoban.rules import LOST
 from qarena.learning.agent import ActionValue, Answer
-from qarena.render.answers import answer_html
-from qarena.render.boards import board_html, move_cells
+from qarena.render.answers import AnswerView, MoveView, answer_html
+from qarena.render.boards import board_html
 from qarena.render.charts import Curve, curves_svg
 from qarena.render.history import History, Point
 from qarena.web.dashboard import reach
@@ -33,13 +33,13 @@ from tests.web.conftest import MARKUP
 )
 def test_a_move_is_marked_on_the_cell_that_it_fills(game, position, cells):
     rules = Rules(make(game))
-    assert move_cells(rules, rules.parse(position)) == cells
+    assert rules.move_cells(rules.parse(position)) == cells
 
 
 def test_a_push_into_a_dead_end_is_called_lost():
     rules, position = Rules(make("sokoban")), "######|#    #|# $ .#|#@   #|######"
     moves = [ActionValue("uR", -2.0, 0, -1, ""), ActionValue("rU", LOST - 1, 0, -1, "")]
-    page = answer_html(rules, Answer(position, False, rules.game.grid(rules.parse(position)), moves, -2, "uR"))
+    page = answer_html(Answer(position, False, rules.game.grid(rules.parse(position)), moves, -2, "uR").view(rules))
     assert re.findall("<i>(.*?)</i>", page) == ["lost", "-2"]
 
 
@@ -54,11 +54,11 @@ def test_chance_replies_to_a_move_on_the_board():
 
 
 def test_the_labels_of_a_game_stay_text():
-    rules, move = Rules(make("tictactoe")), ActionValue(MARKUP, 1, 1, 0, "")
+    move = MoveView(MARKUP, 1, 1, 0, (0, 0))
     pages = [
         board_html(MARKUP, [[MARKUP]]),
-        answer_html(rules, Answer("start", True, [[""]], result=MARKUP)),
-        *(answer_html(rules, Answer("start", False, [[""]], [move], 1, MARKUP), playable=on) for on in (True, False)),
+        answer_html(AnswerView("nim", False, [[""]], [], MARKUP)),
+        *(answer_html(AnswerView("nim", False, [[""]], [move]), playable=on) for on in (True, False)),
     ]
     for page in map(fromstring, pages):
         assert MARKUP in page.itertext()
