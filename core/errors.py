@@ -9,7 +9,7 @@ class QarenaError(Exception):
 
 
 class InputError(QarenaError, ValueError):
-    """The user's input is wrong; the message names the cause and the mend. The command line exits with 2."""
+    """The user's input is wrong; the message names the cause and the fix. The command line exits with 2."""
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:

@@ -60,6 +60,6 @@ def seeded(*seeds: int) -> Random:
     start = 0
     for seed in seeds:
         start = mix(start ^ seed)
-    counter = np.zeros(16, np.int64)  # a cache line to itself: threads that share one slow each other down
+    counter = np.zeros(16, np.int64)  # It fills a cache line, which prevents false sharing between threads.
     counter[0] = start >> 2
     return Random(counter)

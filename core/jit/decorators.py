@@ -1,4 +1,4 @@
-"""The three roads into compiled code.
+"""The three decorators that make code compile.
 
 `@kernel`    an entry point, called from Python: compiled for each game on first use, cached on disk, free of the GIL.
 `@inline`    a helper for kernels. Called from Python it is an ordinary function.
@@ -19,15 +19,13 @@ from numba.core import types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, register_jitable
 
-from qarena.core.jit.cache import KernelCache, watch_class
+from qarena.core.jit.cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 
-_OPTIONS = {
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-}  # nothing calls them from C, and it is a sixth of the wait
+# Nothing calls these functions from C, and the wrapper for that takes a sixth of the time to compile.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _methods: dict[tuple[type, str], Callable[..., Any]] = {}
 _names: Counter[str] = Counter()
 
@@ -44,27 +42,26 @@ def inline(function: F) -> F:
 
 def compiled(cls: type[T]) -> type[T]:
     """A method is compiled only when a kernel calls it, so methods that handle text can stand beside the others."""
-    watch_class(cls)
     # Numba tells tuples apart by name and fields, so a game that was edited and loaded again needs a new name.
     if namesakes := _names[cls.__qualname__]:
         cls.__name__ += f"_{namesakes}"
     _names[cls.__qualname__] += 1
-    for name, method in vars(cls).items():
-        if inspect.isfunction(method) and not name.startswith("_"):
+    for name, method in inspect.getmembers(cls, inspect.isfunction):
+        if not name.startswith("_"):
             _methods[cls, name] = _callable_in_kernels(method)
     return cls
 
 
 @cache
 def _callable_in_kernels(method: Callable[..., Any]) -> Callable[..., Any]:
-    """Registers a method once, however many classes share it, and lowers a bound call of it to a plain one."""
+    """Registers a method once, however many classes share it, and lowers a bound call of it to a function call."""
 
     @lower_builtin((_Methods, method), types.BaseNamedTuple, types.VarArg(types.Any))
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         function = context.typing_context.resolve_value_type(method)
         call = context.get_function(function, function.get_call_type(context.typing_context, signature.args, {}))
         context.add_linking_libs(getattr(call, "libs", ()))
-        if len(args) < len(signature.args):  # Numba takes a tuple without fields for no receiver at all
+        if len(args) < len(signature.args):  # Numba takes a tuple without fields for no receiver at all.
             args = (context.get_constant_null(signature.args[0]), *args)
         return call(builder, args)
 
@@ -87,7 +84,7 @@ class _Methods(AttributeTemplate):
 
             def generic(self, args: Any, keywords: Any) -> Any:
                 function = self.context.resolve_value_type(method)
-                plain = (receiver, *map(types.unliteral, args))
-                return function.get_call_type(self.context, plain, keywords).as_method()
+                kinds = (receiver, *map(types.unliteral, args))
+                return function.get_call_type(self.context, kinds, keywords).as_method()
 
         return types.BoundFunction(Call, receiver)

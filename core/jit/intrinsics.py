@@ -1,7 +1,7 @@
 """What kernels need from the processor and Numba does not offer. These exist in compiled code only.
 
-All of it is portable LLVM, here and in `vectors.py`: where a processor has no wide registers or no prefetch, LLVM falls
-back to plain code. None of it checks bounds, and offsets count items of a flat array.
+All of it is portable LLVM, here and in `simd.py`: where a processor has no wide registers or no prefetch, LLVM falls
+back to scalar code. None of it checks bounds, and offsets count items of a flat array.
 """
 
 from typing import Any
@@ -14,7 +14,7 @@ I32, I64 = ir.IntType(32), ir.IntType(64)
 
 
 def emit_address(context: Any, builder: Any, signature: Any, args: Any, item: Any = None, array: int = 0) -> Any:
-    """Of an item of argument `array`, whose offset is the next argument; as a pointer to `item` if one is given."""
+    """The address in argument `array` at the offset in the next argument, cast to a pointer to `item` if given."""
     data = context.make_array(signature.args[array])(context, builder, args[array]).data
     pointer = builder.gep(data, [args[array + 1]])
     return pointer if item is None else builder.bitcast(pointer, item.as_pointer())
@@ -27,7 +27,8 @@ def emit_call(builder: Any, name: str, result: Any, *args: Any) -> Any:
 
 def emit_prefetch(builder: Any, address: Any, to_write: bool = False) -> None:
     byte = builder.bitcast(address, ir.IntType(8).as_pointer())
-    emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, I32(int(to_write)), I32(3), I32(1))  # soon, as data
+    all_caches, as_data = I32(3), I32(1)
+    emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, I32(int(to_write)), all_caches, as_data)
 
 
 @intrinsic

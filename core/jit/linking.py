@@ -20,7 +20,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"nopython": True, "error_model": "numpy", "_nrt": False, "forceinline": False}
 _NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _dispatchers: list[CPUDispatcher] = []
-"""Numba holds them only weakly."""
+"""This keeps the dispatchers alive, because Numba holds only weak references to them."""
 
 
 def helper(function: F) -> F:
@@ -32,8 +32,8 @@ def helper(function: F) -> F:
 
 class _Dispatcher(CPUDispatcher):
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        plain = (types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind) for kind in arguments)
-        return super().get_call_template(tuple(plain), keywords)
+        widened = (types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind) for kind in arguments)
+        return super().get_call_template(tuple(widened), keywords)
 
 
 class _Compiler(Compiler):

@@ -15,7 +15,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from qarena.core.jit.intrinsics import I32, I64, emit_address, emit_call, emit_prefetch
 
 BLOCK = 8
-"""Items to a register. Some processors have wider ones, but lower their clock to use them."""
+"""The number of items in a register. Some processors have wider ones, but lower their clock to use them."""
 
 _INTS, _FLOATS, _RECORD = (
     ir.VectorType(*kind) for kind in ((I32, BLOCK), (ir.FloatType(), BLOCK), (ir.FloatType(), 4))
@@ -31,7 +31,7 @@ class Vector(types.Type):
 
 
 class Floats(types.Type):
-    """A block of float32 as one value. Arithmetic goes item by item, and a plain number stands for every item."""
+    """A block of float32 as one value. Arithmetic goes item by item, and a scalar stands for every item."""
 
     def __init__(self) -> None:
         super().__init__("Floats")
@@ -73,14 +73,14 @@ def _vector_arithmetic(operation: Callable[..., Any], instruction: str) -> None:
 def _float_arithmetic(operation: Callable[..., Any], instruction: str) -> None:
     type_callable(operation)(lambda _: lambda left, right: _floats if _floats in (left, right) else None)
 
-    def spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    def broadcast(context: Any, builder: Any, value: Any, kind: Any) -> Any:
         if kind == _floats:
             return value
         first = builder.insert_element(_FLOATS(None), context.cast(builder, value, kind, types.float32), I32(0))
         return _shuffle(builder, first, first, [0] * BLOCK)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sides = (spread(context, builder, *side) for side in zip(args, signature.args, strict=True))
+        sides = (broadcast(context, builder, *side) for side in zip(args, signature.args, strict=True))
         return getattr(builder, instruction)(*sides)
 
     for kinds in ((Floats, Floats), (Floats, types.Number), (types.Number, Floats)):
@@ -147,7 +147,7 @@ def zeros_in(typing: Any, block: Any) -> Any:
 
 @intrinsic
 def sum_of(typing: Any, block: Any) -> Any:
-    """Added in an order that is the same on every processor."""
+    """Adds the items in an order that is the same on every processor."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         total = args[0]
@@ -162,7 +162,7 @@ def _addresses(context: Any, builder: Any, signature: Any, args: Any, item: Any 
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     first = emit_address(context, builder, signature, args, array=1)
     for at in range(BLOCK):
-        # Marked atomic, it stays a plain load: LLVM would otherwise pick the offsets out of a register, slowly.
+        # Marked atomic, it stays a scalar load: LLVM would otherwise pick the offsets out of a register, slowly.
         offset = builder.load_atomic(builder.gep(first, [I64(at)]), "monotonic", 4)
         address = builder.gep(data, [builder.zext(offset, I64)])
         yield address if item is None else builder.bitcast(address, item.as_pointer())

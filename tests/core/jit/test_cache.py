@@ -1,22 +1,88 @@
+"""Each run is a process of its own, which calls one kernel for each way in which a value can be compiled in."""
+
+import json
 import os
 import subprocess
 import sys
 
-GAME = """
-from typing import NamedTuple
-from qarena.core.jit.decorators import compiled
-from prizes import prize
+import numba
+import pytest
 
-@compiled
-class Toy(NamedTuple):
-    def play(self):
-        return 10 * prize()
+from qarena.core.jit.decorators import kernel
+from qarena.core.jit.fingerprint import fingerprint
+
+GAMES = """
+import importlib
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import prizes
+from numba.extending import overload, overload_method
+from prizes import prize
+from qarena.core.jit.decorators import compiled, inline
+
+BESIDE = int(Path(__file__).with_name("prize.txt").read_text())
+TABLE = np.array([0] * 5000 + [BESIDE])
+VARIABLE = int(os.environ["PRIZE"])
+late = importlib.import_module("late").late
+
+def paying(amount):
+    return inline(lambda: amount)
+
+enclosed = paying(BESIDE)
+
+@inline
+def by_default(amount=BESIDE):
+    return amount
+
+@numba.njit
+def jitted():
+    return BESIDE
+
+def overloaded(): ...
+
+@overload(overloaded)
+def _():
+    return lambda: BESIDE
+
+@overload_method(numba.types.Integer, "prize_of")
+def _(number):
+    return lambda number: BESIDE
+
+def game(name, play):
+    methods = {"play": play, "show": lambda self: "text", "__module__": __name__}
+    globals()[name] = compiled(type(name, (NamedTuple("Base", []),), methods))
+    return globals()[name]()
+
+GAMES = [
+    game("literal", lambda self: 1 + 0),
+    game("data_file", lambda self: BESIDE),
+    game("array", lambda self: TABLE[5000]),
+    game("environment", lambda self: VARIABLE),
+    game("imported_helper", lambda self: prize()),
+    game("module_attribute", lambda self: prizes.AMOUNT),
+    game("imported_by_a_call", lambda self: late()),
+    game("closure", lambda self: enclosed()),
+    game("default_argument", lambda self: by_default()),
+    game("numba_function", lambda self: jitted()),
+    game("numba_overload", lambda self: overloaded()),
+    game("numba_method", lambda self: len(self).prize_of()),
+]
 """
 HELPER = """
 from qarena.core.jit.decorators import inline
 
+AMOUNT = 1
+
 @inline
 def prize():
+    return 1
+
+@inline
+def late():
     return 1
 """
 KERNEL = """
@@ -26,20 +92,60 @@ from qarena.core.jit.decorators import kernel
 def play(game):
     return game.play()
 """
-RUN = "from kernels import play; from toy import Toy; print(play(Toy()), 'cached' if play.stats.cache_hits else 'new')"
+RUN = """
+import json, games, kernels
+paid = {type(game).__name__: kernels.play(game) for game in games.GAMES}
+print(json.dumps([paid, len(kernels.play.stats.cache_hits)]))
+"""
 
 
-def test_a_kernel_is_loaded_from_disk_until_any_source_behind_it_changes(tmp_path):
-    def run(**files):
+@pytest.fixture
+def run(tmp_path):
+    def run(prize, games=GAMES):
+        """Returns what each game pays, and how many of the kernels came from the cache."""
+        helper = HELPER.replace("1", str(prize))
+        files = {
+            "games.py": games,
+            "prizes.py": helper,
+            "late.py": helper,
+            "kernels.py": KERNEL,
+            "prize.txt": str(prize),
+        }
         for name, text in files.items():
-            (tmp_path / f"{name}.py").write_text(text)
-        environment = os.environ | {"QARENA_CACHE": str(tmp_path / "cache")}
-        return subprocess.check_output([sys.executable, "-Bc", RUN], cwd=tmp_path, env=environment, text=True).strip()
+            (tmp_path / name).write_text(text)
+        environment = os.environ | {"QARENA_CACHE": str(tmp_path / "cache"), "PRIZE": str(prize)}
+        return json.loads(subprocess.check_output([sys.executable, "-Bc", RUN], cwd=tmp_path, env=environment))
 
-    assert run(toy=GAME, prizes=HELPER, kernels=KERNEL) == "10 new"
-    assert run() == "10 cached"
-    assert run(toy=GAME.replace("10", "20")) == "20 new"
-    assert run(prizes=HELPER.replace("1", "2")) == "40 new"
+    return run
+
+
+def test_a_kernel_is_loaded_from_disk_until_anything_that_it_compiles_in_changes(run, tmp_path):
+    first, cached = run(1)
+    assert (set(first.values()), cached) == ({1}, 0)
+    assert run(1, "# Neither of these edits is compiled.\n" + GAMES.replace('"text"', '"words"')) == [first, len(first)]
+    assert run(2, GAMES.replace("1 + 0", "1 + 1")) == [dict.fromkeys(first, 2), 0]
     for file in (tmp_path / "cache").rglob("*.nbc"):
         file.write_bytes(file.read_bytes()[:100])
-    assert run() == "40 new"
+    assert run(1) == [first, 0]
+
+
+AMOUNT = 1
+
+
+@kernel
+def amount():
+    return AMOUNT
+
+
+def test_a_compiler_setting_is_part_of_the_fingerprint(monkeypatch):
+    usual = fingerprint(amount, ())
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "elsewhere")
+    assert fingerprint(amount, ()) == usual
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
+    assert fingerprint(amount, ()) not in (usual, None)
+
+
+def test_a_kernel_is_not_shared_once_a_value_has_changed_within_the_process(monkeypatch):
+    assert fingerprint(amount, (numba.int64,))
+    monkeypatch.setitem(globals(), "AMOUNT", 2)
+    assert fingerprint(amount, (numba.int64,)) is None
