@@ -32,7 +32,7 @@ class Evaluation:
 
 
 def quick_games(task: Task) -> int:
-    """Enough for a point on a curve, in a fraction of a second."""
+    """Enough games for a point on a curve, in a fraction of a second."""
     return 200 if task.rules.facts.players == 2 or task.levels else 40
 
 
@@ -43,10 +43,10 @@ def evaluate(agent: Agent, games: int | None = None, depth: int = 1, seed: int =
         raise InputError("an evaluation needs at least one game")
     if agent.task.levels:
         return _on_levels(agent, games, depth, seed)
-    return (_alone if agent.rules.facts.players == 1 else _against_baselines)(agent, games or GAMES, depth, seed)
+    return (_solo if agent.rules.facts.players == 1 else _against_baselines)(agent, games or GAMES, depth, seed)
 
 
-def _alone(agent: Agent, games: int, depth: int, seed: int) -> Evaluation:
+def _solo(agent: Agent, games: int, depth: int, seed: int) -> Evaluation:
     rules, player, scores, ends = agent.rules, table_chooser(agent, depth), [], []
     for number in range(games):
         chance = seeded(seed, number)
@@ -87,7 +87,7 @@ def _on_levels(agent: Agent, games: int | None, depth: int, seed: int) -> Evalua
 
 
 def _against_baselines(agent: Agent, games: int, depth: int, seed: int) -> Evaluation:
-    """From the start, in each seat by turns. The baselines' own draws keep the games distinct."""
+    """Plays from the start, in each seat by turns. The baselines' random choices keep the games distinct."""
     rules, player = agent.rules, table_chooser(agent, depth)
     against: dict[str, dict[str, Any]] = {}
     for name, kind in BASELINES.items():
@@ -111,7 +111,7 @@ def mean_interval(values: list[Any]) -> list[float] | None:
 
 
 def _share_interval(successes: float, trials: int) -> list[float]:
-    """Wilson's, which stays honest at 0% and 100%."""
+    """The Wilson score interval, which keeps its width at 0% and 100%."""
     centre = successes + _Z95**2 / 2
     margin = _Z95 * math.sqrt(successes * (trials - successes) / trials + _Z95**2 / 4)
     return [max(0.0, (centre - margin) / (trials + _Z95**2)), min(1.0, (centre + margin) / (trials + _Z95**2))]

@@ -20,7 +20,7 @@ VERSION = 1
 MOST_RATED = 40
 """Beyond this many checkpoints, old neighbours of like strength are rated as one."""
 
-_DUEL_TRIALS, _SOLO_TRIALS = 100, 40
+_TWO_PLAYER_TRIALS, _SOLO_TRIALS = 100, 40
 _GATE_LEVELS = 200
 _EARLIER = 2
 _RESAMPLES = 400
@@ -31,7 +31,7 @@ Entrant = int | str
 
 
 class Ladder:
-    """Its `state` is plain JSON, and all that it needs to go on."""
+    """Its `state` is JSON, and holds all that it needs to go on."""
 
     def __init__(self, task: Task, seed: int, state: dict[str, Any] | None = None) -> None:
         state = state or {"version": VERSION, "champion": None, "results": [], "gates": [], "ratings": []}
@@ -64,32 +64,32 @@ class Ladder:
 
         `pause` is called between games. It may sleep, or raise, which leaves the ladder unfit for use.
         """
-        agent = open_agent(checkpoint)
-        meeting = _Meeting(Referee(self._rules, self._seed), checkpoint, by_table("", agent), self._results, pause)
+        agent, referee = open_agent(checkpoint), Referee(self._rules, self._seed)
+        games = _CheckpointGames(referee, checkpoint, by_table("", agent), self._results, pause)
         for name in BASELINES:
-            meeting.friendly(name, baseline(self._rules, name, agent))
+            games.play_rated(name, baseline(self._rules, name, agent))
         others = [number for number in earlier if number != self.champion]
         for number in sorted(others, key=lambda number: mix(mix(self._seed ^ checkpoint) ^ number))[:_EARLIER]:
-            meeting.friendly(number, by_table("", open_agent(number)))
+            games.play_rated(number, by_table("", open_agent(number)))
         if self.champion is None or self.champion not in earlier:
             self.champion = checkpoint
         else:
-            decision = meeting.challenge(self.champion, by_table("", open_agent(self.champion)))
+            decision = games.challenge(self.champion, by_table("", open_agent(self.champion)))
             self._gates.append({"checkpoint": checkpoint, "against": self.champion, **decision._asdict()})
             self.champion = checkpoint if decision.verdict == "passed" else self.champion
-        self._thin({self.champion, *earlier})
+        self._merge_neighbours({self.champion, *earlier})
         self._rate()
 
-    def _thin(self, spared: set[int]) -> None:
-        """Dropping a checkpoint's games would cut the chain that ties the newest to `random`, so they are passed on."""
+    def _merge_neighbours(self, spared: set[int]) -> None:
+        """A dropped checkpoint's games go to its neighbour, because they tie the newest ratings to `random`."""
         ratings = {row["checkpoint"]: row["rating"] for row in self._ratings if row["checkpoint"] is not None}
         neighbours = [pair for pair in pairwise(sorted(ratings)) if spared.isdisjoint(pair)]
         if len(ratings) < MOST_RATED or not neighbours:
             return
-        old, heir = min(neighbours, key=lambda pair: abs(ratings[pair[0]] - ratings[pair[1]]))
+        old, successor = min(neighbours, key=lambda pair: abs(ratings[pair[0]] - ratings[pair[1]]))
         for checkpoint, against in [key for key in self._results if old in key]:
             trials = self._results.pop((checkpoint, against))
-            key = heir if checkpoint == old else checkpoint, heir if against == old else against
+            key = successor if checkpoint == old else checkpoint, successor if against == old else against
             if key[0] != key[1]:
                 self._results.setdefault(key, Counter()).update(trials)
 
@@ -109,7 +109,7 @@ class Ladder:
         self._ratings = sorted(rows, key=lambda row: -row["rating"])
 
 
-class _Meeting:
+class _CheckpointGames:
     """One checkpoint's games. A trial is a pair of games, or in a solo game one seed or level that both play."""
 
     def __init__(
@@ -122,33 +122,33 @@ class _Meeting:
     ) -> None:
         self._referee, self._checkpoint, self._player = referee, checkpoint, player
         self._results, self._pause = results, pause
-        self._duel = referee.rules.facts.players == 2
+        self._two_players = referee.rules.facts.players == 2
         self._more_solved = 0
 
-    def friendly(self, entrant: Entrant, opponent: Player) -> None:
-        trials = self._referee.most_games(_DUEL_TRIALS if self._duel else _SOLO_TRIALS)
+    def play_rated(self, entrant: Entrant, opponent: Player) -> None:
+        trials = self._referee.most_games(_TWO_PLAYER_TRIALS if self._two_players else _SOLO_TRIALS)
         list(self._scores(entrant, opponent, trials))
 
     def challenge(self, champion: int, opponent: Player) -> sequential_test.Decision:
-        """Levels are no sample that more games could refine: there more levels solved win, then more done shorter."""
+        """Levels are not a random sample, so there is no test: more levels solved win, and then shorter solutions."""
         if not self._referee.rules.definition.has_levels:
             return sequential_test.decide(self._scores(champion, opponent, sequential_test.MOST_TRIALS))
         self._more_solved = 0
         scores = list(self._scores(champion, opponent, self._referee.most_games(_GATE_LEVELS)))
         mean = sum(scores) / len(scores)
-        return sequential_test.Decision(
-            "passed" if (self._more_solved, mean) > (0, sequential_test.EQUAL) else "failed", len(scores), mean
-        )
+        better = (self._more_solved, mean) > (0, sequential_test.EQUAL)
+        return sequential_test.Decision("passed" if better else "failed", len(scores), mean)
 
     def _scores(self, entrant: Entrant, opponent: Player, trials: int) -> Iterator[float]:
         referee, results = self._referee, self._results.setdefault((self._checkpoint, entrant), Counter())
-        draw = self._checkpoint, entrant if isinstance(entrant, int) else -1 - BASELINES[entrant]
+        stream = self._checkpoint, entrant if isinstance(entrant, int) else -1 - BASELINES[entrant]
         for number in range(trials):
             self._pause()
-            if self._duel:
-                letters = "".join(referee.duel(self._player, opponent, draw, 2 * number + leg)[1] for leg in (0, 1))
+            if self._two_players:
+                pair = (referee.two_player_game(self._player, opponent, stream, 2 * number + leg) for leg in (0, 1))
+                letters = "".join(result for _, result in pair)
             else:
-                mine, theirs = (referee.solo(player, draw, number, trials) for player in (self._player, opponent))
+                mine, theirs = (referee.solo_game(one, stream, number, trials) for one in (self._player, opponent))
                 self._more_solved += math.isfinite(mine.score) - math.isfinite(theirs.score)
                 letters = compare(mine.score, theirs.score)
             results[letters] += 1

@@ -1,13 +1,12 @@
-"""The players: baselines, plain search, perfect play, and tables."""
+"""The players: baselines, search without a table, perfect play, and tables."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from qarena.arena.playouts import Chooser
 from qarena.core.errors import InputError
-from qarena.core.jit.decorators import kernel
 from qarena.core.random import Random, seeded
-from qarena.games.contract import Game, State
+from qarena.games.contract import State
 from qarena.games.rules import Rules
 from qarena.learning.agent import Agent
 from qarena.learning.algorithm import QFunction
@@ -52,14 +51,14 @@ def by_table(name: str, agent: Agent, depth: int = 1, bare: bool = False) -> Pla
 
 def by_search(name: str, rules: Rules, depth: int) -> Player:
     check_depth(depth)
-    searcher, guesses = Searcher(rules), HeuristicQ(rules.sign)
-    chooser = _greedy(lambda state: searcher.rate(guesses, state, depth, only_best=True))
-    return Player(name, chooser, lambda state: searcher.rate(guesses, state, depth))
+    searcher, heuristic = Searcher(rules), HeuristicQ(rules.sign)
+    chooser = _greedy(lambda state: searcher.rate(heuristic, state, depth, only_best=True))
+    return Player(name, chooser, lambda state: searcher.rate(heuristic, state, depth))
 
 
 def perfect(name: str, rules: Rules) -> Player:
     """Solves the whole game first. It wins as soon and loses as late as it can, and draws by any move that will."""
-    if rules.facts.players != 2 or rules.facts.chance or not (solver := _Solver(rules)).solves(rules.start(seeded(0))):
+    if rules.facts.players != 2 or rules.facts.chance or not (solver := _Minimax(rules)).solves(rules.start(seeded(0))):
         raise InputError(
             f"{rules.facts.name} has no perfect player, which takes a game for two without chance or repetition and of "
             f"at most {MOST_SOLVED_POSITIONS:,} positions: try search:4"
@@ -77,8 +76,8 @@ def _greedy(rate: Callable[[State], Rated]) -> Chooser:
     return choose
 
 
-class _Solver:
-    """Minimax, with every position's value remembered."""
+class _Minimax:
+    """Minimax with a memo of every position's value."""
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
@@ -97,13 +96,8 @@ class _Solver:
         actions, scores = self._rules.legal(state), []
         for action in actions:
             after, reward = self._rules.play(state, action)
-            key = _key(self._rules.game, after)
+            key = self._rules.key(after)
             if key not in self._values:
                 self._values[key] = max(self.rate(after, depth + 1)[1], default=0.0)
             scores.append(reward - (1 - SOONER) * self._values[key])
         return actions, scores
-
-
-@kernel
-def _key(game: Game, state: State) -> int:
-    return game.key(state)

@@ -35,7 +35,7 @@ def choose(rules: Rules, chooser: Chooser, state: State, ties: Random) -> int:
 def play_out(rules: Rules, seats: Sequence[Chooser], state: State, chance: Random, ties: Random) -> Playout:
     """`chance` serves the game and `ties` the players, so that one's draws do not shift the other's.
 
-    A level is given up at a plain dead end, or when the player goes in circles.
+    A level is given up at a known dead end, or when the player goes in circles.
     """
     first, second, level = seats[0], seats[-1], rules.definition.has_levels
     actions = np.empty(MAX_MOVES_ON_A_LEVEL if level else MAX_MOVES, np.int64)
@@ -63,13 +63,13 @@ def move_names(rules: Rules, state: State, actions: np.ndarray, chance: Random) 
 
 @kernel
 def hopeless(game: Game, state: State, moves: int, watch: np.ndarray) -> bool:
-    """For an open position of a level. `watch` starts as two zeros: a position's key, and the returns to it."""
+    """Whether to give a level up. `watch` starts as two zeros, and holds a position's key and the returns to it."""
     key = game.key(state)
-    if moves & moves - 1 == 0:  # as in Brent's cycle detection, the watched position changes ever more rarely
+    if moves & moves - 1 == 0:  # As in Brent's cycle detection, the watched position changes ever more rarely.
         watch[0], watch[1] = key, 0
     watch[1] += key == watch[0]
-    plain, value = game.known_value(state)
-    return watch[1] > _RETURNS or (plain and value < -MAX_MOVES_ON_A_LEVEL)
+    known, value = game.known_value(state)
+    return watch[1] > _RETURNS or (known and value < -MAX_MOVES_ON_A_LEVEL)
 
 
 @inline

@@ -3,8 +3,8 @@
     the first mover's expected score = 1 / (1 + 10 ** -((its rating - the other's + the first move's worth) / 400))
 
 A draw is half a win. Games that share an opening or a seed are not independent, so they form one `Trial`, and intervals
-come from resampling whole trials. The resampling is Rubin's Bayesian bootstrap, in which the prior's imagined trials
-are weighted at random like the real ones: a perfect score then gets an interval too, where a plain bootstrap has none.
+come from resampling whole trials. The resampling is Rubin's Bayesian bootstrap, in which the prior's virtual trials
+are weighted at random like the real ones: a perfect score then gets an interval too, which Efron's bootstrap lacks.
 """
 
 import math
@@ -17,7 +17,7 @@ import numpy as np
 
 ELO = 400 / math.log(10)
 PRIOR = 0.5
-"""Each player is imagined to have swept this many pairs of games, and to have lost as many, over all opponents."""
+"""Each player counts as having swept this many pairs of games, and to have lost as many, over all opponents."""
 
 _RESAMPLES, _AT_ONCE = 1000, 200
 _RIDGE = 1e-4
@@ -30,7 +30,7 @@ class Result(NamedTuple):
     first: int
     second: int
     points: float
-    """Of `first`: 1, 0.5 or 0."""
+    """The points of `first`: 1, 0.5 or 0."""
 
 
 Trial = tuple[Result, ...]
@@ -62,7 +62,7 @@ def fit(
     players: int, trials: Mapping[Trial, int], turns: bool = True, prior: float = PRIOR, resamples: int = _RESAMPLES
 ) -> Ratings:
     """`trials` counts how often each occurred. Without `turns`, as in a solo game, it means nothing to be first."""
-    kinds, counts = zip(*sorted([*trials.items(), *_imagined(trials, prior).items()]), strict=True)
+    kinds, counts = zip(*sorted([*trials.items(), *_prior_trials(trials, prior).items()]), strict=True)
     seatings = {seating: at for at, seating in enumerate(sorted({game[:2] for kind in kinds for game in kind}))}
     design = np.zeros((len(seatings), players + 1))
     for (first, second), at in seatings.items():
@@ -82,7 +82,7 @@ def fit(
     return Ratings(best * ELO, np.concatenate(resampled) * ELO)
 
 
-def _imagined(trials: Mapping[Trial, int], prior: float) -> dict[Trial, float]:
+def _prior_trials(trials: Mapping[Trial, int], prior: float) -> dict[Trial, float]:
     met = {(a, b) for trial in trials for result in trial for a, b in (result[:2], result[1::-1])}
     opponents = Counter(a for a, _ in met)
     return {(Result(a, b, 1), Result(b, a, 0)): prior * (1 / opponents[a] + 1 / opponents[b]) / 2 for a, b in met}

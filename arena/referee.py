@@ -1,4 +1,4 @@
-"""Sets games up fairly and repeatably: a game depends only on its players and on the numbers that it is drawn by."""
+"""Sets games up fairly and repeatably: a game depends only on its players and on the numbers that seed it."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _START, _OPENING, _TIES = range(3)
 
 class Played(NamedTuple):
     seed: int
-    """Of the chance that follows each move."""
+    """The seed of the chance that follows each move."""
     start: State
     actions: np.ndarray
     opening: int
@@ -33,7 +33,7 @@ class Played(NamedTuple):
     """The first mover's rewards, less the other's. On a level that was not solved, minus infinity."""
     end: State
     digest: int
-    """Equal for equal games."""
+    """A hash that is equal for equal games."""
 
 
 class Referee:
@@ -41,32 +41,34 @@ class Referee:
         self.rules, self.seed = rules, seed
         self.opening = usual_opening(rules) if opening is None else opening
 
-    def duel(self, a: Player, b: Player, draw: Sequence[int], number: int, opened: bool = True) -> tuple[Played, str]:
+    def two_player_game(
+        self, a: Player, b: Player, stream: Sequence[int], number: int, opened: bool = True
+    ) -> tuple[Played, str]:
         """Game `number` of a series, and its result for `a`, who moves first in the even ones.
 
-        Each odd game has the opening and the luck of the one before it.
+        Each odd game has the opening and the chance outcomes of the one before it.
         """
         side = -1 if number % 2 else 1
-        played = self._play([a, b][::side], (*draw, number // 2), number % 2, None, self.opening if opened else 0)
+        played = self._play([a, b][::side], (*stream, number // 2), number % 2, None, self.opening if opened else 0)
         return played, compare(side * played.score, 0)
 
-    def solo(self, player: Player, draw: Sequence[int], number: int, of: int) -> Played:
+    def solo_game(self, player: Player, stream: Sequence[int], number: int, of: int) -> Played:
         """Game `number` of a series `of` so many. In a game of levels, those are spread evenly over the levels."""
         game: Any = self.rules.game
         level = number * game.openings() // of if self.rules.definition.has_levels else None
-        return self._play([player], (*draw, number), 0, level, self.opening)
+        return self._play([player], (*stream, number), 0, level, self.opening)
 
     def most_games(self, games: int) -> int:
         """A level is played only once."""
         game: Any = self.rules.game
         return min(games, game.openings()) if self.rules.definition.has_levels else games
 
-    def _play(self, seats: list[Player], draw: Sequence[int], leg: int, level: int | None, opening: int) -> Played:
+    def _play(self, seats: list[Player], stream: Sequence[int], leg: int, level: int | None, opening: int) -> Played:
         rules, seed = self.rules, self.seed
         game: Any = rules.game
-        for number in draw:
+        for number in stream:
             seed = mix(mix(seed) ^ number)
-        seed &= 2**53 - 1  # so that any reader of JSON keeps it exact
+        seed &= 2**53 - 1  # Any reader of JSON keeps 53 bits exact.
         start = rules.start(seeded(seed, _START)) if level is None else game.opening(level)
         state, chance, moves, score = self._open(start, seed, opening)
         choosers = [seat.chooser for seat in (seats[::-1] if len(moves) % 2 else seats) if seat.chooser]
@@ -76,15 +78,15 @@ class Referee:
         if level is not None and (rules.legal(rest.end) or game.result(rest.end) != "solved"):
             score = -math.inf
         actions = np.concatenate([moves, rest.actions]) if moves else rest.actions
-        luck = seed if rules.facts.chance else level or 0
-        digest = xxhash.xxh3_64_intdigest(actions.tobytes(), luck)
+        setup = seed if rules.facts.chance else level or 0
+        digest = xxhash.xxh3_64_intdigest(actions.tobytes(), setup)
         return Played(seed, start, actions, len(moves), score, rest.end, digest)
 
     def _open(self, start: State, seed: int, length: int) -> tuple[State, Random, list[int], float]:
         """Random moves that leave the game open; fewer than `length` only where that many nearly always end it."""
         for attempt in range(length * _TRIES):
             random, chance = seeded(seed, _OPENING, attempt), seeded(seed)
-            state, moves, score = _wander(self.rules, start, length - attempt // _TRIES, random, chance)
+            state, moves, score = _random_walk(self.rules, start, length - attempt // _TRIES, random, chance)
             if self.rules.legal(state):
                 return state, chance, moves, score
         return start, seeded(seed), [], 0.0
@@ -102,11 +104,13 @@ def usual_opening(rules: Rules) -> int:
     if rules.facts.players == 1 or rules.facts.chance:
         return 0
     random, longest = seeded(0), 5 * _LONGEST_OPENING
-    lengths = [len(_wander(rules, rules.start(random), longest, random, random)[1]) for _ in range(50)]
+    lengths = [len(_random_walk(rules, rules.start(random), longest, random, random)[1]) for _ in range(50)]
     return max(1, sum(lengths) // len(lengths) // 5)
 
 
-def _wander(rules: Rules, state: State, length: int, random: Random, chance: Random) -> tuple[State, list[int], float]:
+def _random_walk(
+    rules: Rules, state: State, length: int, random: Random, chance: Random
+) -> tuple[State, list[int], float]:
     moves: list[int] = []
     score = 0.0
     while len(moves) < length and (actions := rules.legal(state)):

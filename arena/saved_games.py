@@ -50,10 +50,8 @@ def game_line(rules: Rules, players: Sequence[str], played: Played, notes: Mappi
     score = played.score + 0.0 if math.isfinite(played.score) else None
     game = {"players": players, **notes, "score": score, "start": rules.game.show(played.start)}
     moves = move_names(rules, played.start, played.actions, seeded(played.seed))
-    return (
-        json.dumps(game | {"seed": played.seed, "opening": played.opening, "moves": moves}, separators=(",", ":"))
-        + "\n"
-    )
+    game |= {"seed": played.seed, "opening": played.opening, "moves": moves}
+    return json.dumps(game, separators=(",", ":")) + "\n"
 
 
 def read_game(path: str | Path, number: int) -> tuple[Header, SavedGame]:

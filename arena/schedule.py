@@ -1,4 +1,4 @@
-"""A tournament's games, cut into bouts that can be played anywhere and in any order with the same result."""
+"""A tournament's games, cut into batches that can be played anywhere and in any order with the same result."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -58,19 +58,19 @@ class TournamentFormat:
 class MatchBatch(NamedTuple):
     players: tuple[int, ...]
     numbers: range
-    """Of games, or of matches."""
+    """The numbers of its games, or of its matches."""
     of: int
     from_start: bool = False
 
 
 @dataclass
 class Outcome:
-    """Of one bout, or of several added up in the order of the schedule."""
+    """The results of one batch, or of several added up in the order of the schedule."""
 
     pairs: Counter[str] = field(default_factory=Counter)
-    """The results of pairs of games, for the first of the bout's players."""
+    """The results of pairs of games, for the first of the batch's players."""
     scores: list[float] = field(default_factory=list)
-    """Of solo games."""
+    """The scores of solo games."""
     end_figures: list[int] = field(default_factory=list)
     """What the game's `end_metric` measured in each solo game."""
     matches: Counter[str] = field(default_factory=Counter)
@@ -113,6 +113,7 @@ def play_batch(
     form: TournamentFormat, referee: Referee, players: Sequence[Player], batch: MatchBatch, saving: bool
 ) -> Outcome:
     outcome, seated = Outcome(), [players[at] for at in batch.players]
+    first, second = seated[0], seated[-1]
 
     def keep(played: Played, number: int, **notes: int) -> None:
         outcome.digests.append(played.digest)
@@ -122,24 +123,24 @@ def play_batch(
 
     if len(seated) == 1:
         for number in batch.numbers:
-            played = referee.solo(seated[0], (), number, batch.of)
+            played = referee.solo_game(first, (), number, batch.of)
             outcome.scores.append(played.score)
             if metric := referee.rules.definition.end_metric:
                 outcome.end_figures.append(metric.measure(played.end))
             keep(played, number)
     elif form.first_to is None:
-        draw, results = (*batch.players, _FROM_START if batch.from_start else _SERIES), ""
+        stream, results = (*batch.players, _FROM_START if batch.from_start else _SERIES), ""
         for number in batch.numbers:
-            played, result = referee.duel(seated[0], seated[1], draw, number, opened=not batch.from_start)
+            played, result = referee.two_player_game(first, second, stream, number, opened=not batch.from_start)
             results += result
             keep(played, number)
         outcome.pairs.update(_in_pairs(results))
     else:
         for match in batch.numbers:
             # Who moves first changes from one match to the next too, or the first named would have an edge.
-            results, tally = UNPLAYED * (match % 2), Counter[str]()
+            stream, results, tally = (*batch.players, _MATCH, match), UNPLAYED * (match % 2), Counter[str]()
             while max(tally["w"], tally["l"]) < form.first_to and tally.total() < form.longest_match:
-                played, result = referee.duel(seated[0], seated[1], (*batch.players, _MATCH, match), len(results))
+                played, result = referee.two_player_game(first, second, stream, len(results))
                 keep(played, len(results), match=match + 1)
                 results += result
                 tally[result] += 1

@@ -5,8 +5,8 @@ After N trials of mean m and variance v, the log-likelihood ratio of a better pl
     N (BETTER - EQUAL) (2 m - EQUAL - BETTER) / 2 v
 
 and a challenger fails when that falls to -2.94. As a test for passing, the approximation lets an equal player with
-lopsided results through 8% of the time. So passing takes its exact form: a stake of (BETTER - EQUAL) / v is bet on each
-trial, which against an equal player is a fair bet, and fair bets multiply a fortune by 20 at most once in 20 times.
+lopsided results through 8% of the time. So passing takes an e-value, which bets the fraction (BETTER - EQUAL) / v on
+each trial. By Ville's inequality, an equal player's e-value reaches 20 with probability at most 5%.
 """
 
 import math
@@ -20,8 +20,8 @@ MOST_TRIALS = 600
 
 _ERROR = 0.05
 _FAILING_RATIO = math.log(_ERROR / (1 - _ERROR))
-_HIGHEST_STAKE = 1.5
-"""At 2, one lost trial would cost the whole fortune."""
+_HIGHEST_BET_FRACTION = 1.5
+"""At 2, one lost trial would bring the e-value to 0."""
 
 
 class Decision(NamedTuple):
@@ -32,13 +32,13 @@ class Decision(NamedTuple):
 
 def decide(scores: Iterable[float]) -> Decision:
     """`scores` are the challenger's in independent trials, from 0 to 1. No more are drawn than it takes."""
-    trials, mean, fortune = 0, EQUAL, 1.0
-    variance = 0.25  # as if one trial had been won and one lost, which keeps it above zero
+    trials, mean, e_value = 0, EQUAL, 1.0
+    variance = 0.25  # It starts as if one trial had been won and one lost, which keeps it above zero.
     for trials, score in enumerate(islice(scores, MOST_TRIALS), 1):
-        fortune *= 1 + min((BETTER - EQUAL) / variance, _HIGHEST_STAKE) * (score - EQUAL)
+        e_value *= 1 + min((BETTER - EQUAL) / variance, _HIGHEST_BET_FRACTION) * (score - EQUAL)
         mean += (score - mean) / trials
         variance += ((score - EQUAL) ** 2 - variance) / (trials + 2)
-        if fortune >= 1 / _ERROR:
+        if e_value >= 1 / _ERROR:
             return Decision("passed", trials, mean)
         if trials * (BETTER - EQUAL) * (2 * mean - EQUAL - BETTER) / (2 * variance) <= _FAILING_RATIO:
             return Decision("failed", trials, mean)

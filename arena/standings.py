@@ -98,22 +98,22 @@ def tabulate(
     from_start: dict[tuple[int, ...], Outcome] = {}
     for batch, outcome in batches:
         (from_start if batch.from_start else rated).setdefault(batch.players, Outcome()).add(outcome)
-    duel, levels = referee.rules.facts.players == 2, referee.rules.definition.has_levels
+    two_players, levels = referee.rules.facts.players == 2, referee.rules.definition.has_levels
     pairings = list(combinations(range(len(names)), 2))
-    if duel:
+    if two_players:
         trials = {trial_of(a, b, letters): n for a, b in pairings for letters, n in rated[a, b].pairs.items()}
-        details = [_duel(rated[pairing], from_start.get(pairing)) for pairing in pairings]
+        details = [_two_player_details(rated[pairing], from_start.get(pairing)) for pairing in pairings]
     else:
         trials = _by_seed([rated[at,].scores for at in range(len(names))], pairings)
-        details = [_solo(rated[a,], rated[b,], levels) for a, b in pairings]
+        details = [_solo_details(rated[a,], rated[b,], levels) for a, b in pairings]
 
-    ratings = fit(len(names), trials, turns=duel)
+    ratings = fit(len(names), trials, turns=two_players)
     anchor = next((at for at, name in enumerate(names) if name.lower() == "random"), 0)
     order = sorted(range(len(names)), key=lambda at: -ratings.gap(at, anchor).value)
     players = []
     for at in order:
         rating, low, high = ratings.gap(at, anchor)
-        own = {} if duel else _alone(rated[at,], referee.rules.definition)
+        own = {} if two_players else _solo_figures(rated[at,], referee.rules.definition)
         players.append(Standing(name=names[at], rating=rating, low=low, high=high, **own))
     pairs = [
         Pair(a=names[a], b=names[b], places=(order.index(a), order.index(b)), gap=_interval(ratings.gap(a, b)), **more)
@@ -125,13 +125,13 @@ def tabulate(
         opening=referee.opening,
         first_to=form.first_to,
         anchor=names[anchor],
-        first_move=_interval(ratings.first_move) if duel else None,
+        first_move=_interval(ratings.first_move) if two_players else None,
         players=players,
         pairs=pairs,
     )
 
 
-def _duel(outcome: Outcome, from_start: Outcome | None) -> dict[str, Any]:
+def _two_player_details(outcome: Outcome, from_start: Outcome | None) -> dict[str, Any]:
     details: dict[str, Any] = {**_counts(outcome.pairs), "distinct": len(set(outcome.digests))}
     if outcome.matches:
         details["matches"] = _counts(outcome.matches)
@@ -141,19 +141,19 @@ def _duel(outcome: Outcome, from_start: Outcome | None) -> dict[str, Any]:
     return details
 
 
-def _solo(a: Outcome, b: Outcome, levels: bool) -> dict[str, Any]:
+def _solo_details(a: Outcome, b: Outcome, levels: bool) -> dict[str, Any]:
     details: dict[str, Any] = _counts(Counter(map(compare, a.scores, b.scores)))
     details["distinct"] = len(set(zip(a.digests, b.digests, strict=True)))
     return details if levels else details | {"score_gap": _mean(np.subtract(a.scores, b.scores).tolist())}
 
 
-def _alone(outcome: Outcome, definition: GameDefinition) -> dict[str, Any]:
+def _solo_figures(outcome: Outcome, definition: GameDefinition) -> dict[str, Any]:
     if definition.has_levels:
         return {"solved": int(np.isfinite(outcome.scores).sum())}
-    metric = definition.end_metric
-    return {"mean_score": _mean(outcome.scores)} | (
-        {f"mean_{metric.name}": _mean(outcome.end_figures)} if metric else {}
-    )
+    figures = {"mean_score": _mean(outcome.scores)}
+    if metric := definition.end_metric:
+        figures[f"mean_{metric.name}"] = _mean(outcome.end_figures)
+    return figures
 
 
 def _by_seed(scores: list[list[float]], pairings: list[tuple[int, int]]) -> dict[Trial, int]:

@@ -21,7 +21,7 @@ from benchmarks.connect4 import accuracy, solved_positions
 from qarena import Agent
 from qarena.arena.evaluation import evaluate
 from qarena.cluster.jobs import parse_settings
-from qarena.games.connect4.game import random_walks
+from qarena.games.connect4.features import random_walks
 from qarena.games.rules import Rules
 from qarena.learning.algorithm import Progress
 from qarena.learning.settings import plan_task

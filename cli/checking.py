@@ -2,7 +2,6 @@
 
 import sys
 import textwrap
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
@@ -26,9 +25,9 @@ _COLOURS = {"holds": "green", "broken": "red", "unchecked": "yellow"}
 @click.option("--set", "pairs", multiple=True, metavar="game.KEY=VALUE", help="One of the game's options.")
 @json_option
 def check_game(game: str, positions: str, seed: int, pairs: tuple[str, ...], as_json: bool) -> None:
-    """Test a game against the laws that training relies on, and show the moves that break one.
+    """Test a game against the invariants that training relies on, and show the moves that break one.
 
-    GAME is a built-in name, FILE.py:Class or module:Class. The exit status is 1 if a law is broken.
+    GAME is a built-in name, FILE.py:Class or module:Class. The exit status is 1 if one is broken.
     """
     count = parse_count(positions)
     if count > _MOST_POSITIONS:
@@ -45,7 +44,7 @@ def check_game(game: str, positions: str, seed: int, pairs: tuple[str, ...], as_
         subject = refusal.game
     report = check(subject, count, seed)
     if as_json:
-        print_json({"passed": report.passed, **asdict(report)})
+        print_json(report.to_json())
     else:
         _print_report(report)
     sys.exit(0 if report.passed else 1)
@@ -53,13 +52,13 @@ def check_game(game: str, positions: str, seed: int, pairs: tuple[str, ...], as_
 
 def _print_report(report: "CheckReport") -> None:
     click.echo(f"{report.game}: looked at {report.positions:,} positions of {report.games:,} random games")
-    for law in report.laws:
-        click.echo(f"  {click.style(law.verdict.ljust(9), _COLOURS[law.verdict])} {law.law}")
-        if breach := law.breach:
-            lines = [breach.message]
-            if breach.moves:
-                shown = [*breach.moves[:_MOVES_SHOWN], *["..."] * (len(breach.moves) > _MOVES_SHOWN)]
-                lines += [f"from:     {breach.start}", f"moves:    {' '.join(shown)}"]
-            if breach.position is not None:
-                lines.append(f"position: {breach.position}")
+    for one in report.verdicts:
+        click.echo(f"  {click.style(one.verdict.ljust(9), _COLOURS[one.verdict])} {one.invariant}")
+        if violation := one.violation:
+            lines = [violation.message]
+            if violation.moves:
+                shown = [*violation.moves[:_MOVES_SHOWN], *["..."] * (len(violation.moves) > _MOVES_SHOWN)]
+                lines += [f"from:     {violation.start}", f"moves:    {' '.join(shown)}"]
+            if violation.position is not None:
+                lines.append(f"position: {violation.position}")
             click.echo(textwrap.indent("\n".join(lines), " " * 14))

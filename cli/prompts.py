@@ -95,9 +95,8 @@ def _take_turn(interactive: InteractiveGame, console: Console) -> bool:
 
 def _made(interactive: InteractiveGame, typed: str) -> bool:
     """Makes the move, if it is one. In a game of levels it may be a whole walk, such as `drruL`."""
-    walk = interactive.rules.definition.has_levels and typed and set(typed.lower()) <= set("lurd")
     made = False
-    for name in typed if walk else [typed]:
+    for name in interactive.rules.definition.split_moves(typed):
         if (action := read_move(interactive.rules, interactive.state, name)) is not None:
             interactive.move(action)
             made = True

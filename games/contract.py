@@ -2,12 +2,14 @@
 
 A game is an immutable `NamedTuple` under `@game`, with pure methods. Its fields are its options. A state is a signed
 64-bit integer, a tuple of them, or an array that no method changes. An action is an integer. The rules are compiled
-by Numba; the methods that handle text stay plain Python.
+by Numba; the methods that handle text stay ordinary Python. A game may inherit methods, so that its rules, heuristics,
+features and notation can be classes of their own.
 
 Two players strictly alternate (a pass is a move) and what one gains the other loses.
 """
 
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -20,6 +22,7 @@ from qarena.core.random import Random
 
 State = Any
 G = TypeVar("G")
+_REQUIRED = ("facts", "start", "over", "legal", "play", "key", "parse", "show")
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Facts:
 
 
 class Game(Protocol):
-    """The methods down to `show` are required; `@game` supplies the others as `Defaults` has them."""
+    """The methods down to `show` are required. `@game` supplies the others, with the defaults that stand here."""
 
     def facts(self) -> Facts: ...
 
@@ -68,42 +71,22 @@ class Game(Protocol):
     def show(self, state: State) -> str:
         """One line that `parse` reads back."""
 
-    def result(self, state: State) -> str: ...
-    def name_action(self, state: State, action: int) -> str: ...
-    def append_move(self, position: str, state: State, action: int) -> str | None: ...
-    def grid(self, state: State) -> list[list[str]]: ...
-    def sample_outcome(self, after: State, random: Random) -> State: ...
-    def outcomes(self, after: State) -> int: ...
-    def outcome(self, after: State, number: int) -> tuple[State, float]: ...
-    def apply_symmetry(self, state: State, symmetry: int) -> State: ...
-    def cell(self, state: State, number: int) -> int: ...
-    def known_value(self, after: State) -> tuple[bool, float]: ...
-    def heuristic_value(self, after: State) -> float: ...
-    def move_heuristic(self, state: State, action: int) -> float: ...
-    def shaped_reward(
-        self, state: State, action: int, reward: float, following: State, rewards: np.ndarray
-    ) -> tuple[float, bool]: ...
-
-
-class Defaults:
-    """The optional half of the contract."""
-
-    def result(self: Game, state: State) -> str:
+    def result(self, state: State) -> str:
         """How a finished game ended: `first`, `second` or `draw` for two players; `over`, `solved` or `stuck`."""
         return "over"
 
-    def name_action(self: Game, state: State, action: int) -> str:
+    def name_action(self, state: State, action: int) -> str:
         return str(action)
 
-    def append_move(self: Game, position: str, state: State, action: int) -> str | None:
+    def append_move(self, position: str, state: State, action: int) -> str | None:
         """For a notation that lists the moves: `position` with one more. None leaves it to `show`."""
         return None
 
-    def grid(self: Game, state: State) -> list[list[str]]:
+    def grid(self, state: State) -> list[list[str]]:
         """The board as rows of labels, top row first, with "" for an empty cell. Terminals and pages draw it."""
         return [[self.show(state)]]
 
-    def sample_outcome(self: Game, after: State, random: Random) -> State:
+    def sample_outcome(self, after: State, random: Random) -> State:
         """Chance's move: one of the `outcomes`, drawn by its probability. Games may supply a faster way."""
         count = self.outcomes(after)
         if count == 1:
@@ -116,49 +99,45 @@ class Defaults:
                 return state
         return self.outcome(after, count - 1)[0]
 
-    def outcomes(self: Game, after: State) -> int:
+    def outcomes(self, after: State) -> int:
         """How many things chance can do next."""
         return 1
 
-    def outcome(self: Game, after: State, number: int) -> tuple[State, float]:
+    def outcome(self, after: State, number: int) -> tuple[State, float]:
         """One of them, and its probability."""
         return after, 1.0
 
-    def apply_symmetry(self: Game, state: State, symmetry: int) -> State:
+    def apply_symmetry(self, state: State, symmetry: int) -> State:
         """The position turned or mirrored; symmetry 0 leaves it as it is. Images have equal values."""
         return state
 
-    def cell(self: Game, state: State, number: int) -> int:
+    def cell(self, state: State, number: int) -> int:
         """What one of `Facts.cells` holds."""
         return 0
 
-    def known_value(self: Game, after: State) -> tuple[bool, float]:
-        """Whether the value of an afterstate is plain to see, and that value for the player who moves next.
+    def known_value(self, after: State) -> tuple[bool, float]:
+        """Whether the value of an afterstate is known without search, and that value for the player who moves next.
 
         It must be true of best play. Search and n-tuple learners stop there instead of asking the table.
         """
         return self.over(after), 0.0
 
-    def heuristic_value(self: Game, after: State) -> float:
-        """A rule-of-thumb value for the player who moves next, within (-1, 1) for two players. `search:D` uses it."""
+    def heuristic_value(self, after: State) -> float:
+        """An estimate of the value for the next mover, within (-1, 1) for two players. `search:D` uses it."""
         return 0.0
 
-    def move_heuristic(self: Game, state: State, action: int) -> float:
-        """How much the `heuristic` player likes a move, once it has taken any win and shunned any loss at once."""
+    def move_heuristic(self, state: State, action: int) -> float:
+        """How much the `heuristic` player likes a move, once it has taken any immediate win and avoided any loss."""
         return self.play(state, action)[1]
 
     def shaped_reward(
-        self: Game, state: State, action: int, reward: float, following: State, rewards: np.ndarray
+        self, state: State, action: int, reward: float, following: State, rewards: np.ndarray
     ) -> tuple[float, bool]:
         """The reward that a Q(s, a) table learns from in place of the game's own, and whether the episode ends here.
 
         `following` is the position after chance; `rewards` holds the settings that `Facts.rewards` names.
         """
         return reward, False
-
-
-def _methods(cls: type) -> dict[str, Callable[..., Any]]:
-    return {name: method for name, method in vars(cls).items() if not name.startswith("_") and callable(method)}
 
 
 def game(cls: type[G]) -> type[G]:
@@ -168,16 +147,14 @@ def game(cls: type[G]) -> type[G]:
     for old, new in GAME_METHODS.items():
         if old in vars(cls) and new not in vars(cls):
             setattr(cls, new, vars(cls)[old])
-    defaults = _methods(Defaults)
-    missing = [name for name in _methods(Game) if name not in defaults and name not in vars(cls)]
-    if missing:
+    if missing := [name for name in _REQUIRED if not hasattr(cls, name)]:
         raise InputError(f"the game {cls.__name__} lacks the methods {', '.join(missing)}")
-    for name, method in defaults.items():
-        if name not in vars(cls):
-            setattr(cls, name, method)
+    for name, default in inspect.getmembers(Game, inspect.isfunction):
+        if not name.startswith("_") and not hasattr(cls, name):
+            setattr(cls, name, default)
     for old, new in GAME_METHODS.items():  # A game may call a default method by its old name.
         if not hasattr(cls, old):
-            setattr(cls, old, vars(cls)[new])
+            setattr(cls, old, getattr(cls, new))
     return compiled(cls)
 
 

@@ -80,6 +80,10 @@ class GameDefinition:
         """Makes levels from their numbers, titles and rows, as a task stores them."""
         return []
 
+    def split_moves(self, typed: str) -> list[str]:
+        """The names of the moves that one typed line stands for."""
+        return [typed]
+
     def placed_pieces(self, players: int) -> Callable[[str], bool] | None:
         """Tells which labels of the grid are pieces that a move puts on a cell, so that the move is drawn there.
 

@@ -4,30 +4,50 @@ import re
 
 START_WORDS = ("start", "-", "")
 REFUSALS = (ValueError, LookupError, OverflowError)
-"""A game's own `parse` may leave the refusing to int(), an array or a dictionary."""
+"""A game's own `parse` may let int(), an array or a dictionary raise the error for bad text."""
 _MARKS = {"x": 1, "1": 1, "o": 2, "2": 2, ".": 0, "_": 0, "-": 0, "·": 0, "0": 0}
 _FRAME = re.compile(r"[\s|/,;\[\]]")
+_FLOAT = re.compile(r"-?[0-9]{1,9}\.[0-9]{0,20}(?:e\+[0-9]{2})?")
 _RULE = re.compile(r"[\s|+=\u2500-\u257f-]*(?:[+=\u2500-\u257f]|-{8})[\s|+=\u2500-\u257f-]*|-{4,}")
 
 
 def read_marks(text: str, columns: int, rows: int) -> list[int] | None:
     """The cells of a two-player board by rows, as 0 for empty, 1 for X and 2 for O; None if it is no such board."""
-    text = re.sub(r"""null|none|(["'])\s*\1""", ".", text.lower()).replace('"', "").replace("'", "")
-    text = re.sub(r"(?<=[\[, ])-1(?=[\], ])", "2", text.replace("│", "|"))  # lists often have -1 for O
+    text = re.sub(r"""null|none|(["'])\s*\1""", ".", bare_board(text).lower()).replace('"', "").replace("'", "")
+    text = re.sub(r"(?<![^\s\[,;])-1(?=[\].,;\s]|$)", "2", text)  # Lists often have -1 for O.
     numbers = "".join(str(column + 1) for column in range(columns))
     lines = [line for line in text.split("\n") if _FRAME.sub("", line) != numbers]
     unruled = [line for line in lines if not _RULE.fullmatch(line)]
-    for reading in (lines, unruled, [_fill_blanks(line, columns) for line in unruled if "|" in line]):
+    words = [word for word in _FRAME.split(" ".join(unruled)) if word]
+    floats = list(map(without_decimals, words)) if all(map(_FLOAT.fullmatch, words)) else []
+    for reading in (floats, lines, unruled, separated_cells("\n".join(unruled), columns)):
         marks = _FRAME.sub("", "".join(reading))
         if len(marks) == columns * rows and all(mark in _MARKS for mark in marks):
             return [_MARKS[mark] for mark in marks]
     return None
 
 
-def _fill_blanks(line: str, columns: int) -> str:
-    """A row such as `X |   | O`, whose empty cells are blank."""
-    cells = line.split("|")
-    return "".join(cell.strip() or "." for cell in (cells[1:-1] if len(cells) == columns + 2 else cells))
+def bare_board(text: str) -> str:
+    """Takes off what NumPy and PyTorch print around an array, and turns each kind of upright line into `|`."""
+    return re.sub(r"^\s*(?:array|tensor)\((\[.*\])[^\]]*\)\s*$", r"\1", re.sub("[│┃║]", "|", text), flags=re.DOTALL)
+
+
+def without_decimals(word: str) -> str:
+    """Writes a whole number that was printed as a float, such as `2.`, `2.0` or `2.048e+03`, as an integer."""
+    return str(int(float(word))) if _FLOAT.fullmatch(word) and float(word).is_integer() else word
+
+
+def separated_cells(text: str, columns: int) -> list[str]:
+    """The cells of rows such as `X |   | O` or `2,,,4`, with a dot for each blank one. Other lines are passed over."""
+    cells = []
+    for line in re.split(r"[\n/]", text):
+        row = line.split(max("|,;\t", key=line.count))
+        if len(row) > 1 and not _RULE.fullmatch(line):
+            row = row[1:-1] if len(row) == columns + 2 and not (row[0] + row[-1]).strip() else row
+            if len(row) != columns:
+                return []
+            cells += [cell.strip().strip("_") or "." for cell in row]
+    return cells
 
 
 def hex_tuples(text: str) -> tuple[tuple[int, ...], ...]:
@@ -36,5 +56,5 @@ def hex_tuples(text: str) -> tuple[tuple[int, ...], ...]:
 
 
 def quoted(text: str) -> str:
-    """Users' text for a message: on one line, and short."""
+    """Shortens a user's text for a message, and puts it on one line."""
     return repr(text if len(text) <= 80 else text[:77] + "...")

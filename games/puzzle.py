@@ -1,7 +1,7 @@
-"""What the path learner needs of a one-player game without chance, beyond the contract. Every move costs 1.
+"""What the solver needs of a one-player game without chance, beyond the contract. Every move costs 1.
 
-A `Puzzle` is one level made ready for search. Its positions are short int16 arrays of one length. It can be played
-`backward`, from the goal towards the start, and it may offer leaps: several moves that belong together, as one option.
+A `Puzzle` is one level made ready for search. Its positions are short uint16 arrays of one length. It can be played
+`backward`, from the goal towards the start, and it may offer macro moves: several moves as one option.
 """
 
 from typing import Protocol
@@ -13,21 +13,21 @@ from qarena.games.contract import Game, State
 UNREACHABLE = 1 << 20
 """The distance to the goal from a position that has no solution, or for which none is known."""
 
-MOVE, COST, BOUND, PROGRESS, DISORDER, CLUTTER = range(6)
+MOVE, COST, BOUND, PROGRESS, CONNECTIVITY, CLUTTER = range(6)
 """The columns of `Puzzle.options`. The last four describe the position that the option leads to.
 
-MOVE      what `advance` and `trace` take; below 2**32
-COST      how many of the game's moves it stands for
-BOUND     no more than the moves that are still needed. Proofs rest on it; the other three only steer
-PROGRESS  how many parts of the task are done, from 0 to less than the length of a position
-DISORDER  how badly the player is hemmed in, from 1
-CLUTTER   a finer measure of the same, of either sign
+MOVE          what `advance` and `unroll` take; below 2**32
+COST          how many of the game's moves it stands for
+BOUND         an admissible bound on the moves still needed. Proofs rest on it; the other three only steer
+PROGRESS      how many parts of the task are done, from 0 to less than the length of a position
+CONNECTIVITY  into how many regions the player's room is cut, from 1
+CLUTTER       a finer measure of the same, of either sign
 """
 COLUMNS = 6
 
 
 class Puzzle(Protocol):
-    """Kernels call `identify`, `options` and `advance`, which must make no arrays. The rest is plain Python."""
+    """Kernels call `key`, `options` and `advance`, which must make no arrays. The rest is ordinary Python."""
 
     def pack(self, state: State) -> np.ndarray:
         """The position for a state of this level."""
@@ -37,10 +37,10 @@ class Puzzle(Protocol):
     def goals(self) -> np.ndarray:
         """Every solved position, a row for each."""
 
-    def weight(self, macros: bool) -> int:
+    def expansion_cost(self, macros: bool) -> int:
         """Roughly how many microseconds a call of `options` takes. Budgets are counted in it, and not by a clock."""
 
-    def identify(self, position: np.ndarray) -> int:
+    def key(self, position: np.ndarray) -> int:
         """The game's own key."""
 
     def most_options(self) -> int: ...
@@ -54,7 +54,7 @@ class Puzzle(Protocol):
     def advance(self, position: np.ndarray, move: int) -> None:
         """Changes `position` in place."""
 
-    def trace(self, position: np.ndarray, move: int, backward: bool) -> list[int]:
+    def unroll(self, position: np.ndarray, move: int, backward: bool) -> list[int]:
         """The moves that lead from `position` to each place on an option's way. The last is the option's own."""
 
 
@@ -64,8 +64,8 @@ class PuzzleGame(Game, Protocol):
     def opening(self, index: int) -> State:
         """The start of one of the game's levels."""
 
-    def sample(self) -> str:
+    def tiny_level(self) -> str:
         """A tiny position that can be solved, on which a learner compiles its kernels."""
 
     def puzzle(self, state: State, variant: int) -> Puzzle | None:
-        """None if there is plainly no solution. Variants steer in different ways, but agree on what can be solved."""
+        """None if there is evidently no solution. Variants steer in different ways, but agree on what can be solved."""

@@ -26,7 +26,7 @@ _BUILT_IN = {
     "tictactoe": ("qarena.games.tictactoe.game:TicTacToe", "qarena.games.tictactoe.definition:TicTacToeDefinition"),
     "connect4": ("qarena.games.connect4.game:ConnectFour", "qarena.games.connect4.definition:ConnectFourDefinition"),
     "2048": ("qarena.games.twenty48.game:Twenty48", "qarena.games.twenty48.definition:Twenty48Definition"),
-    "sokoban": ("qarena.games.sokoban.rules:Sokoban", "qarena.games.sokoban.definition:SokobanDefinition"),
+    "sokoban": ("qarena.games.sokoban.game:Sokoban", "qarena.games.sokoban.definition:SokobanDefinition"),
 }
 """The class and the definition of each built-in game. Neither is imported until the game is used."""
 BUILT_IN = tuple(_BUILT_IN)
@@ -44,9 +44,9 @@ _SPELLINGS = {
 
 def canonical_name(typed: str) -> str:
     """A built-in game's name however it was spelled; anything else as it is."""
-    plain = re.sub(r"[\s_-]", "", typed.lower())
-    plain = _SPELLINGS.get(plain, plain)
-    return plain if plain in BUILT_IN else typed
+    name = re.sub(r"[\s_-]", "", typed.lower())
+    name = _SPELLINGS.get(name, name)
+    return name if name in BUILT_IN else typed
 
 
 def resolve(typed: str) -> str:

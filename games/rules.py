@@ -1,4 +1,4 @@
-"""A game as Python sees it: lists for buffers, text for positions, and the very code that kernels run."""
+"""Calls the compiled rules of any game from Python, with lists in place of buffers and with checked positions."""
 
 from typing import cast
 
@@ -43,7 +43,10 @@ class Rules:
 
     def sample_outcome(self, after: State, random: Random) -> State:
         """The position in which the next move is made."""
-        return _roll(self.game, after, random) if self.facts.chance else after
+        return _sample_outcome(self.game, after, random) if self.facts.chance else after
+
+    def key(self, state: State) -> int:
+        return _key(self.game, state)
 
     def moves(self, state: State) -> dict[str, int]:
         """The legal actions by name."""
@@ -114,5 +117,10 @@ def _play(game: Game, state: State, action: int) -> tuple[State, float]:
 
 
 @kernel
-def _roll(game: Game, after: State, random: Random) -> State:
+def _key(game: Game, state: State) -> int:
+    return game.key(state)
+
+
+@kernel
+def _sample_outcome(game: Game, after: State, random: Random) -> State:
     return game.sample_outcome(after, random)

@@ -44,7 +44,7 @@ class EpisodeScheduler:
     """Keeps one worker's schedules in step with the run, and its pool of opponents with the checkpoints."""
 
     def __init__(self, rules: Rules, recipe: EpisodeRecipe, freeze: Callable[[], Callable[[], QFunction]]) -> None:
-        """`freeze` copies the table, and returns what makes an estimator of that copy."""
+        """`freeze` copies the table, and returns a function that makes a `QFunction` of that copy."""
         self._rules, self._recipe, self._freeze = rules, recipe, freeze
         self._pool: deque[Callable[[], QFunction]] = deque(maxlen=recipe.pool_size)
         self._progress = Progress(checkpoints=-1)
@@ -76,7 +76,7 @@ class EpisodeScheduler:
         )
 
     def opponent(self, random: Random) -> Policy | None:
-        """None in self-play."""
+        """Returns None in self-play."""
         match self._recipe.opponent:
             case "self":
                 return None

@@ -1,4 +1,4 @@
-"""Choosing a move without search: at random, by the game's rule of thumb, or by a table."""
+"""Choosing a move without search: at random, by the game's heuristic, or by a table."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from qarena.learning.algorithm import QFunction
 RANDOM, HEURISTIC, TABLE, BARE = range(4)
 """`TABLE` takes a win at once and avoids a loss at once, whatever its table says. `BARE` is the table alone."""
 SOONER = 1e-9
-"""Added to an outcome for each ply by which it comes sooner, so that a win now beats an equally sure one later."""
+"""This is added to an outcome for each ply by which it comes sooner, so that a win now beats a later one."""
 _DECISIVE = 1e12
 
 
@@ -35,7 +35,7 @@ class Policy(NamedTuple):
 
     kind: int
     values: QFunction
-    duel: bool
+    two_players: bool
     chance: bool
     actions: np.ndarray
     scores: np.ndarray
@@ -47,11 +47,10 @@ class Policy(NamedTuple):
         for i in range(count if self.kind != RANDOM else 0):
             action = self.actions[i]
             after, reward = game.play(state, action)
-            ends, outcome = self.at_once(game, after, reward)
+            ends, outcome = self.immediate_outcome(game, after, reward)
             if self.kind == HEURISTIC:
-                self.scores[i] = game.move_heuristic(state, action) + (
-                    _DECISIVE * outcome if ends and self.duel else 0.0
-                )
+                bonus = _DECISIVE * outcome if ends and self.two_players else 0.0
+                self.scores[i] = game.move_heuristic(state, action) + bonus
             else:
                 overruled = ends and self.kind != BARE
                 self.scores[i] = outcome if overruled else self.values.q(game, state, action, after, reward)
@@ -62,16 +61,16 @@ class Policy(NamedTuple):
         count = self.rate(game, state)
         return self.actions[random.below(count) if self.kind == RANDOM else best_of(self.scores, count, random)]
 
-    def at_once(self, game: Game, after: State, reward: float) -> tuple[bool, float]:
+    def immediate_outcome(self, game: Game, after: State, reward: float) -> tuple[bool, float]:
         """Whether a move wins at once or lets the game be lost at once, and what it is then worth."""
-        if self.duel and game.over(after):
+        if self.two_players and game.over(after):
             return reward != 0, reward + np.sign(reward) * 2 * SOONER
-        if self.duel and not self.chance:
+        if self.two_players and not self.chance:
             for i in range(game.legal(after, self.replies)):
                 following, gain = game.play(after, self.replies[i])
                 if gain > 0 and game.over(following):
                     return True, reward - gain - SOONER
-        if self.chance and not self.duel:
+        if self.chance and not self.two_players:
             number, outcomes = 0, game.outcomes(after)
             while number < outcomes and game.over(game.outcome(after, number)[0]):
                 number += 1

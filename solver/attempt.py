@@ -1,4 +1,4 @@
-"""One search of one level, in one style and on one budget, and what it proved."""
+"""One search of one level, with one strategy and on one budget, and what it proved."""
 
 from collections.abc import Callable, Sequence
 
@@ -28,7 +28,7 @@ _ESTIMATES_KEPT = 32
 class Attempt:
     """`line` is the start and, if there is a solution to beat, the states along it.
 
-    Effort is in the unit of `Puzzle.weight`, and `room` in bytes.
+    Effort is in the unit of `Puzzle.expansion_cost`.
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class Attempt:
         line: Sequence[State],
         config: SearchConfig,
         effort: int,
-        room: int,
+        most_bytes: int,
     ) -> None:
         self._puzzle, self._key, self._config, self._line = puzzle, key, config, line
         self._limit = len(line) - 1 or UNREACHABLE
@@ -46,9 +46,9 @@ class Attempt:
         costs = np.arange(len(along))
         ends = _roots(BACKWARD, self._limit - costs, along)[1:], _roots(BACKWARD, 0, puzzle.goals())
         roots = np.concatenate([_roots(FORWARD, costs, along), *ends])
-        self._weight = puzzle.weight(config.macros > 0)
-        self._tries_left = effort // self._weight + len(roots)
-        self._tree = make_tree(puzzle, roots, self._tries_left, room)
+        self._expansion_cost = puzzle.expansion_cost(config.macros > 0)
+        self._tries_left = effort // self._expansion_cost + len(roots)
+        self._tree = make_tree(puzzle, roots, self._tries_left, most_bytes)
         self._outcome = PAUSED
 
     @property
@@ -57,7 +57,7 @@ class Attempt:
 
     def advance(self, effort: int, random: Random) -> int:
         """Searches on, and returns the number of options that it played."""
-        before, tries = self._tree.counters["tries"][0], min(effort // self._weight + 1, self._tries_left)
+        before, tries = self._tree.counters["tries"][0], min(effort // self._expansion_cost + 1, self._tries_left)
         self._outcome = search(self._puzzle, self._tree, self._config, self._limit, random, tries)
         self._tries_left -= tries
         return int(self._tree.counters["tries"][0] - before)
@@ -71,7 +71,7 @@ class Attempt:
         # below the rest of its own way, and following the least would go in circles.
         proven = {key: self._limit - place for place, key in enumerate(line)} if len(line) > 1 else {}
         left = UNREACHABLE
-        for place in range(places.max(initial=-1), -1, -1):  # from the end, so that short cuts add up
+        for place in range(places.max(initial=-1), -1, -1):  # It goes from the end, so that short cuts add up.
             left += 1
             if meetings["near"][place] != NONE:
                 near, _ = self._route(meetings["near"][place])
@@ -101,7 +101,7 @@ class Attempt:
         nodes, keys = self._tree.nodes, []
         while (parent := nodes["parent"][number]) != NONE:
             move, backward = int(nodes["move"][number]), bool(nodes["way"][number])
-            for part in reversed(self._puzzle.trace(self._tree.positions[parent], move, backward)):
+            for part in reversed(self._puzzle.unroll(self._tree.positions[parent], move, backward)):
                 position = self._tree.positions[parent].copy()
                 self._puzzle.advance(position, part)
                 keys.append(self._key(self._puzzle.unpack(position)))

@@ -2,7 +2,7 @@
 
 A node is a position that has been opened. Its options lie sorted in one run of an array, and are played only when
 their turn comes. Nodes wait in queues, ordered by their next option, and the queues take turns. With one queue this is
-A*. With a queue for each pair of progress and disorder it is feature-space search (after Shoham and Schaeffer's FESS):
+A*. With a queue for each pair of progress and connectivity it is feature-space search (Shoham and Schaeffer's FESS):
 a line that looks good but leads nowhere gets only its own queue's share of the effort.
 """
 
@@ -13,19 +13,19 @@ import numpy as np
 from qarena.core.jit.decorators import kernel
 from qarena.core.jit.linking import helper
 from qarena.core.random import Random
-from qarena.games.puzzle import BOUND, CLUTTER, COLUMNS, COST, DISORDER, MOVE, PROGRESS, Puzzle
+from qarena.games.puzzle import BOUND, CLUTTER, COLUMNS, CONNECTIVITY, COST, MOVE, PROGRESS, Puzzle
 
 PAUSED, MET, EXHAUSTED, FULL = range(4)
 FORWARD, BACKWARD, BOTH = range(3)
 ONE_QUEUE, BY_FEATURES, BY_ROOT = range(3)
 NONE = -1
-_DISORDERS = 16
+_REGION_COUNTS = 16
 _RANK_SHIFT = 40
 
 _LINKS = ("parent", "way", "cost", "detours", "queue", "next", "end", "left", "right")
 _NODE = np.dtype([("key", "i8"), ("move", "u4"), *((name, "i4") for name in _LINKS)], align=True)
 _OPTION = np.dtype([("priority", "i8"), ("move", "u4"), ("cost", "u2"), ("detour", "u2")], align=True)
-_COUNTERS = np.dtype([(name, "i8") for name in ("nodes", "options", "planted", "tries", "floor")], align=True)
+_COUNTERS = np.dtype([(name, "i8") for name in ("nodes", "options", "roots_added", "tries", "floor")], align=True)
 _MEETING = np.dtype([(name, "i4") for name in ("cost", "near", "far")], align=True)
 
 
@@ -39,7 +39,7 @@ class SearchConfig(NamedTuple):
     per_detour: int = 0
     """A detour is an option that no advisor has picked."""
     macros: int = 0
-    """About how many leaps a node keeps, drawn at random, besides the advised ones. With 0 there are none at all."""
+    """About how many macro moves a node keeps at random, besides the advised ones. With 0 there are none at all."""
 
 
 class SearchTree(NamedTuple):
@@ -64,10 +64,10 @@ def make_tree(puzzle: Puzzle, roots: np.ndarray, tries: int, most_bytes: int) ->
     """The large arrays take memory only as they are filled."""
     length = roots.shape[1] - 2
     nodes = min(tries + 1, 2 * most_bytes // 5 // (_NODE.itemsize + 2 * length + 16) + 1)
-    queues = max(len(roots), length * _DISORDERS)
+    queues = max(len(roots), length * _REGION_COUNTS)
     return SearchTree(
         np.empty(nodes, _NODE),
-        np.empty((nodes, length), np.int16),
+        np.empty((nodes, length), np.uint16),
         np.empty(min(nodes * puzzle.most_options(), 3 * most_bytes // 5 // _OPTION.itemsize), _OPTION),
         np.zeros(1 << (2 * nodes).bit_length(), np.int32),
         np.full((2, queues), NONE, np.int32),
@@ -93,17 +93,17 @@ def _search(puzzle: Puzzle, tree: SearchTree, config: SearchConfig, limit: int, 
         if number == len(tree.nodes):
             return FULL
         node, position = tree.nodes[number], tree.positions[number]
-        if counters.planted < len(tree.roots):
-            _plant(tree, config, number)
+        if counters.roots_added < len(tree.roots):
+            _add_root(tree, config, number)
         elif _take(tree, config, number, random):
             puzzle.advance(position, int(np.int64(node.move)))
         else:
             return EXHAUSTED
         counters.tries += 1
-        node.key = puzzle.identify(position)
+        node.key = puzzle.key(position)
         slot = _slot(tree, node.key, node.way)
-        twin = tree.slots[slot] - 1
-        if twin != NONE and (tree.nodes[twin].cost <= node.cost or not config.per_cost):
+        duplicate = tree.slots[slot] - 1
+        if duplicate != NONE and (tree.nodes[duplicate].cost <= node.cost or not config.per_cost):
             continue
         tree.slots[slot] = counters.nodes = number + 1
         if _meets(tree, config, number, limit) and config.queues != BY_ROOT:
@@ -118,19 +118,19 @@ def _search(puzzle: Puzzle, tree: SearchTree, config: SearchConfig, limit: int, 
 
 
 @helper
-def _plant(tree: SearchTree, config: SearchConfig, number: int) -> None:
+def _add_root(tree: SearchTree, config: SearchConfig, number: int) -> None:
     counters, node = tree.counters[0], tree.nodes[number]
-    root = tree.roots[counters.planted]
+    root = tree.roots[counters.roots_added]
     node.parent, node.way, node.cost, node.detours = NONE, root[0], root[1], 0
-    node.queue = counters.planted if config.queues == BY_ROOT else 0
+    node.queue = counters.roots_added if config.queues == BY_ROOT else 0
     for index in range(len(root) - 2):
         tree.positions[number, index] = root[index + 2]
-    counters.planted += 1
+    counters.roots_added += 1
 
 
 @helper
 def _take(tree: SearchTree, config: SearchConfig, number: int, random: Random) -> bool:
-    """Begins a node from the best option of some queue, with its parent's position. False if a way has run dry."""
+    """Begins a node from the best option of some queue, with its parent's position. False if no queue has one."""
     way = random.below(2) if config.ways == BOTH else config.ways
     waiting, nodes, node = tree.waiting[way], tree.nodes, tree.nodes[number]
     if waiting[-1] == 0:
@@ -183,27 +183,27 @@ def _meets(tree: SearchTree, config: SearchConfig, number: int, limit: int) -> b
 
 
 @helper
-def _looks(option: np.ndarray, order_first: bool) -> int:
-    """Lower is better. The fields break ties in this order, unless `order_first` swaps the first two:
+def _feature_rank(option: np.ndarray, regions_first: bool) -> int:
+    """Lower is better. The fields break ties in this order, unless `regions_first` swaps the first two:
 
-    [ progress missing: 10 bits | disorder: 5 | clutter: 7 | bound: 14 | 4 left free for chance ]
+    [ progress missing: 10 bits | regions: 5 | clutter: 7 | bound: 14 | 4 for a random tie-break ]
     """
-    behind, disorder = 1023 - min(option[PROGRESS], 1023), min(option[DISORDER], 31)
-    major = disorder << 10 | behind if order_first else behind << 5 | disorder
+    behind, regions = 1023 - min(option[PROGRESS], 1023), min(option[CONNECTIVITY], 31)
+    major = regions << 10 | behind if regions_first else behind << 5 | regions
     return major << 25 | min(max(option[CLUTTER] + 64, 0), 127) << 18 | min(option[BOUND], 16383) << 4
 
 
 @helper
 def _advice(offered: np.ndarray, count: int, feature: int) -> int:
-    """The best-looking option that improves `feature` and costs no progress and no order; 0 if there is none."""
+    """An advisor of FESS: the best option that improves `feature` and spoils no other. It is 0 if there is none."""
     own, best, least = offered[0], 0, 1 << 62
     for row in range(1, count):
         option = offered[row]
         improves = option[feature] > own[feature] if feature == PROGRESS else option[feature] < own[feature]
-        if improves and option[PROGRESS] >= own[PROGRESS] and option[DISORDER] <= own[DISORDER]:
-            looks = _looks(option, feature == DISORDER)
-            if looks < least:
-                best, least = row, looks
+        if improves and option[PROGRESS] >= own[PROGRESS] and option[CONNECTIVITY] <= own[CONNECTIVITY]:
+            feature_rank = _feature_rank(option, feature == CONNECTIVITY)
+            if feature_rank < least:
+                best, least = row, feature_rank
     return best
 
 
@@ -211,24 +211,26 @@ def _advice(offered: np.ndarray, count: int, feature: int) -> int:
 def _open(tree: SearchTree, config: SearchConfig, number: int, count: int, limit: int, random: Random) -> None:
     """Ranks the options that were `offered`, and puts the node into its queue."""
     node, counters, own = tree.nodes[number], tree.counters[0], tree.offered[0]
-    packer = opener = tidier = 0
+    for_progress = for_connectivity = for_clutter = 0
     if config.queues == BY_FEATURES:
         # A position that is worse than one on the way to it stays in that one's queue.
-        node.queue = max(node.queue, own[PROGRESS] * _DISORDERS + max(_DISORDERS - own[DISORDER], 0))
+        node.queue = max(node.queue, own[PROGRESS] * _REGION_COUNTS + max(_REGION_COUNTS - own[CONNECTIVITY], 0))
     if config.per_detour:
-        packer, opener = _advice(tree.offered, count, PROGRESS), _advice(tree.offered, count, DISORDER)
-        tidier = _advice(tree.offered, count, CLUTTER)
+        for_progress = _advice(tree.offered, count, PROGRESS)
+        for_connectivity = _advice(tree.offered, count, CONNECTIVITY)
+        for_clutter = _advice(tree.offered, count, CLUTTER)
     first = end = counters.options
     for row in range(1, count):
         offer = tree.offered[row]
-        cost, detour = node.cost + offer[COST], int((row != packer) & (row != opener) & (row != tidier))
-        better = (offer[PROGRESS] > own[PROGRESS]) | (offer[DISORDER] < own[DISORDER])
+        cost = node.cost + offer[COST]
+        detour = int((row != for_progress) & (row != for_connectivity) & (row != for_clutter))
+        better = (offer[PROGRESS] > own[PROGRESS]) | (offer[CONNECTIVITY] < own[CONNECTIVITY])
         if cost + offer[BOUND] >= limit:
             continue
         if detour and offer[COST] > 1 and random.below(count) >= config.macros * (4 if better else 1):
             continue
         rank = (node.detours + detour) * config.per_detour + cost * config.per_cost + offer[BOUND] * config.per_bound
-        tie = _looks(offer, False) if config.queues == BY_FEATURES else offer[BOUND] << 4
+        tie = _feature_rank(offer, False) if config.queues == BY_FEATURES else offer[BOUND] << 4
         priority, place = min(rank, 1 << 22) << _RANK_SHIFT | tie | random.below(16), end
         while place > first and tree.options[place - 1].priority > priority:
             tree.options[place] = tree.options[place - 1]

@@ -1,4 +1,4 @@
-"""The ways of searching that take turns on a level. Each solves levels on which the others are lost."""
+"""The portfolio of search strategies that take turns on a level. Each solves levels that the others cannot."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from qarena.solver.best_first import BACKWARD, BOTH, BY_FEATURES, BY_ROOT, FORWA
 class Strategy(NamedTuple):
     config: SearchConfig
     variant: int = 0
-    """For `PuzzleGame.puzzle`."""
+    """The argument of `PuzzleGame.puzzle`."""
 
 
 _SHORTEST = Strategy(SearchConfig(FORWARD, ONE_QUEUE, per_cost=1, per_bound=1))

@@ -1,4 +1,4 @@
-"""The last law: a game compiles, and its compiled methods give what they give in Python."""
+"""The last invariant: a game compiles, and its compiled methods give what they give in Python."""
 
 import math
 from copy import deepcopy
@@ -24,43 +24,34 @@ def compiling(at: Position) -> None:
     game, facts, state = at.context.game, at.context.facts, at.state
     actions, rewards = np.zeros(facts.actions + 1, np.int64), np.array(list(facts.rewards.values()), np.float64)
     symmetry, cell = at.ply % facts.symmetries, at.ply % max(1, len(facts.cells))
-    calls: list[tuple[Any, str, tuple]]
-    calls = [
-        (_position, "start over legal key apply_symmetry cell", (game, state, actions, symmetry, cell, seeded(at.ply)))
-    ]
+    calls: dict[Any, tuple] = {_position: (game, state, actions, symmetry, cell, seeded(at.ply))}
     for move in at.some_moves(1):
-        calls.append(
-            (
-                _move,
-                "play known_value heuristic_value move_heuristic shaped_reward",
-                (game, state, move.action, rewards),
-            )
-        )
+        calls[_move] = game, state, move.action, rewards
         if not game.over(move.after):
-            calls.append((_chance, "outcomes outcome sample_outcome", (game, move.after, seeded(at.ply))))
+            calls[_chance] = game, move.after, seeded(at.ply)
     if at.ply == 0:
         kinds: dict[str, Any] = {}
-        for probe, methods, arguments in calls:
-            kinds |= dict(zip(methods.split(), _compile(probe, arguments), strict=True))
+        for caller, arguments in calls.items():
+            kinds |= dict(zip(_METHODS_CALLED[caller], _compile(caller, arguments), strict=True))
         _check_types(kinds, numba.typeof(state))
-    for probe, methods, arguments in calls:
-        in_python = probe.py_func(game, *deepcopy(arguments[1:]))
-        for method, python, compiled in zip(methods.split(), in_python, probe(*arguments), strict=True):
+    for caller, arguments in calls.items():
+        in_python = caller.py_func(game, *deepcopy(arguments[1:]))
+        for method, python, compiled in zip(_METHODS_CALLED[caller], in_python, caller(*arguments), strict=True):
             if not _alike(python, compiled):
                 raise InvariantError(f"{method} gives {python!r} in Python and {compiled!r} when compiled: {_WRAPPING}")
 
 
-def _compile(probe: Any, arguments: tuple) -> Any:
-    """The types of what `probe` returns."""
+def _compile(caller: Any, arguments: tuple) -> Any:
+    """The types of what `caller` returns."""
     try:
         signature = tuple(map(numba.typeof, arguments))
     except ValueError:
         raise InvariantError("a game's fields must be numbers, booleans, arrays or tuples of those") from None
     try:
-        probe.compile(signature)
+        caller.compile(signature)
     except (NumbaError, UnsupportedBytecodeError) as error:
         raise InvariantError(explain_compile_error(error, arguments[0])) from None
-    return probe.overloads[signature].signature.return_type
+    return caller.overloads[signature].signature.return_type
 
 
 def _alike(python: Any, compiled: Any) -> bool:
@@ -83,10 +74,8 @@ def _check_types(kinds: dict[str, Any], in_python: Any) -> None:
 
 
 def _general(kind: Any) -> Any:
-    """Numba types a constant by its value."""
-    return (
-        types.Tuple([_general(part) for part in kind]) if isinstance(kind, types.BaseTuple) else types.unliteral(kind)
-    )
+    """Widens the type of a constant, which Numba types by its value."""
+    return types.Tuple(list(map(_general, kind))) if isinstance(kind, types.BaseTuple) else types.unliteral(kind)
 
 
 def _fits(kind: Any, wanted: Any) -> bool:
@@ -96,30 +85,24 @@ def _fits(kind: Any, wanted: Any) -> bool:
 
 @kernel
 def _position(game: Game, state: State, actions: np.ndarray, symmetry: int, cell: int, random: Random) -> tuple:
-    legal = game.legal(state, actions), actions
-    return (
-        game.start(random),
-        game.over(state),
-        legal,
-        game.key(state),
-        game.apply_symmetry(state, symmetry),
-        game.cell(state, cell),
-    )
+    legal, image = (game.legal(state, actions), actions), game.apply_symmetry(state, symmetry)
+    return game.start(random), game.over(state), legal, game.key(state), image, game.cell(state, cell)
 
 
 @kernel
 def _move(game: Game, state: State, action: int, rewards: np.ndarray) -> tuple:
     after, reward = game.play(state, action)
-    lesson = game.shaped_reward(state, action, reward, after, rewards)
-    return (
-        (after, reward),
-        game.known_value(after),
-        game.heuristic_value(after),
-        game.move_heuristic(state, action),
-        lesson,
-    )
+    preference, shaped = game.move_heuristic(state, action), game.shaped_reward(state, action, reward, after, rewards)
+    return (after, reward), game.known_value(after), game.heuristic_value(after), preference, shaped
 
 
 @kernel
 def _chance(game: Game, after: State, random: Random) -> tuple:
     return game.outcomes(after), game.outcome(after, 0), game.sample_outcome(after, random)
+
+
+_METHODS_CALLED = {
+    _position: ("start", "over", "legal", "key", "apply_symmetry", "cell"),
+    _move: ("play", "known_value", "heuristic_value", "move_heuristic", "shaped_reward"),
+    _chance: ("outcomes", "outcome", "sample_outcome"),
+}

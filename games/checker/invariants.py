@@ -1,4 +1,4 @@
-"""The laws that learners and search rely on. Each looks at one position, and runs the game as plain Python.
+"""The invariants that learners and search rely on. Each looks at one position, and runs the game as Python.
 
 Python notices what compiled code does not, such as an index beyond the end of an array.
 """
@@ -19,12 +19,12 @@ from qarena.games.notation import REFUSALS, START_WORDS
 _RESULTS = {1: ("over", "solved", "stuck"), 2: ("first", "second", "draw", "over")}
 _SPARE_ACTIONS = 4096
 _NONSENSE = ("no such position!", "9" * 99)
-_ROLLS = 2000
+_SAMPLES = 2000
 _TOLERANCE = 1e-6
 
 
 class InvariantError(Exception):
-    """A law does not hold, in the way that the message says."""
+    """An invariant does not hold, in the way that the message says."""
 
 
 @dataclass
@@ -35,7 +35,7 @@ class CheckContext:
     facts: Facts
     start: State
     keys: dict[tuple[str, int], tuple[Hashable, State]] = field(default_factory=dict)
-    rolls_counted: bool = False
+    frequencies_checked: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Position:
         return moves_of(self.context, self.state)
 
     def some_moves(self, count: int = 4) -> list[PlayedMove]:
-        """For laws that are too slow to try on all of them."""
+        """A few of the moves, for invariants that are too slow to check on all of them."""
         first = self.ply % max(1, len(self.moves))
         return (self.moves[first:] + self.moves[:first])[:count]
 
@@ -119,18 +119,18 @@ def chance(at: Position) -> None:
             require(list(odds) == [frozen(move.after)], f"chance acts after {name}, so set Facts.chance to True")
         total = sum(odds.values())
         require(abs(total - 1) < _TOLERANCE, f"the probabilities after {name} add up to {total:g}, not to 1")
-        count = _ROLLS if len(odds) > 1 and not context.rolls_counted else 1
-        context.rolls_counted |= count > 1
+        count = _SAMPLES if len(odds) > 1 and not context.frequencies_checked else 1
+        context.frequencies_checked |= count > 1
         random = seeded(at.ply)
-        rolled = Counter(frozen(game.sample_outcome(move.after, random)) for _ in range(count))
-        require(rolled.keys() <= odds.keys(), f"after {name}, roll gives a position that outcome does not list")
+        sampled = Counter(frozen(game.sample_outcome(move.after, random)) for _ in range(count))
+        require(sampled.keys() <= odds.keys(), f"after {name}, sample_outcome gives what outcome does not list")
         for state, odd in odds.items():
-            far = abs(rolled[state] - count * odd) > 6 * math.sqrt(count * odd) + 6
-            require(not far, f"after {name}, an outcome of probability {odd:g} is {rolled[state]} of {count} rolls")
+            far = abs(sampled[state] - count * odd) > 6 * math.sqrt(count * odd) + 6
+            require(not far, f"after {name}, an outcome of probability {odd:g} is {sampled[state]} of {count} samples")
 
 
 def repeatability(at: Position) -> None:
-    game, advice = at.context.game, "draw random numbers only from the `random` that start and roll are given"
+    game, advice = at.context.game, "draw random numbers only from the `random` that start and sample_outcome are given"
     again = [(move.action, frozen(move.after), move.reward) for move in moves_of(at.context, at.state)]
     first = [(move.action, frozen(move.after), move.reward) for move in at.moves]
     require(again == first, f"legal or play gives another answer when asked again: {advice}")
@@ -138,8 +138,8 @@ def repeatability(at: Position) -> None:
     require(len(starts) == 1, f"one seed gives two starts: {advice}")
     for move in at.some_moves(1):
         if not game.over(move.after):
-            rolls = {frozen(game.sample_outcome(move.after, seeded(at.ply))) for _ in range(2)}
-            require(len(rolls) == 1, f"one seed gives two rolls after {at.name(move)}: {advice}")
+            samples = {frozen(game.sample_outcome(move.after, seeded(at.ply))) for _ in range(2)}
+            require(len(samples) == 1, f"one seed gives two outcomes after {at.name(move)}: {advice}")
 
 
 def endings(at: Position) -> None:
@@ -183,7 +183,7 @@ def notation(at: Position) -> None:
     require(drawn, f"grid must give a list of rows, each a list of text, not {grid!r}")
     for move in at.some_moves(1):
         if following := game.append_move(text, at.state, move.action):
-            _reads_back(at.context, following, move.after, "follow")
+            _reads_back(at.context, following, move.after, "append_move")
     for nonsense in _NONSENSE if at.ply == 0 else ():
         try:
             game.parse(nonsense)
@@ -195,7 +195,7 @@ def notation(at: Position) -> None:
 def symmetries(at: Position) -> None:
     """Turning the board and then moving must give what moving and then turning does."""
     game, count = at.context.game, at.context.facts.symmetries
-    require(frozen(game.apply_symmetry(at.state, 0)) == frozen(at.state), "image 0 must be the position itself")
+    require(frozen(game.apply_symmetry(at.state, 0)) == frozen(at.state), "symmetry 0 must leave the position as it is")
     if count == 1:
         return
     symmetry = 1 + (at.ply + _key(game, at.state)) % (count - 1)
@@ -209,12 +209,9 @@ def symmetries(at: Position) -> None:
         offered[twin] -= 1
     for move in at.some_moves(1) if at.context.facts.chance else ():
         if not game.over(move.after):
-            turned = {
-                (frozen(game.apply_symmetry(one, symmetry)), round(odd, 9)) for one, odd in _outcomes(game, move.after)
-            }
-            its_own = {
-                (frozen(one), round(odd, 9)) for one, odd in _outcomes(game, game.apply_symmetry(move.after, symmetry))
-            }
+            outcomes, turned_after = _outcomes(game, move.after), game.apply_symmetry(move.after, symmetry)
+            turned = {(frozen(game.apply_symmetry(one, symmetry)), round(odd, 9)) for one, odd in outcomes}
+            its_own = {(frozen(one), round(odd, 9)) for one, odd in _outcomes(game, turned_after)}
             require(turned == its_own, f"{fault}, where chance acts differently after {at.name(move)}")
 
 
@@ -224,34 +221,35 @@ def cells(at: Position) -> None:
         for number, values in enumerate(facts.cells):
             value = game.cell(state, number)
             if not (_is_integer(value) and 0 <= value < values):
-                raise InvariantError(
-                    f"cell {number} of {game.show(state)} is {value!r}: Facts.cells allows 0 to {values - 1}"
-                )
+                allowed = f"Facts.cells allows 0 to {values - 1}"
+                raise InvariantError(f"cell {number} of {game.show(state)} is {value!r}: {allowed}")
     if facts.symmetries > 1 and facts.cell_images:
         number = at.ply % len(facts.cell_images)
         moved = {to: game.cell(at.state, cell) for cell, to in enumerate(facts.cell_images[number])}
         images = (game.apply_symmetry(at.state, symmetry) for symmetry in range(facts.symmetries))
         matched = any(all(game.cell(image, cell) == value for cell, value in moved.items()) for image in images)
-        require(matched, f"cell_images[{number}] moves the cells as no symmetry of image does")
+        require(matched, f"cell_images[{number}] moves the cells as no symmetry of apply_symmetry does")
 
 
 def estimates(at: Position) -> None:
     game, facts = at.context.game, at.context.facts
     for move in at.some_moves():
-        guess, hunch, name = game.heuristic_value(move.after), game.move_heuristic(at.state, move.action), at.name(move)
-        require(_is_number(hunch), f"the hunch for {name} is {hunch!r}, not a finite number")
-        require(_is_number(guess), f"the guess after {name} is {guess!r}, not a finite number")
-        require(facts.players == 1 or abs(guess) < 1, f"the guess after {name} is {guess:g}: keep it within (-1, 1)")
+        name, preference = at.name(move), game.move_heuristic(at.state, move.action)
+        require(_is_number(preference), f"move_heuristic for {name} is {preference!r}, not a finite number")
+        estimate = game.heuristic_value(move.after)
+        require(_is_number(estimate), f"heuristic_value after {name} is {estimate!r}, not a finite number")
+        in_range = facts.players == 1 or abs(estimate) < 1
+        require(in_range, f"heuristic_value after {name} is {estimate:g}: keep it within (-1, 1)")
         if game.over(move.after):
-            plain, value = game.known_value(move.after)
-            ended = plain and (facts.players == 1 or value == 0)
-            require(ended, f"{name} ends the game, so glance must give (True, 0.0): play has paid the reward already")
+            is_known, value = game.known_value(move.after)
+            ended = is_known and (facts.players == 1 or value == 0)
+            require(ended, f"{name} ends the game, so known_value must give (True, 0.0): play has paid the reward")
     if facts.players == 2 and not facts.chance and at.moves and (seen := game.known_value(at.state))[0]:
-        glances = [(move, *game.known_value(move.after)) for move in at.moves]
-        known = [(move.reward - value, at.name(move)) for move, plain, value in glances if plain]
+        values = [(move, *game.known_value(move.after)) for move in at.moves]
+        known = [(move.reward - value, at.name(move)) for move, is_known, value in values if is_known]
         best, name = max(known, default=(-math.inf, ""))
-        wrong = best > seen[1] + _TOLERANCE or (len(known) == len(glances) and best < seen[1] - _TOLERANCE)
-        require(not wrong, f"glance says that this position is worth {seen[1]:g}, but {name} is worth {best:g}")
+        wrong = best > seen[1] + _TOLERANCE or (len(known) == len(values) and best < seen[1] - _TOLERANCE)
+        require(not wrong, f"known_value says that this position is worth {seen[1]:g}, but {name} is worth {best:g}")
 
 
 def _is_integer(value: object) -> bool:

@@ -1,7 +1,8 @@
-"""Plays random games, and holds each position to the laws."""
+"""Plays random games, and checks the invariants at each position."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from qarena.games.checker.invariants import CheckContext, InvariantError, Positi
 from qarena.games.checker.user_tracebacks import explain_crash, source_file
 from qarena.games.contract import Game, State
 
-Law = Callable[[Position], None]
+Invariant = Callable[[Position], None]
 
-LAWS: Mapping[str, Law] = {
+INVARIANTS: Mapping[str, Invariant] = {
     "legal moves": invariants.legal_moves,
     "repeatability": invariants.repeatability,
     "chance": invariants.chance,
@@ -26,17 +27,17 @@ LAWS: Mapping[str, Law] = {
     "estimates": invariants.estimates,
     "compiling": compile_check.compiling,
 }
-LONGEST_DUEL = 10_000
+LONGEST_TWO_PLAYER_GAME = 10_000
 
 _FOUNDATIONS = ("legal moves", "repeatability", "chance")
-"""Without these no game can be played on, so the other laws go unchecked."""
+"""Without these no game can be played on, so the other invariants go unchecked."""
 _ESSENTIALS = ("legal moves", "cells", "compiling")
 """Breaking one of these would crash a worker, or corrupt its memory."""
-_VETTED_POSITIONS = 50
+_ESSENTIAL_POSITIONS = 50
 _CHECKED_PLIES = 500
-"""Of one game, so that a long one does not use up the whole check."""
+"""The limit for one game, so that a long one does not use up the whole check."""
 
-_vetted: set[tuple[type, str]] = set()
+_checked_games: set[tuple[type, str]] = set()
 
 
 @dataclass(frozen=True)
@@ -44,16 +45,16 @@ class Violation:
     message: str
     start: str | None = None
     moves: tuple[str, ...] = ()
-    """From `start` to `position`. In a game of chance they are not enough to get there."""
+    """They lead from `start` to `position`. In a game of chance they are not enough to get there."""
     position: str | None = None
 
 
 @dataclass(frozen=True)
 class Verdict:
-    law: str
+    invariant: str
     verdict: str
-    """`holds`, `broken`, or `unchecked` because of another breach."""
-    breach: Violation | None = None
+    """`holds`, `broken`, or `unchecked` because of another violation."""
+    violation: Violation | None = None
 
 
 @dataclass(frozen=True)
@@ -61,45 +62,53 @@ class CheckReport:
     game: str
     positions: int
     games: int
-    laws: tuple[Verdict, ...]
+    verdicts: tuple[Verdict, ...]
 
     @property
     def passed(self) -> bool:
-        return all(law.verdict == "holds" for law in self.laws)
+        return all(one.verdict == "holds" for one in self.verdicts)
+
+    def to_json(self) -> dict[str, Any]:
+        rows = [
+            {"law": one.invariant, "verdict": one.verdict, "breach": one.violation and asdict(one.violation)}
+            for one in self.verdicts
+        ]
+        counts = {"positions": self.positions, "games": self.games}
+        return {"passed": self.passed, "game": self.game, **counts, "laws": rows}
 
 
 class InvalidGame(InputError):
-    def __init__(self, game: Game, breach: Violation) -> None:
-        super().__init__(f"{game.facts().name}: {breach.message}\n`qarena check-game` tests all the laws of a game.")
+    def __init__(self, game: Game, violation: Violation) -> None:
+        super().__init__(f"{game.facts().name}: {violation.message}\n`qarena check-game` tests a game in full.")
         self.game = game
 
     def __reduce__(self) -> tuple:
-        return InputError, self.args  # another process may not have the game
+        return InputError, self.args  # Another process may not have the game.
 
 
-def check(game: Game, positions: int, seed: int = 0, chosen: Mapping[str, Law] = LAWS) -> CheckReport:
-    """The first breach of each law, within about that many `positions`."""
-    with np.errstate(over="ignore"):  # NumPy's integers wrap, as compiled ones do
+def check(game: Game, positions: int, seed: int = 0, chosen: Mapping[str, Invariant] = INVARIANTS) -> CheckReport:
+    """The first violation of each invariant, within about that many `positions`."""
+    with np.errstate(over="ignore"):  # NumPy's integers wrap, as compiled ones do.
         return _Check(game, chosen, seeded(seed)).run(positions)
 
 
 def check_essentials(game: Game) -> None:
     """Refuses a game that cannot safely be handed to a kernel. It costs a few milliseconds once compiled."""
     identity = type(game), repr(game)
-    if identity in _vetted:
+    if identity in _checked_games:
         return
-    report = check(game, _VETTED_POSITIONS, chosen={name: LAWS[name] for name in _ESSENTIALS})
-    for law in report.laws:
-        if law.breach:
-            raise InvalidGame(game, law.breach)
-    _vetted.add(identity)
+    report = check(game, _ESSENTIAL_POSITIONS, chosen={name: INVARIANTS[name] for name in _ESSENTIALS})
+    for verdict in report.verdicts:
+        if verdict.violation:
+            raise InvalidGame(game, verdict.violation)
+    _checked_games.add(identity)
 
 
 class _Check:
-    def __init__(self, game: Game, chosen: Mapping[str, Law], random: Random) -> None:
+    def __init__(self, game: Game, chosen: Mapping[str, Invariant], random: Random) -> None:
         self._game, self._facts, self._random = game, game.facts(), random
-        self._laws, self._pending = list(chosen), dict(chosen)
-        self._breaches: dict[str, Violation] = {}
+        self._names, self._pending = list(chosen), dict(chosen)
+        self._violations: dict[str, Violation] = {}
         self._trail: list[tuple[State, int]] = []
         self._positions = self._games = 0
 
@@ -108,14 +117,14 @@ class _Check:
             context = CheckContext(self._game, self._facts, self._game.start(seeded(0)))
             while self._positions < positions and self._pending:
                 self._play_one(context, positions)
-        except Exception as error:  # from a start or a move that no law had tried
-            self._breaches.setdefault("legal moves", Violation(self._explain(error)))
+        except Exception as error:  # It came from a start or a move that no invariant had tried.
+            self._violations.setdefault("legal moves", Violation(self._explain(error)))
             self._pending.clear()
         verdicts = [
-            Verdict(law, "broken", self._breaches[law])
-            if law in self._breaches
-            else Verdict(law, "holds" if law in self._pending else "unchecked")
-            for law in self._laws
+            Verdict(invariant, "broken", self._violations[invariant])
+            if invariant in self._violations
+            else Verdict(invariant, "holds" if invariant in self._pending else "unchecked")
+            for invariant in self._names
         ]
         return CheckReport(self._facts.name, self._positions, self._games, tuple(verdicts))
 
@@ -127,9 +136,9 @@ class _Check:
                 self._inspect(at)
             elif not must_end:
                 return
-            if at.ply == LONGEST_DUEL:
-                self._record("endings", f"a random game has not ended after {LONGEST_DUEL:,} moves", at)
-            if at.ply == LONGEST_DUEL or not self._pending:
+            if at.ply == LONGEST_TWO_PLAYER_GAME:
+                self._record("endings", f"a random game has not ended after {LONGEST_TWO_PLAYER_GAME:,} moves", at)
+            if at.ply == LONGEST_TWO_PLAYER_GAME or not self._pending:
                 return
 
     def _random_game(self, context: CheckContext) -> Iterator[Position]:
@@ -146,29 +155,29 @@ class _Check:
 
     def _inspect(self, at: Position) -> None:
         self._positions += 1
-        for name, law in list(self._pending.items()):
+        for name, invariant in list(self._pending.items()):
             try:
-                law(at)
+                invariant(at)
             except Exception as error:
                 self._record(name, self._explain(error), at)
                 if name in _FOUNDATIONS:
                     self._pending.clear()
                     return
 
-    def _record(self, law: str, message: str, at: Position) -> None:
-        self._pending.pop(law, None)
-        if any(breach.message == message for breach in self._breaches.values()):
-            return  # one faulty method can trip several laws
-        start = self._trail[0][0] if self._trail else at.state
-        moves = tuple(_text(self._game.name_action, state, action) for state, action in self._trail)
-        self._breaches[law] = Violation(message, _text(self._game.show, start), moves, _text(self._game.show, at.state))
+    def _record(self, invariant: str, message: str, at: Position) -> None:
+        self._pending.pop(invariant, None)
+        if any(violation.message == message for violation in self._violations.values()):
+            return  # One faulty method can break several invariants.
+        game, start = self._game, self._trail[0][0] if self._trail else at.state
+        moves = tuple(_text(game.name_action, state, action) for state, action in self._trail)
+        self._violations[invariant] = Violation(message, _text(game.show, start), moves, _text(game.show, at.state))
 
     def _explain(self, error: Exception) -> str:
         return str(error) if isinstance(error, InvariantError) else explain_crash(error, source_file(self._game))
 
 
 def _text(method: Callable[..., str], *arguments: object) -> str:
-    """The method may be the very one that is broken."""
+    """Falls back on `repr`, because the method may be the very one that is broken."""
     try:
         return str(method(*arguments))
     except Exception:

@@ -11,7 +11,7 @@ _NUMBA_PLACE = re.compile(r'File "(.+?)", line (\d+):')
 _NUMBA_CALLEE = re.compile(r"Function\(<function ([\w.]+) at 0x")
 _NUMBA_PREAMBLE = re.compile(r"\x1b\[[\d;]*m|(TypingError: )?Failed in nopython mode pipeline.*|\.? Raised from .*")
 _NUMBA_CAUSE = "Rejected as the implementation raised a specific error:"
-_PLAINER = (
+_REWORDINGS = (
     (r"Untyped global name '(\w+)'.*<class 'function'>", r"put @inline above \1, so that compiled code can call it"),
     (
         r"Untyped global name '(\w+)'.*<class '(list|dict|set)'>",
@@ -59,9 +59,9 @@ def _reason(report: str) -> str:
     if first.startswith("No implementation") and (call := re.search(r">>> (.*)", report)):
         first = f"there is no {call[1]}"
     first = re.sub(r"Literal\[(\w+)\]\(.*?\)", r"\1", first).replace("unicode_type", "str")
-    for pattern, plainer in _PLAINER:
+    for pattern, rewording in _REWORDINGS:
         if match := re.fullmatch(pattern, first):
-            return match.expand(plainer)
+            return match.expand(rewording)
     return first
 
 

@@ -4,28 +4,23 @@ A state holds its whole board, so a position means the same whichever levels a t
 
     [ cell, cell, ..., cell, width, player's cell ]        cell = pushes to the nearest goal << 3 | BOX | GOAL | WALL
 
-Cells go row by row, inside one more ring of wall, so that a neighbour is always in the array.
+Cells go row by row, inside one more ring of wall, so that a neighbour is always in the array. The directions
+0 to 3 are left, up, right and down, so the opposite of one is `direction ^ 2`.
 """
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from qarena.core.errors import InputError
 from qarena.core.jit.decorators import inline, kernel
 from qarena.core.jit.linking import helper
 from qarena.core.random import mix
-from qarena.games.sokoban.level import BoardError, checked_rows
-from qarena.games.sokoban.notation import plain_rows
 
 WALL, GOAL, BOX, _PLAYER = 1, 2, 4, 8
 FLAGS = WALL | GOAL | BOX
 WIDTH, PLAYER = -2, -1
 NEVER = 1 << 20
 """The distance of what cannot be reached."""
-LETTERS = "lurd"
-"""The directions 0 to 3. The opposite of a direction is `direction ^ 2`."""
 
 _CELLS = {" ": 0, "#": WALL, ".": GOAL, "$": BOX, "*": BOX | GOAL, "@": _PLAYER, "+": _PLAYER | GOAL}
 _ENCODE = bytes.maketrans("".join(_CELLS).encode(), bytes(_CELLS.values()))
@@ -53,7 +48,7 @@ def unpack(encoded: np.ndarray) -> np.ndarray:
             queue[count] = cell
             count += 1
     head = 0
-    while head < count:  # pull a box away from every goal at once
+    while head < count:  # A breadth-first search pulls a box away from every goal at once.
         cell = queue[head]
         head += 1
         for direction in range(4):
@@ -63,16 +58,6 @@ def unpack(encoded: np.ndarray) -> np.ndarray:
                 queue[count] = cell + step
                 count += 1
     return state
-
-
-def parse(text: str) -> np.ndarray:
-    """Reads rows on lines of their own or joined by `|`, in any spelling that level files use."""
-    try:
-        lines = [line for line in re.split(r"\r\n?|\n", text) if line.strip()]
-        rows = checked_rows([row for line in lines for row in plain_rows(line)])
-    except BoardError as error:
-        raise InputError(f"not a Sokoban position (XSB rows joined by |): row {error.row + 1}: {error}") from None
-    return unpack(np.frombuffer(bytearray(encode(rows)), np.uint8))
 
 
 def draw(state: np.ndarray) -> list[str]:

@@ -9,14 +9,14 @@ import numpy as np
 from qarena.core.errors import InputError
 from qarena.games.contract import Game
 from qarena.games.sokoban.board import encode
+from qarena.games.sokoban.game import Sokoban
 from qarena.games.sokoban.generator import generate
 from qarena.games.sokoban.level import Level
-from qarena.games.sokoban.rules import Sokoban
 from qarena.games.sokoban.steps import SokobanSteps
 
 STARTER = Level(1, "Starter", ("  ###", "  #.#", "  # ####", "###$ $.#", "#. $@###", "####$#", "   #.#", "   ###"))
 
-_SIZES = ((7, 2), (8, 3), (9, 4), (10, 5), (11, 6))  # a side, and how many boxes
+_SIZES = ((7, 2), (8, 3), (9, 4), (10, 5), (11, 6))  # Each is a side and a number of boxes.
 _LEVELS_PER_SIZE = 8
 
 
@@ -36,9 +36,9 @@ def make_game(levels: Sequence[Level], steps: bool) -> Game:
     if not levels:
         raise InputError("Sokoban needs at least one level")
     boards = [encode(level.rows) for level in levels]
-    pushes = Sokoban(
+    game = (SokobanSteps if steps else Sokoban)(
         np.frombuffer(bytearray().join(boards), np.uint8),
         np.cumsum([0, *map(len, boards)], dtype=np.int64),
         np.array([level.number for level in levels], np.int64),
     )
-    return cast(Game, SokobanSteps(pushes) if steps else pushes)
+    return cast(Game, game)

@@ -1,4 +1,4 @@
-"""Sound tests for positions that can no longer be solved, and for pushes that need not be tried yet.
+"""Freeze deadlocks, corral deadlocks and PI-corral pruning. None of them loses a solution.
 
 `grids` is scratch space with a row for each of the uses named here. A box on cell 0 is one that has been taken away.
 """
@@ -13,23 +13,24 @@ from qarena.games.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, copy, fil
 
 STATE, STEPS, QUEUE, FROZEN, _CORRALS, _TRIAL = range(6)
 GRIDS = 6
-_FENCE_POSITIONS = 64
-_VERDICTS = 1 << 17
+_CORRAL_POSITIONS = 64
+_CACHED_RESULTS = 1 << 17
 
 
-class Fences(NamedTuple):
-    """What `is_walled_in` works in."""
+class CorralSearch(NamedTuple):
+    """The scratch space of `is_corral_deadlock`."""
 
     positions: np.ndarray
     keys: np.ndarray
     pending: np.ndarray
-    verdicts: np.ndarray
-    """The same few fences come up again and again. Each is remembered as its key, with the answer in the lowest bit."""
+    cache: np.ndarray
+    """The same few corrals come up again and again. Each is cached as its key, with the answer in the lowest bit."""
 
 
-def make_fences(boxes: int) -> Fences:
-    keys, pending = np.zeros((2, _FENCE_POSITIONS), np.int64)
-    return Fences(np.zeros((_FENCE_POSITIONS, boxes + 1), np.int16), keys, pending, np.zeros(_VERDICTS, np.int64))
+def make_corral_search(boxes: int) -> CorralSearch:
+    keys, pending = np.zeros((2, _CORRAL_POSITIONS), np.int64)
+    positions = np.zeros((_CORRAL_POSITIONS, boxes + 1), np.uint16)
+    return CorralSearch(positions, keys, pending, np.zeros(_CACHED_RESULTS, np.int64))
 
 
 @helper
@@ -65,13 +66,13 @@ def _can_shift(state: np.ndarray, box: int, step: int) -> bool:
 
 
 @helper
-def find_urgent(state: np.ndarray, boxes: np.ndarray, grids: np.ndarray) -> int:
-    """The corral whose pushes are enough to try, for `is_urgent`; 0 if all must be. It needs the player's `STEPS`.
+def find_pi_corral(state: np.ndarray, boxes: np.ndarray, grids: np.ndarray) -> int:
+    """The corral whose pushes are enough to try, for `borders_corral`; 0 if all must be. It needs the player's `STEPS`.
 
-    A corral is floor that the player cannot reach. If one must be opened some day, every first push of its fence goes
+    A corral is floor that the player cannot reach. If one must be opened some day, every first push of its barrier goes
     into it, and all of those pushes can be made now, then nothing is lost by making one at once (a "PI-corral").
     """
-    best, fewest, count = 0, NEVER, 0  # a corral is a bit in the marks of its cells
+    best, fewest, count = 0, NEVER, 0  # Each corral has one bit in the marks of its cells.
     fill(grids[_CORRALS], 0)
     for way in range(4 * len(boxes)):
         box = boxes[way >> 2]
@@ -85,13 +86,13 @@ def find_urgent(state: np.ndarray, boxes: np.ndarray, grids: np.ndarray) -> int:
 
 
 @helper
-def is_urgent(grids: np.ndarray, corral: int, box: int) -> bool:
+def borders_corral(grids: np.ndarray, corral: int, box: int) -> bool:
     return grids[_CORRALS, box] & corral == corral
 
 
 @helper
 def _close_corral(state: np.ndarray, seed: int, corral: int, grids: np.ndarray) -> int:
-    """Grows a corral by whatever stands in the way of its fence. Returns the number of pushes into it, or NEVER."""
+    """Grows a corral by whatever stands in the way of its barrier. Returns the number of pushes into it, or NEVER."""
     steps, queue, inside = grids[STEPS], grids[QUEUE], grids[_CORRALS]
     inside[seed] |= corral
     queue[0], head, count, pushes, unfinished = seed, 0, 1, 0, False
@@ -119,31 +120,31 @@ def _close_corral(state: np.ndarray, seed: int, corral: int, grids: np.ndarray) 
 
 
 @helper
-def is_walled_in(empty: np.ndarray, position: np.ndarray, fences: Fences, grids: np.ndarray) -> bool:
-    """Whether some boxes fence off floor in a way that no pushes can undo.
+def is_corral_deadlock(empty: np.ndarray, position: np.ndarray, search: CorralSearch, grids: np.ndarray) -> bool:
+    """Whether some boxes close off floor in a way that no pushes can undo.
 
-    It plays an easier game, in which a box vanishes once it can be pushed onto floor that the player reaches. What is
-    left are fences.
+    It plays an easier game, in which a box vanishes once it can be pushed onto floor that the player reaches. Only the
+    barriers of corrals are left.
     """
-    found, keys, pending, verdicts = fences
+    found, keys, pending, cache = search
     copy(position, found[0])
-    keys[0] = _strip(empty, found[0], grids)
+    keys[0] = _remove_free_boxes(empty, found[0], grids)
     if keys[0] == 0:
         return False
-    slot = keys[0] >> 1 & len(verdicts) - 1
-    if verdicts[slot] >> 1 == keys[0] >> 1:
-        return verdicts[slot] & 1 == 1
-    verdicts[slot] = keys[0] & ~1
+    slot = keys[0] >> 1 & len(cache) - 1
+    if cache[slot] >> 1 == keys[0] >> 1:
+        return cache[slot] & 1 == 1
+    cache[slot] = keys[0] & ~1
     state, count, top, pending[0] = grids[FROZEN], 1, 1, 0
     while top:
         top -= 1
         current = found[pending[top]]
         set_up(empty, current, state)
         flood(state, grids[STEPS], grids[QUEUE])
-        corral = find_urgent(state, current[:-1], grids)
+        corral = find_pi_corral(state, current[:-1], grids)
         for way in range(4 * len(current) - 4):
             box, step = current[way >> 2], offset(state, way & 3)
-            if not (box and is_urgent(grids, corral, box) and grids[STEPS, box - step] != NEVER):
+            if not (box and borders_corral(grids, corral, box) and grids[STEPS, box - step] != NEVER):
                 continue
             if _is_dead(state, box + step) or not is_free(state, box + step):
                 continue
@@ -151,21 +152,21 @@ def is_walled_in(empty: np.ndarray, position: np.ndarray, fences: Fences, grids:
                 return False
             copy(current, found[count])
             found[count, way >> 2], found[count, -1] = box + step, box
-            keys[count], twin = _strip(empty, found[count], grids), 0
+            keys[count], duplicate = _remove_free_boxes(empty, found[count], grids), 0
             if keys[count] == 0:
                 return False
-            while keys[twin] != keys[count]:
-                twin += 1
-            if twin == count:
+            while keys[duplicate] != keys[count]:
+                duplicate += 1
+            if duplicate == count:
                 pending[top], top, count = count, top + 1, count + 1
-    verdicts[slot] |= 1
+    cache[slot] |= 1
     return True
 
 
 @helper
-def _strip(empty: np.ndarray, position: np.ndarray, grids: np.ndarray) -> int:
+def _remove_free_boxes(empty: np.ndarray, position: np.ndarray, grids: np.ndarray) -> int:
     """Takes away the boxes that vanish. Returns a key for what is left, or 0 if all of it is on goals."""
-    state, queue, reached = grids[_TRIAL], grids[QUEUE], BOX | WALL  # a mark that no cell has by itself
+    state, queue, reached = grids[_TRIAL], grids[QUEUE], BOX | WALL  # No cell has this mark by itself.
     set_up(empty, position, state)
     first, head, count = state[PLAYER], 0, 1
     queue[0] = first

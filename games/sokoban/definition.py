@@ -1,15 +1,18 @@
 """The levels, presets and drawing of Sokoban."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, cast
 
 from qarena.games.contract import Game
 from qarena.games.definition import GameDefinition, GameLevel, Options
 from qarena.games.sokoban.catalog import STARTER, default_levels, make_game
 from qarena.games.sokoban.files import read_levels
-from qarena.games.sokoban.level import Level
-from qarena.games.sokoban.rules import LOST
+from qarena.games.sokoban.heuristics import LOST
+from qarena.games.sokoban.level import BoardError, Level
+from qarena.games.sokoban.spellings import expand_run_lengths
 
 _CLASSIC = {
     "learner": "exact",
@@ -48,6 +51,13 @@ class SokobanDefinition(GameDefinition):
 
     def stored_levels(self, levels: Sequence[tuple[int, str, tuple[str, ...]]]) -> list[Level]:
         return [Level(*level) for level in levels]
+
+    def split_moves(self, typed: str) -> list[str]:
+        """A line may be a whole solution in LURD, with run lengths as in `3r2(dL)`."""
+        with suppress(BoardError):
+            if re.fullmatch(r"[lurdLURD0-9()\s]+", typed):
+                return list(expand_run_lengths("".join(typed.split())))
+        return [typed]
 
     def placed_pieces(self, players: int) -> Callable[[str], bool]:
         return {"$", "*"}.__contains__

@@ -1,4 +1,4 @@
-"""A level: a board in plain XSB that is known to be well formed.
+"""A level: a board in XSB that is known to be well formed.
 
 #  wall      $  box              @  player
 .  goal      *  box on a goal    +  player on a goal
@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from qarena.core.errors import InputError
 from qarena.render.boards import level_html
 
-MAX_SIDE = 150
+MAX_SIDE = 200
+MAX_BOXES = 25_000
+"""With these limits a cell fits in 16 bits, and a move of the solver in 32."""
 
 _FOREIGN = re.compile(r"[^ #.$*@+]")
 _SYMBOLS = " #.$*@+"
@@ -92,6 +94,8 @@ def _check_pieces(rows: Sequence[str]) -> None:
         more, fewer = ("boxes", "goals") if boxes > goals else ("goals", "boxes")
         counts = f"{max(boxes, goals)} and {min(boxes, goals)}"
         raise BoardError(f"there are more {more} than {fewer} ({counts}): each box needs one goal")
+    if boxes > MAX_BOXES:
+        raise BoardError(f"there are {boxes:,} boxes, more than the limit of {MAX_BOXES:,}")
     if not boxes:
         raise BoardError("there is no box: add a $ and a goal")
 

@@ -1,4 +1,4 @@
-"""The distance bound: each box needs a target of its own, so the cheapest matching of boxes to targets is a floor."""
+"""A lower bound on the pushes left: the minimum-cost matching of boxes to targets, since each box needs its own."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from qarena.games.sokoban.slides import CELL, LENGTH, find_slides, free_sides
 
 MOST_MATCHED = 128
 """With more boxes than this, matching costs more than it saves, and each box counts only its nearest goal."""
-_FARTHEST = (NEVER - 1) // MOST_MATCHED  # so that a sum of distances stays below NEVER
+_FARTHEST = (NEVER - 1) // MOST_MATCHED  # A sum of distances must stay below NEVER.
 _HUGE = 1 << 40
 _OWNER, _TARGET_PRICE, _BOX_PRICE, _SLACK, _VIA, _DONE, WITHOUT = range(7)
 

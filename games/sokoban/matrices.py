@@ -12,7 +12,7 @@ from qarena.games.sokoban.level import MAX_SIDE, too_large
 from qarena.games.sokoban.raw_level import LineCounter, RawLevel
 
 _SYMBOLS = {"": " "} | {f"{code}{tail}": symbol for code, symbol in enumerate(" #.$@*+") for tail in ("", ".0")}
-_MAX_CELLS = 2 * MAX_SIDE  # room for floor around the largest board
+_MAX_CELLS = 2 * MAX_SIDE  # This leaves room for floor around the largest board.
 _MAX_DEPTH = 100
 _SMALLEST_SIDE = 3
 
@@ -25,6 +25,8 @@ _TOKEN = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _SEPARATED = re.compile(r"""[,;\t]|\d +\d""")
+_NAMED_LIST = re.compile(r"[\s;]*+[^\W\d_]{3}[\w-]*+(?: [^\W\d]++)*+[:= ]")
+"""A note such as `boxorder: 1 2 3` is not a row of a matrix."""
 
 
 def add_numbers(raw_level: RawLevel, line: int, cells: Sequence[str]) -> None:
@@ -40,14 +42,14 @@ def add_numbers(raw_level: RawLevel, line: int, cells: Sequence[str]) -> None:
 
 def csv_cells(line: str) -> list[str] | None:
     """The cells of a line that is mostly single digits between commas, semicolons, tabs or spaces."""
-    if not _SEPARATED.search(line):
+    if not _SEPARATED.search(line) or _NAMED_LIST.match(line):
         return None
     cells = _cells(line, max(",;\t", key=line.count)) if line.count(",") + line.count(";") + line.count("\t") else None
     if cells is None or len(cells) < _SMALLEST_SIDE:
         cells = _cells(line, None)
     filled = [cell for cell in cells if cell]
     digits = sum(len(cell.removesuffix(".0")) == 1 and cell[0].isdigit() for cell in filled)
-    is_label = len(filled) == 1 and bool(cells[0])  # a spreadsheet's "1,,,,": no board needs a lone wall there
+    is_label = len(filled) == 1 and bool(cells[0])  # A spreadsheet saves the heading 1 as "1,,,,".
     return cells if len(cells) >= _SMALLEST_SIDE and 2 * digits > len(filled) and not is_label else None
 
 
@@ -93,7 +95,7 @@ def read_script(text: str, spans: list[tuple[int, int]]) -> Iterator[RawLevel]:
         return
     lines = LineCounter(text)
     opened: list[_Bracket] = []
-    title, untitled = "", None  # an object's title may stand before its board or after it
+    title, untitled = "", None  # An object's title may stand before its board or after it.
     for token in _TOKEN.finditer(text):
         kind, line = token.lastgroup or token[0], lines.at(token.start())
         if kind == "skip" and not opened:

@@ -1,50 +1,57 @@
-"""The spellings of a row: other characters for floor, letters for pieces, run lengths, and `|` between rows."""
+"""A Sokoban position is XSB rows joined by `|`. A move is the walk and the push in LURD, such as `drruL`."""
 
 import re
 
-from qarena.games.sokoban.level import MAX_SIDE, BoardError, too_large
+import numpy as np
 
-BLANKS = "\u00a0\u2002\u2007\u202f\u3000"
-"""What web pages and editors put in place of a space."""
+from qarena.core.errors import InputError
+from qarena.games.sokoban import board
+from qarena.games.sokoban.board import PLAYER, offset, walks
+from qarena.games.sokoban.level import BoardError, checked_rows
+from qarena.games.sokoban.rules import SokobanRules
+from qarena.games.sokoban.spellings import xsb_rows
 
-_PLAIN = str.maketrans("-_pPbB" + BLANKS, "  @+$*" + " " * len(BLANKS), "\u200b")
-_COUNTED = re.compile(r"[0-9()]")
-_TOKEN = re.compile(r"([0-9]*)([^0-9]?)")
-_MAX_CELLS = 2 * MAX_SIDE * (MAX_SIDE + 1)  # room for indents and trailing floor around the largest board
-
-
-def plain_rows(line: str) -> list[str]:
-    """The one or more rows that a line stands for, in XSB's own characters. Other characters pass through."""
-    line = line.rstrip()
-    if len(line) > _MAX_CELLS:
-        raise too_large()
-    line = line.translate(_PLAIN)
-    if _COUNTED.search(line):
-        line = _expand(line)
-    return line.removesuffix("|").split("|")
+LETTERS = "lurd"
 
 
-def _expand(line: str) -> str:
-    """Spells out run lengths: `3#2(-2(#$))` is `###-#$#$-#$#$`. Sizes are checked before anything is built."""
-    text = ""
-    opened: list[tuple[str, int]] = []  # for each open group: the text before it, and its count
-    held = 0
-    for digits, symbol in _TOKEN.findall(line):
-        count = int(digits[:9] or 1)
-        if digits and (count == 0 or symbol in ("", ")")):
-            raise BoardError(f"the run length {digits[:9]} repeats nothing")
-        if symbol == "(":
-            opened.append((text, count))
-            held, text = held + len(text), ""
-            continue
-        if symbol == ")":
-            if not opened:
-                raise BoardError("a ')' closes no group")
-            symbol, (text, count) = text, opened.pop()
-            held -= len(text)
-        if held + len(text) + count * len(symbol) > _MAX_CELLS:
-            raise too_large()
-        text += count * symbol
-    if opened:
-        raise BoardError("a '(' opens a group that is never closed")
-    return text
+class SokobanNotation(SokobanRules):
+    __slots__ = ()  # This lets a game inherit from two subclasses of one tuple.
+
+    def name_action(self, state: np.ndarray, action: int) -> str:
+        steps = walks(state)
+        cell = (action >> 2) - offset(state, action & 3)
+        letters = [LETTERS[action & 3].upper()]
+        while cell != state[PLAYER]:
+            direction = next(way for way in range(4) if steps[cell - offset(state, way)] == steps[cell] - 1)
+            letters.append(LETTERS[direction])
+            cell -= offset(state, direction)
+        return "".join(reversed(letters))
+
+    def parse(self, text: str) -> np.ndarray:
+        """Reads a board, a level's number, or `start` for the first level."""
+        word = text.strip().lower()
+        if word == "start":
+            return self.opening(0)
+        number = word.removeprefix("level").strip()
+        if not (number.isdecimal() and len(number) < 10):
+            return _parse_rows(text)
+        places = np.flatnonzero(self.numbers == int(number))
+        if not len(places):
+            raise InputError(f"there is no level {number} among these {self.openings()}: give another, or XSB rows")
+        return self.opening(int(places[0]))
+
+    def show(self, state: np.ndarray) -> str:
+        return "|".join(row.rstrip() for row in board.draw(state))
+
+    def grid(self, state: np.ndarray) -> list[list[str]]:
+        return [[symbol.strip() for symbol in row] for row in board.draw(state)]
+
+
+def _parse_rows(text: str) -> np.ndarray:
+    """Reads rows on lines of their own or joined by `|`, in any spelling that level files use."""
+    try:
+        lines = [line for line in re.split(r"\r\n?|\n", text) if line.strip()]
+        rows = checked_rows([row for line in lines for row in xsb_rows(line)])
+    except BoardError as error:
+        raise InputError(f"not a Sokoban position (XSB rows joined by |): row {error.row + 1}: {error}") from None
+    return board.unpack(np.frombuffer(bytearray(board.encode(rows)), np.uint8))

@@ -7,7 +7,9 @@ from qarena.games.sokoban.board import BOX, walks
 from qarena.games.sokoban.slides import CELL, find_slides, free_sides, reached_sides, slide_scratch
 
 
-def peel(empty: np.ndarray, targets: np.ndarray, sources: np.ndarray, backward: bool, strict: bool) -> np.ndarray:
+def packing_order(
+    empty: np.ndarray, targets: np.ndarray, sources: np.ndarray, backward: bool, strict: bool
+) -> np.ndarray:
     """The stage of each target, from 0 for those to fill first.
 
     With all targets filled, the boxes that could be taken back to a source are the last stage. They are removed, and
@@ -17,10 +19,10 @@ def peel(empty: np.ndarray, targets: np.ndarray, sources: np.ndarray, backward: 
     state[targets] |= BOX
     is_source[sources] = True
     blocks, slides = slide_scratch(len(state))
-    peeled, stages = np.zeros(len(targets), np.bool_), np.zeros(len(targets), np.int64)
-    while not peeled.all():
+    removed, stages = np.zeros(len(targets), np.bool_), np.zeros(len(targets), np.int64)
+    while not removed.all():
         ease, steps = np.zeros(len(targets), np.int64), walks(state)
-        for index in np.flatnonzero(~peeled):
+        for index in np.flatnonzero(~removed):
             box = int(targets[index])
             near = reached_sides(state, steps, box) if strict else 0
             count = slides_of(state, box, near or free_sides(state, box), not backward, blocks, slides)
@@ -30,8 +32,8 @@ def peel(empty: np.ndarray, targets: np.ndarray, sources: np.ndarray, backward: 
         if not ease.any():
             break
         outermost = ease == ease.max()
-        peeled |= outermost
-        stages += peeled
+        removed |= outermost
+        stages += removed
         state[targets[outermost]] ^= BOX
     return stages
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from qarena.games.sokoban.level import MAX_SIDE, BoardError, Level
-from qarena.games.sokoban.notation import plain_rows
+from qarena.games.sokoban.spellings import xsb_rows
 
 MAX_TITLE = 200
-_MAX_LINES = 2 * MAX_SIDE  # room for empty rows around the largest board
+_MAX_LINES = 2 * MAX_SIDE  # This leaves room for empty rows around the largest board.
 
 
 @dataclass(slots=True)
@@ -15,7 +15,7 @@ class RawLevel:
     """Where it begins in its file, from 1."""
     title: str = ""
     texts: list[tuple[int, str]] = field(default_factory=list)
-    """Lines and their numbers, in any spelling that `plain_rows` reads."""
+    """Lines and their numbers, in any spelling that `xsb_rows` reads."""
     fault: tuple[int, str] | None = None
     """The line and the cause, once something is known to be wrong."""
 
@@ -35,7 +35,7 @@ class RawLevel:
             if spelled.fault:
                 break
             try:
-                for row in plain_rows(text):
+                for row in xsb_rows(text):
                     spelled.add(line, row)
             except BoardError as error:
                 spelled.fail(line, str(error))

@@ -1,8 +1,8 @@
 """One level made ready for search, as games/puzzle.py describes it.
 
-A position is the cell of each box, then the player's. A move is `box << 17 | its new cell << 2 | the player's side`.
-A leap takes one box any distance. Progress is the boxes packed in a workable order, and disorder the number of
-regions into which the boxes cut the floor.
+A position is the boxes' cells, then the player's. A move is `(box * cells + its new cell) * 4 + the player's side`.
+A macro move takes one box any distance. Progress is the number of boxes packed in a workable order, and connectivity
+is the number of regions into which the boxes cut the floor.
 """
 
 from typing import NamedTuple
@@ -11,30 +11,17 @@ import numpy as np
 
 from qarena.core.jit.decorators import compiled
 from qarena.core.jit.linking import helper
-from qarena.games.puzzle import BOUND, CLUTTER, COST, DISORDER, MOVE, PROGRESS
-from qarena.games.sokoban import board
+from qarena.games.puzzle import BOUND, CLUTTER, CONNECTIVITY, COST, MOVE, PROGRESS
+from qarena.games.sokoban import board, deadlocks
 from qarena.games.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, WIDTH, copy, fill, flood, is_free, offset, walks
-from qarena.games.sokoban.deadlocks import (
-    FROZEN,
-    GRIDS,
-    QUEUE,
-    STATE,
-    STEPS,
-    Fences,
-    find_urgent,
-    is_urgent,
-    is_walled_in,
-    keep_frozen,
-    make_fences,
-    set_up,
-)
+from qarena.games.sokoban.deadlocks import FROZEN, GRIDS, QUEUE, STATE, STEPS, CorralSearch, set_up
 from qarena.games.sokoban.matching import MOST_MATCHED, WITHOUT, fill_distances, match, match_without, matching_scratch
-from qarena.games.sokoban.packing import peel, slides_of
+from qarena.games.sokoban.packing import packing_order, slides_of
 from qarena.games.sokoban.slides import CELL, LENGTH, PREVIOUS, SIDE, find_slides, pieces, reached_sides, slide_scratch
 
 _CACHE_BYTES = 8 << 20
 _MOST_MACROS = 4096
-_MOST_PEELING = 20_000_000
+_MOST_PACKING_WORK = 20_000_000
 """Boxes squared times cells. A larger level gets no packing order, which would take seconds to find."""
 
 
@@ -43,9 +30,9 @@ class SearchProblem(NamedTuple):
     bare: np.ndarray
     """The state without the boxes that the player can get at."""
     empty: np.ndarray
-    """The same, with whatever he can never enter made wall."""
+    """The same, with walls wherever the player can never go."""
     salt: int
-    scenery: int
+    outside_key: int
     """What the boxes outside the floor add to every key."""
     targets: np.ndarray
     """The goals; and for backward play, the cells where boxes start."""
@@ -56,7 +43,7 @@ class SearchProblem(NamedTuple):
     """Tables by cell and target: one for backward play, then a cache of those in which frozen boxes are walls."""
     cached: np.ndarray
     """For which frozen boxes each table was made; 0 if it has not been."""
-    fences: Fences
+    corral_search: CorralSearch
     # The rest is scratch space.
     grids: np.ndarray
     filled: np.ndarray
@@ -65,7 +52,7 @@ class SearchProblem(NamedTuple):
     slides: np.ndarray
 
     def pack(self, state: np.ndarray) -> np.ndarray:
-        return np.append(np.flatnonzero(_on_floor(state, self.empty, BOX)), state[PLAYER]).astype(np.int16)
+        return np.append(np.flatnonzero(_on_floor(state, self.empty, BOX)), state[PLAYER]).astype(np.uint16)
 
     def goals(self) -> np.ndarray:
         """The player may end in any region."""
@@ -82,27 +69,28 @@ class SearchProblem(NamedTuple):
     def most_options(self) -> int:
         return 4 * self.targets.shape[1] + _MOST_MACROS
 
-    def weight(self, macros: bool) -> int:
+    def expansion_cost(self, macros: bool) -> int:
         boxes, cells = self.targets.shape[1], len(self.empty)
         return 2 + cells // 50 + min(boxes, MOST_MATCHED) ** 2 // 25 + (boxes * cells // 250 if macros else boxes // 4)
 
-    def identify(self, position: np.ndarray) -> int:
-        return _identify(self, position)
+    def key(self, position: np.ndarray) -> int:
+        return _key(self, position)
 
     def options(self, position: np.ndarray, backward: bool, macros: bool, options: np.ndarray) -> int:
         return _options(self, position, backward, macros, options)
 
     def advance(self, position: np.ndarray, move: int) -> None:
-        cell = move >> 2 & 0x7FFF
-        position[move >> 17], position[-1] = cell, cell + offset(self.empty, move & 3)
+        box, cell = divmod(move >> 2, len(self.empty))
+        position[box], position[-1] = cell, cell + offset(self.empty, move & 3)
 
-    def trace(self, position: np.ndarray, move: int, backward: bool) -> list[int]:
-        state, box, slides = self.unpack(position), int(position[move >> 17]), self.slides
+    def unroll(self, position: np.ndarray, move: int, backward: bool) -> list[int]:
+        index, place = divmod(move, 4 * len(self.empty))
+        state, box, slides = self.unpack(position), int(position[index]), self.slides
         count = slides_of(state, box, int(reached_sides(state, walks(state), box)), backward, self.blocks, slides)
-        row = 1 + np.flatnonzero(slides[1:count, CELL] << 2 | slides[1:count, SIDE] == move & 0x1FFFF)[0]
+        row = 1 + np.flatnonzero(slides[1:count, CELL] << 2 | slides[1:count, SIDE] == place)[0]
         moves = []
         while row:
-            moves.append(move & ~0x1FFFF | int(slides[row, CELL] << 2 | slides[row, SIDE]))
+            moves.append(move - place + int(slides[row, CELL] << 2 | slides[row, SIDE]))
             row = slides[row, PREVIOUS]
         return moves[::-1]
 
@@ -124,12 +112,12 @@ def make_problem(state: np.ndarray, ordering: int) -> SearchProblem | None:
     if np.isin(state[:WIDTH][outside] & (BOX | GOAL), (BOX, GOAL)).any():
         return None
     empty[:WIDTH][outside] = WALL
-    targets = np.array([np.flatnonzero(_on_floor(state, empty, flag)) for flag in (GOAL, BOX)], np.int16)
+    targets = np.array([np.flatnonzero(_on_floor(state, empty, flag)) for flag in (GOAL, BOX)], np.uint16)
     cells, boxes = len(state), targets.shape[1]
     stages = np.zeros((2, cells), np.int32)
     for way, backward in enumerate((False, True)):
-        ordered = ordering and boxes**2 * cells <= _MOST_PEELING
-        order = peel(empty, targets[way], targets[1 - way], backward, ordering == 2) if ordered else 0
+        ordered = ordering and boxes**2 * cells <= _MOST_PACKING_WORK
+        order = packing_order(empty, targets[way], targets[1 - way], backward, ordering == 2) if ordered else 0
         stages[way, targets[way]] = 1 + order
     sizes = np.array([np.bincount(stages[way, targets[way]], minlength=stages.max() + 1) for way in range(2)], np.int32)
     if boxes <= MOST_MATCHED:
@@ -139,7 +127,7 @@ def make_problem(state: np.ndarray, ordering: int) -> SearchProblem | None:
     bare, salt = state.copy(), board.salt(state)
     bare[targets[1]] ^= BOX
     code = board.key_with_player(bare, 0) ^ board.player_code(salt, 0)
-    tables = targets, stages, sizes, distances, np.zeros(len(distances), np.int64), make_fences(boxes)
+    tables = targets, stages, sizes, distances, np.zeros(len(distances), np.int64), deadlocks.make_corral_search(boxes)
     scratch = np.zeros((GRIDS, cells), np.int32), sizes[0].copy(), matching_scratch(boxes), *slide_scratch(cells)
     return SearchProblem(bare, empty, salt, code, *tables, *scratch)
 
@@ -149,11 +137,10 @@ def _on_floor(state: np.ndarray, empty: np.ndarray, flag: int) -> np.ndarray:
 
 
 @helper
-def _identify(problem: SearchProblem, position: np.ndarray) -> int:
-    set_up(problem.empty, position, problem.grids[STATE])
-    key = problem.scenery ^ board.player_code(
-        problem.salt, flood(problem.grids[STATE], problem.grids[STEPS], problem.grids[QUEUE])
-    )
+def _key(problem: SearchProblem, position: np.ndarray) -> int:
+    grids = problem.grids
+    set_up(problem.empty, position, grids[STATE])
+    key = problem.outside_key ^ board.player_code(problem.salt, flood(grids[STATE], grids[STEPS], grids[QUEUE]))
     for index in range(len(position) - 1):
         key ^= board.box_code(problem.salt, position[index])
     return key
@@ -167,7 +154,7 @@ def _distance_table(problem: SearchProblem, position: np.ndarray, backward: bool
         copy(problem.empty, walls)
     else:
         set_up(problem.empty, position, walls)
-        keep_frozen(walls, boxes)
+        deadlocks.keep_frozen(walls, boxes)
     for index in range(len(boxes)):
         if board.is_stray(walls, boxes[index]):
             return -1
@@ -179,9 +166,8 @@ def _distance_table(problem: SearchProblem, position: np.ndarray, backward: bool
         table = 2 + code % (len(problem.cached) - 2)
     if problem.cached[table] != code:
         problem.cached[table] = code
-        fill_distances(
-            walls, problem.targets[int(backward)], backward, problem.distances[table], problem.blocks, problem.slides
-        )
+        targets = problem.targets[int(backward)]
+        fill_distances(walls, targets, backward, problem.distances[table], problem.blocks, problem.slides)
     return table
 
 
@@ -242,7 +228,9 @@ def _options(problem: SearchProblem, position: np.ndarray, backward: bool, macro
     grids, boxes, own = problem.grids, position[:-1], options[0]
     table = _distance_table(problem, position, backward)
     own[BOUND] = NEVER if table < 0 else _bound(problem.distances[table], boxes, problem.matching)
-    if own[BOUND] >= NEVER or (not backward and is_walled_in(problem.empty, position, problem.fences, grids)):
+    if own[BOUND] >= NEVER:
+        return 0
+    if not backward and deadlocks.is_corral_deadlock(problem.empty, position, problem.corral_search, grids):
         return 0
     state, stages, filled = grids[STATE], problem.stages[int(backward)], problem.filled
     copy(problem.empty, state)
@@ -252,12 +240,12 @@ def _options(problem: SearchProblem, position: np.ndarray, backward: bool, macro
         own[CLUTTER] += _crowding(state, boxes[index])
         state[boxes[index]] |= BOX
         filled[stages[boxes[index]]] += 1
-    own[PROGRESS], own[DISORDER] = _progress(problem.stage_sizes[int(backward)], filled, 0), _regions(state, grids)
+    own[PROGRESS], own[CONNECTIVITY] = _progress(problem.stage_sizes[int(backward)], filled, 0), _regions(state, grids)
     flood(state, grids[STEPS], grids[QUEUE])
-    corral, count = 0 if backward else find_urgent(state, boxes, grids), 1
+    corral, count = 0 if backward else deadlocks.find_pi_corral(state, boxes, grids), 1
     for index in range(len(boxes)):
         box = boxes[index]
-        if is_urgent(grids, corral, box):
+        if deadlocks.borders_corral(grids, corral, box):
             state[box] ^= BOX
             filled[stages[box]] -= 1
             count = _add_slides(problem, boxes, index, table, backward, macros and count < _MOST_MACROS, options, count)
@@ -279,9 +267,8 @@ def _add_slides(
 ) -> int:
     """Adds the options of one box, which has been lifted out of the state, and returns the new count."""
     state, slides, box, own = problem.grids[STATE], problem.slides, boxes[index], options[0]
-    rows = find_slides(
-        state, box, reached_sides(state, problem.grids[STEPS], box), backward, macros, problem.blocks, slides
-    )
+    sides = reached_sides(state, problem.grids[STEPS], box)
+    rows = find_slides(state, box, sides, backward, macros, problem.blocks, slides)
     if rows == 1:
         return count
     distances, others = problem.distances[table], problem.matching[WITHOUT]
@@ -290,18 +277,19 @@ def _add_slides(
     else:
         others[0] = own[BOUND] - distances[box, 0]
     clutter = own[CLUTTER] - _crowding(state, box)
-    regions = own[DISORDER] - (pieces(state, problem.blocks, box) if macros else 0)
+    regions = own[CONNECTIVITY] - (pieces(state, problem.blocks, box) if macros else 0)
     for row in range(1, rows):
         cell, length, bound = slides[row, CELL], slides[row, LENGTH], NEVER
-        if length > 1 and max(count, length) >= _MOST_MACROS:  # the single pushes come first, and are all kept
+        if length > 1 and max(count, length) >= _MOST_MACROS:  # Single pushes come first, so all are kept.
             break
         for target in range(distances.shape[1]):
             bound = min(bound, distances[cell, target] + others[target])
         if bound < NEVER:
             option, stage = options[count], problem.stages[int(backward), cell]
-            option[MOVE], option[COST], option[BOUND] = index << 17 | cell << 2 | slides[row, SIDE], length, bound
+            option[MOVE] = (index * len(state) + cell) << 2 | slides[row, SIDE]
+            option[COST], option[BOUND] = length, bound
             option[PROGRESS] = _progress(problem.stage_sizes[int(backward)], problem.filled, stage)
-            option[DISORDER] = regions + (pieces(state, problem.blocks, cell) if macros else 0)
+            option[CONNECTIVITY] = regions + (pieces(state, problem.blocks, cell) if macros else 0)
             option[CLUTTER] = clutter + _crowding(state, cell)
             count += 1
     return count

@@ -10,7 +10,7 @@ from qarena.core.jit.linking import helper
 from qarena.games.sokoban.board import NEVER, fill, is_free, offset
 
 CELL, SIDE, SIDES, LENGTH, PREVIOUS = range(5)
-"""The columns of a slide: where the box is, the player's side of it, a bit for each side that he can reach, the
+"""The columns of a slide: where the box is, the player's side of it, a bit for each side within reach, the
 pushes so far, and the row of the slide that is one push shorter."""
 _FOUND_AT, _BLOCK, _LOW, _PARENT, _TURN, _ORDER, _SEEN = range(7)
 
@@ -101,7 +101,7 @@ def find_slides(
     The first is the box at rest. Unless `far`, the others are one push long, and `blocks` is not filled in.
     """
     seen = blocks[_SEEN]
-    _note(slides, 0, box, 0, sides, 0, -1)
+    _write_slide(slides, 0, box, 0, sides, 0, -1)
     head, count = 0, 1
     while head < count and (far or head == 0):
         cell = slides[head, CELL]
@@ -109,20 +109,20 @@ def find_slides(
             step, side = offset(state, direction), direction if backward else direction ^ 2
             if not (slides[head, SIDES] >> side & 1 and is_free(state, cell + (2 * step if backward else step))):
                 continue
-            if far and count == 1:  # only now, since most boxes cannot move at all
+            if far and count == 1:  # This waits until now, because most boxes cannot move at all.
                 find_blocks(state, box, blocks)
                 fill(seen, 0)
                 seen[box] = sides
             if not (far and seen[cell + step] >> side & 1):
                 reached = _group(state, blocks, cell + step, side) if far else 0
                 seen[cell + step] |= reached
-                _note(slides, count, cell + step, side, reached, slides[head, LENGTH] + 1, head)
+                _write_slide(slides, count, cell + step, side, reached, slides[head, LENGTH] + 1, head)
                 count += 1
         head += 1
     return count
 
 
 @helper
-def _note(slides: np.ndarray, row: int, cell: int, side: int, sides: int, length: int, previous: int) -> None:
+def _write_slide(slides: np.ndarray, row: int, cell: int, side: int, sides: int, length: int, previous: int) -> None:
     slide = slides[row]
     slide[CELL], slide[SIDE], slide[SIDES], slide[LENGTH], slide[PREVIOUS] = cell, side, sides, length, previous

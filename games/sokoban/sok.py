@@ -7,8 +7,8 @@ from enum import Enum, auto
 
 from qarena.games.sokoban.level import Level
 from qarena.games.sokoban.matrices import add_numbers, csv_cells
-from qarena.games.sokoban.notation import BLANKS
 from qarena.games.sokoban.raw_level import LineCounter, RawLevel
+from qarena.games.sokoban.spellings import BLANKS
 from qarena.games.sokoban.titles import Notes, give_titles
 
 _FLOOR = rf" \t_\-\u200b{BLANKS}"
@@ -17,7 +17,7 @@ _EMPTY = re.compile(r"""[\s,;"\u200b]*+""")
 _ROW = re.compile(rf"[{_FLOOR}#@+$*.pPbB0-9()|]++")
 _NO_WALL_ROW = re.compile(rf"[{_FLOOR}0-9]*+[*B](?:[{_FLOOR}@+$*.pPbB0-9]*[*B])?[{_FLOOR}]*+")
 _FLOOR_ROW = re.compile(rf"[{_FLOOR}]++")
-_NUMBERING = re.compile(r"\s*+#++\s*+\d++[\s.)]*+")
+_NUMBERING = re.compile(r"\s*+#++\s*+\d++(?:[a-z]|(?:[-.]\d++)*+)[\s.)]*+")
 _WORD = re.compile(r"(?![pPbB]{3})([^\W\d_])(?!\1\1)[^\W\d_]{2}")
 _PLAYER = re.compile(r"[@+pP]")
 _COMMENT_BLOCK = re.compile(
@@ -50,7 +50,7 @@ def read_lines(text: str) -> Iterator[RawLevel]:
     for block in _blocks(_lines(text)):
         boards = _boards(block)
         for raw_level in boards:
-            gaps[-1].close(raw_level.line)
+            gaps[-1].before = raw_level.line
             raw_levels.append(raw_level)
             gaps.append(Notes(after=block.last))
             yield raw_level
@@ -61,7 +61,7 @@ def read_lines(text: str) -> Iterator[RawLevel]:
 
 def write_level(level: Level, solution: str | None = None) -> str:
     """The level in XSB, which with a solution is SOK. It ends with an empty line."""
-    lines = [f"; {level.number}", "", *(row or "-" for row in level.rows)]  # an empty row would end the board
+    lines = [f"; {level.number}", "", *(row or "-" for row in level.rows)]  # An empty row would end the board.
     if level.title != str(level.number):
         lines.append(f"Title: {level.title}")
     if solution:
@@ -73,7 +73,7 @@ def write_level(level: Level, solution: str | None = None) -> str:
 def _lines(text: str) -> Iterator[tuple[int, str, bool]]:
     """Each line that is not empty, with its number, and whether it directly follows the one before."""
     text = _COMMENT_BLOCK.sub(lambda block: "Comment:\n" + ":\n" * block[1].count("\n"), text)
-    spacing = 2 if "|" not in text and not re.search(r"[^\n]\n[^\n]", text) else 1  # line ends that were doubled
+    spacing = 2 if "|" not in text and not re.search(r"[^\n]\n[^\n]", text) else 1  # Line ends may have been doubled.
     lines, previous = LineCounter(text), 0
     for match in _LINE.finditer(text):
         if not _EMPTY.fullmatch(match[0]):
@@ -124,7 +124,7 @@ def _boards(block: _Paragraph) -> list[RawLevel]:
     cells = "".join(text for _, text in raw_level.texts)
     if "#" not in cells:
         return [raw_level] if _PLAYER.search(cells) else []
-    if block.last == raw_level.line and not re.search(r"[@+$*.pPbB|(]|\d{4}", cells):  # a rule drawn with #
+    if block.last == raw_level.line and not re.search(r"[@+$*.pPbB|(]|\d{4}", cells):  # It is a rule drawn with #.
         return []
     return _split(raw_level) if len(_PLAYER.findall(cells, 0, 100_000)) > 1 and not raw_level.fault else [raw_level]
 

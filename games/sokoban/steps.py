@@ -4,16 +4,14 @@ All four directions are always legal; a blocked step changes nothing. The game i
 a goal, or no box can move.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from qarena.core.jit.decorators import inline, kernel
-from qarena.core.random import Random
 from qarena.games.contract import Facts, game
 from qarena.games.sokoban import board
-from qarena.games.sokoban.board import BOX, GOAL, LETTERS, PLAYER, WALL, distance, is_free, offset, pushed
-from qarena.games.sokoban.rules import LOST, Sokoban
+from qarena.games.sokoban.board import BOX, GOAL, PLAYER, WALL, distance, is_free, offset, pushed
+from qarena.games.sokoban.heuristics import LOST, SokobanHeuristics
+from qarena.games.sokoban.notation import LETTERS, SokobanNotation
 
 REWARDS = {
     "blocked": -10.0,
@@ -22,27 +20,15 @@ REWARDS = {
     "onto_goal": 10.0,
     "solved": 1000.0,
     "failed": -1000.0,
-    "off_goal": 0.0,  # added to `push`. With a discount near 1, -10 here keeps a box from being shuttled for reward
+    "off_goal": 0.0,  # It is added to `push`. With a discount near 1, -10 stops a box being shuttled for reward.
 }
 _BLOCKED, _STEP, _PUSH, _ONTO_GOAL, _SOLVED, _FAILED, _OFF_GOAL = range(len(REWARDS))
 
 
 @game
-class SokobanSteps(NamedTuple):
-    pushes: Sokoban
-    """The same levels by pushes. Boards and their notation are the same."""
-
+class SokobanSteps(SokobanHeuristics, SokobanNotation):  # type: ignore[misc]  # Both bases are one tuple.
     def facts(self) -> Facts:
         return Facts("sokoban", players=1, actions=4, rewards=REWARDS)
-
-    def openings(self) -> int:
-        return self.pushes.openings()
-
-    def opening(self, index: int) -> np.ndarray:
-        return self.pushes.opening(index)
-
-    def start(self, random: Random) -> np.ndarray:
-        return self.pushes.start(random)
 
     def over(self, state: np.ndarray) -> bool:
         return distance(state) == 0 or _has_failed(state)
@@ -83,28 +69,13 @@ class SokobanSteps(NamedTuple):
     def known_value(self, after: np.ndarray) -> tuple[bool, float]:
         return self.over(after), 0.0 if distance(after) == 0 else LOST
 
-    def heuristic_value(self, after: np.ndarray) -> float:
-        return self.pushes.heuristic_value(after)
-
     def move_heuristic(self, state: np.ndarray, action: int) -> float:
-        """Bring a box nearer to a goal; failing that, at least move."""
+        """Brings a box nearer to a goal. Failing that, it prefers a step that is not blocked."""
         after = self.play(state, action)[0]
         return self.heuristic_value(after) - (0.5 if after[PLAYER] == state[PLAYER] else 0.0)
 
-    def result(self, state: np.ndarray) -> str:
-        return self.pushes.result(state)
-
     def name_action(self, state: np.ndarray, action: int) -> str:
         return LETTERS[action].upper() if _is_push(state, action) else LETTERS[action]
-
-    def parse(self, text: str) -> np.ndarray:
-        return self.pushes.parse(text)
-
-    def show(self, state: np.ndarray) -> str:
-        return self.pushes.show(state)
-
-    def grid(self, state: np.ndarray) -> list[list[str]]:
-        return self.pushes.grid(state)
 
 
 @inline

@@ -1,7 +1,8 @@
 """The presets and metrics of 2048."""
 
 from qarena.games.definition import EndMetric, GameDefinition
-from qarena.games.twenty48.game import largest_tile, staged_tuples
+from qarena.games.twenty48.features import staged_tuples
+from qarena.games.twenty48.rules import largest_tile
 
 _LARGE = {
     "learner": "ntuple",

@@ -1,4 +1,4 @@
-"""The `paths` method, for puzzles: searches find solutions, and an exact table keeps what they proved."""
+"""The `paths` algorithm, for puzzles: searches find solutions, and an exact table keeps what they proved."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -58,5 +58,5 @@ class PathsValues(ValueTable):
         row = self.table.row(self.table.key(state))
         if row["proven"] == UNREACHABLE:
             return Proof(None, final=bool(row["estimate"] == UNREACHABLE))
-        actions = [action for action, _ in self.table.follow(state)]
+        actions = [action for action, _ in self.table.solution(state)]
         return Proof(actions, final=len(actions) <= int(row["estimate"]))

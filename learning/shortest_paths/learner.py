@@ -1,8 +1,8 @@
 """Shares a worker's time among the levels, and writes what its searches prove into the table.
 
-Every open level gets an attempt in each style, then all of them get attempts with more effort, and so on, so a hard
+Every open level gets an attempt with each strategy, then all get attempts with more effort, and so on, so a hard
 level never holds up an easy one. Workers deal the attempts among themselves by number, without talking: while levels
-are many they work on different ones, and on the last few they try different styles side by side.
+are many they work on different ones, and on the last few they try different strategies side by side.
 
 An episode is one short stretch of an attempt, and a move is one option played in it.
 """
@@ -31,8 +31,8 @@ _GROWTH = 3
 _LAST_GROWTH = 12
 _REWORK_DELAY = 1
 """How many rounds the attempts at a shorter solution lag behind those at a first one."""
-_TIDYING_PASSES = 10
-_MOST_TIDYING_EFFORT = 200_000
+_SHORTENING_PASSES = 10
+_MOST_SHORTENING_EFFORT = 200_000
 
 
 class _QueuedAttempt(NamedTuple):
@@ -42,10 +42,9 @@ class _QueuedAttempt(NamedTuple):
     rework: bool
 
 
-def _turn(number: int, level: int, rework: bool) -> _QueuedAttempt:
-    return _QueuedAttempt(
-        number // len(REWORKING if rework else SOLVING) + rework * _REWORK_DELAY, number, level, rework
-    )
+def _queued(number: int, level: int, rework: bool) -> _QueuedAttempt:
+    completed_rounds = number // len(REWORKING if rework else SOLVING)
+    return _QueuedAttempt(completed_rounds + rework * _REWORK_DELAY, number, level, rework)
 
 
 class PathsLearner:
@@ -58,7 +57,7 @@ class PathsLearner:
         self._keys, self._places, self._copies = keys[order], places[order], copies[order]
         self._progress = Progress()
         self._episodes = self._work()
-        self._tidying = False
+        self._shortening = False
         """Whether a first solution is being shortened, which the run should wait for."""
         self._warm_up()
 
@@ -68,13 +67,13 @@ class PathsLearner:
         closed = rows["estimate"] >= rows["proven"]
         if not self._recipe.improve:
             closed |= rows["proven"] != UNREACHABLE
-        return bool(closed.all() and rows["counted"].all()) and not self._tidying
+        return bool(closed.all() and rows["counted"].all()) and not self._shortening
 
     def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
         deadline, played, moves = time.monotonic() + seconds, 0, 0
         self._progress = progress
         while played < episodes:
-            if (stretch := next(self._episodes)) is None:  # the work is done, and the run may want to end
+            if (stretch := next(self._episodes)) is None:  # The work is done, and the run may want to end.
                 if played:
                     break
                 continue
@@ -95,54 +94,55 @@ class PathsLearner:
         while True:
             level = self._random.below(len(self._keys))
             line = self._line(level)
-            self.table.note("visits", dict.fromkeys(map(self.table.key, line[1:]), 1))
+            self.table.merge_column("visits", dict.fromkeys(map(self.table.key, line[1:]), 1))
             yield len(line) - 1
 
     def _rounds(self, improve: bool) -> Iterator[int]:
         rows = self.table.lookup(self._keys.view(np.uint64)).columns
-        turns = [_turn(number, level, False) for level, number in enumerate(rows["attempts"].tolist())]
-        heapq.heapify(turns)
-        while turns:
-            _, number, level, rework = heapq.heappop(turns)
+        queue = [_queued(number, level, False) for level, number in enumerate(rows["attempts"].tolist())]
+        heapq.heapify(queue)
+        while queue:
+            _, number, level, rework = heapq.heappop(queue)
             key = int(self._keys[level])
             row = self.table.row(key)
             if row["estimate"] >= row["proven"]:
                 continue
             if row["proven"] != UNREACHABLE and not rework:
                 if improve:
-                    heapq.heappush(turns, _turn(int(row["reworks"]), level, True))
+                    heapq.heappush(queue, _queued(int(row["reworks"]), level, True))
                 continue
             if (level + number) % self._progress.workers == self._progress.worker:
-                yield from self._take_turn(level, number, rework)
-                self.table.note("reworks" if rework else "attempts", {key: number + 1})
-            heapq.heappush(turns, _turn(number + 1, level, rework))
+                yield from self._solve_and_shorten(level, number, rework)
+                self.table.merge_column("reworks" if rework else "attempts", {key: number + 1})
+            heapq.heappush(queue, _queued(number + 1, level, rework))
 
-    def _take_turn(self, level: int, number: int, rework: bool) -> Iterator[int]:
-        """An attempt, and if it finds a solution, a few passes that take the plain detours out of it."""
+    def _solve_and_shorten(self, level: int, number: int, rework: bool) -> Iterator[int]:
+        """An attempt, and if it finds a solution, a few passes that take the obvious detours out of it."""
         strategies, key = REWORKING if rework else SOLVING, int(self._keys[level])
         growth = _GROWTH ** min(number // len(strategies), _LAST_GROWTH)
         strategy, effort, misses = strategies[number % len(strategies)], _FIRST_EFFORT * growth, len(SHORT_CUTS) - 1
-        for passes in range(_TIDYING_PASSES + 1):
+        for passes in range(_SHORTENING_PASSES + 1):
             before = self.table.row(key)["proven"]
             moves = yield from self._attempt(level, strategy, effort)
             row = self.table.row(key)
             misses = 0 if row["proven"] < before else misses + 1
-            again = bool(row["estimate"] < row["proven"]) and misses < len(SHORT_CUTS) and passes < _TIDYING_PASSES
-            self._tidying = again and not rework
+            again = bool(row["estimate"] < row["proven"]) and misses < len(SHORT_CUTS) and passes < _SHORTENING_PASSES
+            self._shortening = again and not rework
             yield moves
             if not again:
                 return
-            strategy, effort = SHORT_CUTS[passes % len(SHORT_CUTS)], min(_FIRST_EFFORT * growth, _MOST_TIDYING_EFFORT)
+            strategy = SHORT_CUTS[passes % len(SHORT_CUTS)]
+            effort = min(_FIRST_EFFORT * growth, _MOST_SHORTENING_EFFORT)
 
     def _attempt(self, level: int, strategy: Strategy, effort: int) -> Generator[int, None, int]:
         """Yields the moves of each episode but the last, and returns those: its results are in the table by then."""
         key, line = int(self._keys[level]), self._line(level)
         if self._game.result(line[0]) == "solved":
-            self.table.note("proven", {key: 0})
+            self.table.merge_column("proven", {key: 0})
             return 0
         puzzle = self._game.puzzle(line[0], strategy.variant)
         if puzzle is None:
-            self.table.note("estimate", {key: UNREACHABLE})
+            self.table.merge_column("estimate", {key: UNREACHABLE})
             return 0
         attempt = Attempt(puzzle, self.table.key, line, strategy.config, effort, self._recipe.search_megabytes << 20)
         while True:
@@ -153,9 +153,9 @@ class PathsLearner:
                 break
             yield moves
         proven = attempt.solutions()
-        self.table.note("proven", proven)
-        self.table.note("visits", dict.fromkeys(proven.keys() - {key}, 1))
-        self.table.note("estimate", attempt.estimates())
+        self.table.merge_column("proven", proven)
+        self.table.merge_column("visits", dict.fromkeys(proven.keys() - {key}, 1))
+        self.table.merge_column("estimate", attempt.estimates())
         return moves
 
     def _line(self, level: int) -> list[State]:
@@ -163,7 +163,7 @@ class PathsLearner:
         start = self._game.opening(int(self._places[level]))
         if self.table.row(int(self._keys[level]))["proven"] == UNREACHABLE:
             return [start]
-        return [start, *(state for _, state in self.table.follow(start))]
+        return [start, *(state for _, state in self.table.solution(start))]
 
     def _count(self) -> Counter[str]:
         """The levels newly decided. Each is counted by one worker, whoever decided it, so that none counts twice."""
@@ -173,18 +173,18 @@ class PathsLearner:
         solved, dead = (
             (rows["counted"] == 0) & has for has in (rows["proven"] != UNREACHABLE, rows["estimate"] == UNREACHABLE)
         )
-        self.table.note("counted", dict.fromkeys(keys[solved | dead].tolist(), 1))
+        self.table.merge_column("counted", dict.fromkeys(keys[solved | dead].tolist(), 1))
         return Counter(solved=int(copies[solved].sum()), unsolvable=int(copies[dead].sum()))
 
     def _warm_up(self) -> None:
         """Compiles every kernel before the run's clock starts."""
-        start = self._game.parse(self._game.sample())
+        start = self._game.parse(self._game.tiny_level())
         puzzle = self._game.puzzle(start, max(strategy.variant for strategy in SOLVING))
         assert puzzle
         attempt = Attempt(puzzle, self.table.key, [start], SOLVING[0].config, _FIRST_EFFORT, 1 << 20)
         attempt.advance(_FIRST_EFFORT, seeded(0))
         scratch = PathsTable(self.table.rules)
-        scratch.note("proven", attempt.solutions())
-        list(scratch.follow(start))
+        scratch.merge_column("proven", attempt.solutions())
+        list(scratch.solution(start))
         scratch.make_room(1024)
         scratch.apply(scratch.take_changes())

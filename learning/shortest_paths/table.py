@@ -45,8 +45,8 @@ class PathsQ(NamedTuple):
         key = game.key(state)
         if self.last[1] < 0 or self.last[0] != key:
             self.last[0], self.last[1] = key, _proven_move(game, self.slots, state, self.actions)[1]
-        opponent = self.last[1] + 1 if self.last[1] != UNREACHABLE else 0
-        return reward + min(game.heuristic_value(after), -max(row["estimate"], opponent))
+        below_proven = self.last[1] + 1 if self.last[1] != UNREACHABLE else 0
+        return reward + min(game.heuristic_value(after), -max(row["estimate"], below_proven))
 
 
 class PathsTable(ExactTable):
@@ -58,12 +58,12 @@ class PathsTable(ExactTable):
         return PathsQ(self.slots, self.rules.action_buffer(), np.array([0, -1]))
 
     def key(self, state: State) -> int:
-        return _key(self.rules.game, state)
+        return self.rules.key(state)
 
     def row(self, key: int) -> np.void:
         return self.slots.records[_find(self.slots, key)].copy()
 
-    def note(self, column: str, values: Mapping[int, int]) -> None:
+    def merge_column(self, column: str, values: Mapping[int, int]) -> None:
         """Merges values by key into one column, by its rule."""
         changes = initial_rows(SCHEMA, np.array(list(values), np.int64).view(np.uint64))
         changes.columns[column][:] = list(values.values())
@@ -74,18 +74,13 @@ class PathsTable(ExactTable):
         action, proven = _proven_move(self.rules.game, self.slots, state, self.rules.action_buffer())
         return None if proven == UNREACHABLE else action
 
-    def follow(self, state: State) -> Iterator[tuple[int, State]]:
+    def solution(self, state: State) -> Iterator[tuple[int, State]]:
         """Each move of that solution, with the position after it."""
         for _ in range(self.row(self.key(state))["proven"]):
             if (action := self.proven_move(state)) is None:
                 return
             state = self.rules.play(state, action)[0]
             yield action, state
-
-
-@kernel
-def _key(game: Game, state: State) -> int:
-    return game.key(state)
 
 
 @kernel
@@ -97,7 +92,7 @@ def _find(slots: Slots, key: int) -> int:
 def _proven_move(game: Game, slots: Slots, state: State, actions: np.ndarray) -> tuple[int, int]:
     best, least = 0, UNREACHABLE
     for index in range(game.legal(state, actions)):
-        proven = slots.records[_find(slots, _key(game, game.play(state, actions[index])[0]))]["proven"]
+        proven = slots.records[_find(slots, game.key(game.play(state, actions[index])[0]))]["proven"]
         if proven < least:
             best, least = actions[index], proven
     return best, least

@@ -102,7 +102,7 @@ def test_a_trained_table_cannot_be_beaten_in_either_seat(tictactoe):
 
 def test_an_opening_longer_than_any_game_is_cut_to_leave_a_move(tictactoe):
     player = baseline(tictactoe.rules, "random", Agent(tictactoe))
-    played, _ = Referee(tictactoe.rules, 0, opening=12).duel(player, player, (), 0)
+    played, _ = Referee(tictactoe.rules, 0, opening=12).two_player_game(player, player, (), 0)
     assert (played.opening, len(played.actions)) == (8, 9)
 
 

@@ -79,6 +79,13 @@ def test_sokoban_takes_words_and_whole_walks_and_ignores_a_step_at_a_wall():
     assert play("sokoban", "--position", ROOM, typed="up\ndown\nrruL\n").endswith("Solved: 5 moves, 1 push.\n")
 
 
+@pytest.mark.parametrize("typed", ["3rR", "2(2r)", "r 2r R"])
+def test_sokoban_takes_a_solution_with_run_lengths(typed):
+    played = play("sokoban", "--position", "########|#@   $.#|########", typed=f"2(r\n9999999r\n{typed}\n")
+    assert played.count("is not a legal move") == 2
+    assert played.endswith("Solved: 4 moves, 1 push.\n")
+
+
 def test_an_agent_that_goes_in_circles_is_stopped():
     """Either box could reach the open goal, so no dead end is plain to see, but none can reach the other goal."""
     room = "#########|#       #|#  $ $  #|#   .   #|#       #|#@      #|#.#######|###"

@@ -15,7 +15,7 @@ from qarena.games.sokoban.level import Level
 from qarena.games.sokoban.replay import solves
 from qarena.games.sokoban.sok import write_level
 from qarena.learning.shortest_paths import learner as paths_learner
-from tests.games.sokoban.plain import level
+from tests.games.sokoban.reference import level
 from tests.learning.shortest_paths.test_algorithm import HOPELESS, UNSOLVABLE
 from tests.live_runs import opened, spawn, until
 

@@ -12,7 +12,7 @@ from traitlets.config import Config
 from qarena.core.errors import InputError
 from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.games.sokoban.rules import LOST
+from qarena.games.sokoban.heuristics import LOST
 from qarena.learning.agent import ActionValue, Answer
 from qarena.render.answers import AnswerView, MoveView, answer_html
 from qarena.render.boards import board_html

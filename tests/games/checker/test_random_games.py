@@ -8,38 +8,35 @@ from click.testing import CliRunner
 
 from qarena.cli.main import qarena
 from qarena.core.errors import InputError
-from qarena.games.checker.random_games import LAWS, check
-from qarena.games.connect4 import game as connect4
+from qarena.games.checker.random_games import INVARIANTS, check
 from qarena.games.registry import make
 from qarena.games.sokoban.catalog import STARTER
-from qarena.games.tictactoe import game as tictactoe
-from qarena.games.twenty48 import game as twenty48
 from qarena.learning.settings import plan_task
 from tests.games.helpers import NIM, OTHELLO, edited, edited_game
 
-IN_PYTHON = {name: law for name, law in LAWS.items() if name != "compiling"}
-TTT, C4, T48 = f"{tictactoe.__file__}:TicTacToe", f"{connect4.__file__}:ConnectFour", f"{twenty48.__file__}:Twenty48"
+IN_PYTHON = {name: invariant for name, invariant in INVARIANTS.items() if name != "compiling"}
+TTT, C4, T48 = "tictactoe:TicTacToe", "connect4:ConnectFour", "twenty48:Twenty48"
 
 
-def breaches(report):
-    return {law.law: law.breach for law in report.laws if law.breach}
+def violations(report):
+    return {one.invariant: one.violation for one in report.verdicts if one.violation}
 
 
 @pytest.mark.parametrize("name", ["tictactoe", "connect4", "2048", NIM, OTHELLO], ids=lambda name: name[-12:])
 def test_sound_games_pass(name):
-    report = check(make(name), 200, chosen=LAWS if name in (NIM, OTHELLO) else IN_PYTHON)
-    assert (breaches(report), report.passed, report.positions) == ({}, True, 200)
+    report = check(make(name), 200, chosen=INVARIANTS if name in (NIM, OTHELLO) else IN_PYTHON)
+    assert (violations(report), report.passed, report.positions) == ({}, True, 200)
 
 
 @pytest.mark.chaos
 @pytest.mark.parametrize("name", ["tictactoe", "connect4", "2048", "sokoban", "steps"])
-def test_built_in_games_keep_every_law(name):
+def test_built_in_games_keep_every_invariant(name):
     game = make("sokoban", {"steps": True}, [STARTER]) if name == "steps" else make(name)
-    assert breaches(check(game, 1000)) == {}
+    assert violations(check(game, 1000)) == {}
 
 
 @pytest.mark.parametrize(
-    ("game", "old", "new", "law", "message"),
+    ("game", "old", "new", "invariant", "message"),
     [
         (NIM, "actions=16", "actions=9", "legal moves", "16 actions, but Facts.actions allows only 9"),
         (NIM, "actions[count] = 16 * heap + taken", "actions[count] = 1", "legal moves", "an action twice"),
@@ -49,15 +46,15 @@ def test_built_in_games_keep_every_law(name):
         (NIM, "return START", "return [1, 3, 5, 7][4]", "legal moves", "IndexError"),
         (T48, "signed(after), float", "after | 1 << 63, float", "legal moves", "signed 64-bit"),
         (NIM, "return after, 0.0", "return after, np.random.rand()", "repeatability", "asked again"),
-        (T48, "_zeros(after), random.bits()", "_zeros(after), np.random.randint(2**31)", "repeatability", "one seed"),
+        (T48, "(after), random.bits()", "(after), np.random.randint(2**31)", "repeatability", "one seed"),
         (T48, "0.1 if four else 0.9", "0.1 if four else 0.8", "chance", "add up to 0.9"),
-        (T48, "_FOUR_IN_65536 = 6554", "_FOUR_IN_65536 = 40000", "chance", "of 2000 rolls"),
+        (T48, "_FOUR_IN_65536 = 6554", "_FOUR_IN_65536 = 40000", "chance", "of 2000 samples"),
         (T48, "chance=True", "chance=False", "chance", "set Facts.chance"),
         (NIM, "return state == 0", "return state < 2", "endings", "over is True"),
         (OTHELLO, "cells = 1 << PASS", "cells = 0", "endings", "needs a move to pass"),
-        (TTT, "1.0 if _has_line(mine)", "-1.0 if _has_line(mine)", "endings", "the rewards say"),
+        (TTT, "1.0 if has_line(mine)", "-1.0 if has_line(mine)", "endings", "the rewards say"),
         (TTT, 'return "draw"', 'return "tie"', "endings", "'tie'"),
-        (C4, "1.0 if _has_four(mine | disc)", "100.0 if _has_four(mine | disc)", "endings", "from -1 to 1"),
+        (C4, "1.0 if has_four(mine | disc)", "100.0 if has_four(mine | disc)", "endings", "from -1 to 1"),
         (
             NIM,
             "after = state - (taken << 4 * heap)",
@@ -77,7 +74,7 @@ def test_built_in_games_keep_every_law(name):
             "notation",
             "accepts",
         ),
-        (C4, "position + str(action + 1)", "position + '1'", "notation", "follow gives"),
+        (C4, "position + str(action + 1)", "position + '1'", "notation", "append_move gives"),
         (TTT, "*square_images(3)]", "*square_images(3)[:6], (1, 0, *range(2, 9))]", "symmetries", "symmetry 7"),
         (
             C4,
@@ -94,17 +91,17 @@ def test_built_in_games_keep_every_law(name):
             "cells",
             "no symmetry",
         ),
-        (C4, "return True, 1.0", "return True, -1.0", "estimates", "glance says"),
+        (C4, "return True, 1.0", "return True, -1.0", "estimates", "known_value says"),
         (C4, "return True, 0.0", "return False, 0.0", "estimates", "ends the game"),
         (C4, "np.tanh(0.15 * threats + 0.05 * centre)", "float(centre)", "estimates", "within (-1, 1)"),
     ],
     ids=lambda value: "" if "/" in value else value[:20],
 )
-def test_a_broken_law_is_named(tmp_path, game, old, new, law, message):
-    needed = {name: LAWS[name] for name in ("legal moves", law)}
-    found = breaches(check(edited_game(game, tmp_path, (old, new)), 600 if "pass" in message else 120, chosen=needed))
-    assert list(found) == [law]
-    assert message in found[law].message
+def test_a_broken_invariant_is_named(tmp_path, game, old, new, invariant, message):
+    needed = {name: INVARIANTS[name] for name in ("legal moves", invariant)}
+    found = violations(check(edited_game(game, tmp_path, (old, new)), 600 if "pass" in message else 120, chosen=needed))
+    assert list(found) == [invariant]
+    assert message in found[invariant].message
 
 
 def test_a_game_that_changes_its_state_in_place_is_found(tmp_path):
@@ -113,19 +110,19 @@ def test_a_game_that_changes_its_state_in_place_is_found(tmp_path):
         ("return (state[1], mine),", "state[:] = state[1], mine\n        return state,"),
     ]
     report = check(edited_game(TTT, tmp_path, *mutable), 10)
-    assert "work on a copy" in breaches(report)["legal moves"].message
-    assert {law.verdict for law in report.laws[1:]} == {"unchecked"}
+    assert "work on a copy" in violations(report)["legal moves"].message
+    assert {one.verdict for one in report.verdicts[1:]} == {"unchecked"}
 
 
-def test_the_command_prints_moves_that_lead_to_the_breach(tmp_path):
+def test_the_command_prints_moves_that_lead_to_the_violation(tmp_path):
     broken = edited(NIM, tmp_path, ("    return count\n", "    return count if state != 0x10 else count + 20\n"))
     result = CliRunner().invoke(qarena, ["check-game", broken, "--json", "--set", "game.misere=true"])
-    breach = json.loads(result.stdout)["laws"][0]["breach"]
+    violation = json.loads(result.stdout)["laws"][0]["breach"]
     heaps = dict(zip("abcd", (1, 3, 5, 7), strict=True))
-    for heap, taken in breach["moves"]:
+    for heap, taken in violation["moves"]:
         heaps[heap] -= int(taken)
-    assert (result.exit_code, breach["position"], list(heaps.values())) == (1, "0,1,0,0", [0, 1, 0, 0])
-    assert f"moves:    {' '.join(breach['moves'])}\n" in CliRunner().invoke(qarena, ["check-game", broken]).stdout
+    assert (result.exit_code, violation["position"], list(heaps.values())) == (1, "0,1,0,0", [0, 1, 0, 0])
+    assert f"moves:    {' '.join(violation['moves'])}\n" in CliRunner().invoke(qarena, ["check-game", broken]).stdout
 
 
 @pytest.mark.parametrize(
@@ -154,9 +151,11 @@ def test_training_refuses_code_that_cannot_run_and_shows_the_authors_line(tmp_pa
 
 def test_compiled_code_must_give_what_python_does(tmp_path):
     overflowing = edited_game(NIM, tmp_path, ("        return state\n", "        return (state << 56) % 1_000_003\n"))
-    assert "in Python and" in breaches(check(overflowing, 10))["compiling"].message
+    assert "in Python and" in violations(check(overflowing, 10))["compiling"].message
 
 
 def test_an_unsigned_state_is_refused(tmp_path):
     unsigned = edited_game(NIM, tmp_path, ("return START", "return np.uint64(START)"))
-    assert "int64" in breaches(check(unsigned, 10, chosen={"compiling": LAWS["compiling"]}))["compiling"].message
+    assert (
+        "int64" in violations(check(unsigned, 10, chosen={"compiling": INVARIANTS["compiling"]}))["compiling"].message
+    )

@@ -56,6 +56,7 @@ def test_lines_reach_the_border_and_do_not_wrap_round_it(moves, result):
         ("1111111", "move 7 .* column is full"),
         ("71717171", "move 8 .* already over"),
         ("408", "move 2 .* no such column"),
+        ("4 4 10 3", "move 4 .* no such column"),
         ("4x", "move 2 .* no such column"),
     ],
 )
@@ -69,6 +70,25 @@ def test_move_lists_are_read_as_people_write_them(pasted):
     assert RULES.parse(pasted) == RULES.parse("4453")
 
 
+@pytest.mark.parametrize(
+    "line",
+    ["4453 2", "4453,1", "4453\t-18", "4453 12", '"4453",0.5', "4453;win;3", "4 4 5 3,2", "[4,4,5,3] 1", "4453 0 -2 3"],
+)
+def test_a_further_field_is_a_label(line):
+    assert RULES.parse(line) == RULES.parse("4453")
+
+
+@pytest.mark.parametrize("line", ["4 2", "4,1", "44 53", "44 53 21", "4453 2 1", "4453 4453", "4 4 5 3,2 1"])
+def test_a_field_that_could_be_moves_or_a_label_is_refused(line):
+    with pytest.raises(InputError, match=r"could be the moves .* and a label"):
+        RULES.parse(line)
+
+
+@pytest.mark.parametrize(("line", "moves"), [("[4, 2]", "42"), ("4 -2", "4"), ("4 4 2", "442")])
+def test_a_short_line_is_read_where_it_can_mean_only_one_thing(line, moves):
+    assert RULES.parse(line) == RULES.parse(moves)
+
+
 def test_any_position_is_read_from_its_drawn_grid():
     for seed in range(10):
         for state in random_positions(RULES, seed):
@@ -79,9 +99,10 @@ def test_any_position_is_read_from_its_drawn_grid():
                 "\n".join("|" + "|".join(mark or " " for mark in row) + "|" for row in grid) + "\n 1 2 3 4 5 6 7",
                 json.dumps(grid),
                 json.dumps(numbers),
+                repr(np.array(numbers, np.float32)),
                 "".join(str(number) for row in numbers for number in row),
             ]
-            assert [RULES.parse(drawing) for drawing in drawings] == [state] * 5
+            assert [RULES.parse(drawing) for drawing in drawings] == [state] * 6
 
 
 @pytest.mark.parametrize(

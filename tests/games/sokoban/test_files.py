@@ -12,7 +12,7 @@ from qarena.games.sokoban.catalog import STARTER
 from qarena.games.sokoban.files import parse_levels, read_levels
 from qarena.games.sokoban.level import MAX_SIDE, Level
 from qarena.games.sokoban.sok import write_level
-from tests.games.sokoban.plain import random_level
+from tests.games.sokoban.reference import random_level
 
 ROOM = "#####\n#@$.#\n#####\n"
 NO_PLAYER = "#####\n# $.#\n#####\n"
@@ -125,6 +125,33 @@ def test_titles_stand_before_or_after_their_boards(text):
     assert [level.title for level in parse_levels(text).levels] == ["One", "Two"]
 
 
+@pytest.mark.parametrize(
+    ("text", "titles"),
+    [
+        (f"; 1\n\n{ROOM}; 2\n\n{ROOM}; 3\n\n{ROOM}", ["1", "2", "3"]),
+        (f"One\n\n{ROOM}Two\n\n{ROOM}Three\n\n{ROOM}", ["One", "Two", "Three"]),
+        (f"; 7\n\n{ROOM}; 8\n\n{ROOM}; 9\n\n{ROOM}; the end", ["7", "8", "9"]),
+        (f"; 7\n\n{ROOM}Author: A\nDate: B\n; 8\n\n{ROOM}", ["7", "8"]),
+        (f"{ROOM}; 7\n\n{ROOM}; 8\n\n{ROOM}; 9\n", ["7", "8", "9"]),
+        (f"One\n{ROOM}a remark\n\n{ROOM}", ["One", "2"]),
+        (
+            f"; A set\n; for a test\n; 2 puzzles\n;LEVEL 1\n{ROOM};LEVEL 2\n;COMMENT longer\n;AUTHOR nobody\n{ROOM}",
+            ["LEVEL 1", "LEVEL 2"],
+        ),
+        (f";LEVEL 7\n;COMMENT easy\n{ROOM}; a note\n; Puzzle 8\n; another\n{ROOM}", ["LEVEL 7", "Puzzle 8"]),
+        (
+            f"First\n\n{ROOM}boxorder: 1\ngoalorder: 1\n\nSecond\n\n{ROOM}boxorder: 1 2 3 4\ngoalorder: 1 2 3 4\n\n"
+            f"Chapter 1: Start\n\n{ROOM}\n#2b\n\n{ROOM}",
+            ["First", "Second", "Chapter 1: Start", "#2b"],
+        ),
+        (f"#1-2\n{ROOM}box order 1 2 3\ngoal order 3 2 1\n\n#3p\n{ROOM}", ["#1-2", "#3p"]),
+    ],
+    ids=range(10),
+)
+def test_a_heading_is_told_from_the_notes_around_it(text, titles):
+    assert [level.title for level in parse_levels(text).levels] == titles
+
+
 def test_a_markdown_fence_is_no_title():
     assert parse_levels(f"```text\n{ROOM}```\n").levels[0].title == "1"
 
@@ -183,9 +210,16 @@ def open_room(side):
 
 
 def test_the_largest_board_is_read_and_a_larger_one_refused():
-    assert len(parse_levels(open_room(MAX_SIDE)).levels[0].rows) == MAX_SIDE >= 100
-    with pytest.raises(InputError, match="limit of 150"):
+    assert len(parse_levels(open_room(MAX_SIDE)).levels[0].rows) == MAX_SIDE >= 200
+    with pytest.raises(InputError, match="limit of 200"):
         parse_levels(open_room(MAX_SIDE + 1))
+
+
+def test_a_level_with_too_many_boxes_is_refused_alone():
+    crowded = "\n".join(["#" * 200, "#@$.".ljust(199) + "#", *["#" + "*" * 198 + "#"] * 197, "#" * 200])
+    collection = parse_levels(f"{crowded}\n\n{ROOM}", skip_invalid=True)
+    assert [level.number for level in collection.levels] == [2]
+    assert "39,007 boxes, more than the limit of 25,000" in collection.skipped[0]
 
 
 @pytest.mark.parametrize("row", ["1000000000#", "999(999(999(#)))", "9999(#|)"])

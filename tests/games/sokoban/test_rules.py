@@ -11,7 +11,7 @@ from qarena.learning.agent import Agent
 from qarena.learning.algorithm import Progress
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
-from tests.games.sokoban.plain import Board, level, random_level
+from tests.games.sokoban.reference import Board, level, random_level
 
 PUSHES, STEPS = (Rules(make_game([STARTER], steps)) for steps in (False, True))
 

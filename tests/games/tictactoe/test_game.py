@@ -90,3 +90,22 @@ def test_anything_else_is_refused_in_a_short_message(text):
     with pytest.raises(InputError) as refusal:
         RULES.parse(text)
     assert len(str(refusal.value)) < 200
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "[[ 0.  0.  0.]\n [-1.  0.  1.]\n [ 0.  0.  1.]]\n",
+        "tensor([-0., -0., -0., -1., -0.,  1., -0., -0.,  1.])",
+        "0.0,0.0,0.0\n-1.0,0.0,1.0\n0.0,0.0,1.0",
+        "0 0 0\n-1 0 1\n0 0 1",
+        ",,\nO,,X\n,,X",
+    ],
+)
+def test_boards_of_floats_and_of_blank_cells_are_read(pasted):
+    assert GAME.show(GAME.parse(pasted)) == "...O.X..X"
+
+
+def test_a_fraction_is_no_mark():
+    with pytest.raises(InputError, match="not a tic-tac-toe position"):
+        GAME.parse("[0. 0. 0. -1. 0. 1.5 0. 0. 1.]")

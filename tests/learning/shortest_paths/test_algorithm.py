@@ -1,4 +1,4 @@
-"""The paths learner against plain breadth-first search, and how it shares out its time."""
+"""The paths learner against breadth-first search, and how it shares out its time."""
 
 import math
 import random
@@ -14,7 +14,7 @@ from qarena.games.puzzle import UNREACHABLE
 from qarena.games.sokoban.catalog import STARTER, default_levels
 from qarena.games.sokoban.files import read_levels
 from qarena.games.sokoban.generator import generate
-from qarena.games.sokoban.level import Level
+from qarena.games.sokoban.level import MAX_SIDE, Level
 from qarena.learning.agent import Agent
 from qarena.learning.algorithm import Progress
 from qarena.learning.settings import plan_task
@@ -22,7 +22,7 @@ from qarena.learning.task import Task
 from qarena.solver.attempt import Attempt, is_a_star
 from qarena.solver.strategies import REWORKING, SHORT_CUTS, SOLVING
 from qarena.store.train_stats import TrainStats
-from tests.games.sokoban.plain import Board, level, random_level
+from tests.games.sokoban.reference import Board, level, random_level
 
 UNSOLVABLE = level("######|#  $ #|#@   #|#  . #|######")
 # Two pockets that each shut the player in for good. No test for dead ends sees it, and the loose boxes above them
@@ -99,9 +99,17 @@ def test_every_config_agrees_with_breadth_first_search(approach):
         assert estimate <= fewest <= proven[key], position
         assert not in_order or estimate == proven[key], position
         table.clear()
-        table.note("proven", proven)
-        assert table.rules.game.result(list(table.follow(state))[-1][1]) == "solved", position
+        table.merge_column("proven", proven)
+        assert table.rules.game.result(list(table.solution(state))[-1][1]) == "solved", position
     assert min(verdicts[True], verdicts[False]) > 20
+
+
+def test_a_level_of_the_largest_size_is_solved_in_its_last_cells():
+    floor = "#".ljust(MAX_SIDE - 1) + "#"
+    corner = ["#" + row.rjust(MAX_SIDE - 2) + "#" for row in ("@$ .", "$ .")]
+    agent, _ = trained(Level(1, "", ("#" * MAX_SIDE, *[floor] * (MAX_SIDE - 4), *corner, "#" * MAX_SIDE)))
+    line = list(agent.table.solution(agent.rules.parse("start")))
+    assert (len(line), agent.rules.game.result(line[-1][1])) == (4, "solved")
 
 
 def test_every_stored_row_brackets_the_true_pushes():
@@ -129,9 +137,9 @@ def test_short_cuts_take_detours_out_of_a_solution(approach, pushes, overstated)
     for push in pushes:
         moves = table.rules.moves(line[-1])
         line.append(table.rules.play(line[-1], next(moves[name] for name in moves if name[-1] == push))[0])
-    table.note("proven", {table.key(state): left * overstated for left, state in enumerate(reversed(line))})
-    table.note("proven", finished(table, line, approach).solutions())
-    followed = [state for _, state in table.follow(line[0])]
+    table.merge_column("proven", {table.key(state): left * overstated for left, state in enumerate(reversed(line))})
+    table.merge_column("proven", finished(table, line, approach).solutions())
+    followed = [state for _, state in table.solution(line[0])]
     assert (len(followed), start_row(table)["proven"], table.rules.game.result(followed[-1])) == (5, 5, "solved")
 
 
@@ -150,7 +158,9 @@ def test_a_proven_push_beats_one_that_only_looks_better():
     agent = Agent(task_of(level("#######|#     #|#@$  .#|#     #|#     #|#######")))
     state = agent.rules.parse("start")
     assert agent.act("start") == "R"
-    agent.table.note("proven", {agent.table.key(agent.rules.play(state, agent.rules.moves(state)["urD"])[0]): 40})
+    agent.table.merge_column(
+        "proven", {agent.table.key(agent.rules.play(state, agent.rules.moves(state)["urD"])[0]): 40}
+    )
     assert agent.act("start") == agent.act("start", depth=2) == "urD"
 
 

@@ -1,4 +1,4 @@
-"""A second Sokoban, as plain as can be, and seeded small boards to compare the compiled one on."""
+"""A second Sokoban, as simple as can be, and seeded small boards to compare the compiled one on."""
 
 import random
 from collections import deque

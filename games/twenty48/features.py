@@ -1,0 +1,23 @@
+"""What an n-tuple network sees of 2048: the exponent in each cell, and the stage of the game."""
+
+from qarena.games.contract import square_images
+from qarena.games.notation import hex_tuples
+from qarena.games.twenty48.rules import ALL_CELLS, empty_cells
+
+_STAGE = 16
+"""This seventeenth cell is 1 once the board has a 16384."""
+CELLS = (16,) * 16 + (2,)
+CELL_IMAGES = tuple((*image, _STAGE) for image in square_images(4))
+TUPLES = hex_tuples("012345 456789 012456 45689a")
+
+
+class Twenty48Features:
+    def cell(self, state: int, number: int) -> int:
+        if number == _STAGE:
+            return int(empty_cells(~(state | ALL_CELLS)) != 0)
+        return state >> 4 * number & 15
+
+
+def staged_tuples(text: str) -> tuple[tuple[int, ...], ...]:
+    """Tuples that have separate weights from the first 16384 on."""
+    return tuple((*cells, _STAGE) for cells in hex_tuples(text))
