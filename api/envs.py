@@ -26,7 +26,7 @@ Levels = str | os.PathLike[str] | None
 _SOKOBAN_PLANES = ("#", ".*+", "$*", "@+")
 
 
-class _Match:
+class _Episode:
     """One game in progress. Sokoban goes by single steps, so that every game has a few fixed actions."""
 
     def __init__(self, game: str, levels: Levels = None) -> None:
@@ -111,43 +111,43 @@ class GymnasiumEnv(gymnasium.Env):
         levels: Levels = None,
         render_mode: str | None = None,
     ) -> None:
-        self._match, self._opponent, self._seat = _Match(game, levels), opponent, int(not first)
-        facts = self._match.rules.facts
+        self._episode, self._opponent, self._seat = _Episode(game, levels), opponent, int(not first)
+        facts = self._episode.rules.facts
         if facts.players == 1 and (opponent or not first):
             raise InputError(f"{facts.name} has one player, so it takes no opponent")
         if opponent and opponent.task.name != facts.name:
             raise InputError(f"the opponent plays {opponent.task.name}, not {facts.name}")
-        self.observation_space, self.action_space = self._match.board_space(), Discrete(facts.actions)
+        self.observation_space, self.action_space = self._episode.board_space(), Discrete(facts.actions)
         self.render_mode = _checked_mode(render_mode)
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self._match.restart(int(self.np_random.integers(2**63)))
+        self._episode.restart(int(self.np_random.integers(2**63)))
         if self._seat:
             self._reply()
-        return self._match.board(self._seat), self._info(illegal=False)
+        return self._episode.board(self._seat), self._info(illegal=False)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        match, reward, illegal = self._match, 0.0, int(action) not in self._match.legal
+        episode, reward, illegal = self._episode, 0.0, int(action) not in self._episode.legal
         if not illegal:
-            reward = match.play(int(action))
-            if match.rules.facts.players == 2 and match.legal:
+            reward = episode.play(int(action))
+            if episode.rules.facts.players == 2 and episode.legal:
                 reward -= self._reply()
-        return match.board(self._seat), reward, not match.legal, False, self._info(illegal)
+        return episode.board(self._seat), reward, not episode.legal, False, self._info(illegal)
 
     def render(self) -> Any:
-        return self._match.text() if self.render_mode else None
+        return self._episode.text() if self.render_mode else None
 
     def _reply(self) -> float:
-        match = self._match
-        choices = match.legal
+        episode = self._episode
+        choices = episode.legal
         if self._opponent:
-            actions, scores = self._opponent.rate(match.state)
+            actions, scores = self._opponent.rate(episode.state)
             choices = [action for action, score in zip(actions, scores, strict=True) if score == max(scores)]
-        return match.play(choices[match.random.below(len(choices))])
+        return episode.play(choices[episode.random.below(len(choices))])
 
     def _info(self, illegal: bool) -> dict[str, Any]:
-        return self._match.info() | {"action_mask": self._match.mask(), "illegal": illegal}
+        return self._episode.info() | {"action_mask": self._episode.mask(), "illegal": illegal}
 
 
 class PettingZooEnv(AECEnv):
@@ -157,14 +157,14 @@ class PettingZooEnv(AECEnv):
         self, game: str, *, levels: Levels = None, max_moves: int | None = None, render_mode: str | None = None
     ) -> None:
         super().__init__()
-        self._match, self._max_moves = _Match(game, levels), max_moves
-        facts = self._match.rules.facts
+        self._episode, self._max_moves = _Episode(game, levels), max_moves
+        facts = self._episode.rules.facts
         self.metadata = {"name": f"qarena_{facts.name}_v0", "render_modes": ["ansi"], "is_parallelizable": False}
         self.render_mode = _checked_mode(render_mode)
         self.possible_agents = [f"player_{seat}" for seat in range(facts.players)]
         self.action_spaces = {agent: Discrete(facts.actions) for agent in self.possible_agents}
         self.observation_spaces = {
-            agent: Dict(observation=self._match.board_space(), action_mask=Box(0, 1, (facts.actions,), np.int8))
+            agent: Dict(observation=self._episode.board_space(), action_mask=Box(0, 1, (facts.actions,), np.int8))
             for agent in self.possible_agents
         }
         self._seeds = np.random.default_rng()
@@ -178,40 +178,40 @@ class PettingZooEnv(AECEnv):
     def reset(self, seed: int | None = None, options: dict | None = None) -> None:
         if seed is not None:
             self._seeds = np.random.default_rng(seed)
-        self._match.restart(int(self._seeds.integers(2**63)))
+        self._episode.restart(int(self._seeds.integers(2**63)))
         self.agents = list(self.possible_agents)
         self.rewards, self._cumulative_rewards = dict.fromkeys(self.agents, 0.0), dict.fromkeys(self.agents, 0.0)
         self._publish()
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
-        board = self._match.board(self.possible_agents.index(agent))
-        return {"observation": board, "action_mask": self._match.mask() * (agent == self.agent_selection)}
+        board = self._episode.board(self.possible_agents.index(agent))
+        return {"observation": board, "action_mask": self._episode.mask() * (agent == self.agent_selection)}
 
     def step(self, action: Any) -> None:
         mover = self.agent_selection
         if self.terminations[mover] or self.truncations[mover]:
             self._was_dead_step(action)
             return
-        if action is None or int(action) not in self._match.legal:
-            raise InputError(f"{mover} cannot play {action}: the legal actions are {self._match.legal}")
-        reward = self._match.play(int(action))
+        if action is None or int(action) not in self._episode.legal:
+            raise InputError(f"{mover} cannot play {action}: the legal actions are {self._episode.legal}")
+        reward = self._episode.play(int(action))
         self.rewards = {agent: reward if agent == mover else 0.0 - reward for agent in self.agents}
         self._cumulative_rewards[mover] = 0.0
         self._accumulate_rewards()
         self._publish()
 
     def render(self) -> str | None:
-        return self._match.text() if self.render_mode else None
+        return self._episode.text() if self.render_mode else None
 
     def close(self) -> None:
         """It holds nothing open."""
 
     def _publish(self) -> None:
-        match = self._match
-        self.agent_selection = self.agents[match.moves % len(self.agents)]
-        self.terminations = dict.fromkeys(self.agents, not match.legal)
-        self.truncations = dict.fromkeys(self.agents, bool(match.legal) and match.moves == self._max_moves)
-        self.infos = {agent: match.info() for agent in self.agents}
+        episode = self._episode
+        self.agent_selection = self.agents[episode.moves % len(self.agents)]
+        self.terminations = dict.fromkeys(self.agents, not episode.legal)
+        self.truncations = dict.fromkeys(self.agents, bool(episode.legal) and episode.moves == self._max_moves)
+        self.infos = {agent: episode.info() for agent in self.agents}
 
 
 # A step limit also ends the episode of a policy that repeats an illegal action.

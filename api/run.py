@@ -35,7 +35,7 @@ class Run:
     def __init__(self, location: Location, redis: str | None) -> None:
         self.name = location.name
         self.folder = str(location.folder) if location.folder else None
-        """Where its checkpoints are, unless it was found through Redis alone."""
+        """The run's folder, or None if the run was found through Redis alone."""
         self._redis = redis
 
     def __repr__(self) -> str:
@@ -69,13 +69,13 @@ class Run:
                 self._record(location).request_stop()
             while wait and status.active:
                 clock.sleep(_POLL_SECONDS)
-                with suppress(QarenaError):  # a Redis that has restarted has forgotten; a private one ends with the run
+                with suppress(QarenaError):  # A restarted Redis has lost the request, so it is repeated.
                     self._record(location).request_stop()
                 status = read_status(location)
         return status
 
     def wait(self, timeout: float | None = None) -> RunStatus:
-        """Until the run is over, or for `timeout` seconds: the status says which."""
+        """Waits until the run is over, or for `timeout` seconds. The status says which happened."""
         began = clock.monotonic()
         while (status := self.status()).active and (timeout is None or clock.monotonic() - began < timeout):
             clock.sleep(_POLL_SECONDS)
@@ -151,10 +151,9 @@ def train(
     placement = Placement(redis, ray, detach, in_process)
     flags = {"name": name, "time": time, "episodes": episodes, "workers": workers, "threads": threads}
     flags = _given(flags | {"seed": seed, "preset": preset})
-    settings = dict(set) if isinstance(set, Mapping) else parse_settings([set] if isinstance(set, str) else set)
     games = tuple(str(game) if isinstance(game, int) else game for game in games)  # train(2048)
     sources = [one for some in games for one in ([some] if isinstance(some, str | os.PathLike) else some)]
-    planned = plan_job(sources, settings | flags | _given({"levels": levels}))
+    planned = plan_job(sources, parse_settings(set) | flags | _given({"levels": levels}))
     with closing(Session(placement)) as session:
         session.train(planned, Runs(runs), planned.name)
         follow(session, progress)

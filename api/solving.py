@@ -5,18 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, cast
 
-from qarena.cluster.foreground import OnProgress
 from qarena.cluster.jobs import parse_settings
 from qarena.core.errors import InputError, QarenaError
 from qarena.games.sokoban.files import read_levels
 from qarena.games.sokoban.level import Level
 from qarena.games.sokoban.replay import solves
-from qarena.inference.stored_tasks import parse_spec
 from qarena.learning.agent import Agent
-from qarena.learning.registry import ALGORITHMS
-from qarena.learning.task import TaskSpec
-from qarena.run import Run, resume, train
-from qarena.store.disk.runs import Runs
+from qarena.run import Run, train
 
 DEFAULT_TIME = "5m"
 
@@ -74,38 +69,13 @@ def start_solving(
     time: str | float | None,
     improve: bool,
     set: Mapping[str, Any] | Iterable[str] = (),
-    progress: OnProgress | None = None,
     **flags: Any,
 ) -> Run:
     # Levels are counted as they are solved, so evaluations and ratings would only take time from the search.
     settings = {"improve": improve, "evaluation_games": 0, "tournament_share": 0}
-    settings |= set if isinstance(set, Mapping) else parse_settings([set] if isinstance(set, str) else set)
+    settings |= parse_settings(set)
     time = DEFAULT_TIME if time is None else time
-    return train("sokoban", levels=levels, time=time, set=settings, progress=progress, **flags)
-
-
-def resume_solving(run: Run, *, time: str | float | None, improve: bool, **flags: Any) -> None:
-    """Goes on for `time` more, or for the rest of the run's budget. A run that is training is left to it."""
-    status = run.status()
-    if status.active and not (time or improve):
-        return
-    folder, spec = Runs().find(run.folder or run.name), task_of(run)
-    if improve and not status.active:
-        improving = spec.model_copy(update={"recipe": spec.recipe.model_copy(update={"improve": True})})
-        folder.replace_task_spec("sokoban", improving.model_dump_json())
-        time = time or (DEFAULT_TIME if status.state == "finished" else None)
-    if time or status.state != "finished":
-        resume(str(folder), time=time, **flags)
-
-
-def task_of(run: Run) -> TaskSpec:
-    """The levels and recipe of a run that solves Sokoban, and nothing else."""
-    folder = Runs().find(run.folder or run.name)
-    if folder.manifest.tasks == ("sokoban",):
-        spec = parse_spec(folder.task_spec("sokoban"), f"run {run.name}")
-        if ALGORITHMS[spec.recipe.learner].solves_levels:
-            return spec
-    raise InputError(f"run {run.name} is not one of solving Sokoban: use `qarena resume` for it")
+    return train("sokoban", levels=levels, time=time, set=settings, **flags)
 
 
 def solutions(run: Run) -> list[Solution]:
@@ -113,12 +83,12 @@ def solutions(run: Run) -> list[Solution]:
     agent = run.agent("sokoban")
     if not agent.task.algorithm.solves_levels:
         raise InputError(f"run {run.name} learned Sokoban by the {agent.task.spec.preset} preset: use eval or query")
-    return [_answer(agent, place, cast(Level, level)) for place, level in enumerate(agent.task.levels)]
+    return [_answer(agent, index, cast(Level, level)) for index, level in enumerate(agent.task.levels)]
 
 
-def _answer(agent: Agent, place: int, level: Level) -> Solution:
+def _answer(agent: Agent, index: int, level: Level) -> Solution:
     game: Any = agent.rules.game
-    state = game.opening(place)
+    state = game.opening(index)
     actions, final = agent.value_table.proof(state)
     if actions is None:
         return Solution(level, None, "unsolvable" if final else "budget")

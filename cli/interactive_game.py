@@ -17,7 +17,7 @@ from qarena.games.contract import State
 from qarena.games.notation import quoted
 from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.inference.player_loader import Lineup
+from qarena.inference.player_loader import LoadedPlayers
 from qarena.learning.agent import ActionValue, Answer
 
 DIRECTIONS = ("left", "up", "right", "down")
@@ -46,17 +46,17 @@ class InteractiveGame:
         self.turns: list[Turn] = []
         self._script: list[int] | None = None
         self._chance = self._ties = seeded(0)
-        self._watch = np.zeros(2, np.int64)
+        self._cycle_state = np.zeros(2, np.int64)
         self._given_up = False
 
     @classmethod
-    def fresh(cls, lineup: Lineup, named: int, position: str | None, seed: int | None) -> Self:
-        """The first `named` players of the lineup take seats, and one more gives hints."""
-        rules, seats = lineup.rules, _filled(lineup, lineup.players[:named])
+    def new(cls, loaded: LoadedPlayers, named: int, position: str | None, seed: int | None) -> Self:
+        """The first `named` players take seats, and one more gives hints."""
+        rules, seats = loaded.rules, _fill_seats(loaded, loaded.players[:named])
         if rules.definition.has_levels and seats[0].chooser is None:
-            rules = Rules(make(lineup.game, {"steps": True}, lineup.levels))
-        interactive = cls(rules, seats, _adviser(lineup, named), lineup.rules)
-        interactive.hints = len(lineup.players) > named
+            rules = Rules(make(loaded.game, {"steps": True}, loaded.levels))
+        interactive = cls(rules, seats, _adviser(loaded, named), loaded.rules)
+        interactive.hints = len(loaded.players) > named
         seed = secrets.randbits(63) if seed is None else seed
         if position is None and not rules.definition.has_levels:
             interactive.begin(rules.start(seeded(seed, 0)), seed)
@@ -65,16 +65,16 @@ class InteractiveGame:
         return interactive
 
     @classmethod
-    def replaying(cls, lineup: Lineup, saved: tuple[Header, SavedGame]) -> Self:
-        (header, game), facts = saved, lineup.rules.facts
+    def replaying(cls, loaded: LoadedPlayers, saved: tuple[Header, SavedGame]) -> Self:
+        (header, game), facts = saved, loaded.rules.facts
         if (header.game, header.rules_version) != (facts.name, facts.version):
             raise InputError(f"these games are of {quoted(header.game)}, version {header.rules_version} of the rules")
-        known = {"steps"} if lineup.rules.definition.has_levels else set(getattr(lineup.rules.game, "_fields", ()))
+        known = {"steps"} if loaded.rules.definition.has_levels else set(getattr(loaded.rules.game, "_fields", ()))
         if len(game.players) != facts.players or not header.options.keys() <= known:
             raise InputError(f"this saved game is damaged: its players or options are not those of {facts.name}")
-        rules = Rules(make(lineup.game, header.options, lineup.levels))
+        rules = Rules(make(loaded.game, header.options, loaded.levels))
         names = [name if name.isprintable() else ascii(name) for name in game.players]
-        interactive = cls(rules, [Player(name, None) for name in names], _adviser(lineup, 0), lineup.rules)
+        interactive = cls(rules, [Player(name, None) for name in names], _adviser(loaded, 0), loaded.rules)
         interactive.begin(rules.parse(game.start), game.seed)
         script = []
         for number, name in enumerate(game.moves, 1):
@@ -83,7 +83,7 @@ class InteractiveGame:
             script.append(action)
             interactive.move(action)
         interactive.rewind(0)
-        interactive._script, interactive.watched, interactive.hints = script, True, bool(lineup.players)
+        interactive._script, interactive.watched, interactive.hints = script, True, bool(loaded.players)
         return interactive
 
     def begin(self, state: State, seed: int) -> None:
@@ -127,14 +127,13 @@ class InteractiveGame:
     def move(self, action: int) -> None:
         last = self.turns[-1]
         state, reward = advance(self.rules, last.state, action, self._chance)
-        if not (
-            self.rules.definition.has_levels and not self.watched and np.array_equal(state, last.state)
-        ):  # a step at a wall
+        into_a_wall = self.rules.definition.has_levels and not self.watched and np.array_equal(state, last.state)
+        if not into_a_wall:
             name, score = self.rules.game.name_action(last.state, action), reward * self.rules.sign**self.moves
             self.turns.append(Turn(state, int(self._chance.counter[0]), name, last.score + score))
 
-    def let_move(self) -> None:
-        """The mover is no person."""
+    def move_automatically(self) -> None:
+        """Makes the next move of a replay, or of a player that is not a human."""
         if self._script is not None:
             self._given_up = not self._script
             if self._script:
@@ -143,10 +142,10 @@ class InteractiveGame:
         assert self.mover.chooser
         self.move(choose(self.rules, self.mover.chooser, self.state, self._ties))
         if self.watched and self.rules.legal(self.state):
-            circling = self.rules.definition.has_levels and hopeless(
-                self.rules.game, self.state, self.moves, self._watch
+            in_a_cycle = self.rules.definition.has_levels and hopeless(
+                self.rules.game, self.state, self.moves, self._cycle_state
             )
-            self._given_up = circling or self.moves >= MAX_MOVES
+            self._given_up = in_a_cycle or self.moves >= MAX_MOVES
 
     def undo(self) -> bool:
         """Back to a person's last turn, or by one move if none plays. Returns whether there was any."""
@@ -159,15 +158,15 @@ class InteractiveGame:
     def rewind(self, moves: int) -> None:
         del self.turns[moves + 1 :]
         self._chance.counter[0], self._given_up = self.turns[-1].chance, False
-        self._watch[:] = 0
+        self._cycle_state[:] = 0
 
-    def picture(self, hints: bool = False) -> RenderableType:
+    def drawing(self, hints: bool = False) -> RenderableType:
         if (hints or self.hints) and (answer := self._advice()).actions:
             return draw_answer(self._adviser_rules, answer)
         return draw_board(self.rules.game.grid(self.state))
 
-    def tally(self) -> str:
-        """For a solo game."""
+    def score_line(self) -> str:
+        """Describes the progress of a solo game."""
         if self.rules.definition.has_levels:
             letters = "".join(turn.move for turn in self.turns)
             pushes = sum(map(str.isupper, letters))
@@ -178,7 +177,7 @@ class InteractiveGame:
         open_still = bool(self.rules.legal(self.state))
         if len(self.seats) == 1:
             result = "Given up" if open_still else self.rules.game.result(self.state).capitalize()
-            return f"{'Game over' if result == 'Over' else result}: {self.tally()}."
+            return f"{'Game over' if result == 'Over' else result}: {self.score_line()}."
         if open_still:
             return f"The game was broken off after {self.moves:,} moves."
         score = self.turns[-1].score
@@ -218,25 +217,25 @@ def _counted(number: int, one: str, many: str) -> str:
     return f"{number:,} {one if number == 1 else many}"
 
 
-def _filled(lineup: Lineup, seats: list[Player]) -> list[Player]:
+def _fill_seats(loaded: LoadedPlayers, seats: list[Player]) -> list[Player]:
     """A person takes the first seat that is left; with no opponent named, it is `heuristic`."""
-    facts = lineup.rules.facts
+    facts = loaded.rules.facts
     if len(seats) > facts.players:
         advice = "name one, and another for its values with --hints" if facts.players == 1 else "name two at most"
         raise InputError(f"{facts.name} is for {facts.players} player{'s' * (facts.players > 1)}: {advice}")
     if len(seats) == facts.players:
         return seats
-    opponents = [seat for seat in seats if seat.chooser] or [baseline(lineup.rules, "heuristic")]
+    opponents = [seat for seat in seats if seat.chooser] or [baseline(loaded.rules, "heuristic")]
     return [Player("human", None), *opponents][: facts.players]
 
 
-def _adviser(lineup: Lineup, seated: int) -> Player:
+def _adviser(loaded: LoadedPlayers, seated: int) -> Player:
     """The player named for hints, else the first at the table that has values, else a short search."""
-    for player in lineup.players[seated:]:
+    for player in loaded.players[seated:]:
         if player.rate is None:
             raise InputError(f"{player.name} has no values to show: give --hints a run, a file, perfect or search:D")
         return player
-    depth = 4 if lineup.rules.facts.players == 2 and not lineup.rules.facts.chance else 2
-    return next((seat for seat in lineup.players if seat.rate), None) or by_search(
-        f"search:{depth}", lineup.rules, depth
+    depth = 4 if loaded.rules.facts.players == 2 and not loaded.rules.facts.chance else 2
+    return next((seat for seat in loaded.players if seat.rate), None) or by_search(
+        f"search:{depth}", loaded.rules, depth
     )

@@ -11,23 +11,23 @@ from qarena.core.errors import InputError, QarenaError
 # Each command is the function of its name in a module of this package. Those modules import the rest of qarena only
 # inside their commands, so that `--help` stays quick.
 COMMANDS = {
-    "train": "training",
-    "resume": "training",
-    "status": "operating",
-    "scale": "operating",
-    "stop": "operating",
-    "remove-keys": "operating",
-    "query": "querying",
-    "eval": "querying",
-    "export": "querying",
-    "tournament": "tournaments",
-    "play": "playing",
+    "train": "train",
+    "resume": "train",
+    "status": "run_control",
+    "scale": "run_control",
+    "stop": "run_control",
+    "remove-keys": "run_control",
+    "query": "query",
+    "eval": "query",
+    "export": "query",
+    "tournament": "tournament",
+    "play": "play",
     "levels": "sokoban",
     "solve": "sokoban",
-    "report": "serving",
-    "serve": "serving",
-    "check-game": "checking",
-    "doctor": "diagnosing",
+    "report": "serve",
+    "serve": "serve",
+    "check-game": "check_game",
+    "doctor": "doctor",
 }
 
 

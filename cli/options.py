@@ -3,9 +3,12 @@
 import json
 import os
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _hide_password(_context: click.Context, _option: click.Parameter, url: str | None) -> str | None:
@@ -30,5 +33,14 @@ redis_option = click.option(
 )
 
 
+def run_options(command: F) -> F:
+    """Adds the flags of a command that reads a run: `--redis`, `--runs` and `--json`."""
+    return redis_option(runs_option(json_option(command)))
+
+
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, allow_nan=False))
+
+
+def print_result(as_json: bool, value: Any, text: str) -> None:
+    click.echo(json.dumps(value, allow_nan=False) if as_json else text)

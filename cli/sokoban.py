@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qarena.cli.options import json_option, print_json
-from qarena.cli.training import placement_options
+from qarena.cli.options import json_option, print_json, print_result
+from qarena.cli.train import placement_options
 from qarena.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -98,32 +98,47 @@ def _read(file: str, choose: Sequence[str], skip_invalid: bool) -> list["Level"]
 
 
 def _check_output(output: str, file: str | None, detach: bool) -> None:
-    """Before the search, so that its time is not spent on answers that cannot be written."""
+    """Checks the file before the search, so that no time is spent on answers that cannot be written."""
     from qarena.store.disk.storage_path import StoragePath
 
     if detach:
         raise InputError("a detached run has no answers yet: give -o later, with --resume")
-    place = StoragePath.at(output)
-    if place.local and Path(place.path).is_dir():
+    target = StoragePath.at(output)
+    if target.local and Path(target.path).is_dir():
         raise InputError(f"cannot write {output}: it is a folder, so name a file")
-    if file is not None and place.location == StoragePath.at(file).location:
+    if file is not None and target.location == StoragePath.at(file).location:
         raise InputError(f"-o would overwrite {file}, and its notes would be lost: name another file")
-    probe = StoragePath.at(f"{place.location}.partial")
+    probe = StoragePath.at(f"{target.location}.partial")
     probe.write(b"")
     probe.delete()
 
 
-def _resume(reference: str, display: "SolvingDisplay", improve: bool, **flags: Any) -> "Run":
+def _resume(reference: str, display: "SolvingDisplay", time: str | None, improve: bool, **flags: Any) -> "Run":
+    """Goes on for `time` more, or for the rest of the run's budget. A run that is training is left alone."""
     import qarena
-    from qarena.solving import resume_solving, task_of
+    from qarena.inference.stored_tasks import parse_spec
+    from qarena.learning.registry import ALGORITHMS
+    from qarena.solving import DEFAULT_TIME
+    from qarena.store.disk.runs import Runs
 
     for name in ("choose", "skip_invalid", "name", "seed", "set"):
         if flags.pop(name) not in (None, False, ()):
             flag = "level" if name == "choose" else name.replace("_", "-")
             raise InputError(f"--{flag} is for a new run: a resumed one keeps its levels and settings")
     run = qarena.open_run(reference, runs=flags["runs"], redis=flags["redis"])
-    display.levels = len(task_of(run).levels)
-    resume_solving(run, improve=improve, progress=display.show, **flags)
+    folder, status = Runs().find(run.folder or run.name), run.status()
+    spec = parse_spec(folder.task_spec(folder.manifest.tasks[0]), f"run {run.name}")
+    if folder.manifest.tasks != ("sokoban",) or not ALGORITHMS[spec.recipe.learner].solves_levels:
+        raise InputError(f"run {run.name} is not one of solving Sokoban: use `qarena resume` for it")
+    display.levels = len(spec.levels)
+    if status.active and not (time or improve):
+        return run
+    if improve and not status.active:
+        improving = spec.model_copy(update={"recipe": spec.recipe.model_copy(update={"improve": True})})
+        folder.replace_task_spec("sokoban", improving.model_dump_json())
+        time = time or (DEFAULT_TIME if status.state == "finished" else None)
+    if time or status.state != "finished":
+        qarena.resume(str(folder), time=time, progress=display.show, **flags)
     return run
 
 
@@ -134,10 +149,7 @@ def _report(answers: Sequence["Solution"], output: str | None, as_json: bool) ->
     if output and answers:
         StoragePath.at(output).write("".join(write_level(answer.level, answer.solution) for answer in answers).encode())
     for answer in answers:
-        if as_json:
-            print_json(answer.to_json())
-        else:
-            click.echo(_in_words(answer))
+        print_result(as_json, answer.to_json(), _in_words(answer))
     solved, unsolvable = sum(one.solved for one in answers), sum(one.reason == "unsolvable" for one in answers)
     summary = f"Solved {solved:,} of {len(answers):,} in {sum(one.pushes for one in answers):,} pushes"
     click.echo(summary + (f"; {unsolvable:,} cannot be solved." if unsolvable else "."), err=True)

@@ -13,11 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from qarena.actors.status import RunStatus, TaskStatus
+from qarena.games.registry import BUILT_IN, definition
 from qarena.render.numbers import short
 from qarena.store.disk.runs import Runs
 from qarena.store.redis.urls import without_password
-
-_POSITIONS = {"tictactoe": "X..O.....", "connect4": "4453", "2048": "2,0,0,0/0,4,0,0/0,0,0,0/0,0,2,0"}
 
 
 def speed(task: TaskStatus) -> str:
@@ -88,7 +87,7 @@ def print_next_steps(status: RunStatus, flags: Mapping[str, Any]) -> None:
         duel = next((game for game in ("connect4", "tictactoe") if game in games), None)
         shown = duel or games[0]
         steps = [
-            _command("query", run, shown, _POSITIONS.get(shown, "start")),
+            _command("query", run, shown, definition(shown).example_position if shown in BUILT_IN else "start"),
             _command("eval", run, "2048" if "2048" in games else shown),
             *(
                 [_command("play", duel, "human", run), _command("tournament", duel, run, "heuristic", "random")]
@@ -124,7 +123,7 @@ def _reference(status: RunStatus) -> str:
 
 
 def _command(*words: str) -> str:
-    """As it can be typed here: after `make train`, the program is in a folder that is not on PATH."""
+    """Writes a command as it can be typed here. After `make train`, the program is in a folder that is not on PATH."""
     program = Path(sys.argv[0])
     found = shutil.which("qarena")
     if program.name != "qarena" or (found and Path(found).resolve() == program.resolve()):

@@ -3,8 +3,8 @@
 import logging
 import tempfile
 import time
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -17,12 +17,17 @@ from qarena.actors.failures import as_qarena_error
 from qarena.actors.job import MAX_WORKERS
 from qarena.arena.players import Player
 from qarena.arena.referee import Referee
-from qarena.arena.schedule import MatchBatch, Outcome, TournamentFormat, play_batch
+from qarena.arena.saved_games import header_line
+from qarena.arena.schedule import MatchBatch, Outcome, TournamentFormat, play_batch, schedule
+from qarena.arena.standings import Tournament, tabulate
 from qarena.cluster.child_process import ChildProcess, Parent
 from qarena.cluster.machine import available_memory, usable_cores
 from qarena.cluster.private_ray import check_address, join_ray, start_ray
 from qarena.core.errors import InputError, QarenaError
-from qarena.inference.player_loader import Lineup, PackedPlayers
+from qarena.inference.player_loader import LoadedPlayers, PackedPlayers, PathLike
+from qarena.store.disk.storage_path import StoragePath
+
+_OnProgress = Callable[[int, int], None]
 
 TRIAL_SECONDS = 2.0
 """Games are played in this process for this long, to estimate how long the rest would take."""
@@ -62,8 +67,38 @@ class _MatchConfig:
     saving: bool
 
 
-def play_batches(
-    lineup: Lineup,
+def play_tournament(
+    loaded: LoadedPlayers,
+    format: TournamentFormat,
+    placement: MatchPlacement,
+    save: PathLike | None,
+    progress: _OnProgress | None,
+) -> Tournament:
+    referee = Referee(loaded.rules, format.seed, format.opening)
+    batches = schedule(format, referee, loaded.players, loaded.has_human)
+    total, report = sum(len(batch.numbers) for batch in batches), progress or (lambda done, total: None)
+
+    def played() -> Iterator[tuple[MatchBatch, Outcome]]:
+        done = 0
+        report(done, total)
+        for batch, outcome in zip(batches, outcomes, strict=True):
+            if file:
+                file.write("".join(outcome.lines).encode())
+            done += len(batch.numbers)
+            report(done, total)
+            yield batch, outcome
+
+    with (
+        StoragePath.at(save).writing() if save else nullcontext() as file,
+        closing(_play_batches(loaded, format, referee, batches, placement, saving=bool(save))) as outcomes,
+    ):
+        if file:
+            file.write(header_line(loaded.rules, loaded.options).encode())
+        return tabulate(format, referee, [player.name for player in loaded.players], played())
+
+
+def _play_batches(
+    loaded: LoadedPlayers,
     format: TournamentFormat,
     referee: Referee,
     batches: Sequence[MatchBatch],
@@ -71,12 +106,12 @@ def play_batches(
     saving: bool,
 ) -> Generator[Outcome, None, None]:
     """Yields an outcome for each batch, in order."""
-    if placement.on_ray and lineup.attended:
+    if placement.on_ray and loaded.has_human:
         raise InputError("a human plays in this terminal: leave out --ray and --workers")
     if not placement.on_ray:
-        here = (play_batch(format, referee, lineup.players, batch, saving) for batch in batches)
-        workers = min(usable_cores(), available_memory() // (lineup.memory_bytes() + _WORKER_BYTES))
-        may_use_ray = workers > 1 and not (placement.in_process or placement.workers or lineup.attended)
+        here = (play_batch(format, referee, loaded.players, batch, saving) for batch in batches)
+        workers = min(usable_cores(), available_memory() // (loaded.memory_bytes() + _WORKER_BYTES))
+        may_use_ray = workers > 1 and not (placement.in_process or placement.workers or loaded.has_human)
         done, seconds = _trial(here) if may_use_ray else ([], 0.0)
         if seconds * (len(batches) - len(done)) <= WORTH_RAY_SECONDS * max(len(done), 1):
             yield from done
@@ -85,7 +120,7 @@ def play_batches(
         # The trial's games are played again, since a run that is still training will have changed.
         _log.warning("This would take long on one core: starting Ray, with %d workers.", workers)
         placement = MatchPlacement(workers)
-    yield from _on_ray(_MatchConfig(lineup.pack(), format, saving), batches, placement)
+    yield from _on_ray(_MatchConfig(loaded.pack(), format, saving), batches, placement)
 
 
 def _trial(outcomes: Iterator[Outcome]) -> tuple[list[Outcome], float]:

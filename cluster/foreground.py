@@ -49,7 +49,7 @@ class _Signals:
     @contextmanager
     def caught(self) -> Iterator[None]:
         numbers = [signal.SIGINT, signal.SIGTERM]
-        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # `nohup` asks for the run to go on
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # `nohup` asks for the run to go on.
             numbers.append(signal.SIGHUP)
         main = threading.current_thread() is threading.main_thread()
         before = {number: signal.signal(number, self) for number in numbers if main}
@@ -99,22 +99,22 @@ def follow(session: Session, on_progress: OnProgress | None) -> None:
 
 
 def _watch(session: Session, report: OnProgress, signals: _Signals) -> RunStatus:
-    trouble: Exception | None = None
+    callback_error: Exception | None = None
     announced = False
     while (outcome := session.outcome(_POLL_SECONDS)) is None:
         if signals.first and not announced:
             announced = True
             _log.warning("Stopping: syncing and writing a checkpoint. Another Ctrl-C gives that up.")
         status = None
-        with suppress(QarenaError):  # an outage is for the coordinator to deal with
-            if signals.first or trouble:
-                session.request_stop()  # each time: a Redis that has restarted has forgotten
+        with suppress(QarenaError):  # The coordinator deals with outages.
+            if signals.first or callback_error:
+                session.request_stop()  # It is repeated, because a restarted Redis has lost it.
             status = session.live_status()
         try:
-            if status and status.active and not trouble:
+            if status and status.active and not callback_error:
                 report(status)
         except Exception as error:
-            trouble = error
-    if trouble:
-        raise trouble
+            callback_error = error
+    if callback_error:
+        raise callback_error
     return outcome

@@ -74,10 +74,12 @@ def plan_job(sources: Sequence[str | os.PathLike[str]], settings: Mapping[str, A
     return PlannedJob(job, specs, None if name is None else str(name))
 
 
-def parse_settings(pairs: Iterable[str]) -> Settings:
-    """`--set`'s KEY=VALUE. Values stay text, unless they are written as a TOML list or table."""
+def parse_settings(pairs: Mapping[str, Any] | Iterable[str]) -> Settings:
+    """Reads the KEY=VALUE texts of `--set`. Values stay text, unless they are written as a TOML list or table."""
+    if isinstance(pairs, Mapping):
+        return dict(pairs)
     settings: Settings = {}
-    for pair in pairs:
+    for pair in [pairs] if isinstance(pairs, str) else pairs:
         key, separator, value = (part.strip() for part in pair.partition("="))
         if not (key and separator and value):
             raise InputError(f"--set {pair!r} is not KEY=VALUE: write it like --set checkpoint_every=30s")
@@ -137,7 +139,7 @@ def _read_file(path: Path) -> tuple[list[str], _Layer]:
 
 
 def _from_file(path: Path, table: Settings) -> Settings:
-    settings = {_plain(key): value for key, value in flattened(table).items()}
+    settings = {_canonical_key(key): value for key, value in flattened(table).items()}
     if isinstance(settings.get("levels"), str):
         settings["levels"] = _beside(path, settings["levels"])
     return settings
@@ -148,7 +150,7 @@ def _beside(file: Path, path: str) -> str:
     return os.fspath(file.parent / os.path.expanduser(path))  # noqa: PTH111  # Path's raises on an unknown ~user
 
 
-def _plain(key: str) -> str:
+def _canonical_key(key: str) -> str:
     return setting_name(key.replace("-", "_"))
 
 
@@ -157,10 +159,10 @@ def _split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
     prefix, dot, rest = key.partition(".")
     name = canonical_name(prefix).lower()
     if dot and name in names:
-        return names[name], _plain(rest)
+        return names[name], _canonical_key(rest)
     if dot and name in BUILT_IN:
         raise InputError(f"--set {key}: this job has no {name}, only {', '.join(names)}")
-    return None, _plain(key)
+    return None, _canonical_key(key)
 
 
 def _keys_of(game: str, settings: Settings) -> set[str]:

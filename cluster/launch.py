@@ -92,7 +92,7 @@ class Session:
         return read_status(Location(self.folder.name, self.folder, self._record))
 
     def live_status(self) -> RunStatus | None:
-        """As the coordinator last told Redis."""
+        """Returns the status that the coordinator last wrote to Redis."""
         recorded = self._record.read()
         return RunStatus.model_validate(recorded.status) if recorded and recorded.status else None
 
@@ -104,11 +104,11 @@ class Session:
         try:
             return self._engine.outcome(seconds)
         except QarenaError:
-            self._retract()
+            self._undo_start()
             raise
 
     def await_start(self) -> None:
-        """For a detached session. Joining a cluster can fail in many ways, which the user should hear of."""
+        """Makes a detached session wait until it has joined its cluster, so that the user sees any failure."""
         while self.placement.ray and self._engine and not self._engine.started:
             self.outcome(0.1)
 
@@ -124,7 +124,7 @@ class Session:
             self._server.close()
 
     def _count_actors(self, job: Job, tasks: Mapping[str, Task], flags: TaskSettings) -> int:
-        if self.placement.ray:  # there, a worker that does not fit is pending
+        if self.placement.ray:  # On a cluster, a worker that does not fit waits for room.
             return 0
         demands = {game: Demand.of(task, job.tasks[game], flags.workers, flags.threads) for game, task in tasks.items()}
         plan = plan_machine(demands, usable_cores(), spread=not self.placement.in_process)
@@ -145,7 +145,7 @@ class Session:
                 folder.create(planned.job.model_dump(mode="json"), specs)
                 break
             except InputError:
-                if name is not None or not folder.exists():  # or else another `train` took the number first
+                if name is not None or not folder.exists():  # Otherwise another `train` took the number first.
                     raise
         return folder
 
@@ -197,7 +197,7 @@ class Session:
             note_redis(self.folder, engine.url) if engine.url else forget_redis(self.folder)
             engine.start(self._session_config(tasks, flags, engine.url), actors)
         except BaseException:
-            self._retract()
+            self._undo_start()
             raise
 
     def _make_engine(self) -> Engine:
@@ -223,14 +223,14 @@ class Session:
             in_process=self.placement.in_process,
         )
 
-    def _retract(self) -> None:
+    def _undo_start(self) -> None:
         """Undoes a start that no coordinator took up, so that the same command can be given again."""
         if self._engine and self._engine.started:
             return
         with suppress(QarenaError):
             record = self._server and RunRecord(self._server, self.folder.manifest.name)
             if record and self._engine:
-                record.claim(self.folder.manifest.id, self._id).release(None)  # refused if the run is another's
+                record.claim(self.folder.manifest.id, self._id).release(None)  # Another's run refuses this.
                 if self._new:
                     record.remove()
         if self._new:
@@ -265,7 +265,7 @@ def _resuming(folder: RunFolder) -> Iterator[None]:
                 raise refusal from None
             except OSError as error:
                 raise InputError(f"cannot write in {folder}: {error.strerror}") from None
-        else:  # an object store has no locks, so this one is a file that loses its force within a minute
+        else:  # An object store has no locks, so a marker file serves as one. It expires within a minute.
             marker = folder.root / f".lock-{int(time.time() / 60)}"
             if not marker.create(b""):
                 raise refusal
@@ -289,7 +289,7 @@ def _budget(settings: TaskSettings) -> Budget:
 
 def _resumed(before: TaskStatus, settings: TaskSettings, more: TaskSettings) -> TaskStatus:
     afresh = {"state": "starting", "requested_workers": None}
-    if more.time or more.episodes:  # the coordinator adds these to the counters that it finds
+    if more.time or more.episodes:  # The coordinator adds these to the counters that it finds.
         return before.model_copy(update=afresh | {"budget": None, "settled": False, "progress": 0})
     settled = before.settled and before.state == "finished"
     return before.model_copy(update=afresh | {"budget": before.budget or _budget(settings), "settled": settled})

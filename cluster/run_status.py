@@ -1,4 +1,4 @@
-"""Reads how a run stands, from its Redis and its folder, and notices when it has died without a word."""
+"""Reads a run's status from its Redis and its folder, and detects a run that died without recording its end."""
 
 import time
 from contextlib import suppress
@@ -23,16 +23,16 @@ def read_status(location: Location) -> RunStatus:
     status = _newest(location, recorded)
     if not status.active or _alive(status, recorded):
         return status
-    status = _newest(location, _recorded(location))  # it may have ended well since the first look
+    status = _newest(location, _recorded(location))  # It may have ended normally since the first read.
     if not status.active:
         return status
     lost = status.ended("lost")
-    lost.tasks = {name: _survivor(location, name, task) for name, task in lost.tasks.items()}
+    lost.tasks = {name: _recoverable(location, name, task) for name, task in lost.tasks.items()}
     return lost
 
 
-def filed_status(folder: RunFolder) -> RunStatus:
-    """What the folder last heard. Without a readable status, that is a run which nobody has been seen to end."""
+def stored_status(folder: RunFolder) -> RunStatus:
+    """The status in the run's folder. If that cannot be read, the run counts as one whose end was never recorded."""
     with suppress(Damaged, ValidationError):
         return RunStatus.model_validate(folder.read("status"))
     tasks = {name: TaskStatus() for name in folder.manifest.tasks}
@@ -40,8 +40,8 @@ def filed_status(folder: RunFolder) -> RunStatus:
 
 
 def mark_failed(folder: RunFolder, session: str, error: str) -> None:
-    """For a session whose coordinator cannot say so itself."""
-    status = filed_status(folder)
+    """Records the failure of a session whose coordinator cannot do so itself."""
+    status = stored_status(folder)
     if status.active and status.session == session:
         folder.write("status", status.ended("failed", error).to_json())
 
@@ -61,10 +61,10 @@ def _newest(location: Location, recorded: RecordState | None) -> RunStatus:
         if live is None:
             raise InputError(f"Redis holds no status of run {location.name}: try again, or read it beside its folder")
         return live
-    filed = filed_status(location.folder)
-    if live and (filed.active if live.session == filed.session else live.updated_at > filed.updated_at):
-        filed = live
-    return filed.model_copy(update={"run": location.name, "folder": str(location.folder)})
+    stored = stored_status(location.folder)
+    if live and (stored.active if live.session == stored.session else live.updated_at > stored.updated_at):
+        stored = live
+    return stored.model_copy(update={"run": location.name, "folder": str(location.folder)})
 
 
 def _alive(status: RunStatus, recorded: RecordState | None) -> bool:
@@ -75,21 +75,21 @@ def _alive(status: RunStatus, recorded: RecordState | None) -> bool:
     return time.time() - status.updated_at < _SILENCE_SECONDS
 
 
-def _survivor(location: Location, name: str, task: TaskStatus) -> TaskStatus:
+def _recoverable(location: Location, name: str, task: TaskStatus) -> TaskStatus:
     """A lost task's counters as a resume would find them: in Redis if it is still there, or else on disk."""
     with suppress(QarenaError):
         if location.record:
-            return _counted(task, Table(location.record.server, location.record.run, name, ()).state())
+            return _with_counters(task, Table(location.record.server, location.record.run, name, ()).state())
     with suppress(QarenaError):
         if location.folder:
             if (checkpoint := location.folder.checkpoints(name).latest(verify=False)) is None:
                 return TaskStatus(state="lost", budget=task.budget)
             with checkpoint:
-                return _counted(task, checkpoint).model_copy(update={"checkpoint": checkpoint.number})
+                return _with_counters(task, checkpoint).model_copy(update={"checkpoint": checkpoint.number})
     return task
 
 
-def _counted(task: TaskStatus, kept: TableState | Checkpoint) -> TaskStatus:
+def _with_counters(task: TaskStatus, kept: TableState | Checkpoint) -> TaskStatus:
     stats = kept.stats
     counters = {"episodes": stats.episodes, "moves": stats.moves, "counts": dict(stats.counts), "rows": kept.rows}
     progress = min(task.budget.share_used(kept.seconds, stats.episodes), 1) if task.budget else 0

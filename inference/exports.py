@@ -1,4 +1,4 @@
-"""A bot in one file. Nothing here imports Ray or Redis."""
+"""Writes and loads exports, which hold a bot in one file. Nothing here imports Ray or Redis."""
 
 import csv
 import io
@@ -25,14 +25,13 @@ def load_agent(path: str | os.PathLike[str], game: str | None = None) -> Agent:
 
     The file holds no code and can cause none to run, so a game of your own must be named: `game="nim.py:Nim"`.
     """
-    place = StoragePath.at(path)
     try:
-        archive = Archive(place.open(), EXPORT, str(path))
+        archive = Archive(StoragePath.at(path).open(), EXPORT, str(path))
     except FileNotFoundError:
         raise InputError(f"there is no file {path}: `qarena export RUN GAME -o FILE` writes one") from None
     with archive:
         agent = Agent(task_with_game(parse_spec(archive.facts["task"], str(path)), game, str(path)))
-        if archive.schema != _played_by(agent):
+        if archive.schema != _exported_schema(agent):
             raise Damaged(f"{path} is damaged: its columns are not those of its recipe")
         archive.load_into(agent.table)
     return agent
@@ -41,13 +40,13 @@ def load_agent(path: str | os.PathLike[str], game: str | None = None) -> Agent:
 def write_export(file: BinaryIO, agent: Agent, pieces: Iterable[Rows]) -> int:
     """Writes the table in `pieces`, for agents like `agent`, and returns the number of rows."""
     spec = agent.task.spec
-    if path := registry.game_file(spec.game):  # the exporter's folders are nobody else's business
+    if path := registry.game_file(spec.game):  # The file must not reveal the exporter's folders.
         spec = spec.model_copy(update={"game": f"{path.name}:{spec.game.rpartition(':')[2]}"})
-    segments = encode(pieces, value_layout(_played_by(agent)))
-    return write_archive(file, EXPORT, _played_by(agent), segments, {"task": spec.model_dump_json()})
+    segments = encode(pieces, value_layout(_exported_schema(agent)))
+    return write_archive(file, EXPORT, _exported_schema(agent), segments, {"task": spec.model_dump_json()})
 
 
-def _played_by(agent: Agent) -> Schema:
+def _exported_schema(agent: Agent) -> Schema:
     return tuple(column for column in agent.task.schema if column.name in agent.columns)
 
 

@@ -19,7 +19,7 @@ from qarena.games.notation import quoted
 from qarena.games.registry import make
 from qarena.games.rules import Rules
 from qarena.inference.exports import load_agent
-from qarena.inference.table_reader import TableSource, open_reference
+from qarena.inference.table_reader import TableReader, open_reference
 from qarena.learning.agent import Agent
 from qarena.learning.search.context import MAX_DEPTH
 from qarena.store.disk.runs import Runs, split_reference
@@ -29,11 +29,11 @@ PathLike = str | os.PathLike[str]
 _BUILT_IN = ("human", *BASELINES, "perfect")
 
 
-class Entry(NamedTuple):
+class PlayerSpec(NamedTuple):
     name: str
-    """As it was typed."""
+    """The player as the user typed it."""
     kind: Literal["built-in", "search", "table"]
-    origin: str = ""
+    reference: str = ""
     """The built-in player, or the run or file."""
     depth: int = 1
     bare: bool = False
@@ -43,8 +43,8 @@ def is_human(name: str) -> bool:
     return name.lower() == "human"
 
 
-class Lineup:
-    """It keeps its runs open until it is closed."""
+class LoadedPlayers:
+    """The players of a game or tournament, with their rules and tables. It keeps their runs open until it is closed."""
 
     def __init__(
         self,
@@ -54,63 +54,63 @@ class Lineup:
         runs: PathLike | None = None,
         redis: str | None = None,
     ) -> None:
-        self._entries = [_entry(name) for name in names]
-        origins = list(dict.fromkeys(entry.origin for entry in self._entries if entry.kind == "table"))
-        self._sources: dict[str, TableSource] = {}
+        self._specs = [_parse_player(name) for name in names]
+        references = list(dict.fromkeys(spec.reference for spec in self._specs if spec.kind == "table"))
+        self._readers: dict[str, TableReader] = {}
         with ExitStack() as stack:
-            for origin in origins:
-                if not os.path.isfile(os.path.expanduser(origin)):  # noqa: PTH111, PTH113  # Path's can raise
-                    self._sources[origin] = stack.enter_context(_open_run(origin, game, runs, redis))
-            specs = [source.task.spec for source in self._sources.values()]
-            self.game = specs[0].game if specs else registry.resolve(game)
-            """As it is named from any folder."""
+            for reference in references:
+                if not os.path.isfile(os.path.expanduser(reference)):  # noqa: PTH111, PTH113  # Path's can raise
+                    self._readers[reference] = stack.enter_context(_open_run(reference, game, runs, redis))
+            task_specs = [reader.task.spec for reader in self._readers.values()]
+            self.game = task_specs[0].game if task_specs else registry.resolve(game)
+            """A reference to the game that works from any folder."""
             definition = registry.definition(self.game)
             if levels and not definition.has_levels:
                 raise InputError(f"--levels is for a game of levels, not for {game}")
             self.levels = definition.read_levels(os.fspath(levels)) if levels else []
             self._agents = {
-                origin: self._sources[origin].agent() if origin in self._sources else load_agent(origin, self.game)
-                for origin in origins
+                reference: self._readers[reference].agent()
+                if reference in self._readers
+                else load_agent(reference, self.game)
+                for reference in references
             }
             _check_same_rules(self._agents)
             tasks = [agent.task for agent in self._agents.values()]
             self.options = tasks[0].spec.options if tasks else {}
             self.levels = self.levels or (tasks[0].levels if tasks else [])
             self.rules = Rules(make(self.game, self.options, self.levels))
-            self.players = _seat(self.rules, self._entries, self._agents)
-            self.attended = any(player.chooser is None for player in self.players)
+            self.players = _make_players(self.rules, self._specs, self._agents)
+            self.has_human = any(player.chooser is None for player in self.players)
             self.close = stack.pop_all().close
 
-    def seat_humans(self, chooser: Chooser) -> None:
+    def connect_humans(self, chooser: Chooser) -> None:
         self.players = [replace(player, chooser=player.chooser or chooser) for player in self.players]
 
     def memory_bytes(self) -> int:
-        """The most that one copy of the tables can take."""
+        """The most memory that one copy of the tables can take."""
         return sum(agent.task.algorithm.memory_bytes() for agent in self._agents.values())
 
     def pack(self) -> "PackedPlayers":
-        """A run that is still training is read afresh, so the kit's tables may be newer than those of `players`."""
+        """A run that is still training is read again, so the packed tables may be newer than `players`."""
         tables = {}
         with TemporaryDirectory(prefix="qarena-") as folder:
-            for origin in self._agents:
-                path = Path(folder, "table.qarena") if origin in self._sources else Path(origin).expanduser()
-                if origin in self._sources:
-                    self._sources[origin].export(path)
-                tables[origin] = path.read_bytes()
-        return PackedPlayers(
-            self.game, registry.read_source(self.game), self.options, self.levels, self._entries, tables
-        )
+            for reference in self._agents:
+                path = Path(folder, "table.qarena") if reference in self._readers else Path(reference).expanduser()
+                if reference in self._readers:
+                    self._readers[reference].export(path)
+                tables[reference] = path.read_bytes()
+        return PackedPlayers(self.game, registry.read_source(self.game), self.options, self.levels, self._specs, tables)
 
 
 @dataclass(frozen=True)
 class PackedPlayers:
-    """All that it takes to seat the same players on a machine without their files."""
+    """Everything that is needed to make the same players on a machine without their files."""
 
     game: str
     source: str | None
     options: Mapping[str, Any]
     levels: Sequence[GameLevel]
-    entries: list[Entry]
+    specs: list[PlayerSpec]
     tables: dict[str, bytes]
 
     def unpack(self, folder: Path) -> tuple[Rules, list[Player]]:
@@ -118,31 +118,33 @@ class PackedPlayers:
         if self.source is not None:
             (folder / "game.py").write_text(self.source, "utf-8")
             game = f"{folder / 'game.py'}:{game.rpartition(':')[2]}"
-        for origin, table in self.tables.items():
+        for reference, table in self.tables.items():
             (folder / "table.qarena").write_bytes(table)
-            agents[origin] = load_agent(folder / "table.qarena", game)
+            agents[reference] = load_agent(folder / "table.qarena", game)
         rules = Rules(make(game, self.options, self.levels))
-        return rules, _seat(rules, self.entries, agents)
+        return rules, _make_players(rules, self.specs, agents)
 
 
-def _entry(typed: PathLike) -> Entry:
+def _parse_player(typed: PathLike) -> PlayerSpec:
     if not isinstance(typed, str | os.PathLike):
         raise InputError(f"a player is a name or a path, not {type(typed).__name__}")
     name = os.fspath(typed)
-    origin, option = name, ""
+    reference, option = name, ""
     if match := re.fullmatch(r"(.+):([^:/\\]*)", name):
-        origin, option = match[1], match[2].lower()
-    if origin.lower() == "search":
-        return Entry(name, "search", depth=_depth(name, option.removeprefix("depth="), "search:4"))
-    if origin.lower() in _BUILT_IN:
-        if origin != name:
-            raise InputError(f"{origin} takes no options: for a player that looks ahead without a table, use search:D")
-        return Entry(name, "built-in", name.lower())
+        reference, option = match[1], match[2].lower()
+    if reference.lower() == "search":
+        return PlayerSpec(name, "search", depth=_depth(name, option.removeprefix("depth="), "search:4"))
+    if reference.lower() in _BUILT_IN:
+        if reference != name:
+            raise InputError(
+                f"{reference} takes no options: for a player that looks ahead without a table, use search:D"
+            )
+        return PlayerSpec(name, "built-in", name.lower())
     if option == "bare":
-        return Entry(name, "table", origin, bare=True)
+        return PlayerSpec(name, "table", reference, bare=True)
     if option.startswith("depth") or option.isdecimal():
-        return Entry(name, "table", origin, _depth(name, option.partition("=")[2], f"{origin}:depth=4"))
-    return Entry(name, "table", name)
+        return PlayerSpec(name, "table", reference, _depth(name, option.partition("=")[2], f"{reference}:depth=4"))
+    return PlayerSpec(name, "table", name)
 
 
 def _depth(name: str, text: str, example: str) -> int:
@@ -151,8 +153,8 @@ def _depth(name: str, text: str, example: str) -> int:
     return int(text)
 
 
-def _open_run(origin: str, game: str, runs: PathLike | None, redis: str | None) -> TableSource:
-    run = split_reference(origin)[0]
+def _open_run(reference: str, game: str, runs: PathLike | None, redis: str | None) -> TableReader:
+    run = split_reference(reference)[0]
     try:
         if not redis:
             Runs(runs).find(run)
@@ -161,8 +163,8 @@ def _open_run(origin: str, game: str, runs: PathLike | None, redis: str | None) 
         close = get_close_matches(run.lower(), known, n=1)
         choices = f"use {', '.join(_BUILT_IN)}, search:D, an exported file, or a run in {Runs(runs).root}"
         advice = f"did you mean {close[0]!r}?" if close else choices
-        raise InputError(f"unknown player {quoted(origin)}: {advice}") from None
-    return open_reference(origin, game, runs, redis)
+        raise InputError(f"unknown player {quoted(reference)}: {advice}") from None
+    return open_reference(reference, game, runs, redis)
 
 
 def _check_same_rules(agents: Mapping[str, Agent]) -> None:
@@ -170,20 +172,22 @@ def _check_same_rules(agents: Mapping[str, Agent]) -> None:
         return type(agent.rules.game) if agent.task.levels else agent.rules.game
 
     first = next(iter(agents), "")
-    for origin, agent in agents.items():
+    for reference, agent in agents.items():
         if rules_of(agent) != rules_of(agents[first]):
-            options = " and ".join(str(agents[name].task.spec.options or "the defaults") for name in (first, origin))
-            raise InputError(f"{first} and {origin} learned under different options of the game, {options}: pick one")
+            options = " and ".join(str(agents[name].task.spec.options or "the defaults") for name in (first, reference))
+            raise InputError(
+                f"{first} and {reference} learned under different options of the game, {options}: pick one"
+            )
 
 
-def _seat(rules: Rules, entries: Sequence[Entry], agents: Mapping[str, Agent]) -> list[Player]:
-    def player(entry: Entry) -> Player:
-        if entry.kind == "table":
-            return by_table(entry.name, agents[entry.origin], entry.depth, entry.bare)
-        if entry.kind == "search":
-            return by_search(entry.name, rules, entry.depth)
-        if entry.origin in BASELINES:
-            return replace(baseline(rules, entry.origin, next(iter(agents.values()), None)), name=entry.name)
-        return Player(entry.name, None) if is_human(entry.origin) else perfect(entry.name, rules)
+def _make_players(rules: Rules, specs: Sequence[PlayerSpec], agents: Mapping[str, Agent]) -> list[Player]:
+    def player(spec: PlayerSpec) -> Player:
+        if spec.kind == "table":
+            return by_table(spec.name, agents[spec.reference], spec.depth, spec.bare)
+        if spec.kind == "search":
+            return by_search(spec.name, rules, spec.depth)
+        if spec.reference in BASELINES:
+            return replace(baseline(rules, spec.reference, next(iter(agents.values()), None)), name=spec.name)
+        return Player(spec.name, None) if is_human(spec.reference) else perfect(spec.name, rules)
 
-    return [player(entry) for entry in entries]
+    return [player(spec) for spec in specs]

@@ -1,4 +1,4 @@
-"""Finds out what the rows of an exact table stand for. A key is a hash, so the way is to play until it turns up."""
+"""Finds out what the rows of an exact table stand for. A key is a hash, so moves are played until it appears."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Set

@@ -1,4 +1,4 @@
-"""Brings a stored task back to life, without letting the stored text choose what code runs."""
+"""Rebuilds a stored task, without letting the stored text choose what code runs."""
 
 import re
 from contextlib import suppress
@@ -36,7 +36,7 @@ def game_name(reference: str) -> str:
 
 
 def _installed(name: str) -> str | None:
-    if re.fullmatch(r"[\w-]+", name):  # nothing that could be a path or a module
+    if re.fullmatch(r"[\w-]+", name):  # A path or a module would let stored text run code.
         with suppress(InputError):
             return registry.resolve(name)
     return None

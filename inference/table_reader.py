@@ -13,7 +13,7 @@ from qarena.core.errors import InputError, unknown
 from qarena.games import registry
 from qarena.inference.exports import write_csv, write_export
 from qarena.inference.stored_tasks import game_name, parse_spec, task_with_game
-from qarena.inference.table_sources import Live, Origin, choice_stamp, choose_origin
+from qarena.inference.table_sources import RedisSource, TableSource, choice_stamp, choose_source
 from qarena.learning.agent import Agent, Answer
 from qarena.learning.search.searcher import check_depth
 from qarena.learning.task import Task
@@ -31,8 +31,8 @@ _MOST_POINT_ROWS = 100_000
 _RECHECK_SECONDS = 1.0
 
 
-class TableSource:
-    """It can be kept for long: when the run ends, is resumed or names a new champion, it reads from there.
+class TableReader:
+    """Reads the newest values. It switches its source when the run ends, is resumed or names a new champion.
 
     Threads may share one, and take turns. Closing it closes its location.
     """
@@ -41,29 +41,29 @@ class TableSource:
         self.task = task
         self._location, self._which = location, which
         self._lock = threading.RLock()
-        self._scratch = Agent(task)
-        """Holds just the rows that point queries have read."""
+        self._point_agent = Agent(task)
+        """This agent holds only the rows that point queries have read."""
         self._lineage: Hashable = None
-        self._scratch_rows = 0
-        self._log_reader: Agent | None = None
-        self._fill: Callable[[], object] | None = None
+        self._point_rows = 0
+        self._followed: Agent | None = None
+        self._update: Callable[[], object] | None = None
         self._stamp = choice_stamp(location, task.name, which)
-        self._origin = choose_origin(location, self._scratch, which)
+        self._source = choose_source(location, self._point_agent, which)
         self._recheck_at = time.monotonic() + _RECHECK_SECONDS
 
     @property
     def live(self) -> bool:
         """Whether the last read was from Redis, not from a checkpoint."""
-        return isinstance(self._origin, Live)
+        return isinstance(self._source, RedisSource)
 
     def query(self, positions: Sequence[str], depth: int = 1) -> list[Answer]:
         """The newest values, all at one moment. A few positions at depth 1 read only their own rows."""
         check_depth(depth)
         with self._lock:
             if depth == 1 and len(positions) <= _MOST_POINT_POSITIONS:
-                agent = self._agent_with(self._scratch.keys_for(positions))
+                agent = self._agent_with(self._point_agent.keys_for(positions))
             else:
-                for position in positions:  # a mistake should not wait for the table
+                for position in positions:  # Bad input is refused before the table is loaded.
                     self.task.rules.parse(position)
                 agent = self.follow()
             return [agent.query(position, depth) for position in positions]
@@ -71,7 +71,7 @@ class TableSource:
     def agent(self) -> Agent:
         """A snapshot of the whole table, which never changes."""
         agent = Agent(self.task)
-        self._read(lambda origin: origin.filler(agent.table)())
+        self._read(lambda source: source.updater(agent.table)())
         return agent
 
     def follow(self) -> Agent:
@@ -80,11 +80,11 @@ class TableSource:
         A call, or a `query` that needs the whole table, writes to its table: no other thread may be using it then.
         """
         with self._lock:
-            agent = self._log_reader = self._log_reader or Agent(self.task)
+            agent = self._followed = self._followed or Agent(self.task)
 
-            def catch_up(origin: Origin) -> None:
-                self._fill = self._fill or origin.filler(agent.table)
-                self._fill()
+            def catch_up(source: TableSource) -> None:
+                self._update = self._update or source.updater(agent.table)
+                self._update()
 
             self._read(catch_up)
             return agent
@@ -94,16 +94,16 @@ class TableSource:
         as_csv = os.fspath(path).lower().endswith(".csv")
         if as_csv and not self.task.algorithm.row_per_position:
             raise InputError(f"only exact tables export as CSV, and {self.task.name}'s is n-tuple: use FILE.qarena")
-        place, write = StoragePath.at(path), write_csv if as_csv else write_export
+        target, write = StoragePath.at(path), write_csv if as_csv else write_export
 
         def save(pieces: Iterable[Rows]) -> int:
-            with place.writing() as file:
-                return write(file, self._scratch, pieces)
+            with target.writing() as file:
+                return write(file, self._point_agent, pieces)
 
-        return self._read(lambda origin: origin.stream(save))
+        return self._read(lambda source: source.stream(save))
 
     def close(self) -> None:
-        self._origin.close()
+        self._source.close()
         self._location.close()
 
     def __enter__(self) -> Self:
@@ -113,43 +113,43 @@ class TableSource:
         self.close()
 
     def _agent_with(self, keys: np.ndarray) -> Agent:
-        rows, lineage = self._read(lambda origin: origin.lookup(keys))
-        if self._scratch_rows and (lineage != self._lineage or self._scratch_rows > _MOST_POINT_ROWS):
-            self._scratch.table.clear()
-            self._scratch_rows = 0
-        self._scratch.table.load(rows)
-        self._lineage, self._scratch_rows = lineage, self._scratch_rows + len(rows)
-        return self._scratch
+        rows, lineage = self._read(lambda source: source.lookup(keys))
+        if self._point_rows and (lineage != self._lineage or self._point_rows > _MOST_POINT_ROWS):
+            self._point_agent.table.clear()
+            self._point_rows = 0
+        self._point_agent.table.load(rows)
+        self._lineage, self._point_rows = lineage, self._point_rows + len(rows)
+        return self._point_agent
 
-    def _read(self, action: Callable[[Origin], T]) -> T:
+    def _read(self, action: Callable[[TableSource], T]) -> T:
         with self._lock:
             if time.monotonic() >= self._recheck_at:
                 self._recheck()
             try:
-                return action(self._origin)
+                return action(self._source)
             except (Unreachable, DataLost) as error:
                 if not self._location.folder:
                     raise
                 self._location.warn_of_fallback(error)
             # The run has ended or is being restored. Either way its last checkpoint is what counts now.
-            self._move(replace(self._location, record=None), stamp=object())
-            return action(self._origin)
+            self._switch_source(replace(self._location, record=None), stamp=object())
+            return action(self._source)
 
     def _recheck(self) -> None:
         if not isinstance(self._which, int) and not (self.live and self._location.training()):
             location = self._location.again()
             stamp = choice_stamp(location, self.task.name, self._which)
-            # A training run's table may have been missing, for a moment, when the origin was chosen.
+            # A training run's table may have been missing, for a moment, when the source was chosen.
             if stamp != self._stamp or (self._which is None and location.training()):
-                self._move(location, stamp)
+                self._switch_source(location, stamp)
             else:
                 location.close()
         self._recheck_at = time.monotonic() + _RECHECK_SECONDS
 
-    def _move(self, location: Location, stamp: Hashable) -> None:
-        origin = choose_origin(location, self._scratch, self._which)
+    def _switch_source(self, location: Location, stamp: Hashable) -> None:
+        source = choose_source(location, self._point_agent, self._which)
         self.close()
-        self._location, self._origin, self._stamp, self._fill = location, origin, stamp, None
+        self._location, self._source, self._stamp, self._update = location, source, stamp, None
 
 
 def find_task(location: Location, game: str | None) -> str:
@@ -168,7 +168,7 @@ def find_task(location: Location, game: str | None) -> str:
     raise unknown("game", name, tasks)
 
 
-def open_table(location: Location, game: str | None, which: Which = None) -> TableSource:
+def open_table(location: Location, game: str | None, which: Which = None) -> TableReader:
     """`game` may be `file.py:Class`, for a game of one's own that has moved or whose run is known only to Redis."""
     if isinstance(which, bool) or not (which is None or which == "best" or isinstance(which, int)):
         raise InputError(f'a checkpoint is a number or "best", not {which!r}')
@@ -177,12 +177,12 @@ def open_table(location: Location, game: str | None, which: Which = None) -> Tab
     named = str(game) if _is_reference(str(game)) else None
     # The user's own folder may say which file to run. A server that others write to may not.
     task = Task(spec) if location.folder and not named else task_with_game(spec, named, owner)
-    return TableSource(location, task, which)
+    return TableReader(location, task, which)
 
 
 def open_reference(
     reference: str, game: str | None, runs: str | os.PathLike[str] | None = None, redis: str | None = None
-) -> TableSource:
+) -> TableReader:
     """`reference` is `RUN`, `RUN@N` or `RUN@best`."""
     run, which = split_reference(reference)
     return open_table(locate(run, runs, redis), game, which)

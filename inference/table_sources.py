@@ -23,11 +23,11 @@ from qarena.store.rows import Reader, Rows
 T = TypeVar("T")
 
 
-class Origin(Protocol):
+class TableSource(Protocol):
     def lookup(self, keys: np.ndarray) -> tuple[Rows, Hashable]:
         """The rows that exist, and a lineage: while that stays the same, no row ever vanishes."""
 
-    def filler(self, reader: Reader) -> Callable[[], object]:
+    def updater(self, reader: Reader) -> Callable[[], object]:
         """A call that brings `reader` up to date. After the first, it costs only what has changed."""
 
     def stream(self, consume: Callable[[Iterable[Rows]], T]) -> T:
@@ -36,7 +36,7 @@ class Origin(Protocol):
     def close(self) -> None: ...
 
 
-class Live:
+class RedisSource:
     def __init__(self, table: Table, columns: tuple[str, ...]) -> None:
         self._table = table
         self._points = PointReader(table, columns)
@@ -45,7 +45,7 @@ class Live:
         rows, state = self._points.lookup(keys)
         return rows, state.generation
 
-    def filler(self, reader: Reader) -> Callable[[], object]:
+    def updater(self, reader: Reader) -> Callable[[], object]:
         return LogReader(self._table, reader).catch_up
 
     def stream(self, consume: Callable[[Iterable[Rows]], T]) -> T:
@@ -62,14 +62,14 @@ class Live:
         """The connection is the location's."""
 
 
-class Saved:
+class CheckpointSource:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
 
     def lookup(self, keys: np.ndarray) -> tuple[Rows, Hashable]:
         return self._checkpoint.lookup(keys), self
 
-    def filler(self, reader: Reader) -> Callable[[], object]:
+    def updater(self, reader: Reader) -> Callable[[], object]:
         return cache(lambda: self._checkpoint.load_into(reader))
 
     def stream(self, consume: Callable[[Iterable[Rows]], T]) -> T:
@@ -79,20 +79,20 @@ class Saved:
         self._checkpoint.close()
 
 
-def choose_origin(location: Location, agent: Agent, which: Which) -> Origin:
+def choose_source(location: Location, agent: Agent, which: Which) -> TableSource:
     task, live = agent.task, None
     if which is None and location.record:
         table = Table(location.record.server, location.record.run, task.name, task.schema)
-        with suppress(DataLost, Unreachable):  # not made yet, being restored, or the run has just ended
+        with suppress(DataLost, Unreachable):  # The table may be new, being restored, or gone with its run.
             live = table.state()
             if location.training():
-                return Live(table, agent.columns)
+                return RedisSource(table, agent.columns)
     checkpoint = _open_checkpoint(location, task.name, which)
     # What a run that is over left in Redis is newer only if it was killed, and has not been resumed elsewhere.
     if live and (not checkpoint or live.stats.episodes > checkpoint.stats.episodes):
         if checkpoint:
             checkpoint.close()
-        return Live(table, agent.columns)
+        return RedisSource(table, agent.columns)
     if not checkpoint:
         raise InputError(
             f"run {location.name} has no values for {task.name} yet, in Redis or in a checkpoint: "
@@ -101,11 +101,11 @@ def choose_origin(location: Location, agent: Agent, which: Which) -> Origin:
     if checkpoint.schema != task.schema:
         checkpoint.close()
         raise Damaged(f"checkpoint {checkpoint.number} of run {location.name} belongs to another recipe")
-    return Saved(checkpoint)
+    return CheckpointSource(checkpoint)
 
 
 def choice_stamp(location: Location, task: str, which: Which) -> Hashable:
-    """Cheap to get, and it changes whenever `choose_origin` might choose otherwise."""
+    """Returns a cheap value that changes whenever `choose_source` might choose otherwise."""
     if isinstance(which, int):
         return which
     if which == "best":
@@ -122,7 +122,7 @@ def _open_checkpoint(location: Location, task: str, which: Which) -> Checkpoint 
             return None
         raise InputError(f"the checkpoints of run {location.name} are in its folder: give its path, or --runs")
     checkpoints = location.folder.checkpoints(task)
-    verify = checkpoints.folder.local  # elsewhere that would download the whole file for one position
+    verify = checkpoints.folder.local  # Verifying a remote file would download all of it for one position.
     if which == "best" and (which := location.folder.champion(task)) is None:
         raise InputError(f"run {location.name} has named no champion for {task}: leave out @best for its newest values")
     return checkpoints.latest(verify=verify) if which is None else checkpoints.open(which, verify=verify)

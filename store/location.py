@@ -15,7 +15,7 @@ from qarena.store.redis.urls import without_password
 _NOTE = "redis"
 _PATIENCE_SECONDS = 5
 _PATIENCE_BESIDE_FOLDER = 0.5
-"""Short, because a private Redis ends with its run, and then the folder has the answer."""
+"""This is short, because a private Redis ends with its run, and then the folder has the answer."""
 
 _log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Location:
     name: str
     folder: RunFolder | None
     record: RunRecord | None
-    """Set if a Redis answers and holds this very run, whether or not it is still training."""
+    """It is set if a Redis answers and holds this very run, whether or not it is still training."""
     redis: str | None = field(default=None, repr=False)
     """The URL as the user gave it, if at all."""
 
@@ -117,11 +117,11 @@ def _on_redis(name: str, url: str) -> Location:
 
 
 def _warn_of_fallback(run: str, address: str, error: QarenaError) -> None:
-    if isinstance(error, DataLost) or not address.startswith("unix:"):  # a private server's end is no news
+    if isinstance(error, DataLost) or not address.startswith("unix:"):  # A private server ends with its run.
         _warn_once(f"{error}; reading what run {run} has saved instead")
 
 
 @lru_cache(maxsize=256)
 def _warn_once(message: str) -> None:
-    """A reader that lives long looks for the run again and again."""
+    """A long-lived reader looks for the run repeatedly, and would otherwise repeat its warnings."""
     _log.warning(message)

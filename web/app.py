@@ -14,18 +14,18 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from qarena.core.errors import InputError, QarenaError
 from qarena.web import limits
+from qarena.web.access_control import TOO_LARGE, AccessControl
 from qarena.web.dashboard import dashboard_routes, render
-from qarena.web.guard import TOO_LARGE, AccessControl
+from qarena.web.json_api import api_routes
 from qarena.web.monitoring import RequestTimer, make_registry
-from qarena.web.routes import api_routes
+from qarena.web.open_tables import Busy, OpenTables
 from qarena.web.run_catalog import NotFound, RunCatalog
-from qarena.web.tables import Busy, Tables
 
 _STATUSES = ((NotFound, 404), (InputError, 400), (Busy, 429), (QarenaError, 503))
 
 
 def make_app(catalog: RunCatalog, token: str | None = None) -> FastAPI:
-    tables = Tables(catalog)
+    tables = OpenTables(catalog)
     registry = make_registry(catalog, tables)
 
     @asynccontextmanager

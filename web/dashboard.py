@@ -12,14 +12,14 @@ from qarena.core.errors import InputError, unknown
 from qarena.core.random import seeded
 from qarena.games.notation import START_WORDS
 from qarena.games.rules import Rules
-from qarena.inference.table_reader import TableSource
+from qarena.inference.table_reader import TableReader
 from qarena.render.answers import answer_html
 from qarena.render.boards import stylesheet
 from qarena.render.pages import Comparison, compare, page_html, report_html
 from qarena.web import limits
-from qarena.web.routes import Depth
+from qarena.web.json_api import Depth
+from qarena.web.open_tables import OpenTables
 from qarena.web.run_catalog import RunCatalog, game_named
-from qarena.web.tables import Tables
 
 _LISTED_LEVELS = 500
 
@@ -28,7 +28,7 @@ def render(template: str, status_code: int = 200, /, **values: Any) -> HTMLRespo
     return HTMLResponse(page_html(template, **values), status_code)
 
 
-def dashboard_routes(catalog: RunCatalog, tables: Tables) -> APIRouter:
+def dashboard_routes(catalog: RunCatalog, tables: OpenTables) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     @router.get("/")
@@ -62,11 +62,11 @@ def dashboard_routes(catalog: RunCatalog, tables: Tables) -> APIRouter:
     @router.get("/runs/{run}/{game}/board")
     async def board(run: str, game: str, position: str = "", move: str | None = None, depth: Depth = 1) -> Any:
         """The board after `move` and chance's reply, or at `position`, or at the start of a new game."""
-        reached, reward = await tables.read(run, game, lambda source: reach(source.task.rules, position, move))
+        reached, reward = await tables.read(run, game, lambda reader: next_position(reader.task.rules, position, move))
         [answer] = await tables.query(run, game, [reached], depth)
 
-        def describe(source: TableSource) -> dict[str, Any]:
-            rules, levels = source.task.rules, source.task.levels[:_LISTED_LEVELS]
+        def describe(reader: TableReader) -> dict[str, Any]:
+            rules, levels = reader.task.rules, reader.task.levels[:_LISTED_LEVELS]
             return {
                 "position": reached,
                 "reward": reward,
@@ -85,7 +85,7 @@ def dashboard_routes(catalog: RunCatalog, tables: Tables) -> APIRouter:
     return router
 
 
-def reach(rules: Rules, position: str, move: str | None) -> tuple[str, float]:
+def next_position(rules: Rules, position: str, move: str | None) -> tuple[str, float]:
     chance = seeded(secrets.randbits(62))
     if position.strip().lower() in START_WORDS and rules.facts.chance:
         position = rules.game.show(rules.start(chance))

@@ -1,4 +1,4 @@
-"""What Prometheus is told: the server's requests, and how each run stands."""
+"""Metrics for Prometheus: the server's requests, and each run's status."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -9,8 +9,8 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from qarena.actors.status import TaskStatus
+from qarena.web.open_tables import OpenTables
 from qarena.web.run_catalog import RunCatalog
-from qarena.web.tables import Tables
 
 _Figures = dict[str, tuple[str, Callable[[TaskStatus], float | None]]]
 _COUNTERS: _Figures = {
@@ -20,8 +20,8 @@ _COUNTERS: _Figures = {
     "play_seconds": ("Time spent playing, over all workers.", lambda task: task.play_seconds),
     "sync_seconds": ("Time spent syncing, over all workers.", lambda task: task.sync_seconds),
 }
-_METRICS: _Figures = {
-    "rows": ("Rows of the table at its last fold or checkpoint.", lambda task: task.rows),
+_GAUGES: _Figures = {
+    "rows": ("Rows of the table at its last compaction or checkpoint.", lambda task: task.rows),
     "workers": ("Workers that have been placed.", lambda task: len(task.workers)),
     "pending_workers": ("Workers that are waiting for a place.", lambda task: len(task.pending)),
     "progress_ratio": ("The share of the budget that is used.", lambda task: task.progress),
@@ -41,7 +41,7 @@ class _RunCollector(Collector):
             states.add_metric([status.run, status.state], 1)
         yield states
         tasks = [([status.run, game], task) for status in statuses for game, task in status.tasks.items()]
-        for kind, figures in ((CounterMetricFamily, _COUNTERS), (GaugeMetricFamily, _METRICS)):
+        for kind, figures in ((CounterMetricFamily, _COUNTERS), (GaugeMetricFamily, _GAUGES)):
             for name, (meaning, read) in figures.items():
                 family = kind(f"qarena_{name}", meaning, labels=["run", "game"])
                 for labels, task in tasks:
@@ -50,7 +50,7 @@ class _RunCollector(Collector):
                 yield family
 
 
-def make_registry(catalog: RunCatalog, tables: Tables) -> CollectorRegistry:
+def make_registry(catalog: RunCatalog, tables: OpenTables) -> CollectorRegistry:
     registry = CollectorRegistry()
     registry.register(_RunCollector(catalog))
     ProcessCollector(registry=registry)

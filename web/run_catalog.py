@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import lru_cache
 from typing import Any
 
 from qarena.actors.status import RunStatus
-from qarena.cluster.run_status import filed_status, read_status
+from qarena.cluster.run_status import read_status, stored_status
 from qarena.core.errors import InputError, QarenaError, unknown
 from qarena.games.registry import canonical_name
 from qarena.inference.stored_tasks import parse_spec
-from qarena.inference.table_reader import TableSource, open_table
+from qarena.inference.table_reader import TableReader, open_table
 from qarena.render.pages import RunReport, Settings
 from qarena.run import Run
 from qarena.store.disk.runs import RunFolder, Runs, split_reference
@@ -28,7 +29,7 @@ class NotFound(InputError):
 class RunCatalog:
     def __init__(self, runs: str | None, redis: str | None = None) -> None:
         self.runs, self._redis = Runs(runs), redis
-        self._reported: set[str] = set()
+        self._warn_once = lru_cache(_log.warning)
 
     def names(self) -> list[str]:
         names = set(self.runs.names())
@@ -45,24 +46,24 @@ class RunCatalog:
             raise NotFound(str(unknown("run", name, names)))
         return Location(name, None, None, self._redis).again()
 
-    def identity(self, name: str) -> str | None:
-        """Changes when the run is deleted, and when another takes its name."""
+    def run_id(self, name: str) -> str | None:
+        """The id changes when the run is deleted, and when another takes its name."""
         folder = self._folder(name)
         return folder.manifest.id if folder else None
 
-    def table(self, reference: str, game: str) -> TableSource:
+    def table(self, reference: str, game: str) -> TableReader:
         """`reference` is `RUN`, `RUN@N` or `RUN@best`."""
         name, which = split_reference(reference)
         with ExitStack() as unless_opened:
             location = unless_opened.enter_context(closing(self.locate(name)))
-            source = open_table(location, game_named(game, name, location.tasks()), which)
+            reader = open_table(location, game_named(game, name, location.tasks()), which)
             unless_opened.pop_all()
-        return source
+        return reader
 
-    def ending(self, name: str) -> RunStatus | None:
+    def final_status(self, name: str) -> RunStatus | None:
         """The last status of a run that ended in good order. While that stays the same, so do its tables."""
         folder = self._folder(name)
-        status = folder and filed_status(folder)
+        status = folder and stored_status(folder)
         return status if status and status.state in ("finished", "stopped") else None
 
     def run(self, name: str) -> Run:
@@ -74,15 +75,13 @@ class RunCatalog:
             return read_status(location)
 
     def statuses(self) -> list[RunStatus]:
-        """By name. One that cannot be read is left out, so that it does not hide the others."""
+        """Returns them by name. A run that cannot be read is left out, so that it does not hide the others."""
         found = []
         for name in self.names():
             try:
                 found.append(self.status(name))
             except QarenaError as error:
-                if str(error) not in self._reported:
-                    self._reported.add(str(error))
-                    _log.warning("%s", error)
+                self._warn_once(str(error))
         return found
 
     def report(self, name: str) -> RunReport:
@@ -98,15 +97,15 @@ class RunCatalog:
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[Location]:
-        """The folder of a run that has ended says all, which spares a wait for a Redis that may be long gone."""
+        """A run that has ended is read from its folder alone, to avoid waiting for a Redis that may be gone."""
         folder = self._folder(name)
-        ended = folder and not filed_status(folder).active
+        ended = folder and not stored_status(folder).active
         with closing(Location(name, folder, None) if ended else self.locate(name)) as location:
             yield location
 
 
 def game_named(typed: str, run: str, games: Sequence[str]) -> str:
-    """Only ever one of the run's `games`, never a file to load."""
+    """Returns one of the run's `games`. It never reads the name as a file to load."""
     name = canonical_name(typed).lower()
     if name not in games:
         raise NotFound(f"run {run} has no game {typed!r}: it has {', '.join(games)}")
@@ -114,14 +113,14 @@ def game_named(typed: str, run: str, games: Sequence[str]) -> str:
 
 
 def read_report(location: Location) -> RunReport:
-    """Runs no game's code."""
+    """Reads what the pages show of a run, without running any game's code."""
     status, folder = read_status(location), location.folder
     settings = {game: _settings(location, game) for game in status.tasks}
     return RunReport(location.name, status, folder.metrics() if folder else [], settings)
 
 
 def _settings(location: Location, game: str) -> Settings:
-    """Under the names that `--set` takes."""
+    """Returns the settings under the names that `--set` takes."""
     spec = parse_spec(location.task_spec(game), f"run {location.name}")
     recipe = spec.recipe.model_dump(mode="json", by_alias=False)
     job: dict[str, Any] = (location.folder and location.folder.manifest.job) or {}

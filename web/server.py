@@ -1,4 +1,4 @@
-"""Listens on an address, once it is sure that it may."""
+"""The HTTP server. It refuses to listen beyond loopback without a token."""
 
 import errno
 import socket
@@ -6,8 +6,8 @@ import socket
 import uvicorn
 
 from qarena.core.errors import InputError
+from qarena.web.access_control import is_loopback
 from qarena.web.app import make_app
-from qarena.web.guard import is_loopback
 from qarena.web.run_catalog import RunCatalog
 
 
@@ -21,14 +21,14 @@ class WebServer:
         if token is None and not is_loopback(host):
             raise InputError(f"other machines could reach {host!r}, so it needs a token: set QARENA_TOKEN or --token")
         catalog = RunCatalog(runs, redis)
-        catalog.names()  # a wrong folder or Redis shows now
+        catalog.names()  # A wrong folder or Redis is reported before the server starts.
         self.folder = str(catalog.runs.root)
         config = uvicorn.Config(make_app(catalog, token), log_level="warning", ws="none", timeout_graceful_shutdown=3)
         self._uvicorn, self._socket = uvicorn.Server(config), _listen(host, port)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
 
     def run(self) -> None:
-        """Until a signal, or `stop`."""
+        """Serves until a signal arrives or `stop` is called."""
         with self._socket:
             self._uvicorn.run([self._socket])
 

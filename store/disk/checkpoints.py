@@ -22,8 +22,8 @@ _log = logging.getLogger(__name__)
 
 
 class Checkpoint(Archive):
-    def __init__(self, place: StoragePath) -> None:
-        super().__init__(place.open(), CHECKPOINT, str(place))
+    def __init__(self, path: StoragePath) -> None:
+        super().__init__(path.open(), CHECKPOINT, str(path))
         self.number: int = self.facts["number"]
         self.stats = TrainStats(self.facts["episodes"], self.facts["moves"], Counter(self.facts["counts"]))
         self.seconds: float = self.facts["seconds"]
@@ -62,7 +62,7 @@ class Checkpoints:
             "written_at": time.time(),
             "notes": json.dumps(notes),
         }
-        with self._place(number).writing() as file:
+        with self._path(number).writing() as file:
             rows = write_archive(file, CHECKPOINT, schema, segments, facts)
             before_commit()
         return rows
@@ -81,7 +81,7 @@ class Checkpoints:
         for number in reversed(self.numbers()):
             try:
                 checkpoint = self._open(number, verify)
-            except FileNotFoundError:  # retention got there first, so there is a newer one
+            except FileNotFoundError:  # Retention has just deleted it, so there is a newer one.
                 if number not in self.numbers():
                     return self.latest(verify=verify)
                 raise
@@ -98,11 +98,11 @@ class Checkpoints:
         """Deletes all but the `newest` few and those to `spare`. Only the checkpoints' writer may call it."""
         for number in self.numbers()[: -max(newest, 1)]:
             if number not in spare:
-                self._place(number).delete()
+                self._path(number).delete()
         self.folder.delete_partial_files()
 
     def _open(self, number: int, verify: bool) -> Checkpoint:
-        checkpoint = Checkpoint(self._place(number))
+        checkpoint = Checkpoint(self._path(number))
         try:
             if verify:
                 checkpoint.verify()
@@ -111,5 +111,5 @@ class Checkpoints:
             raise
         return checkpoint
 
-    def _place(self, number: int) -> StoragePath:
+    def _path(self, number: int) -> StoragePath:
         return self.folder / f"{number:06d}.qck"

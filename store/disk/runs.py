@@ -32,9 +32,9 @@ Which = int | Literal["best"] | None
 @dataclass(frozen=True)
 class Manifest:
     id: str
-    """Random: tells this run from another of the same name."""
+    """A random id tells this run from another of the same name."""
     name: str
-    """Under which the run's keys are in Redis, even if its folder has been renamed."""
+    """The run's keys in Redis are under this name, even if its folder has been renamed."""
     job: Any
     tasks: tuple[str, ...]
 
@@ -42,9 +42,9 @@ class Manifest:
 class RunFolder:
     """A handle; making one touches nothing. `RunFolder.at(str(folder))` names the same folder in another process."""
 
-    def __init__(self, place: StoragePath) -> None:
-        self.root = place
-        self.name = place.name
+    def __init__(self, path: StoragePath) -> None:
+        self.root = path
+        self.name = path.name
 
     @classmethod
     def at(cls, location: str | os.PathLike[str]) -> "RunFolder":
@@ -81,7 +81,7 @@ class RunFolder:
         return data.decode(errors="replace")
 
     def replace_task_spec(self, task: str, spec: str) -> None:
-        """For a run that is not training, and a specification that its checkpoints still fit."""
+        """The run must not be training, and its checkpoints must still fit the new specification."""
         self._spec(task).write(spec.encode())
 
     def checkpoints(self, task: str) -> Checkpoints:
@@ -97,13 +97,13 @@ class RunFolder:
         (self.root / f"{document}.json").write(_encode(value))
 
     def read(self, document: str) -> Any:
-        """None if there is no such document."""
-        place = self.root / f"{document}.json"
-        data = place.read()
+        """Returns None if there is no such document."""
+        path = self.root / f"{document}.json"
+        data = path.read()
         try:
             return None if data is None else json.loads(data)
         except ValueError:
-            raise Damaged(f"{place} is damaged: it is not JSON") from None
+            raise Damaged(f"{path} is damaged: it is not JSON") from None
 
     def delete(self, document: str) -> None:
         (self.root / f"{document}.json").delete()
@@ -115,7 +115,7 @@ class RunFolder:
     def metrics(self) -> list[dict[str, Any]]:
         records = []
         for line in ((self.root / "metrics.jsonl").read() or b"").splitlines():
-            with suppress(ValueError):  # a line that a kill or a full disk cut short
+            with suppress(ValueError):  # A kill or a full disk can cut a line short.
                 records.append(json.loads(line))
         return records
 
@@ -133,7 +133,7 @@ class Runs:
         return [name for name in self.root.children() if _is_name(name) and self.folder(name).exists()]
 
     def folder(self, name: str) -> RunFolder:
-        """By name alone, so it is always inside the runs folder. The run need not exist."""
+        """Takes a name and never a path, so the result is inside the runs folder. The run need not exist."""
         if not _is_name(name):
             raise InputError(
                 f"{name!r} cannot name a run: use up to 80 letters, digits, dots, dashes and underscores, "

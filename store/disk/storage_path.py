@@ -24,7 +24,7 @@ class StoragePath:
     fs: Any
     path: str
     location: str
-    """What `StoragePath.at` takes, in any process and working directory."""
+    """`StoragePath.at` finds the same file from this text, in any process and working directory."""
 
     @classmethod
     def at(cls, location: str | os.PathLike[str]) -> "StoragePath":
@@ -138,7 +138,7 @@ class StoragePath:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
-        with suppress(OSError):  # not every system can sync a folder
+        with suppress(OSError):  # Not every system can sync a folder.
             folder = os.open(target.parent, os.O_RDONLY)
             try:
                 os.fsync(folder)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import qarena
-from qarena.cluster import distributed_matches as spreading
+from qarena.cluster import distributed_matches
 from qarena.core.random import seeded
 from qarena.games.registry import make
 from qarena.games.rules import Rules
@@ -125,9 +125,9 @@ def test_a_long_tournament_moves_to_ray_and_ends_the_same(hold, runs, tmp_path, 
         source.export(tmp_path / "bot.qarena")
     players = "demo", tmp_path / "bot.qarena", "random"
     here = hold(*players, games=20, save=tmp_path / "here.jsonl")
-    monkeypatch.setattr(spreading, "usable_cores", lambda: 2)
-    monkeypatch.setattr(spreading, "available_memory", lambda: 2**40)
-    monkeypatch.setattr(spreading, "WORTH_RAY_SECONDS", -1)
+    monkeypatch.setattr(distributed_matches, "usable_cores", lambda: 2)
+    monkeypatch.setattr(distributed_matches, "available_memory", lambda: 2**40)
+    monkeypatch.setattr(distributed_matches, "WORTH_RAY_SECONDS", -1)
     assert hold(*players, games=20, save=tmp_path / "there.jsonl", in_process=False) == here
     assert "starting Ray, with 2 workers" in caplog.text
     assert (tmp_path / "there.jsonl").read_bytes() == (tmp_path / "here.jsonl").read_bytes()

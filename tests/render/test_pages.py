@@ -18,7 +18,7 @@ from qarena.render.answers import AnswerView, MoveView, answer_html
 from qarena.render.boards import board_html
 from qarena.render.charts import Curve, curves_svg
 from qarena.render.history import History, Point
-from qarena.web.dashboard import reach
+from qarena.web.dashboard import next_position
 from tests.web.conftest import MARKUP
 
 
@@ -45,12 +45,12 @@ def test_a_push_into_a_dead_end_is_called_lost():
 
 def test_chance_replies_to_a_move_on_the_board():
     rules = Rules(make("2048"))
-    assert len(re.findall("[24]", reach(rules, "", None)[0])) == 2
-    position, reward = reach(rules, "8,8,0,0/0,0,0,0/0,0,0,0/0,0,0,0", "left")
+    assert len(re.findall("[24]", next_position(rules, "", None)[0])) == 2
+    position, reward = next_position(rules, "8,8,0,0/0,0,0,0/0,0,0,0/0,0,0,0", "left")
     first, *others = sorted(map(int, re.split("[,/]", position)), reverse=True)
     assert (first, reward, sum(others) in (2, 4)) == (16, 16, True)
     with pytest.raises(InputError, match="unknown move 'up'"):
-        reach(rules, "8,8,0,0/0,0,0,0/0,0,0,0/0,0,0,0", "up")
+        next_position(rules, "8,8,0,0/0,0,0,0/0,0,0,0/0,0,0,0", "up")
 
 
 def test_the_labels_of_a_game_stay_text():

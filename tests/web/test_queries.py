@@ -7,7 +7,7 @@ import pytest
 
 import qarena
 from qarena.store.disk.runs import Runs
-from qarena.web import limits, searching, snapshots, tables
+from qarena.web import limits, open_tables, search_budget
 from tests.live_runs import until
 
 QUERY = "/api/runs/solved/tictactoe/query"
@@ -23,8 +23,7 @@ def first_move_visits(client, run):
 
 @pytest.fixture
 def no_delay(monkeypatch):
-    for module in (tables, snapshots):
-        monkeypatch.setattr(module, "RECHECK_SECONDS", 0)
+    monkeypatch.setattr(limits, "RECHECK_SECONDS", 0)
 
 
 def test_a_finished_run_gives_the_known_values(client):
@@ -113,9 +112,9 @@ def test_searches_wait_in_a_short_queue_and_hold_up_nothing_else(client, monkeyp
 
     def held_search(*arguments):
         release.wait()
-        return searching.search(*arguments)
+        return search_budget.search(*arguments)
 
-    monkeypatch.setattr(tables, "search", held_search)
+    monkeypatch.setattr(open_tables, "search", held_search)
     with ThreadPoolExecutor(limits.SEARCHES) as pool:
         try:
             waiting = [pool.submit(client.get, f"{QUERY}?depth=2") for _ in range(limits.SEARCHES)]
@@ -144,7 +143,7 @@ def test_a_run_is_served_from_its_redis_without_its_folder(serve, live, redis_se
     assert client.get("/runs/demo/tictactoe").status_code == 200
 
 
-def test_no_reply_outlives_the_table_that_it_came_from(client, runs, no_delay):
+def test_no_reply_outlives_the_table_that_it_came_from(no_delay, client, runs):
     before = first_move_visits(client, "novice")
     qarena.resume("novice", runs=runs, episodes=50, in_process=True)
     assert first_move_visits(client, "novice") > before

@@ -21,24 +21,22 @@ _MOST_LISTED = 24
 _COMMANDS = {"q": "quit", "exit": "quit", "u": "undo", "back": "undo", "h": "hint", "hints": "hint", "?": "hint"}
 
 
-def play_by_lines(interactive: InteractiveGame, delay: float | None) -> None:
+def play_by_lines(game: InteractiveGame, delay: float | None) -> None:
     console = Console(markup=False, highlight=False)
-    console.print(
-        " against ".join(seat.name for seat in interactive.seats) + "." + f" {_HELP}" * (not interactive.watched)
-    )
-    while not interactive.over:
-        if interactive.watched or interactive.mover.chooser:
-            _watch(interactive, console, delay)
-        elif not _take_turn(interactive, console):
+    console.print(" against ".join(seat.name for seat in game.seats) + "." + f" {_HELP}" * (not game.watched))
+    while not game.over:
+        if game.watched or game.mover.chooser:
+            _watch(game, console, delay)
+        elif not _take_turn(game, console):
             console.print("The game is left unfinished.")
             return
-    console.print(interactive.picture())
-    if interactive.watched and len(interactive.seats) == 1:
-        console.print(" ".join(turn.move for turn in interactive.turns[1:]), soft_wrap=True)
-    console.print(interactive.verdict())
+    console.print(game.drawing())
+    if game.watched and len(game.seats) == 1:
+        console.print(" ".join(turn.move for turn in game.turns[1:]), soft_wrap=True)
+    console.print(game.verdict())
 
 
-def person(rules: Rules) -> Chooser:
+def human_chooser(rules: Rules) -> Chooser:
     """For a tournament: no hints and no taking back. Standard output is left to the results."""
     console = Console(stderr=True, markup=False, highlight=False)
 
@@ -53,52 +51,48 @@ def person(rules: Rules) -> Chooser:
     return ask
 
 
-def _watch(interactive: InteractiveGame, console: Console, delay: float | None) -> None:
+def _watch(game: InteractiveGame, console: Console, delay: float | None) -> None:
     """A solo game has thousands of moves, so its boards are shown only if a delay or hints ask for them."""
-    told = len(interactive.seats) == 2 or bool(delay) or interactive.hints
-    if interactive.watched and (told or not interactive.moves):
-        console.print(interactive.picture())
+    told = len(game.seats) == 2 or bool(delay) or game.hints
+    if game.watched and (told or not game.moves):
+        console.print(game.drawing())
         time.sleep(_DELAY_SECONDS * console.is_terminal if delay is None else delay)
-    title = interactive.title(interactive.moves % len(interactive.seats))
-    interactive.let_move()
+    title = game.title(game.moves % len(game.seats))
+    game.move_automatically()
     if told:
-        console.print(f"{title} plays {interactive.turns[-1].move}.")
+        console.print(f"{title} plays {game.turns[-1].move}.")
 
 
-def _take_turn(interactive: InteractiveGame, console: Console) -> bool:
+def _take_turn(game: InteractiveGame, console: Console) -> bool:
     """Returns False if the person leaves."""
-    rules = interactive.rules
-    console.print(interactive.picture() if interactive.hints else _with_move_names(rules, interactive.state))
-    prompt = (
-        interactive.tally() if len(interactive.seats) == 1 else f"{interactive.title(interactive.moves % 2)} to move"
-    )
+    rules = game.rules
+    console.print(game.drawing() if game.hints else _with_move_names(rules, game.state))
+    prompt = game.score_line() if len(game.seats) == 1 else f"{game.title(game.moves % 2)} to move"
     while (typed := _read(console, f"{prompt}: ")) is not None:
         # `u` is a direction before it is a command, even where that direction is blocked.
         directed = typed.lower() == "u" and rules.definition.key_delay is not None
-        command = (
-            "" if directed or typed in rules.moves(interactive.state) else _COMMANDS.get(typed.lower(), typed.lower())
-        )
+        command = "" if directed or typed in rules.moves(game.state) else _COMMANDS.get(typed.lower(), typed.lower())
         if command == "quit":
             break
         if command == "hint":
-            console.print(f"Values by {interactive.adviser.name}:", interactive.picture(hints=True))
+            console.print(f"Values by {game.adviser.name}:", game.drawing(hints=True))
         elif command == "undo":
-            if interactive.undo():
+            if game.undo():
                 return True
             console.print("There is no move to take back.")
-        elif _made(interactive, typed):
+        elif _try_move(game, typed):
             return True
         else:
-            console.print(f"{_mistake(rules, interactive.state, typed)} {_HELP}")
+            console.print(f"{_mistake(rules, game.state, typed)} {_HELP}")
     return False
 
 
-def _made(interactive: InteractiveGame, typed: str) -> bool:
+def _try_move(game: InteractiveGame, typed: str) -> bool:
     """Makes the move, if it is one. In a game of levels it may be a whole walk, such as `drruL`."""
     made = False
-    for name in interactive.rules.definition.split_moves(typed):
-        if (action := read_move(interactive.rules, interactive.state, name)) is not None:
-            interactive.move(action)
+    for name in game.rules.definition.split_moves(typed):
+        if (action := read_move(game.rules, game.state, name)) is not None:
+            game.move(action)
             made = True
     return made
 

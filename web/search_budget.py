@@ -1,11 +1,11 @@
-"""Search within a budget. Compiled search cannot be interrupted, so its cost is foreseen from shallower searches."""
+"""Searches within a budget. Compiled search cannot be interrupted, so its cost is predicted from shallower searches."""
 
 import time
 from collections.abc import Sequence
 
 from qarena.core.errors import InputError
 from qarena.games.notation import quoted
-from qarena.inference.table_reader import TableSource
+from qarena.inference.table_reader import TableReader
 from qarena.learning.agent import Agent, Answer
 from qarena.web import limits
 
@@ -13,11 +13,11 @@ _COMPILING_DEPTH = 2
 """The first search at each depth up to this may have to compile, which says nothing of the next one's cost."""
 
 
-def search(source: TableSource, positions: Sequence[str], depth: int) -> list[Answer]:
-    """Nothing else may be using `source`."""
-    for position in positions:  # a mistake should not wait for the table
-        source.task.rules.parse(position)
-    agent, left = source.follow(), limits.SEARCH_SECONDS
+def search(reader: TableReader, positions: Sequence[str], depth: int) -> list[Answer]:
+    """Nothing else may be using `reader`."""
+    for position in positions:  # Bad input is refused before the table is loaded.
+        reader.task.rules.parse(position)
+    agent, left = reader.follow(), limits.SEARCH_SECONDS
     answers: list[Answer] = []
     for position in positions:
         answer, cost = _deepen(agent, position, depth, left, len(answers))

@@ -10,9 +10,9 @@ from qarena.actors.job import MAX_WORKERS
 from qarena.actors.status import RunStatus
 from qarena.learning.agent import ActionValue
 from qarena.web import limits
+from qarena.web.open_tables import OpenTables
 from qarena.web.run_catalog import RunCatalog, game_named
 from qarena.web.snapshots import Snapshots
-from qarena.web.tables import Tables
 
 Reference = Annotated[str, Path(description="A run's name; RUN@N for checkpoint N, RUN@best for its champion.")]
 Depth = Annotated[int, Query(ge=1, le=limits.DEPTH, description="Moves to search ahead; 1 plays by the table.")]
@@ -54,7 +54,7 @@ class Refusal(BaseModel):
     detail: str = Field(description="The cause, and how to mend it.")
 
 
-def api_routes(catalog: RunCatalog, tables: Tables) -> APIRouter:
+def api_routes(catalog: RunCatalog, tables: OpenTables) -> APIRouter:
     router = APIRouter(prefix="/api/runs", responses={"4XX": {"model": Refusal}})
     snapshots = Snapshots(catalog, tables)
 
@@ -91,10 +91,10 @@ def api_routes(catalog: RunCatalog, tables: Tables) -> APIRouter:
     def scale(run: str, scaling: Scaling) -> RunStatus:
         """Asks for a number of workers. They come and go after the reply."""
         found = catalog.run(run)
-        standing = found.status()
-        game = None if scaling.game is None else game_named(scaling.game, run, list(standing.tasks))
-        if not standing.active:
-            raise HTTPException(409, f"run {run} is {standing.state}: resume it with --workers instead")
+        current = found.status()
+        game = None if scaling.game is None else game_named(scaling.game, run, list(current.tasks))
+        if not current.active:
+            raise HTTPException(409, f"run {run} is {current.state}: resume it with --workers instead")
         found.scale(scaling.workers, game)
         return found.status()
 

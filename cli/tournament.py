@@ -3,13 +3,14 @@
 import secrets
 import time
 from contextlib import closing
+from typing import Any
 
 import click
 
-from qarena.cli.options import json_option, print_json, redis_option, runs_option
+from qarena.cli.options import print_json, run_options
 from qarena.core.errors import InputError
 
-_GAMES_WITH_A_PERSON = 2
+_GAMES_WITH_A_HUMAN = 2
 
 
 @click.command()
@@ -26,26 +27,9 @@ _GAMES_WITH_A_PERSON = 2
 @click.option("--workers", type=int, metavar="N", help="Play on Ray, N games at once. Default: if it would be long.")
 @click.option("--ray", metavar="ADDRESS", help="Play on this Ray cluster.")
 @click.option("--in-process", is_flag=True, help="Never start Ray.")
-@redis_option
-@runs_option
-@json_option
+@run_options
 def tournament(
-    game: str,
-    players: tuple[str, ...],
-    games: str | int | None,
-    first_to: str | None,
-    matches: str | None,
-    opening: int | None,
-    levels: str | None,
-    seed: int,
-    save: str | None,
-    no_save: bool,
-    workers: int | None,
-    ray: str | None,
-    in_process: bool,
-    redis: str | None,
-    runs: str | None,
-    as_json: bool,
+    game: str, players: tuple[str, ...], save: str | None, no_save: bool, as_json: bool, **flags: Any
 ) -> None:
     """Let every player meet every other, and rate them.
 
@@ -57,28 +41,24 @@ def tournament(
 
     from qarena.arena.schedule import TournamentFormat
     from qarena.cli.standings import progress_display, show_standings
-    from qarena.cluster.distributed_matches import MatchPlacement
-    from qarena.inference.player_loader import Lineup, is_human
+    from qarena.cluster.distributed_matches import MatchPlacement, play_tournament
+    from qarena.inference.player_loader import LoadedPlayers, is_human
     from qarena.store.disk.runs import Runs
-    from qarena.tournaments import hold
 
-    attended = any(map(is_human, players))
-    if attended and not (games or first_to):
-        games = _GAMES_WITH_A_PERSON
-    form, spread = (
-        TournamentFormat.of(games, first_to, matches, opening, seed),
-        MatchPlacement(workers, ray, in_process),
-    )
-    with closing(Lineup(game, players, levels, runs, redis)) as lineup:
-        if attended:
-            from qarena.cli.prompts import person
+    has_human = any(map(is_human, players))
+    games = _GAMES_WITH_A_HUMAN if has_human and not (flags["games"] or flags["first_to"]) else flags["games"]
+    format = TournamentFormat.of(games, flags["first_to"], flags["matches"], flags["opening"], flags["seed"])
+    placement = MatchPlacement(flags["workers"], flags["ray"], flags["in_process"])
+    with closing(LoadedPlayers(game, players, flags["levels"], flags["runs"], flags["redis"])) as loaded:
+        if has_human:
+            from qarena.cli.play_by_lines import human_chooser
 
-            lineup.seat_humans(person(lineup.rules))
+            loaded.connect_humans(human_chooser(loaded.rules))
         if not (save or no_save):
-            name = f"{lineup.rules.facts.name}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl"
-            save = str(Runs(runs).root / "_tournaments" / name)
-        with progress_display("matches" if first_to else "games", quiet=attended) as progress:
-            result = hold(lineup, form, spread, save, progress)
+            name = f"{loaded.rules.facts.name}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl"
+            save = str(Runs(flags["runs"]).root / "_tournaments" / name)
+        with progress_display("matches" if flags["first_to"] else "games", quiet=has_human) as progress:
+            result = play_tournament(loaded, format, placement, save, progress)
     if as_json:
         print_json(result.to_json())
     else:

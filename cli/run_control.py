@@ -1,24 +1,13 @@
 """`status`, `scale`, `stop` and `remove-keys`. They need the run's folder or its Redis, and never Ray."""
 
-import logging
-from contextlib import closing
-from typing import TYPE_CHECKING
-
 import click
 
-from qarena.cli.options import json_option, print_json, redis_option, runs_option
-
-if TYPE_CHECKING:
-    from qarena.actors.status import RunStatus
-
-_log = logging.getLogger(__name__)
+from qarena.cli.options import print_json, print_result, run_options
 
 
 @click.command()
 @click.argument("run", required=False)
-@runs_option
-@redis_option
-@json_option
+@run_options
 def status(run: str | None, runs: str | None, redis: str | None, as_json: bool) -> None:
     """Show how a run stands, or list the runs."""
     import qarena
@@ -34,7 +23,9 @@ def status(run: str | None, runs: str | None, redis: str | None, as_json: bool) 
             if found.state in ("stopped", "failed", "lost"):
                 click.echo(f"To go on: {resume_command(found, {'redis': redis})}")
         return
-    statuses = _all_statuses(runs, redis)
+    from qarena.web.run_catalog import RunCatalog
+
+    statuses = RunCatalog(runs, redis).statuses()
     if as_json:
         print_json([found.to_json() for found in statuses])
     elif statuses:
@@ -47,27 +38,24 @@ def status(run: str | None, runs: str | None, redis: str | None, as_json: bool) 
 @click.argument("run")
 @click.option("--workers", type=int, required=True, metavar="N", help="For each game; 0 pauses it.")
 @click.option("--game", metavar="GAME", help="Only this game of the run.")
-@runs_option
-@redis_option
-@json_option
+@run_options
 def scale(run: str, workers: int, game: str | None, runs: str | None, redis: str | None, as_json: bool) -> None:
     """Change the number of workers while a run trains."""
     import qarena
 
     found = qarena.open_run(run, runs=runs, redis=redis)
     found.scale(workers, game)
-    if as_json:
-        print_json(found.status().to_json())
-    else:
-        click.echo(f"Run {found.name} is going to {workers} worker(s) for {game or 'each game'}.")
+    print_result(
+        as_json,
+        found.status().to_json(),
+        f"Run {found.name} is going to {workers} worker(s) for {game or 'each game'}.",
+    )
 
 
 @click.command()
 @click.argument("run")
 @click.option("--no-wait", is_flag=True, help="Return without waiting for the checkpoint.")
-@runs_option
-@redis_option
-@json_option
+@run_options
 def stop(run: str, no_wait: bool, runs: str | None, redis: str | None, as_json: bool) -> None:
     """Stop a run: its workers sync, and a checkpoint is written."""
     import qarena
@@ -84,35 +72,11 @@ def stop(run: str, no_wait: bool, runs: str | None, redis: str | None, as_json: 
 
 @click.command("remove-keys")
 @click.argument("run")
-@runs_option
-@redis_option
-@json_option
+@run_options
 def remove_keys(run: str, runs: str | None, redis: str | None, as_json: bool) -> None:
     """Delete what a run that is over left in a shared Redis. Its checkpoints stay."""
     import qarena
 
     found = qarena.open_run(run, runs=runs, redis=redis)
     removed = found.remove_keys()
-    if as_json:
-        print_json({"run": found.name, "removed": removed})
-    else:
-        click.echo(f"Removed {removed} keys of run {found.name}.")
-
-
-def _all_statuses(runs: str | None, redis: str | None) -> list["RunStatus"]:
-    import qarena
-    from qarena.store.disk.runs import Runs
-    from qarena.store.redis.client import connect
-    from qarena.store.redis.run_record import runs_on
-
-    names = set(Runs(runs).names())
-    if redis:
-        with closing(connect(redis)) as server:
-            names.update(runs_on(server))
-    statuses = []
-    for name in sorted(names):
-        try:
-            statuses.append(qarena.open_run(name, runs=runs, redis=redis).status())
-        except qarena.QarenaError as error:  # one damaged run should not hide the others
-            _log.warning("%s", error)
-    return statuses
+    print_result(as_json, {"run": found.name, "removed": removed}, f"Removed {removed} keys of run {found.name}.")

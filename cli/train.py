@@ -3,16 +3,14 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from qarena.cli.options import json_option, print_json, redis_option, runs_option
+from qarena.cli.options import F, json_option, print_json, redis_option, runs_option
 
 if TYPE_CHECKING:
     from qarena.run import Run
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _time_option = click.option("--time", metavar="D", help="How long to train, like 90s or 10m. Start-up is not counted.")
 _episodes_option = click.option("--episodes", metavar="N", help="The exact number for each game, like 50k.")
@@ -66,10 +64,10 @@ def resume(run: str, as_json: bool, **flags: Any) -> None:
 
 
 def _run(start: Callable[[Any], "Run"], as_json: bool, flags: dict[str, Any]) -> None:
-    from qarena.cli.progress import ProgressDisplay
     from qarena.cli.summary import print_next_steps, print_summary
+    from qarena.cli.training_progress import ProgressDisplay
 
-    with explaining_the_end(as_json, flags), ProgressDisplay(quiet=flags["detach"]) as display:
+    with _explaining_the_end(as_json, flags), ProgressDisplay(quiet=flags["detach"]) as display:
         run = start(display.show)
     status = display.last or run.status()
     if as_json:
@@ -81,8 +79,8 @@ def _run(start: Callable[[Any], "Run"], as_json: bool, flags: dict[str, Any]) ->
 
 
 @contextmanager
-def explaining_the_end(as_json: bool, flags: dict[str, Any]) -> Iterator[None]:
-    """Round a foreground run. After a signal it says how to resume, and exits with 130 or 143."""
+def _explaining_the_end(as_json: bool, flags: dict[str, Any]) -> Iterator[None]:
+    """Wraps a foreground run. After a signal it says how to resume, and exits with 130 or 143."""
     from qarena.cli.summary import resume_command
     from qarena.cluster.foreground import Interrupted, RunFailed
 

@@ -1,4 +1,4 @@
-"""Decides who may ask, before any route sees a request."""
+"""Checks each request's token, origin, host and size, before any route sees it."""
 
 import base64
 import ipaddress
@@ -45,7 +45,7 @@ class AccessControl:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
-        if scope["method"] == "POST":  # every body here is JSON, whatever `curl -d` calls it
+        if scope["method"] == "POST":  # Every body here is JSON, whatever `curl -d` calls it.
             MutableHeaders(scope=scope)["content-type"] = "application/json"
         await (self._refusal(scope) or self._app)(scope, receive, send_with_headers)
 
@@ -56,7 +56,7 @@ class AccessControl:
         if scope["path"] == "/healthz":
             return None
         if self._token is None:
-            # A site can point its own name at 127.0.0.1, and a browser then takes it for this server's.
+            # DNS rebinding: a site can point its own name at 127.0.0.1, and a browser then takes it for this server's.
             if not is_loopback(_host_name(headers.get("host", "localhost"))):
                 return _refuse(403, "without a token this server answers only as localhost: start it with --token")
         elif not secrets.compare_digest(_presented(headers.get("authorization", "")), self._token.encode()):

@@ -47,15 +47,15 @@ def play(
 
     from qarena.arena.saved_games import read_game
     from qarena.cli.interactive_game import InteractiveGame
-    from qarena.cli.keys import play_by_keys, suits_keys
-    from qarena.cli.prompts import play_by_lines
-    from qarena.inference.player_loader import Lineup
+    from qarena.cli.play_by_keys import play_by_keys, suits_keys
+    from qarena.cli.play_by_lines import play_by_lines
+    from qarena.inference.player_loader import LoadedPlayers
 
     saved = read_game(replay, number or 1) if replay else None
-    with closing(Lineup(game, [*players, *([hints] if hints else [])], levels, runs, redis)) as lineup:
+    with closing(LoadedPlayers(game, [*players, *([hints] if hints else [])], levels, runs, redis)) as loaded:
         interactive = (
-            InteractiveGame.replaying(lineup, saved)
+            InteractiveGame.replaying(loaded, saved)
             if saved
-            else InteractiveGame.fresh(lineup, len(players), position, seed)
+            else InteractiveGame.new(loaded, len(players), position, seed)
         )
     (play_by_keys if suits_keys(interactive) else play_by_lines)(interactive, delay)

@@ -7,7 +7,7 @@ import httpx
 import pytest
 from click.testing import CliRunner
 
-from qarena.cli.serving import report
+from qarena.cli.serve import report
 from qarena.core.errors import InputError
 from tests.live_runs import spawn
 from tests.web.conftest import MARKUP, add_ratings, amend_status

@@ -2,7 +2,7 @@
 
 import click
 
-from qarena.cli.options import json_option, print_json, redis_option, runs_option
+from qarena.cli.options import json_option, print_result, run_options, runs_option
 
 
 @click.command()
@@ -11,18 +11,13 @@ from qarena.cli.options import json_option, print_json, redis_option, runs_optio
     "--port", type=click.IntRange(0, 65535), default=8000, metavar="P", help="Default: 8000. 0: any free one."
 )
 @click.option("--token", envvar="QARENA_TOKEN", metavar="TOKEN", help="What clients must present, or $QARENA_TOKEN.")
-@redis_option
-@runs_option
-@json_option
+@run_options
 def serve(host: str, port: int, token: str | None, redis: str | None, runs: str | None, as_json: bool) -> None:
     """Serve a dashboard and a query API for live and finished runs."""
     from qarena.web.server import WebServer
 
     server = WebServer(host, port, token, runs, redis)
-    if as_json:
-        print_json({"url": server.url})
-    else:
-        click.echo(f"Serving the runs in {server.folder} at {server.url} (Ctrl-C ends it)")
+    print_result(as_json, {"url": server.url}, f"Serving the runs in {server.folder} at {server.url} (Ctrl-C ends it)")
     server.run()
 
 
@@ -36,7 +31,4 @@ def report(names: tuple[str, ...], output: str, runs: str | None, as_json: bool)
     from qarena.web.report import write_report
 
     compared = write_report(names, output, runs)
-    if as_json:
-        print_json({"file": output, "runs": compared})
-    else:
-        click.echo(f"Wrote {output}: {', '.join(compared)}.")
+    print_result(as_json, {"file": output, "runs": compared}, f"Wrote {output}: {', '.join(compared)}.")

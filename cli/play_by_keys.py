@@ -23,64 +23,60 @@ _LETTERS = dict(zip("awds", DIRECTIONS, strict=True))
 _QUIT = ("q", "\x04")
 
 
-def suits_keys(interactive: InteractiveGame) -> bool:
+def suits_keys(game: InteractiveGame) -> bool:
     terminal = sys.stdin and sys.stdin.isatty() and Console().is_interactive
-    return bool(terminal) and interactive.rules.definition.key_delay is not None
+    return bool(terminal) and game.rules.definition.key_delay is not None
 
 
-def play_by_keys(interactive: InteractiveGame, delay: float | None) -> None:
+def play_by_keys(game: InteractiveGame, delay: float | None) -> None:
     console, paused, drawn_at = Console(markup=False, highlight=False), False, 0.0
-    delay = interactive.rules.definition.key_delay if delay is None else delay
+    delay = game.rules.definition.key_delay if delay is None else delay
     with _keyboard() as read_keys, Live(console=console, screen=True, auto_refresh=False) as screen:
         keys: list[str] = []
         while not set(keys) & set(_QUIT):
-            running = interactive.watched and not paused and not interactive.over
+            running = game.watched and not paused and not game.over
             if not running or time.monotonic() - drawn_at >= min(delay or _FRAME_SECONDS, _FRAME_SECONDS):
-                screen.update(_screen(interactive, paused), refresh=True)
+                screen.update(_screen(game, paused), refresh=True)
                 drawn_at = time.monotonic()
             keys = read_keys(delay if running else None)
             for key in keys:
-                paused = _press(interactive, key, paused)
+                paused = _press(game, key, paused)
             if running and not keys:
-                interactive.let_move()
-    console.print(
-        interactive.picture(), interactive.verdict() if interactive.over else f"Left unfinished: {interactive.tally()}."
-    )
+                game.move_automatically()
+    console.print(game.drawing(), game.verdict() if game.over else f"Left unfinished: {game.score_line()}.")
 
 
-def _press(interactive: InteractiveGame, key: str, paused: bool) -> bool:
+def _press(game: InteractiveGame, key: str, paused: bool) -> bool:
     """Returns whether a watched game is paused afterwards."""
     if key == " ":
         return not paused
-    if key in ("u", "z", "\x7f") or (interactive.watched and key == "left"):
-        interactive.undo()
+    if key in ("u", "z", "\x7f") or (game.watched and key == "left"):
+        game.undo()
         return True
     if key == "h":
-        interactive.hints = not interactive.hints
+        game.hints = not game.hints
     elif key == "r":
-        interactive.rewind(0)
-    elif key == "n" and not interactive.replay:
-        interactive.begin_next()
-    elif interactive.watched and key == "right" and not interactive.over:
-        interactive.let_move()
+        game.rewind(0)
+    elif key == "n" and not game.replay:
+        game.begin_next()
+    elif game.watched and key == "right" and not game.over:
+        game.move_automatically()
         return True
-    elif key in DIRECTIONS and not interactive.watched:
-        action = read_move(interactive.rules, interactive.state, key)
+    elif key in DIRECTIONS and not game.watched:
+        action = read_move(game.rules, game.state, key)
         if action is not None:
-            interactive.move(action)
+            game.move(action)
     return paused
 
 
-def _screen(interactive: InteractiveGame, paused: bool) -> RenderableType:
-    level = f" level {interactive.level}" if interactive.level else ""
-    title = f"{interactive.rules.facts.name}{level}, played by {interactive.seats[0].name}"
-    title += f"; values by {interactive.adviser.name}" * interactive.hints + " (paused)" * (
-        paused and interactive.watched
-    )
-    moving = "space pause, left and right step" if interactive.watched else "arrows move, u undo"
-    legend = f"{moving}, h hints, r restart, {'n next, ' * (not interactive.replay)}q quit"
-    standing = Text(interactive.verdict(), "bold") if interactive.over else Text(interactive.tally())
-    return Group(Text(title, "bold"), standing, Text(legend, "dim"), "", interactive.picture())
+def _screen(game: InteractiveGame, paused: bool) -> RenderableType:
+    level = f" level {game.level}" if game.level else ""
+    title = f"{game.rules.facts.name}{level}, played by {game.seats[0].name}"
+    title += f"; values by {game.adviser.name}" * game.hints + " (paused)" * (paused and game.watched)
+    moving = "space pause, left and right step" if game.watched else "arrows move, u undo"
+    legend = f"{moving}, h hints, r restart, {'n next, ' * (not game.replay)}q quit"
+    score = Text(game.verdict(), "bold") if game.over else Text(game.score_line())
+    return Group(Text(title, "bold"), score, Text(legend, "dim"), "", game.drawing())
 
 
 @contextmanager

@@ -39,10 +39,10 @@ def check_game(game: str, positions: str, seed: int, pairs: tuple[str, ...], as_
 
     options = dict(pair.partition("=")[::2] for pair in pairs)
     try:
-        subject = make(game, plan_task(game, settings=options).options)
+        checked_game = make(game, plan_task(game, settings=options).options)
     except InvalidGame as refusal:
-        subject = refusal.game
-    report = check(subject, count, seed)
+        checked_game = refusal.game
+    report = check(checked_game, count, seed)
     if as_json:
         print_json(report.to_json())
     else:

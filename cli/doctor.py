@@ -4,16 +4,14 @@ from dataclasses import asdict
 
 import click
 
-from qarena.cli.options import json_option, print_json, redis_option, runs_option
+from qarena.cli.options import print_json, run_options
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
 @click.command()
 @click.option("--ray", metavar="ADDRESS", help="Check this cluster and each of its nodes, not a private Ray.")
-@redis_option
-@runs_option
-@json_option
+@run_options
 def doctor(ray: str | None, redis: str | None, runs: str | None, as_json: bool) -> None:
     """Check Ray, Redis, versions, memory and disk, and say what to mend.
 

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qarena.cli.options import json_option, print_json, redis_option, runs_option
+from qarena.cli.options import print_json, run_options
 from qarena.core.errors import InputError, unknown
 from qarena.core.text import decode, read_text
 
 if TYPE_CHECKING:
     from qarena.games.rules import Rules
-    from qarena.inference.table_reader import TableSource
+    from qarena.inference.table_reader import TableReader
     from qarena.learning.agent import Agent, Answer
 
 _FILE_BYTES = 64 * 2**20
@@ -35,9 +35,7 @@ _depth_option = click.option(
 @click.argument("positions", nargs=-1, metavar="[POSITION]...")
 @click.option("--file", metavar="FILE", help="More positions, one a line; - for standard input.")
 @_depth_option
-@redis_option
-@runs_option
-@json_option
+@run_options
 def query(
     run: str, game: str, positions: tuple[str, ...], file: str | None, depth: int, as_json: bool, **place: str | None
 ) -> None:
@@ -74,9 +72,7 @@ def query(
 @click.option("--games", metavar="N", help="How many to play, against each baseline in a game for two. Default: 1000.")
 @_depth_option
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="S", help="One seed gives one result.")
-@redis_option
-@runs_option
-@json_option
+@run_options
 def evaluate_run(
     run: str, game: str, games: str | None, depth: int, seed: int, as_json: bool, **place: str | None
 ) -> None:
@@ -104,9 +100,7 @@ def evaluate_run(
 @click.argument("run")
 @click.argument("game")
 @click.option("-o", "--output", metavar="FILE", required=True, help="FILE.csv lists an exact table instead.")
-@redis_option
-@runs_option
-@json_option
+@run_options
 def export(run: str, game: str, output: str, as_json: bool, **place: str | None) -> None:
     """Write a table as one file, which qarena.load_agent plays from without Ray or Redis."""
     from qarena.inference.table_reader import open_reference
@@ -144,7 +138,7 @@ class _Exported:
         return [self._agent.query(position, depth) for position in positions]
 
 
-def _opened(run: str, game: str, place: dict[str, str | None]) -> "AbstractContextManager[TableSource | _Exported]":
+def _opened(run: str, game: str, place: dict[str, str | None]) -> "AbstractContextManager[TableReader | _Exported]":
     if os.path.isfile(run):  # noqa: PTH113  # Path's raises on a name that is too long
         from qarena.inference.exports import load_agent
 
