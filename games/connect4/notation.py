@@ -10,6 +10,7 @@ from qarena.games.notation import quoted, read_marks
 
 _COLUMNS = {str(column + 1): column for column in range(7)}
 _FIELD = re.compile(r"""([^\s,;\[\]"']++)([\s,;\[\]"']*+)""")
+_MOVES = re.compile("[1-7]{2,}")
 _HIGHEST_SCORE = 21
 """Solvers score a win by the discs that the winner has left."""
 
@@ -48,15 +49,16 @@ def _without_labels(text: str) -> str:
     fields, separators = [field for field, _ in found], [re.sub(r"[ \n]", "", separator) for _, separator in found]
     count = 1
     if fields and len(fields[0]) == 1 and (len(fields) > 2 or text.rstrip().endswith("]")):  # A field is a move.
-        while count < len(fields) and separators[count - 1] == separators[0]:
+        while count < len(fields) and separators[count - 1] == separators[0] and not _MOVES.fullmatch(fields[count]):
             count += 1
-    moves, labels = "".join(fields[:count]), "".join(fields[count:])
-    is_score = len(fields) == count + 1 and len(labels) < min(3, len(moves)) and labels.zfill(2) <= str(_HIGHEST_SCORE)
-    if labels and set(moves + labels) <= _COLUMNS.keys() and not is_score:
-        raise InputError(
-            f"{quoted(text)} could be the moves {quoted(moves + labels)}, or {quoted(moves)} and a label: "
-            "write the moves with nothing between them"
-        )
+    moves, labels = "".join(fields[:count]), fields[count:]
+    if labels and _MOVES.fullmatch(moves + labels[0]):
+        could_be_score = len(labels[0]) < min(3, len(moves)) and int(labels[0]) <= _HIGHEST_SCORE
+        if not could_be_score or (len(labels) > 1 and _MOVES.fullmatch("".join(labels))):
+            raise InputError(
+                f"{quoted(text)} could be the moves {quoted(moves + labels[0])}, or {quoted(moves)} and a label: "
+                "write the moves first, with nothing between them"
+            )
     return moves
 
 

@@ -78,7 +78,9 @@ def test_a_further_field_is_a_label(line):
     assert RULES.parse(line) == RULES.parse("4453")
 
 
-@pytest.mark.parametrize("line", ["4 2", "4,1", "44 53", "44 53 21", "4453 2 1", "4453 4453", "4 4 5 3,2 1"])
+@pytest.mark.parametrize(
+    "line", ["4 2", "4,1", "44 53", "44 53 21", "4453 2 1", "4453 4453", "4 4 5 3,2 1", "1,4453,2", "1,4453,win"]
+)
 def test_a_field_that_could_be_moves_or_a_label_is_refused(line):
     with pytest.raises(InputError, match=r"could be the moves .* and a label"):
         RULES.parse(line)
