@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 from classic_common import COLOURS, finish, options, panels, stages, timed
 
 import qarena
-from qarena.games.sokoban.catalog import STARTER
 
 EPISODES = list(range(20, 601, 20))
+STARTER = "__###|__#.#|__#_####|###$_$.#|#._$@###|####$#|___#.#|___###"
 
 
 def solution(run):
@@ -21,9 +21,9 @@ def solution(run):
     return None if game["score"] is None else "".join(game["moves"])
 
 
-def measure(preset, totals):
+def measure(preset, totals, levels):
     points, episodes, moves = [], 0, 0
-    for run in stages("sokoban", preset, totals, seed=1, levels=[STARTER]):
+    for run in stages("sokoban", preset, totals, seed=1, levels=levels):
         task = run.status().tasks["sokoban"]
         mean = (task.moves - moves) / (task.episodes - episodes)
         episodes, moves = task.episodes, task.moves
@@ -33,10 +33,13 @@ def measure(preset, totals):
 
 def main():
     arguments = options(__doc__, "classic-sokoban.png", episodes=(EPISODES, "when to measure"))
-    with timed("classic"):
-        classic = measure("classic", arguments.episodes)
-    with timed("default"):
-        (default,) = measure("default", [1])
+    with TemporaryDirectory() as folder:
+        levels = Path(folder, "starter.xsb")
+        levels.write_text(STARTER)
+        with timed("classic"):
+            classic = measure("classic", arguments.episodes, levels)
+        with timed("default"):
+            (default,) = measure("default", [1], levels)
 
     figure, (axes,) = panels("Moves per training episode")
     figure.set_figwidth(8)

@@ -108,7 +108,7 @@ def test_an_opening_longer_than_any_game_is_cut_to_leave_a_move(tictactoe):
 
 def test_training_against_a_fixed_player_learns_that_players_weaknesses():
     def score_against_heuristic(opponent):
-        task = Task(plan_task("tictactoe", settings={"opponent": opponent, "step": 0.05, "epsilon": 0.3}))
+        task = Task(plan_task("tictactoe", settings={"opponent": opponent, "learning_rate": 0.05, "epsilon": 0.3}))
         return evaluate(trained(task, 30_000), 1000).score
 
     assert score_against_heuristic("heuristic") > score_against_heuristic("self") + 0.05
@@ -116,7 +116,9 @@ def test_training_against_a_fixed_player_learns_that_players_weaknesses():
 
 def test_a_pool_plays_the_table_as_it_was_at_the_last_checkpoints():
     """An empty table can be beaten and a trained one cannot, so the games grow longer once the pool has caught up."""
-    task = Task(plan_task("tictactoe", settings={"opponent": "pool", "pool_size": 1, "step": 0.1, "epsilon": 0.05}))
+    task = Task(
+        plan_task("tictactoe", settings={"opponent": "pool", "pool_size": 1, "learning_rate": 0.1, "epsilon": 0.05})
+    )
     learner = task.algorithm.learner([1], threads=1)
 
     def moves_a_game(checkpoints, episodes=20_000):

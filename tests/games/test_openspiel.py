@@ -33,13 +33,13 @@ def test_2048_agrees():
     rules, random = Rules(make("2048")), Random(1)
     game = rules.game
 
-    def roll(twin):
+    def play_chance(twin):
         twin.apply_action(random.choices(*zip(*twin.chance_outcomes(), strict=True))[0])
 
     for _ in range(10):
         twin, score = pyspiel.load_game("2048").new_initial_state(), 0
-        roll(twin)
-        roll(twin)
+        play_chance(twin)
+        play_chance(twin)
         while not twin.is_terminal():
             state = rules.parse(str(twin))
             # OpenSpiel's own list leaves out some moves that only merge, so ask it which moves change the board.
@@ -52,6 +52,6 @@ def test_2048_agrees():
             assert (rules.parse(str(twin)), twin.returns()) == (after, [score])
             odds = {game.parse(str(twin.child(tile))): odd for tile, odd in twin.chance_outcomes()}
             assert dict(game.outcome(after, number) for number in range(game.outcomes(after))) == pytest.approx(odds)
-            roll(twin)
+            play_chance(twin)
         assert rules.legal(rules.parse(str(twin))) == []
         assert score > 100

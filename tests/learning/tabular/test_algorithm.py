@@ -46,10 +46,14 @@ def test_the_first_moves_count_every_episode():
     assert sum(move.visits for move in agent.query("start").actions) == 3000
 
 
-def test_a_running_mean_starts_from_the_initial_value():
-    agent = trained_agent(make_task("tictactoe", "classic"), 1)
-    assert {move.q for move in agent.query("start").actions if not move.visits} == {0.5}
-    assert [move.q != 0.5 for move in agent.query("start").actions].count(True) <= 1
+@pytest.mark.parametrize("seed", range(4))
+def test_a_running_mean_starts_from_the_initial_value(seed):
+    """After one game, each of X's moves lies halfway between 0.5 and its next. A draw is paid as a win here."""
+    agent = trained_agent(make_task("tictactoe", "classic", epsilon=0, draw=1), 1, seed)
+    plies, moves = len(agent.table), agent.query("start").actions
+    payoff, halvings = plies % 2, plies // 2
+    assert [move.q for move in moves if move.visits] == [0.5 + (payoff - 0.5) / 2**halvings]
+    assert [move.q for move in moves if not move.visits] == [0.5] * 8
 
 
 def test_a_full_table_adds_no_rows_and_counts_those_it_refuses():

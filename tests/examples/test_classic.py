@@ -34,7 +34,7 @@ def test_connect_four_by_whole_boards_learns_to_beat_one_opponent(experiment):
     names = "random", "classic", "default"
     random, classic, default = (results[name][0]["wins"][0] / results[name][0]["games"][0] for name in names)
     assert random < 0.03 < 0.3 < classic
-    assert default > random
+    assert default > 0.8
 
 
 @pytest.mark.chaos
