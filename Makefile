@@ -38,7 +38,7 @@ add = $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constrai
 	|| $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable "$(1)"
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "qarena needs Python 3.11+: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "qarena needs Python 3.11 to 3.14: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 

@@ -37,7 +37,8 @@ until (: > "/dev/tcp/$head/$RAY_PORT") 2> /dev/null; do
 done
 if ((SLURM_JOB_NUM_NODES > 1)); then
   others=$((SLURM_JOB_NUM_NODES - 1))
-  srun --nodes="$others" --ntasks="$others" --exclude="$SLURMD_NODENAME" \
+  # In several Slurm releases srun does not inherit --cpus-per-task, and would give each node one CPU.
+  srun --nodes="$others" --ntasks="$others" --cpus-per-task="$SLURM_CPUS_PER_TASK" --exclude="$SLURMD_NODENAME" \
     deploy/node.sh "$head" --num-cpus="$SLURM_CPUS_PER_TASK" &
 fi
 

@@ -4,15 +4,17 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import tomllib
-from importlib.metadata import version
+from importlib.metadata import metadata, version
 from pathlib import Path
 
 import jsonschema
 import kubernetes_validate
 import pytest
 import yaml
+from packaging.specifiers import SpecifierSet
 
 from qarena.core.errors import InputError
 from qarena.store.redis.client import connect
@@ -118,3 +120,37 @@ def test_the_redis_commands_start_a_server_that_wants_the_password(source, tmp_p
 def test_scripts_pass_shellcheck(script):
     subprocess.run([find_program("shellcheck"), DEPLOY / script], check=True)
     assert os.access(DEPLOY / script, os.X_OK)
+
+
+def test_the_package_claims_only_pythons_that_ray_supports():
+    claimed = SpecifierSet(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"])
+    supported = {line.rpartition(" ")[2] for line in metadata("ray").get_all("Classifier")}
+    assert set(claimed.filter(f"3.{minor}" for minor in range(30))) <= supported
+
+
+def test_srun_is_told_the_cpus_of_each_task(tmp_path):
+    """Slurm, Ray, Redis and qarena are scripts here, and a bare socket stands for the head's port."""
+    programs = {
+        "hostname": "echo 127.0.0.1",
+        "redis-server": "true",
+        "ray": "exec sleep 600",
+        "srun": f'echo "$@" > {tmp_path}/pipe',
+        "qarena": f"cat {tmp_path}/pipe",
+    }
+    os.mkfifo(tmp_path / "pipe")
+    for name, script in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    slurm = {"SLURM_JOB_NUM_NODES": "3", "SLURM_CPUS_PER_TASK": "8", "SLURMD_NODENAME": "first"}
+    environment = slurm | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "HOME": str(tmp_path)}
+    for job in range(5000):
+        with socket.socket() as head:
+            try:
+                head.bind(("127.0.0.1", 20000 + 2 * job))
+            except OSError:
+                continue
+            head.listen()
+            environment["SLURM_JOB_ID"] = str(job)
+            words = subprocess.check_output([DEPLOY / "train.sbatch"], cwd=ROOT, env=environment, text=True).split()
+            break
+    assert {"--nodes=2", "--cpus-per-task=8"} <= set(words[: words.index("deploy/node.sh")])
