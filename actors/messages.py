@@ -12,6 +12,8 @@ class SessionConfig:
     redis: str = field(repr=False)
     sources: dict[str, str] = field(default_factory=dict, repr=False)
     """By task, the text of a user's game, for nodes that lack the file."""
+    storage_environment: dict[str, str] = field(default_factory=dict, repr=False)
+    """The launcher's variables for reaching the folder, such as `AWS_*`, which Ray does not pass to actors."""
     more_seconds: float | None = None
     more_episodes: int | None = None
     workers: int | None = None

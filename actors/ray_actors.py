@@ -4,6 +4,7 @@ They import the rest of qarena inside the actor, so that the process which start
 """
 
 import ctypes
+import os
 import sys
 import threading
 import time
@@ -65,6 +66,7 @@ class CoordinatorActor:
     """Ray starts it again if it dies. With `detached`, nobody waits for its outcome, and it removes itself."""
 
     def __init__(self, session_config: SessionConfig, detached: bool) -> None:
+        os.environ.update(session_config.storage_environment)  # Ray would write a `runtime_env` to its logs.
         _forgo_huge_pages()
         self._started: Future[bool] = Future()
         self._outcome: Future[dict[str, Any]] = Future()

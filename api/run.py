@@ -44,7 +44,8 @@ class Run:
     def _repr_html_(self) -> str:
         from qarena.render.pages import RunReport, notebook_html
 
-        return notebook_html(RunReport(self.name, self.status(), self.metrics() if self.folder else []))
+        curves = Runs().find(self.folder).curves() if self.folder else []
+        return notebook_html(RunReport(self.name, self.status(), curves))
 
     def status(self) -> RunStatus:
         with self._located() as location:

@@ -215,6 +215,7 @@ class Session:
             session=self._id,
             redis=url,
             sources={game: task.source for game, task in tasks.items() if task.source},
+            storage_environment=self.folder.root.environment(),
             more_seconds=flags.time,
             more_episodes=flags.episodes,
             workers=flags.workers,

@@ -1,4 +1,4 @@
-"""One task's past, read from the lines of its run's metrics file."""
+"""Turns the lines of a run's curves into the points of one task's charts."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,17 +16,17 @@ class Point:
     x: float
     y: float
     interval: Interval = None
-    """At 95%."""
+    """The 95% confidence interval."""
 
 
 class History:
     def __init__(self, lines: Iterable[Line], task: str, axis: Axis = "seconds") -> None:
-        self._lines = [line for line in lines if isinstance(line, dict) and line.get("task") == task]
+        self._lines = [line for line in lines if line["task"] == task]
         self._axis = axis
 
     @property
     def measure(self) -> str:
-        """What the scores of `scores` are."""
+        """What the evaluations measured."""
         return next((line["measure"] for line in self._of("evaluation")), "score")
 
     def scores(self) -> list[Point]:
@@ -36,18 +36,11 @@ class History:
         return _averaged([self._point(line, line["moves_per_second"]) for line in self._of("progress")])
 
     def lengths(self) -> list[Point]:
-        """Of training episodes, in moves."""
+        """The mean lengths of training episodes, in moves."""
         return _averaged([self._point(line, line["per_episode"]["moves"]) for line in self._of("progress")])
 
     def _of(self, kind: str) -> list[Line]:
-        """A resume goes back to a checkpoint. What was recorded beyond that no longer describes the table."""
-        kept: list[Line] = []
-        for line in self._lines:
-            if line.get("kind") == kind:
-                while kept and kept[-1]["episodes"] >= line["episodes"]:
-                    kept.pop()
-                kept.append(line)
-        return kept
+        return [line for line in self._lines if line["kind"] == kind]
 
     def _point(self, line: Line, value: float, interval: Interval = None) -> Point:
         return Point(line[self._axis], value, interval)

@@ -29,7 +29,7 @@ class RunReport:
 
     name: str
     status: StatusView
-    metrics: Sequence[Line]
+    curves: Sequence[Line]
     settings: Mapping[str, Settings] = field(default_factory=dict)
     """The settings of each game."""
 
@@ -86,7 +86,7 @@ class Comparison:
         return {name: values for name, values in shown.items() if len(set(values)) > 1}
 
     def _histories(self, axis: Axis = "seconds") -> list[tuple[str, int, History]]:
-        return [(one.name, colour, History(one.metrics, self.game, axis)) for colour, one in self.entries]
+        return [(one.name, colour, History(one.curves, self.game, axis)) for colour, one in self.entries]
 
 
 def compare(reports: Sequence[RunReport]) -> list[Comparison]:

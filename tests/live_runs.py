@@ -116,7 +116,11 @@ class SharedRay:
 
     def __init__(self, cpus):
         line = [sys.executable, "-c", _RAY, str(cpus)]
-        self.process = subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+        environment["AWS_EC2_METADATA_DISABLED"] = "true"  # An actor without credentials would otherwise look for some.
+        self.process = subprocess.Popen(
+            line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, env=environment
+        )
         self.address, token, scratch = self.process.stdout.readline().decode().split()
         self.scratch = Path(scratch)
         self.environment = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token}

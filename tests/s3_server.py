@@ -3,6 +3,7 @@
 import os
 from contextlib import contextmanager
 
+import httpx
 import pytest
 
 
@@ -22,6 +23,8 @@ def s3_bucket():
         server.start()
         try:
             patch.setenv("AWS_ENDPOINT_URL", "http://{}:{}".format(*server.get_host_and_port()))
+            # All of moto's servers in one process share their contents.
+            httpx.post(f"{os.environ['AWS_ENDPOINT_URL']}/moto-api/reset", trust_env=False).raise_for_status()
             s3fs.S3FileSystem.clear_instance_cache()
             s3fs.S3FileSystem().mkdir("bucket")
             yield

@@ -84,7 +84,7 @@ def api_routes(catalog: RunCatalog, tables: OpenTables) -> APIRouter:
 
     @router.get("/{run}/metrics")
     def metrics(run: str) -> list[dict[str, Any]]:
-        """The lines of a run's metrics file, from which the dashboard draws its curves."""
+        """Every line of a run's metrics."""
         return catalog.run(run).metrics()
 
     @router.post("/{run}/scale")

@@ -116,7 +116,7 @@ def read_report(location: Location) -> RunReport:
     """Reads what the pages show of a run, without running any game's code."""
     status, folder = read_status(location), location.folder
     settings = {game: _settings(location, game) for game in status.tasks}
-    return RunReport(location.name, status, folder.metrics() if folder else [], settings)
+    return RunReport(location.name, status, folder.curves() if folder else [], settings)
 
 
 def _settings(location: Location, game: str) -> Settings:

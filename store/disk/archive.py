@@ -117,7 +117,8 @@ class Archive:
         return data
 
     def _read_manifest(self) -> dict[str, Any]:
-        size = self._file.seek(0, io.SEEK_END)
+        self._file.seek(0, io.SEEK_END)  # An SFTP file does not return its new offset.
+        size = self._file.tell()
         header = self._read(0, _HEADER.size)
         if not header.startswith(self._form.magic):
             raise Damaged(f"{self._name} is not a qarena {self._form.noun}, or its start is damaged")

@@ -1,9 +1,9 @@
 """The runs folder, and what a run keeps in it.
 
-NAME/run.json                        format, id, job and the tasks' names; written once
+NAME/run.json                        format, id, job and the tasks' names
 NAME/tasks/TASK.json                 each task's specification
 NAME/checkpoints/TASK/000001.qck
-NAME/metrics.jsonl
+NAME/metrics.jsonl                   and the other files of `MetricsLog`
 NAME/DOCUMENT.json                   status, champions and the like, each replaced atomically
 """
 
@@ -12,18 +12,19 @@ import os
 import re
 import secrets
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
 from qarena.core.errors import InputError, unknown
 from qarena.store.disk.checkpoints import Checkpoints
+from qarena.store.disk.metrics_log import MetricsLog
 from qarena.store.disk.storage_path import StoragePath
 from qarena.store.errors import Damaged, NewerFormat
 from qarena.store.redis.names import escape
 
-FORMAT = 1
+FORMAT = 2
+"""A folder starts in format 1. It moves to format 2 if its metrics take several files, which format 1 cannot have."""
 
 Which = int | Literal["best"] | None
 """A checkpoint by number, the champion, or (None) the newest values."""
@@ -45,6 +46,7 @@ class RunFolder:
     def __init__(self, path: StoragePath) -> None:
         self.root = path
         self.name = path.name
+        self._metrics = MetricsLog(path, before_split=self._raise_format)
 
     @classmethod
     def at(cls, location: str | os.PathLike[str]) -> "RunFolder":
@@ -57,7 +59,7 @@ class RunFolder:
         return (self.root / "run.json").exists()
 
     def create(self, job: Any, task_specs: Mapping[str, str], run_id: str | None = None) -> None:
-        manifest = {"format": FORMAT, "id": run_id or secrets.token_hex(8), "name": self.name, "job": job}
+        manifest = {"format": 1, "id": run_id or secrets.token_hex(8), "name": self.name, "job": job}
         if not (self.root / "run.json").create(_encode({**manifest, "tasks": list(task_specs)})):
             raise InputError(f"run {self.name} already exists in {self}: choose another --name, or resume it")
         for task, spec in task_specs.items():
@@ -109,15 +111,16 @@ class RunFolder:
         (self.root / f"{document}.json").delete()
 
     def append_metrics(self, records: Iterable[Mapping[str, Any]]) -> None:
-        if lines := "".join(json.dumps(record) + "\n" for record in records):
-            (self.root / "metrics.jsonl").append_lines(lines.encode())
+        self._metrics.append(records)
 
     def metrics(self) -> list[dict[str, Any]]:
-        records = []
-        for line in ((self.root / "metrics.jsonl").read() or b"").splitlines():
-            with suppress(ValueError):  # A kill or a full disk can cut a line short.
-                records.append(json.loads(line))
-        return records
+        return self._metrics.lines()
+
+    def curves(self) -> list[dict[str, Any]]:
+        return self._metrics.curves()
+
+    def _raise_format(self) -> None:
+        self.write("run", self.read("run") | {"format": FORMAT})
 
     def _spec(self, task: str) -> StoragePath:
         return self.root / "tasks" / f"{_file_name(task)}.json"

@@ -17,11 +17,16 @@ from qarena.core.errors import InputError, QarenaError
 from qarena.store.errors import StorageFull
 
 _PARTIAL = ".partial"
+_VARIABLE_PREFIXES = {
+    **dict.fromkeys(("s3", "s3a"), ("AWS_", "S3FS_")),
+    **dict.fromkeys(("gs", "gcs"), ("GOOGLE_", "GCSFS_", "CLOUDSDK_", "STORAGE_EMULATOR_HOST")),
+    **dict.fromkeys(("az", "abfs", "abfss", "adl"), ("AZURE_",)),
+    **dict.fromkeys(("sftp", "ssh"), ("SSH_AUTH_SOCK",)),
+}
 
 
 @dataclass(frozen=True)
 class StoragePath:
-    fs: Any
     path: str
     location: str
     """`StoragePath.at` finds the same file from this text, in any process and working directory."""
@@ -31,29 +36,37 @@ class StoragePath:
         location = os.fspath(location)
         if "://" not in location:
             path = Path(location).expanduser().resolve().as_posix()
-            return cls(LocalFileSystem(), path, path)
+            return cls(path, path)
         if re.search(r"://[^/]*:[^/]*@", location):
             raise InputError("a password in the runs URL would be stored and shown: put it in fsspec's configuration")
-        try:
-            # Another process writes these folders, so a remembered listing would be wrong.
-            fs, path = fsspec.core.url_to_fs(location, use_listings_cache=False)
-        except (ImportError, ValueError, OSError) as error:
-            raise InputError(f"cannot open {location}: {error}") from None
-        return cls(fs, path.rstrip("/"), path if isinstance(fs, LocalFileSystem) else location.rstrip("/"))
+        fs, path = _file_system(location)
+        return cls(path.rstrip("/"), path if isinstance(fs, LocalFileSystem) else location.rstrip("/"))
 
     def __truediv__(self, name: str) -> "StoragePath":
-        return StoragePath(self.fs, f"{self.path}/{name}", f"{self.location}/{name}")
+        return StoragePath(f"{self.path}/{name}", f"{self.location}/{name}")
 
     def __str__(self) -> str:
         return self.location
 
     @property
+    def fs(self) -> Any:
+        """fsspec keeps an instance for each thread, which matters because an SFTP connection cannot be shared."""
+        return LocalFileSystem() if self.local else _file_system(self.location)[0]
+
+    @property
     def local(self) -> bool:
-        return isinstance(self.fs, LocalFileSystem)
+        return "://" not in self.location
 
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    def environment(self) -> dict[str, str]:
+        """This process's variables that configure the path's store. They hold secrets: never store or show them."""
+        prefixes = ["FSSPEC_"]
+        for protocol in re.findall(r"(\w+):(?=:|//)", self.location):
+            prefixes += _VARIABLE_PREFIXES.get(protocol, [f"{protocol.upper()}_"])
+        return {name: value for name, value in os.environ.items() if name.startswith(tuple(prefixes))}
 
     def exists(self) -> bool:
         with self._explained("read"):
@@ -73,14 +86,18 @@ class StoragePath:
         with self._explained("read"):
             return Path(self.path).open("rb") if self.local else self.fs.open(self.path, "rb", block_size=2**22)
 
-    def read(self) -> bytes | None:
+    def read(self, offset: int = 0) -> bytes | None:
         with self._explained("read"), suppress(FileNotFoundError, NotADirectoryError):
-            return bytes(self.fs.cat_file(self.path))
+            return bytes(self.fs.cat_file(self.path, start=offset or None))
         return None
 
     def write(self, data: bytes) -> None:
-        with self.writing() as file:
-            file.write(data)
+        if self.fs.async_impl:  # An object store takes this as one atomic request.
+            with self._explained("write"):
+                self.fs.pipe_file(self.path, data)
+        else:
+            with self.writing() as file:
+                file.write(data)
 
     def create(self, data: bytes) -> bool:
         """Writes the file unless it exists; of several processes at once, one succeeds."""
@@ -91,15 +108,16 @@ class StoragePath:
                 return True
         return False
 
-    def append_lines(self, data: bytes) -> None:
-        """For one writer. An object store cannot append, so there the file is written again."""
+    def append_lines(self, data: bytes) -> int:
+        """Returns the file's new size. There may be only one writer, since a remote file is written again whole."""
         if not self.local:
-            self.write((self.read() or b"") + data)
-            return
+            self.write(whole := (self.read() or b"") + data)
+            return len(whole)
         with self._explained("write"), Path(self.path).open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
             torn = file.read(1) not in (b"", b"\n")
             file.write(b"\n" * torn + data)
+            return file.tell()
 
     def delete(self) -> None:
         with self._explained("delete"), suppress(FileNotFoundError):
@@ -110,13 +128,20 @@ class StoragePath:
         for name in self.children():
             if name.endswith(_PARTIAL):
                 (self / name).delete()
+        if hasattr(self.fs, "abort_mpu"):  # S3 keeps the parts of a killed upload out of sight, and bills for them.
+            bucket, prefix, _ = self.fs.split_path(f"{self.path}/")
+            with suppress(OSError):  # The credentials may not allow this.
+                listing = self.fs.call_s3("list_multipart_uploads", Bucket=bucket, Prefix=prefix)
+                for upload in listing.get("Uploads", []):
+                    self.fs.abort_mpu(bucket, upload["Key"], upload["UploadId"])
 
     @contextmanager
     def writing(self) -> Iterator[BinaryIO]:
         """The file appears under its name only if the block ends well."""
         with self._explained("write"):
             self._make_folder()
-            with self._on_disk() if self.local else self._remotely() as file:
+            writer = self._on_disk if self.local else self._as_object if self.fs.async_impl else self._on_server
+            with writer() as file:
                 yield file
 
     def _make_folder(self) -> None:
@@ -146,15 +171,29 @@ class StoragePath:
                 os.close(folder)
 
     @contextmanager
-    def _remotely(self) -> Iterator[BinaryIO]:
+    def _as_object(self) -> Iterator[BinaryIO]:
         file = self.fs.open(self.path, "wb", autocommit=False)
         try:
-            with file:
-                yield file
+            yield file
+            file.close()
         except BaseException:
+            file.closed = True  # Azure publishes a file when it is closed, whatever `autocommit` says.
             file.discard()
             raise
         file.commit()
+
+    @contextmanager
+    def _on_server(self) -> Iterator[BinaryIO]:
+        """The partial file is beside the target, because a server cannot rename from one disk to another."""
+        partial = f"{self.path.rpartition('/')[0]}/.{secrets.token_hex(6)}{_PARTIAL}"
+        try:
+            with self.fs.open(partial, "wb") as file:
+                yield file
+            self.fs.mv(partial, self.path)
+        except BaseException:
+            with suppress(OSError):
+                self.fs.rm_file(partial)
+            raise
 
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:
@@ -171,3 +210,15 @@ class StoragePath:
             if self.local or type(error).__module__.startswith(("builtins", "qarena")):
                 raise
             raise QarenaError(f"cannot {verb} {self}: {error}") from None
+
+
+def _file_system(url: str) -> tuple[Any, str]:
+    """Other processes write these folders, so no listing may be cached. Only object stores take an option for that."""
+    try:
+        if fsspec.get_filesystem_class(url.partition(":")[0]).async_impl:
+            return fsspec.core.url_to_fs(url, use_listings_cache=False)
+        fs, path = fsspec.core.url_to_fs(url)
+    except Exception as error:  # Each remote file system has exceptions of its own.
+        raise InputError(f"cannot open {url}: {error}") from None
+    fs.invalidate_cache()
+    return fs, path

@@ -4,10 +4,12 @@ import signal
 from contextlib import suppress
 
 import psutil
+import s3fs
 
 from qarena.cluster.process_reaper import members
-from tests.live_runs import COUNTING_FLAGS, advancing, first_move_visits, gone, opened, spawn, task_when, until
+from tests.live_runs import COUNTING_FLAGS, advancing, ended, first_move_visits, gone, opened, spawn, task_when, until
 from tests.redis_servers import RedisServer
+from tests.s3_server import s3_bucket
 
 _DEMAND = """
 from ray.autoscaler.v2.sdk import get_cluster_status
@@ -54,3 +56,16 @@ def test_sigterm_saves_the_run_and_the_password_shows_nowhere(shared_ray, tmp_pa
     assert len(files) > 10
     assert [text for text in shown if "sesame" in text] == []
     assert [path for path in files if b"sesame" in path.read_bytes()] == []
+
+
+def test_the_shells_credentials_reach_the_coordinator_and_are_stored_nowhere(launch, shared_ray, monkeypatch):
+    with s3_bucket():
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "sesame")
+        run = launch(runs="s3://bucket/runs", episodes=100)
+        status = ended(run)
+        assert (status.state, first_move_visits(run)) == ("finished", 100)
+        s3 = s3fs.S3FileSystem()
+        stored = [s3.cat_file(path) for path in s3.find("bucket")]
+    logs = [path.read_bytes() for path in shared_ray.scratch.glob("session_latest/logs/**/*") if path.is_file()]
+    assert stored and logs
+    assert not any(b"sesame" in data for data in (*stored, *logs, status.model_dump_json().encode()))

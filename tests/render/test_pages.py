@@ -69,11 +69,6 @@ def evaluations(*episodes):
     return [{"kind": "evaluation", "task": "nim", "episodes": count, "score": at} for at, count in enumerate(episodes)]
 
 
-def test_a_curve_drops_what_a_resume_went_back_on():
-    history = History(evaluations(10, 20, 30, 20, 25), "nim", "episodes")
-    assert history.scores() == [Point(10, 0), Point(20, 3), Point(25, 4)]
-
-
 def test_a_long_curve_is_thinned_and_keeps_its_end():
     scores = History(evaluations(*range(5001)), "nim", "episodes").scores()
     assert (len(scores) <= 120, scores[-1]) == (True, Point(5000, 5000))

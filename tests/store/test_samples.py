@@ -19,6 +19,14 @@ KEYS = np.array(list(ROWS), np.uint64)
 STATS = TrainStats(3, 6, Counter(score=12))
 
 
+def test_a_run_folder_of_format_2():
+    folder = Runs(SAMPLES).find("format-2")
+    assert (folder.read("run")["format"], folder.manifest.tasks) == (2, ("game",))
+    assert (
+        [line["episodes"] for line in folder.metrics()] == [line["episodes"] for line in folder.curves()] == [1, 2, 3]
+    )
+
+
 def test_a_run_folder_of_format_1():
     folder = Runs(SAMPLES).find("format-1")
     assert folder.manifest == Manifest("0123456789abcdef", "format-1", {"seed": 1}, ("game",))

@@ -88,7 +88,7 @@ def test_a_torn_line_of_metrics_costs_only_itself(tmp_path):
     assert folder.metrics() == [{"episodes": 1}, {"episodes": 3}]
 
 
-@pytest.mark.parametrize(("text", "error"), [("{", Damaged), ("[]", Damaged), ('{"format": 2}', NewerFormat)])
+@pytest.mark.parametrize(("text", "error"), [("{", Damaged), ("[]", Damaged), ('{"format": 3}', NewerFormat)])
 def test_a_damaged_or_newer_run_is_refused(tmp_path, text, error):
     (tmp_path / "run.json").write_text(text)
     with pytest.raises(error):
