@@ -41,7 +41,10 @@ class _Episode:
         else:
             self.rules = Rules(make(self.name))
         self.game = cast(Any, self.rules.game)
-        self._rewards = np.array(list(self.rules.facts.rewards.values()), np.float64)
+        rewards = dict(self.rules.facts.rewards)
+        if self.name == "sokoban":  # Pushing a box off a goal takes the bonus back, or a loop would earn it for ever.
+            rewards["off_goal"] = -rewards["onto_goal"]
+        self._rewards = np.array(list(rewards.values()), np.float64)
         self.restart(0)
         starts = map(self.game.opening, range(self.game.openings())) if self.name == "sokoban" else [self.state]
         self._size = np.max([(len(grid), max(map(len, grid))) for grid in map(self.game.grid, starts)], axis=0)
@@ -57,7 +60,7 @@ class _Episode:
         if self.rules.facts.chance:
             self.state = self.rules.sample_outcome(self.state, self.random)
         self.legal, self.moves = self.rules.legal(self.state), self.moves + 1
-        if self.name == "sokoban":  # at a cost for each step and no more, the best play would be to get stuck
+        if self.name == "sokoban":  # With only a cost for each step, the best play would be to get stuck.
             return float(self.game.shaped_reward(before, action, reward, self.state, self._rewards)[0])
         return reward
 
@@ -135,6 +138,10 @@ class GymnasiumEnv(gymnasium.Env):
                 reward -= self._reply()
         return episode.board(self._seat), reward, not episode.legal, False, self._info(illegal)
 
+    def action_masks(self) -> np.ndarray:
+        """Whether each action is legal now. Maskable learners call this by name."""
+        return self._episode.mask().astype(bool)
+
     def render(self) -> Any:
         return self._episode.text() if self.render_mode else None
 
@@ -199,6 +206,10 @@ class PettingZooEnv(AECEnv):
         self._cumulative_rewards[mover] = 0.0
         self._accumulate_rewards()
         self._publish()
+
+    def action_masks(self) -> np.ndarray:
+        """Whether each action is legal for the player to move."""
+        return self._episode.mask().astype(bool)
 
     def render(self) -> str | None:
         return self._episode.text() if self.render_mode else None

@@ -15,9 +15,10 @@ from qarena.games.contract import State
 from qarena.games.notation import quoted
 from qarena.games.rules import Rules
 from qarena.learning.search.searcher import Searcher, check_depth
-from qarena.learning.task import Task
+from qarena.learning.task import Task, TaskSpec
 from qarena.render.answers import AnswerView, MoveView, answer_html
 from qarena.render.boards import standalone
+from qarena.store.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,15 @@ class Agent:
 
     def __repr__(self) -> str:
         return f"<qarena.Agent for {self.task.name}>"
+
+    def __getstate__(self) -> tuple[TaskSpec, str | None, Rows]:
+        """A copy is rebuilt from its task and rows, because compiled code and per-thread state cannot be pickled."""
+        return self.task.spec, self.task.source, self.value_table.rows()
+
+    def __setstate__(self, state: tuple[TaskSpec, str | None, Rows]) -> None:
+        spec, source, rows = state
+        Agent.__init__(self, Task(spec, source))
+        self.table.load(rows)
 
     def act(self, position: str, depth: int = 1, temperature: float = 0.0) -> str:
         """The best move. With a `temperature`, in units of value, a move is drawn in proportion to exp(q / it)."""

@@ -49,6 +49,10 @@ class ValueTable(ABC):
     def keys(self, move: Move) -> Sequence[int]:
         """The rows that valuing a move reads, as unsigned integers."""
 
+    @abstractmethod
+    def rows(self) -> Rows:
+        """The rows from which `table.load` makes a table that plays alike."""
+
     def visits(self, move: Move) -> int | None:
         return None
 

@@ -22,6 +22,7 @@ from qarena.learning.ntuple.network import Network, TupleLayout
 from qarena.learning.ntuple.recipe import NTupleRecipe
 from qarena.learning.ntuple.table import SCHEMA, NTupleTable, Weights
 from qarena.learning.ntuple.update import Update
+from qarena.store.rows import Rows
 from qarena.store.train_stats import TrainStats
 
 # The cubic follows exp(2.7 (x - 1)), which Thill found best for a game of two players, at a fraction of the cost.
@@ -76,6 +77,10 @@ class NTupleValues(ValueTable):
     def __init__(self, algorithm: NTupleTD) -> None:
         self._algorithm, self.table = algorithm, Weights(algorithm.layout.rows)
         self._local = threading.local()
+
+    def rows(self) -> Rows:
+        keys = np.flatnonzero(self.table.weights)
+        return Rows(keys.astype(np.uint64), {"weight": self.table.weights[keys]})
 
     def q_function(self) -> Network:
         network = getattr(self._local, "network", None)

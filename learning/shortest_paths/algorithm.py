@@ -11,6 +11,7 @@ from qarena.learning.algorithm import Algorithm, Move, Proof, ValueTable
 from qarena.learning.shortest_paths.learner import PathsLearner
 from qarena.learning.shortest_paths.recipe import PathsRecipe
 from qarena.learning.shortest_paths.table import SCHEMA, PathsQ, PathsTable
+from qarena.store.rows import Rows
 
 
 class ShortestPaths(Algorithm):
@@ -40,6 +41,9 @@ class PathsValues(ValueTable):
 
     def __init__(self, table: PathsTable) -> None:
         self.table = table
+
+    def rows(self) -> Rows:
+        return self.table.rows()
 
     def q_function(self) -> PathsQ:
         return self.table.q_function()

@@ -66,6 +66,9 @@ class ExactValues(ValueTable):
     def __init__(self, rules: Rules, recipe: ExactRecipe, table: ExactTable) -> None:
         self.rules, self.recipe, self.table = rules, recipe, table
 
+    def rows(self) -> Rows:
+        return self.table.rows()
+
     def q_function(self) -> ExactQ:
         facts, recipe = self.rules.facts, self.recipe
         return ExactQ(

@@ -1,4 +1,7 @@
+import copy
+import pickle
 import warnings
+from functools import partial
 
 import gymnasium
 import pytest
@@ -66,3 +69,55 @@ def test_sokoban_is_truncated_only_if_it_is_unsolved(tmp_path, limit, last):
     for _ in range(limit):
         env.step("lurd".index("r"))
     assert env.last()[1:4] == last
+
+
+def test_pushing_a_box_off_its_goal_and_back_gains_nothing(tmp_path):
+    (tmp_path / "level.xsb").write_text("########\n#      #\n# @*   #\n#   $. #\n#      #\n########\n")
+    env = GymnasiumEnv("sokoban", levels=tmp_path / "level.xsb")
+    start = env.reset(seed=0)[1]["position"]
+    steps = [env.step("lurd".index(letter)) for letter in "rurrdlulld"]
+    assert steps[-1][4]["position"] == start
+    assert [reward for _, reward, *_ in steps if reward != -1] == [-12, 10]
+
+
+def test_action_masks_are_the_legal_actions():
+    solo, duel = GymnasiumEnv("tictactoe"), PettingZooEnv("tictactoe")
+    solo.reset(seed=0)
+    position = solo.step(4)[4]["position"]
+    assert (solo.action_masks().dtype, solo.action_masks().tolist()) == (bool, [cell == "." for cell in position])
+    duel.reset(seed=0)
+    duel.step(4)
+    assert duel.action_masks().tolist() == [cell != 4 for cell in range(9)]
+
+
+@pytest.fixture(scope="module")
+def opponent(tmp_path_factory):
+    runs = tmp_path_factory.mktemp("runs")
+    StoredRun(runs).train(2000).checkpoint()
+    return qarena.open_run(runs / "demo").agent()
+
+
+def positions_to_the_end(env):
+    positions = []
+    while env.action_masks().any() and len(positions) < 20:
+        positions.append(env.step(env.action_masks().argmax())[4]["position"])
+    return positions
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize("game", BUILT_IN)
+def test_a_copy_of_an_environment_goes_on_alike(opponent, game, duplicate):
+    env = GymnasiumEnv(game, opponent=opponent if game == "tictactoe" else None)
+    env.reset(seed=3)
+    env.step(env.action_masks().argmax())
+    assert positions_to_the_end(duplicate(env)) == positions_to_the_end(env) != []
+
+
+def test_spawned_vector_environments_play_as_local_ones_do(opponent):
+    makers = [partial(GymnasiumEnv, "tictactoe", opponent=opponent)]
+    seen = []
+    for envs in (gymnasium.vector.SyncVectorEnv(makers), gymnasium.vector.AsyncVectorEnv(makers, context="spawn")):
+        envs.reset(seed=1)
+        seen.append([envs.step([envs.call("action_masks")[0].argmax()])[4]["position"][0] for _ in range(3)])
+        envs.close()
+    assert seen[0] == seen[1]
