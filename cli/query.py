@@ -3,8 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,14 +15,11 @@ from qarena.core.errors import InputError, unknown
 from qarena.core.text import decode, read_text
 
 if TYPE_CHECKING:
-    from qarena.games.rules import Rules
     from qarena.inference.table_reader import TableReader
     from qarena.learning.agent import Agent, Answer
 
 _FILE_BYTES = 64 * 2**20
 _MOST_GAMES = 1_000_000
-_REMARK = re.compile(r'#[^|]*[a-z][^|]*|"?positions?"?', re.IGNORECASE)
-"""A heading, or a comment: a row of Sokoban's walls has no letter."""
 
 _depth_option = click.option(
     "--depth", type=int, default=1, metavar="D", help="Moves to search ahead. 1, the default, plays by the table."
@@ -37,7 +35,7 @@ _depth_option = click.option(
 @_depth_option
 @run_options
 def query(
-    run: str, game: str, positions: tuple[str, ...], file: str | None, depth: int, as_json: bool, **place: str | None
+    run: str, game: str, positions: tuple[str, ...], file: str | None, depth: int, as_json: bool, **location: str | None
 ) -> None:
     """Show the value of each move in some positions, or at the start.
 
@@ -46,24 +44,22 @@ def query(
     _refuse_misspelt_flags(run, game, *positions)
     text = _read(file) if file else ""
 
-    with _opened(run, game, place) as source:
-        rules = source.task.rules
-        asked = [*positions, *_listed_positions(rules, file, text)] if positions or file else ["start"]
-        if not asked:
-            raise InputError(f"there is no position in {'standard input' if file == '-' else file}")
-        answers = source.query(asked, depth)
-    if as_json:
-        for answer in answers:
-            print_json(answer.to_json())
-        return
-
     from rich.console import Console
 
     from qarena.cli.boards import draw_answer
+    from qarena.inference.position_files import read_positions
 
-    console = Console()
-    for answer in answers:
-        console.print(draw_answer(rules, answer))
+    console, answer = Console(), None
+    with _opened(run, game, location) as reader:
+        rules = reader.task.rules
+        asked = chain(positions, read_positions(rules, text, file)) if file else positions or ["start"]
+        for answer in reader.answers(asked, depth):
+            if as_json:
+                print_json(answer.to_json())
+            else:
+                console.print(draw_answer(rules, answer))
+    if answer is None:
+        raise InputError(f"there is no position in {'standard input' if file == '-' else file}")
 
 
 @click.command("eval")
@@ -74,7 +70,7 @@ def query(
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="S", help="One seed gives one result.")
 @run_options
 def evaluate_run(
-    run: str, game: str, games: str | None, depth: int, seed: int, as_json: bool, **place: str | None
+    run: str, game: str, games: str | None, depth: int, seed: int, as_json: bool, **location: str | None
 ) -> None:
     """Play games by a run's table, without learning, and report how they went."""
     from qarena.arena.evaluation import evaluate
@@ -85,8 +81,8 @@ def evaluate_run(
     if count and count > _MOST_GAMES:
         raise InputError(f"--games can be {_MOST_GAMES:,} at most")
     check_depth(depth)
-    with _opened(run, game, place) as source:
-        agent = source.agent()
+    with _opened(run, game, location) as reader:
+        agent = reader.agent()
     evaluation = evaluate(agent, count, depth, seed)
     if as_json:
         print_json(evaluation.to_json())
@@ -101,21 +97,21 @@ def evaluate_run(
 @click.argument("game")
 @click.option("-o", "--output", metavar="FILE", required=True, help="FILE.csv lists an exact table instead.")
 @run_options
-def export(run: str, game: str, output: str, as_json: bool, **place: str | None) -> None:
+def export(run: str, game: str, output: str, as_json: bool, **location: str | None) -> None:
     """Write a table as one file, which qarena.load_agent plays from without Ray or Redis."""
     from qarena.inference.table_reader import open_reference
     from qarena.store.disk.storage_path import StoragePath
 
     if output.strip() in ("", "-"):
         raise InputError("name the file to write, like -o bot.qarena")
-    with open_reference(run, game, **place) as source:
-        rows = source.export(output)
+    with open_reference(run, game, **location) as reader:
+        rows = reader.export(output)
     size = StoragePath.at(output).size()
     if as_json:
-        print_json({"file": output, "game": source.task.name, "rows": rows, "bytes": size})
+        print_json({"file": output, "game": reader.task.name, "rows": rows, "bytes": size})
     else:
         amount = f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:,.1f} kB"
-        click.echo(f"Wrote {output}: {rows:,} rows of {source.task.name}, {amount}.")
+        click.echo(f"Wrote {output}: {rows:,} rows of {reader.task.name}, {amount}.")
 
 
 def _refuse_misspelt_flags(*arguments: str) -> None:
@@ -134,18 +130,18 @@ class _Exported:
     def agent(self) -> "Agent":
         return self._agent
 
-    def query(self, positions: Sequence[str], depth: int) -> "list[Answer]":
-        return [self._agent.query(position, depth) for position in positions]
+    def answers(self, positions: Iterable[str], depth: int) -> "Iterator[Answer]":
+        return (self._agent.query(position, depth) for position in positions)
 
 
-def _opened(run: str, game: str, place: dict[str, str | None]) -> "AbstractContextManager[TableReader | _Exported]":
+def _opened(run: str, game: str, location: dict[str, str | None]) -> "AbstractContextManager[TableReader | _Exported]":
     if os.path.isfile(run):  # noqa: PTH113  # Path's raises on a name that is too long
         from qarena.inference.exports import load_agent
 
         return nullcontext(_Exported(load_agent(run, game)))
     from qarena.inference.table_reader import open_reference
 
-    return open_reference(run, game, **place)
+    return open_reference(run, game, **location)
 
 
 def _read(file: str) -> str:
@@ -155,24 +151,6 @@ def _read(file: str) -> str:
     if len(data) > _FILE_BYTES:
         raise InputError(f"standard input is larger than the limit of {_FILE_BYTES >> 20} MB: split it")
     return decode(data)
-
-
-def _listed_positions(rules: "Rules", file: str | None, text: str) -> list[str]:
-    """A position a line, with or without a heading and comments; or else one board drawn over several lines."""
-    positions: list[str] = []
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            if line.strip():
-                rules.parse(line.rstrip())  # a Sokoban board's indent is part of it
-                positions.append(line.rstrip())
-        except InputError as error:
-            if not positions:
-                with suppress(InputError):
-                    rules.parse(text.strip("\n"))
-                    return [text.strip("\n")]
-            if not _REMARK.fullmatch(line.strip()):
-                raise InputError(f"{file}, line {number}: {error}") from None
-    return positions
 
 
 def _figures(details: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Iterable
 from typing import BinaryIO
 
@@ -18,6 +19,13 @@ from qarena.store.rows import Rows, Schema, empty_rows
 from qarena.store.segments import encode, value_layout
 
 EXPORT = FileFormat("export", b"QARENAEX", version=1, compressed=True)
+_CHANGED_BY_SPREADSHEETS = re.compile(
+    r"""[=+@-].*                    # a formula
+    | \d{12,} | 0\d+                # a number that is rounded, or loses its leading zeros
+    | \d+([,.:/eE-]\d+){1,2}        # a decimal, a time, a date or a power of ten
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 
 
 def load_agent(path: str | os.PathLike[str], game: str | None = None) -> Agent:
@@ -69,5 +77,4 @@ def write_csv(file: BinaryIO, agent: Agent, pieces: Iterable[Rows]) -> int:
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would take some notations for formulas."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    return f"'{cell}" if _CHANGED_BY_SPREADSHEETS.fullmatch(cell.strip()) else cell

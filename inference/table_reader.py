@@ -1,10 +1,13 @@
 """Reads one table of a run, live or finished. It needs no Ray, and never changes a table."""
 
 import os
+import re
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
+from pathlib import PurePath
 from typing import Self, TypeVar
 
 import numpy as np
@@ -29,6 +32,11 @@ _MOST_POINT_POSITIONS = 200
 """For more, loading the table is about as quick as picking their rows out of it."""
 _MOST_POINT_ROWS = 100_000
 _RECHECK_SECONDS = 1.0
+_OTHER_FORMATS = re.compile(
+    r"\.(jsonl?|ya?ml|toml|xml|html?|txt|tsv|xlsx?|ods|parquet|arrow|feather|np[yz]|mat|h5|hdf5|db|sqlite3?|msgpack"
+    r"|onnx|pth?|safetensors|tflite|pkl|pickle|joblib|py|js|zip|tar|t?gz|bz2|xz|zst)"
+)
+"""An export under one of these suffixes would be taken for a format that it is not."""
 
 
 class TableReader:
@@ -57,16 +65,22 @@ class TableReader:
         return isinstance(self._source, RedisSource)
 
     def query(self, positions: Sequence[str], depth: int = 1) -> list[Answer]:
-        """The newest values, all at one moment. A few positions at depth 1 read only their own rows."""
+        return list(self.answers(positions, depth))
+
+    def answers(self, positions: Iterable[str], depth: int = 1) -> Iterator[Answer]:
+        """Yields the newest values, all from one moment. A few positions at depth 1 read only their own rows."""
         check_depth(depth)
+        positions = iter(positions)
+        first = list(islice(positions, _MOST_POINT_POSITIONS + 1))
         with self._lock:
-            if depth == 1 and len(positions) <= _MOST_POINT_POSITIONS:
-                agent = self._agent_with(self._point_agent.keys_for(positions))
+            if depth == 1 and len(first) <= _MOST_POINT_POSITIONS:
+                agent = self._agent_with(self._point_agent.keys_for(first))
             else:
-                for position in positions:  # Bad input is refused before the table is loaded.
+                for position in first:  # Bad input is refused before the table is loaded.
                     self.task.rules.parse(position)
                 agent = self.follow()
-            return [agent.query(position, depth) for position in positions]
+            for position in chain(first, positions):
+                yield agent.query(position, depth)
 
     def agent(self) -> Agent:
         """A snapshot of the whole table, which never changes."""
@@ -91,7 +105,10 @@ class TableReader:
 
     def export(self, path: str | os.PathLike[str]) -> int:
         """Writes a file for `load_agent`, or CSV if the name ends in `.csv`. Returns the number of rows."""
-        as_csv = os.fspath(path).lower().endswith(".csv")
+        suffix = PurePath(path).suffix.lower()
+        if _OTHER_FORMATS.fullmatch(suffix):
+            raise InputError(f"qarena does not write {suffix} files: use FILE.qarena, or FILE.csv for an exact table")
+        as_csv = suffix == ".csv"
         if as_csv and not self.task.algorithm.row_per_position:
             raise InputError(f"only exact tables export as CSV, and {self.task.name}'s is n-tuple: use FILE.qarena")
         target, write = StoragePath.at(path), write_csv if as_csv else write_export

@@ -21,6 +21,7 @@ def run(tmp_path_factory):
         words = [command, str(on), "tic-tac-toe", *map(str, arguments), "--runs", str(runs)]
         return CliRunner().invoke(qarena, words, input=input, catch_exceptions=False).stdout
 
+    run.folder = runs / "demo"
     return run
 
 
@@ -92,3 +93,14 @@ def test_an_exported_file_is_queried_as_its_run_is(run, tmp_path):
 def test_bad_input_is_named(run, arguments, message):
     with pytest.raises(InputError, match=message):
         run(*arguments, input="start\n\nX..\n")
+
+
+def test_answers_are_printed_before_the_rest_of_a_long_file_is_parsed(run, tmp_path, capsys):
+    run("export", "-o", tmp_path / "bot.qarena")
+    (tmp_path / "file").write_text("X..O.....\n" * 300 + "nonsense\n")
+    for table in (run.folder, tmp_path / "bot.qarena"):
+        with pytest.raises(InputError, match="line 301"):
+            qarena(
+                ["query", str(table), "tictactoe", "--file", str(tmp_path / "file"), "--json"], standalone_mode=False
+            )
+        assert positions(capsys.readouterr().out) == ["X..O....."] * 300

@@ -1,4 +1,6 @@
+import copy
 import csv
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -111,3 +113,31 @@ def test_a_path_inside_an_export_is_never_run(source, tmp_path, monkeypatch, fie
     with pytest.raises(InputError, match="not for connect4"):
         load_agent("bot.qarena", game="connect4")
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("name", ["bot.json", "t.parquet", "t.NPZ", "bot.qarena.gz"])
+def test_a_name_that_promises_another_format_is_refused(source, tmp_path, name):
+    with pytest.raises(InputError, match=r"use FILE\.qarena"):
+        source.export(tmp_path / name)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("position", "marked"),
+    [("44536271726354172635", True), ("0012", True), ("3-4", True), ("3,4", True), ("1e5", True), ("4453", False)],
+)
+def test_a_position_that_a_spreadsheet_would_change_is_marked_as_text(source, tmp_path, monkeypatch, position, marked):
+    monkeypatch.setattr(type(source.task.rules.game), "show", lambda game, state: position)
+    source.export(tmp_path / "table.csv")
+    rows = csv.DictReader((tmp_path / "table.csv").read_text().splitlines())
+    assert {row["position"] for row in rows} == {"'" * marked + position}
+
+
+@pytest.mark.parametrize("game", ["tictactoe", "connect4", "sokoban"])
+def test_a_copied_or_pickled_agent_answers_alike_from_a_table_of_its_own(tmp_path, game):
+    StoredRun(tmp_path, game).train(1 if game == "sokoban" else 200).checkpoint()
+    with open_reference("demo", None, tmp_path) as source:
+        agent = source.agent()
+    answer, copies = agent.query("start"), [copy.deepcopy(agent), pickle.loads(pickle.dumps(agent))]
+    agent.table.clear()
+    assert [one.query("start") for one in copies] == [answer, answer] != [agent.query("start")] * 2
