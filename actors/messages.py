@@ -1,6 +1,7 @@
 """What passes between the launcher, the coordinator and the workers. It imports nothing heavy."""
 
-from dataclasses import dataclass, field
+import operator
+from dataclasses import astuple, dataclass, field
 
 
 @dataclass(frozen=True)
@@ -11,7 +12,7 @@ class SessionConfig:
     session: str
     redis: str = field(repr=False)
     sources: dict[str, str] = field(default_factory=dict, repr=False)
-    """By task, the text of a user's game, for nodes that lack the file."""
+    """The text of each task's game, if it is a user's, for nodes that lack the file."""
     storage_environment: dict[str, str] = field(default_factory=dict, repr=False)
     """The launcher's variables for reaching the folder, such as `AWS_*`, which Ray does not pass to actors."""
     more_seconds: float | None = None
@@ -19,13 +20,13 @@ class SessionConfig:
     workers: int | None = None
     threads: int | None = None
     cores: int | None = None
-    """Of this machine, if the run has it to itself; None on a cluster."""
+    """The cores of this machine, if the run has it to itself. It is None on a cluster."""
     in_process: bool = False
 
 
 @dataclass(frozen=True)
 class WorkerConfig:
-    """One incarnation of a worker."""
+    """What one incarnation of a worker is to do."""
 
     run: str
     spec: str = field(repr=False)
@@ -41,12 +42,31 @@ class WorkerConfig:
 
 @dataclass(frozen=True)
 class WorkerCommand:
-    """The latest word from the coordinator. Limits are in the store, so a worker can do without it for a while."""
+    """The coordinator's latest command. Limits are in the store, so a worker can do without it for a while."""
 
     rank: int = 0
     workers: int = 1
     checkpoints: int = 0
     leave: bool = False
+
+
+@dataclass(frozen=True)
+class WorkerTimes:
+    """Where a worker's time has gone. The first three add up to all of it."""
+
+    play_seconds: float = 0
+    sync_seconds: float = 0
+    """Play is paused while changes are taken out of the replica or applied to it."""
+    wait_seconds: float = 0
+    """It waited for a round or for episodes, with nothing that it could play."""
+    exchange_seconds: float = 0
+    """The processor time of uploading, merging and downloading, which go on beside play."""
+
+    def __add__(self, other: "WorkerTimes") -> "WorkerTimes":
+        return WorkerTimes(*map(operator.add, astuple(self), astuple(other)))
+
+    def __sub__(self, other: "WorkerTimes") -> "WorkerTimes":
+        return WorkerTimes(*map(operator.sub, astuple(self), astuple(other)))
 
 
 @dataclass(frozen=True)
@@ -56,9 +76,12 @@ class WorkerReport:
     playing: bool = False
     """Its kernels are compiled and its replica is loaded."""
     episodes: int = 0
-    """Committed by this incarnation."""
-    play_seconds: float = 0
-    sync_seconds: float = 0
+    """How many this incarnation has published."""
+    times: WorkerTimes = field(default_factory=WorkerTimes)
+    period: float = 0
+    """The length of its latest round, in seconds."""
+    staleness: float = 0
+    """For how many seconds it played on after its latest cut, before the merged change arrived."""
     settled: bool = False
     left: bool = False
     error: Exception | None = None

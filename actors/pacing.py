@@ -6,25 +6,32 @@ import time
 _SHORTEST_PERIOD, _LONG_PERIOD, _LONGEST_PERIOD = 0.5, 10.0, 20.0
 _GROWTH = 2.5
 # A lone worker syncs only so that others can read its table. Several also learn from each other, which is worth more.
-_SHARE_ALONE, _SHARE_TOGETHER = 0.03, 0.07
+_SHARE_ALONE, _SHARE_TOGETHER = 0.03, 0.04
 _SHARE_BEYOND_LONG = 0.05
-"""A long period makes readers wait, so past it even a lone worker's syncs may take this share."""
+"""With one worker the period is at most 10 s, unless syncs would then take over this share of its time."""
+_MOST_STALENESS = 0.35
+"""The share of a round that may pass before the round before it has been merged and applied."""
 _LONGEST_STEP = 1.0
 """A longer step of throttled work was compiling, which should not use up the time that it has left."""
 
 
 class SyncPeriod:
-    """Seconds of play between syncs. It starts short, so that a new run soon has something to show."""
+    """The seconds between syncs that a worker asks for. It starts short, because early rounds change most."""
 
     def __init__(self, fixed: float | None = None) -> None:
         self._fixed = fixed
         self.seconds = fixed or _SHORTEST_PERIOD
 
-    def adapt(self, sync_seconds: float, workers: int) -> None:
-        if self._fixed is None:
-            affordable = rest_after(sync_seconds, _SHARE_ALONE if workers == 1 else _SHARE_TOGETHER)
-            ceiling = min(max(_LONG_PERIOD, rest_after(sync_seconds, _SHARE_BEYOND_LONG)), _LONGEST_PERIOD)
-            self.seconds = max(_SHORTEST_PERIOD, min(affordable, self.seconds * _GROWTH, ceiling))
+    def adapt(self, paused_seconds: float, exchange_seconds: float, workers: int) -> None:
+        """Takes for how long the last sync paused play, and for how long it went on beside play."""
+        if self._fixed:
+            return
+        if workers == 1:
+            cost = paused_seconds + exchange_seconds
+            wanted = min(rest_after(cost, _SHARE_ALONE), max(_LONG_PERIOD, rest_after(cost, _SHARE_BEYOND_LONG)))
+        else:
+            wanted = max(rest_after(paused_seconds, _SHARE_TOGETHER), exchange_seconds / _MOST_STALENESS)
+        self.seconds = max(_SHORTEST_PERIOD, min(wanted, self.seconds * _GROWTH, _LONGEST_PERIOD))
 
 
 def rest_after(work_seconds: float, share: float) -> float:

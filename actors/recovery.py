@@ -23,6 +23,7 @@ def load_table(
         state = manager.table.state() if manager.take_over() else None
         if state and state.generation == generation and state.stats.episodes >= (saved or 0):
             manager.revoke_all()
+            manager.merge_remaining()
             return saved
         manager.restore(checkpoint)
     if generation is None or last_episodes > (saved or 0):

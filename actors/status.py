@@ -24,6 +24,10 @@ class WorkerStatus(_StatusModel):
     pid: int
     threads: int
     state: Literal["starting", "playing", "leaving"]
+    period: float = 0
+    """The length of its latest round, in seconds."""
+    staleness: float = 0
+    """For how many seconds of that round it played without the round before."""
 
 
 class PendingWorker(_StatusModel):
@@ -61,9 +65,9 @@ class TaskStatus(_StatusModel):
     episodes: int = 0
     moves: int = 0
     rows: int = 0
-    """As of the last fold or checkpoint."""
+    """The table's rows as of the last compaction or checkpoint."""
     seconds: float = 0
-    """From the first move to the last commit, summed over resumes."""
+    """The time from the first move to the last commit, summed over resumes."""
     workers: list[WorkerStatus] = []
     pending: list[PendingWorker] = []
     requested_workers: int | None = None
@@ -75,9 +79,13 @@ class TaskStatus(_StatusModel):
     """Whether there is nothing left to learn."""
     play_seconds: float = 0
     sync_seconds: float = 0
-    """Both are summed over all workers."""
+    wait_seconds: float = 0
+    exchange_seconds: float = 0
+    """These four are the fields of `WorkerTimes`, summed over all workers."""
+    scaling_limit: str | None = None
+    """Why more workers would not help, if they would not."""
     unseen_share: float | None = None
-    """Of the latest moves, those made in positions never met before. None for n-tuples."""
+    """The share of the latest moves that were made in positions never met before, if the table can tell."""
     counts: dict[str, int] = {}
     evaluation: Evaluated | None = None
     checkpoint: int | None = None
@@ -86,11 +94,24 @@ class TaskStatus(_StatusModel):
     generation: str = ""
     """Names the copy of the table in Redis that these figures describe."""
 
+    @property
+    def time_shares(self) -> dict[str, float]:
+        """Where the workers' time goes, in words. The last share runs in the background, beside the others."""
+        total = self.play_seconds + self.sync_seconds + self.wait_seconds
+        seconds = {
+            "playing": self.play_seconds,
+            "paused for syncs": self.sync_seconds,
+            "waiting": self.wait_seconds,
+            "of a core on exchanging beside play": self.exchange_seconds,
+        }
+        return {activity: some / total for activity, some in seconds.items()} if self.play_seconds else {}
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def sync_share(self) -> float | None:
-        """Of the workers' time, the part spent in syncs."""
-        return round(self.sync_seconds / (self.play_seconds + self.sync_seconds), 4) if self.play_seconds else None
+        """The share of the workers' time in which they did not play."""
+        not_playing = self.sync_seconds + self.wait_seconds
+        return round(not_playing / (self.play_seconds + not_playing), 4) if self.play_seconds else None
 
 
 class RunStatus(_StatusModel):
@@ -102,7 +123,7 @@ class RunStatus(_StatusModel):
     folder: str
     """Where checkpoints and metrics are written, as the coordinator's node sees it."""
     session: str
-    """Random, and new for each `train` or `resume`."""
+    """It is random, and new for each `train` or `resume`."""
     owner: Process | None = None
     """The process with which the run would end. A run detached on a cluster has none."""
     coordinator: Process | None = None

@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from enum import Enum, auto
 from functools import partial
+from typing import Any
 
 from qarena.actors.budget import BudgetTracker, extended_budget
 from qarena.actors.checkpointer import Checkpointer
@@ -13,17 +15,18 @@ from qarena.actors.event_log import EventLog
 from qarena.actors.executors import BackgroundJob, Executors
 from qarena.actors.hosts import Host
 from qarena.actors.job import Job
-from qarena.actors.messages import SessionConfig, WorkerConfig
+from qarena.actors.messages import SessionConfig, WorkerConfig, WorkerTimes
 from qarena.actors.metrics import TrainingMetrics
 from qarena.actors.pacing import Throttle
 from qarena.actors.placement import Demand, Slot
 from qarena.actors.rater import Rater
 from qarena.actors.recovery import load_table
+from qarena.actors.scaling_limit import scaling_limit
 from qarena.actors.status import RunState, TaskStatus
 from qarena.actors.worker_pool import WorkerPool
 from qarena.learning.task import Task, TaskSpec
 from qarena.store.disk.runs import RunFolder
-from qarena.store.errors import DataLost
+from qarena.store.errors import DataLost, StorageFull
 from qarena.store.redis.client import RedisClient
 from qarena.store.redis.table import Table
 from qarena.store.redis.table_manager import TableManager
@@ -67,13 +70,14 @@ class TaskController:
         self._manager = TableManager(self._table, epoch)
         self._checkpointer = Checkpointer(self._manager, folder.checkpoints(name), settings, events)
         self._pool = WorkerPool(self._manager, context.host, events, self._worker_config)
-        self._pool.play_seconds, self._pool.sync_seconds = before.play_seconds, before.sync_seconds
+        self._pool.times = WorkerTimes(**before.model_dump(include=set(asdict(WorkerTimes()))))
         share = _EVALUATION_SHARE / len(context.job.tasks)
         self._evaluator = Evaluator(self.task, self._table, self._settings, share, executors.evaluations, events)
         self._evaluator.latest = before.evaluation
         self._rater = Rater(self.task, folder, settings.seed, context.throttle, executors.tournaments, events)
         self._tracker: BudgetTracker | None = None
         self._next_maintenance = 0.0
+        self._merged = False
         self._phase = _Phase.LOADING
         self._job = BackgroundJob(executors.store)
         self._job.start(partial(self._load, before.generation))
@@ -127,7 +131,8 @@ class TaskController:
         if tracker is None:
             return self._before
         state = tracker.state
-        return TaskStatus(
+        times: dict[str, Any] = {name: round(total, 3) for name, total in asdict(pool.times).items()}
+        status = TaskStatus(
             state=self._run_state(tracker),
             episodes=state.stats.episodes,
             moves=state.stats.moves,
@@ -139,8 +144,6 @@ class TaskController:
             budget=tracker.budget,
             progress=tracker.progress,
             settled=tracker.settled,
-            play_seconds=round(pool.play_seconds, 3),
-            sync_seconds=round(pool.sync_seconds, 3),
             unseen_share=self._metrics.unseen_share,
             counts=dict(state.stats.counts),
             evaluation=self._evaluator.latest,
@@ -148,7 +151,9 @@ class TaskController:
             champion=self._rater.champion,
             ratings=self._rater.ratings,
             generation=state.generation,
+            **times,
         )
+        return status.model_copy(update={"scaling_limit": scaling_limit(status, self._context.session.cores)})
 
     def _run_state(self, tracker: BudgetTracker) -> RunState:
         if tracker.complete and not self.training and self._checkpointer.saved_episodes == tracker.state.stats.episodes:
@@ -173,7 +178,7 @@ class TaskController:
         self._metrics = TrainingMetrics(self.task, self._context.events, state, self._before.unseen_share)
         self._tracker = BudgetTracker(budget, state, settled=self._before.settled and not earlier)
         self._manager.set_limit(budget.episodes)
-        self._phase = _Phase.TRAINING
+        self._phase, self._merged = _Phase.TRAINING, False
 
     def _train(self, slots: Sequence[Slot], stopping: bool) -> None:
         assert self._tracker
@@ -204,6 +209,9 @@ class TaskController:
         if self._job.running:
             if not stopping:
                 self._evaluator.tick(self._observe(), last=True)
+        elif not self._merged:
+            self._merged = True
+            self._job.start(self._merge_remaining)
         elif (episodes := self._observe(last=True)) != self._checkpointer.saved_episodes:
             self._job.start(self._save)
         elif stopping or all([self._evaluator.tick(episodes, last=True), self._rater.tick(self._checkpointer.kept)]):
@@ -219,9 +227,16 @@ class TaskController:
 
     def _maintain(self) -> None:
         try:
+            if not self._pool:
+                self._manager.merge_remaining()
             self._manager.maintain()
         finally:
             self._next_maintenance = time.monotonic() + _MAINTAIN_SECONDS
+
+    def _merge_remaining(self) -> None:
+        with suppress(StorageFull):  # The checkpoint is still written, and a resume on this Redis merges the rest.
+            self._manager.revoke_all()
+            self._manager.merge_remaining()
 
     def _save(self) -> None:
         self._checkpointer.save({"ratings": self._rater.state}, lambda: self._rater.needed)

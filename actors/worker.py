@@ -1,25 +1,38 @@
-"""A worker: play for a while, sync, and again."""
+"""A worker plays, and at the end of each round hands its changes to a background thread.
+
+That thread has them merged with the other workers' changes. The worker plays on until the result arrives.
+"""
 
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
+from qarena.actors.executors import SerialExecutor
 from qarena.actors.failures import as_qarena_error
-from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport
+from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport, WorkerTimes
 from qarena.actors.pacing import SyncPeriod
+from qarena.core.units import MAX_COUNT
 from qarena.learning.algorithm import Progress
 from qarena.learning.task import Task, TaskSpec
 from qarena.store.redis.client import RedisClient
+from qarena.store.redis.log_reader import Download
+from qarena.store.redis.replica_sync import Contribution, ReplicaSync
 from qarena.store.redis.table import Table
-from qarena.store.redis.writer import Writer
 from qarena.store.train_stats import TrainStats
 
 _SLICE_SECONDS = 1.0
-"""A round is played in slices, between which the worker looks at its order."""
+"""A round is played in slices, between which the worker looks at its command and at the store."""
+_SLICES_WHILE_MERGING = 20
+"""While a merged change is on its way, a slice is this part of the period, so that the change is soon applied."""
 _FIRST_SLICE_EPISODES = 32
 _IDLE_SECONDS = 0.1
+_PATIENCE_SHARE, _LEAST_PATIENCE_SECONDS = 0.25, 0.25
+"""A round waits this share of a period for a late worker."""
 _ROUNDS_A_STAGE = 20
 
 
@@ -29,7 +42,13 @@ class Worker:
     def __init__(self, config: WorkerConfig, connect: Callable[[], RedisClient], node: str) -> None:
         self._config, self._connect = config, connect
         self._period = SyncPeriod(config.sync_every)
+        self._executor = SerialExecutor()
+        self._exchange: Future[tuple[Download | None, float]] | None = None
+        self._unsynced = TrainStats()
+        """What it has played since its last cut."""
+        self._cut_episodes = 0
         self._slice_episodes = _FIRST_SLICE_EPISODES
+        self._cut_seconds = 0.0
         self.command = WorkerCommand()
         self.report = WorkerReport(node, os.getpid())
 
@@ -38,93 +57,164 @@ class Worker:
             pass
 
     def step(self) -> bool:
-        """Gets ready, or plays one round. An error ends the worker, and goes into its report."""
+        """Gets ready, or plays one slice. An error ends the worker, and goes into its report."""
         try:
-            if self.report.playing:
-                self._round()
-            else:
+            if not self.report.playing:
                 self._prepare()
+            elif self._config.repeatable:
+                self._play_counted_round()
+            else:
+                self._play_slice()
         except Exception as error:
             self.report = replace(self.report, left=True, error=as_qarena_error(error))
+        if self.report.left:
+            self._executor.close()
         return not self.report.left
 
     def _prepare(self) -> None:
         config = self._config
         self._task = Task(TaskSpec.model_validate_json(config.spec), config.source)
         self._learner = self._task.algorithm.learner(config.seeds, config.threads)
-        table = Table(self._connect(), config.run, self._task.name, self._task.schema)
-        self._writer = Writer(table, config.token, self._learner.table)
-        self._writer.pull()
-        # An empty sync compiles whatever syncs need, before the first reservation starts the task's clock.
-        self._state = self._writer.sync(TrainStats())
+        self._table = Table(self._connect(), config.run, self._task.name, self._task.schema)
+        self._sync = ReplicaSync(self._table, config.token, self._learner.table)
+        self._sync.compile()
+        self._state = self._sync.log_reader.catch_up()
+        self._sync.writer.period = self._period.seconds
+        self._reserve(0)
+        self._round, self._cut_at = self._grant.open_round, time.monotonic()
         self.report = replace(self.report, playing=True)
 
-    def _round(self) -> None:
-        if self._is_over(TrainStats(), 0):
-            self.report = replace(self.report, left=True)
-            return
+    def _play_slice(self) -> None:
+        if self._exchange and self._exchange.done():
+            self._rebase()
+        if self._is_over():
+            self._leave()
+        elif self._exchange:
+            # While a round is stuck, playing on would put ever more at risk.
+            stuck = time.monotonic() - self._cut_at > 2 * max(self._period.seconds, _SLICE_SECONDS)
+            if stuck or not self._train(self._period.seconds / (2 if self._grant.alone else _SLICES_WHILE_MERGING)):
+                with self._timed("wait_seconds"):
+                    wait([self._exchange], _IDLE_SECONDS)
+        elif not (self._train(math.inf) and self._seconds_left_in_round() > 0) and not self._is_over():
+            if not self._unsynced.episodes:  # Others hold the last episodes, or the coordinator is behind.
+                with self._timed("wait_seconds"):
+                    time.sleep(_IDLE_SECONDS)
+            self._exchange = self._executor.submit(partial(self._exchange_changes, self._cut()))
+
+    def _train(self, most_seconds: float) -> bool:
+        """Plays one slice. Returns False if there is nothing to play, or if a sync should not wait."""
+        played, settled = self._cut_episodes + self._unsynced.episodes, self._learner.settled
+        # Under a limit it reserves few episodes at a time, so that workers end together.
+        allowed = self._reserve(played + self._slice_episodes if self._state.limit else MAX_COUNT) - played
+        if self._state.congested or not allowed:
+            return False
+        seconds = min(most_seconds, _SLICE_SECONDS, self._seconds_left())
+        seconds = max(seconds if self._exchange else min(seconds, self._seconds_left_in_round()), 0)
         began = time.monotonic()
-        stats = (
-            TrainStats() if self._state.congested else self._play_counted() if self._config.repeatable else self._play()
-        )
-        played = time.monotonic()
-        if not stats.episodes:  # others hold the last episodes, or the coordinator is behind with folding
-            time.sleep(_IDLE_SECONDS)
-            self._state = self._writer.pull()
+        with self._timed("play_seconds"):
+            stats = self._learner.train(allowed, seconds, self._progress(self.command.checkpoints))
+        took = time.monotonic() - began
+        self._unsynced += stats
+        self._slice_episodes = math.ceil(min(_SLICE_SECONDS / max(took, 1e-6), 8) * stats.episodes * 1.25)
+        # Unless time is up or a thread has played its share, the learner returned because its changes are many.
+        urgent = took < seconds and stats.episodes < allowed // self._config.threads
+        return not urgent and self._learner.settled <= settled
+
+    def _play_counted_round(self) -> None:
+        """Repeatable workers take turns on one thread, and the last of them to publish merges the round."""
+        with self._timed("sync_seconds"):
+            self._state = self._sync.rebase(self._sync.download())
+        self.report = replace(self.report, episodes=self._cut_episodes, settled=self._learner.settled)
+        if self._is_over():
+            self._leave()
             return
-        if last := self._is_over(stats, played - began):
-            self._writer.leave(stats)
-        else:
-            self._state = self._writer.sync(stats)
-        sync_seconds = time.monotonic() - played
-        self._period.adapt(sync_seconds, self.command.workers)
-        self.report = replace(
-            self.report,
-            episodes=self.report.episodes + stats.episodes,
-            play_seconds=self.report.play_seconds + played - began,
-            sync_seconds=self.report.sync_seconds + sync_seconds,
-            settled=self._learner.settled,
-            left=last,
-        )
-
-    def _play(self) -> TrainStats:
-        stats, settled = TrainStats(), self._learner.settled
-        allowed = self._reserve(stats)
-        deadline = time.monotonic() + min(self._period.seconds, self._seconds_left())
-        while allowed > 0:
-            began = time.monotonic()
-            seconds = max(min(_SLICE_SECONDS, deadline - began), 0)
-            played = self._learner.train(allowed, seconds, self._progress(stats, self.command.checkpoints))
-            now = time.monotonic()
-            stats += played
-            self._slice_episodes = math.ceil(min(_SLICE_SECONDS / max(now - began, 1e-6), 8) * played.episodes * 1.25)
-            # Unless time is up or a thread has played its share, the learner returned because a sync cannot wait.
-            urgent = now - began < seconds and played.episodes < allowed // self._config.threads
-            if now >= deadline or urgent or self.command.leave or self._learner.settled > settled:
-                break
-            allowed = self._reserve(stats)
-        return stats
-
-    def _reserve(self, stats: TrainStats) -> int:
-        """The episodes that the next slice may play. Under a limit they are few, so that workers end together."""
-        if self._state.limit is None:
-            return self._writer.reserve() - stats.episodes
-        return self._writer.reserve(stats.episodes + self._slice_episodes) - stats.episodes
-
-    def _play_counted(self) -> TrainStats:
         episodes = self._task.algorithm.round_episodes
+        allowed = self._reserve(self._cut_episodes + episodes) - self._cut_episodes
+        self._round = self._grant.open_round
+        while self._state.congested and not self.command.leave:  # It keeps its turn, so the result stays the same.
+            time.sleep(_IDLE_SECONDS)
+            self._state = self._table.state()
         # Checkpoints fall by the clock, so a recipe that follows them is told of stages in episodes instead.
         stage = self._state.stats.episodes // (episodes * _ROUNDS_A_STAGE)
-        return self._learner.train(self._writer.reserve(episodes), math.inf, self._progress(TrainStats(), stage))
+        with self._timed("play_seconds"):
+            self._unsynced = self._learner.train(allowed, math.inf, self._progress(stage))
+        contribution = self._cut()
+        with self._timed("sync_seconds"):
+            self._sync.publish(contribution)
+            self._sync.writer.merge_available(patience=None)
 
-    def _progress(self, unsynced: TrainStats, checkpoints: int) -> Progress:
-        command = self.command
-        episodes = self._state.stats.episodes + unsynced.episodes * command.workers  # the others play on too
-        return Progress(episodes, command.rank, command.workers, checkpoints)
+    def _reserve(self, episodes: int) -> int:
+        with self._timed("sync_seconds"):
+            self._grant, self._granted_at = self._sync.writer.reserve(episodes), time.monotonic()
+        return self._grant.episodes
+
+    def _cut(self) -> Contribution:
+        began, stats, self._unsynced = time.monotonic(), self._unsynced, TrainStats()
+        with self._timed("sync_seconds"):
+            contribution = self._sync.cut(stats, None if self._grant.alone else self._round)
+        self.report = replace(self.report, period=began - self._cut_at)
+        self._cut_episodes += stats.episodes
+        self._cut_at, self._cut_seconds = began, time.monotonic() - began
+        return contribution
+
+    def _exchange_changes(self, contribution: Contribution) -> tuple[Download | None, float]:
+        """Runs in the background. It also returns the processor time that it took."""
+        began = time.thread_time()
+        download = self._sync.exchange(contribution, self._patience, self.command.rank)
+        return download, time.thread_time() - began
+
+    def _rebase(self) -> None:
+        assert self._exchange
+        (download, exchange_seconds), self._exchange = self._exchange.result(), None
+        assert download
+        began = time.monotonic()
+        with self._timed("sync_seconds"):
+            self._state = self._sync.rebase(download)
+        self._round = self._state.merged_rounds + 1
+        self._period.adapt(self._cut_seconds + time.monotonic() - began, exchange_seconds, self._grant.writers)
+        self._sync.writer.period = self._period.seconds
+        self.report = replace(
+            self.report,
+            episodes=self._cut_episodes,
+            times=self.report.times + WorkerTimes(exchange_seconds=exchange_seconds),
+            staleness=began - self._cut_at,
+            settled=self._learner.settled,
+        )
+
+    def _leave(self) -> None:
+        """Publishes what is left, and helps with the merge if it is the last. It downloads nothing."""
+        if self._exchange:
+            self._sync.stop_waiting()
+            with self._timed("wait_seconds"):
+                self._exchange.result()
+        self._sync.publish(self._cut(), leaving=True)
+        self._sync.writer.merge_available(patience=None, preferred=self.command.rank)
+        self.report = replace(self.report, episodes=self._cut_episodes, settled=self._learner.settled, left=True)
+
+    @contextmanager
+    def _timed(self, field: str) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        self.report = replace(self.report, times=self.report.times + WorkerTimes(**{field: time.monotonic() - began}))
+
+    @property
+    def _patience(self) -> float:
+        return max(_PATIENCE_SHARE * self._period.seconds, _LEAST_PATIENCE_SECONDS)
+
+    def _progress(self, checkpoints: int) -> Progress:
+        command, replicas = self.command, max(self._grant.writers, 1)
+        own = self._sync.unmerged_episodes + self._unsynced.episodes
+        episodes = self._state.stats.episodes + own * replicas  # The others have played about as many.
+        return Progress(episodes, command.rank, command.workers, checkpoints, replicas)
+
+    def _seconds_left_in_round(self) -> float:
+        missed = self._grant.open_round > self._round
+        return 0 if missed else self._grant.seconds_left - (time.monotonic() - self._granted_at)
 
     def _seconds_left(self) -> float:
-        return (self._config.seconds_limit or math.inf) - self._state.seconds
+        playing_for = time.monotonic() - self._granted_at if self._grant.episodes else 0
+        return (self._config.seconds_limit or math.inf) - self._grant.trained_seconds - playing_for
 
-    def _is_over(self, unsynced: TrainStats, seconds: float) -> bool:
-        episodes = self._state.stats.episodes + unsynced.episodes
-        return self.command.leave or seconds >= self._seconds_left() or episodes >= (self._state.limit or math.inf)
+    def _is_over(self) -> bool:
+        episodes = self._state.stats.episodes + self._sync.unmerged_episodes + self._unsynced.episodes
+        return self.command.leave or self._seconds_left() <= 0 or episodes >= (self._state.limit or math.inf)

@@ -9,15 +9,15 @@ from itertools import count
 from qarena.actors.event_log import EventLog
 from qarena.actors.failures import WorkerDied
 from qarena.actors.hosts import Handle, Host
-from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport
+from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport, WorkerTimes
 from qarena.actors.placement import Slot
 from qarena.actors.status import PendingWorker, WorkerStatus
 from qarena.core.errors import QarenaError
 from qarena.store.errors import DataLost, Fenced, StorageFull
 from qarena.store.redis.table_manager import TableManager
 
-# Failures in a row, with nothing committed between them, that fail the run. An error is likely to come again; a
-# death may have been somebody's `kill`.
+# This many failures in a row, with nothing committed between them, fail the run. An error is likely to come again,
+# whereas a death may have been somebody's `kill`.
 _MOST_ERRORS, _MOST_DEATHS = 3, 12
 _SILENT_SECONDS = 10.0
 _SILENT_SECONDS_STARTING = 120.0
@@ -51,7 +51,8 @@ class WorkerPool:
         self._deaths: Counter[str] = Counter()
         self._polled = time.monotonic()
         self.checkpoints = 0
-        self.play_seconds = self.sync_seconds = 0.0
+        self.times = WorkerTimes()
+        """The sum over all workers, earlier ones included."""
 
     def __len__(self) -> int:
         return len(self._workers)
@@ -93,7 +94,7 @@ class WorkerPool:
             self._start(slot, len(slots))
 
     def kill_all(self) -> None:
-        """Ends every worker at once, without a word to Redis: their tokens are, or are about to be, worthless."""
+        """Ends every worker at once. It leaves Redis alone, since their tokens are invalid or about to be."""
         for worker in self._workers:
             worker.handle.kill()
         self._workers = []
@@ -106,6 +107,8 @@ class WorkerPool:
                 pid=worker.report.pid,
                 threads=worker.slot.threads,
                 state="leaving" if worker.leaving else "playing" if worker.playing else "starting",
+                period=round(worker.report.period, 3),
+                staleness=round(worker.report.staleness, 3),
             )
             for worker in self._workers
             if worker.report
@@ -136,8 +139,7 @@ class WorkerPool:
                 raise WorkerDied(f"it has not answered for {worker.silence:.0f} s")
             return
         worker.report, worker.silence = report, 0
-        self.play_seconds += report.play_seconds - (before.play_seconds if before else 0)
-        self.sync_seconds += report.sync_seconds - (before.sync_seconds if before else 0)
+        self.times += report.times - (before.times if before else WorkerTimes())
         if report.episodes:
             del self._errors[worker.id], self._deaths[worker.id]
         if isinstance(report.error, DataLost | StorageFull):

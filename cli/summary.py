@@ -53,10 +53,15 @@ def print_details(status: RunStatus) -> None:
     console = _console()
     for name, task in status.tasks.items():
         console.print(f"\n{name}: {', '.join(_facts(task))}", soft_wrap=True)
+        if task.time_shares:
+            shares = ", ".join(f"{share:.0%} {activity}" for activity, share in task.time_shares.items())
+            console.print(f"  The workers' time: {shares}", soft_wrap=True)
+        if task.scaling_limit:
+            console.print(f"  Warning: more workers would not help, as {task.scaling_limit}", style="yellow")
         for worker in task.workers:
-            console.print(
-                f"  {worker.id}: {worker.state} on {worker.node}, pid {worker.pid}, {worker.threads} thread(s)"
-            )
+            rounds = f", rounds of {worker.period:.1f} s, {worker.staleness:.1f} s stale" if worker.period else ""
+            where = f"on {worker.node}, pid {worker.pid}, {worker.threads} thread(s)"
+            console.print(f"  {worker.id}: {worker.state} {where}{rounds}", soft_wrap=True)
         for pending in task.pending:
             console.print(f"  {pending.id} is pending: {pending.reason}", soft_wrap=True)
         for rating in task.ratings[:8]:
@@ -109,8 +114,6 @@ def resume_command(status: RunStatus, flags: Mapping[str, Any]) -> str:
 
 def _facts(task: TaskStatus) -> list[str]:
     facts = [task.state, f"{task.progress:.0%} of its budget"]
-    if task.sync_share is not None:
-        facts.append(f"{task.sync_share:.0%} of its time in syncs")
     if task.unseen_share is not None:
         facts.append(f"{task.unseen_share:.0%} of moves in unseen positions")
     facts += [f"checkpoint {task.checkpoint}"] if task.checkpoint else ["no checkpoint yet"]

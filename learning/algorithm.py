@@ -82,6 +82,8 @@ class Progress:
     """This worker's rank among the task's `workers`, from 0."""
     workers: int = 1
     checkpoints: int = 0
+    replicas: int = 1
+    """How many of the workers are playing, and so have their changes merged in each round."""
 
 
 class Learner(Protocol):

@@ -1,4 +1,4 @@
-"""Rows, changes to rows, and the rules that merge them. Nothing here knows a game, Redis or a disk.
+"""Rows, changes to rows, and the rules that apply them. Nothing here knows a game, Redis or a disk.
 
 A change is a function of the stored value, so a worker sends it without reading the store first:
 
@@ -10,12 +10,10 @@ arithmetic in the column's own type, so all of them hold the same bits.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
 
 import numpy as np
-
-from qarena.core.jit.decorators import kernel
 
 
 @dataclass(frozen=True)
@@ -26,17 +24,27 @@ class Column:
     rule: Literal["blend", "add", "min", "max"]
     initial: float = 0
     """What the column holds in a row that nobody has written."""
+    approximate: bool = field(default=False, compare=False)
+    """Whether its changes may be rounded to 16 bits. Stored values keep their full precision.
+
+    The change to an approximate blended column is the plain difference, which is small and so rounds well. It carries
+    a `saturation` of 1 - keep for the merge of a round, and is applied by adding it.
+    """
 
     @property
     def keep(self) -> str:
         """The name of the second column that a change to a blended column carries."""
         return f"{self.name}.keep"
 
-    def merged(self, values: np.ndarray, changes: "Rows") -> np.ndarray:
+    @property
+    def saturation(self) -> str:
+        return f"{self.name}.saturation"
+
+    def applied(self, values: np.ndarray, changes: "Rows") -> np.ndarray:
         """`values`, one for each key of `changes`, after those changes."""
         change = changes.columns[self.name]
         if self.rule == "blend":
-            return changes.columns[self.keep] * values + change
+            return changes.columns[self.keep] * values + change if self.keep in changes.columns else values + change
         return {"add": np.add, "min": np.minimum, "max": np.maximum}[self.rule](values, change)
 
 
@@ -75,14 +83,33 @@ class Reader(Protocol):
         """Sets rows, as from a snapshot."""
 
     def apply(self, changes: Rows) -> None:
-        """Merges one log entry, or a piece of one."""
+        """Applies one log entry, or a piece of one."""
+
+
+class ChangeSet(Protocol):
+    """What a worker learned between two cuts, with all that its replica needs to undo or redo it."""
+
+    def rows(self) -> Rows:
+        """The changes. Any thread may call this while the worker plays on."""
 
 
 class Replica(Reader, Protocol):
-    """A worker's table. Between `take_changes` and the next episode it holds nothing but what the store gave it."""
+    """A worker's table, which tracks the worker's own changes. Play is paused during each of these calls.
 
-    def take_changes(self) -> Rows:
-        """What was learned since the last call. The table forgets it, and gets it back from the log by `apply`."""
+    All calls but `cut` need there to be no changes since the last cut.
+    """
+
+    def cut(self) -> ChangeSet:
+        """Returns what the worker has learned since the last cut. The table keeps it."""
+
+    def undo(self, changes: Any) -> None:
+        """Puts the rows of the latest `ChangeSet` that is still in the table back as they were."""
+
+    def redo(self, changes: Any) -> None:
+        """Makes an undone `ChangeSet` again, on top of the table as it is now. The next cut includes it."""
+
+    def note_round(self) -> None:
+        """Is called when a round has been applied, and the table holds nothing but what the store gave it."""
 
 
 def empty_rows(schema: Schema) -> Rows:
@@ -99,41 +126,8 @@ def concatenate(pieces: Sequence[Rows]) -> Rows:
     return Rows(np.concatenate([piece.keys for piece in pieces]), columns)
 
 
-def merge(schema: Schema, rows: Rows, changes: Rows) -> Rows:
-    """`rows` after `changes`. A key that is new starts from the columns' initial values."""
-    keys, old, changed = _union(read_only(rows.keys), read_only(changes.keys))
-    merged = initial_rows(schema, keys)
-    for column in schema:
-        values = merged.columns[column.name]
-        values[old] = rows.columns[column.name]
-        values[changed] = column.merged(values[changed], changes)
-    return merged
-
-
 def read_only(array: np.ndarray) -> np.ndarray:
-    """One form for arrays from anywhere: to Numba a writable, read-only or unaligned array is another compilation."""
+    """Gives arrays one type, since Numba compiles again for a writable, a read-only and an unaligned array."""
     view = np.require(array, requirements=("C", "A")).view()
     view.flags.writeable = False
     return view
-
-
-@kernel
-def _union(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The keys of both, in order, and where each side's keys stand among them."""
-    keys = np.empty(len(left) + len(right), np.uint64)
-    left_at, right_at = np.empty(len(left), np.intp), np.empty(len(right), np.intp)
-    i = j = count = 0
-    while i < len(left) and j < len(right):
-        a, b = left[i], right[j]
-        keys[count] = min(a, b)
-        left_at[i] = right_at[j] = count  # overwritten until that side advances: no branch to mispredict
-        i += a <= b
-        j += b <= a
-        count += 1
-    for rest in range(i, len(left)):
-        keys[count], left_at[rest] = left[rest], count
-        count += 1
-    for rest in range(j, len(right)):
-        keys[count], right_at[rest] = right[rest], count
-        count += 1
-    return keys[:count], left_at, right_at

@@ -1,23 +1,26 @@
 """Rows as bytes. The same segments travel through Redis and lie in checkpoints and exports.
 
 A segment is its keys, then each column, as little-endian buffers padded to 8 bytes. It has no header: its `Segment`
-describes it. Keys that span less than 2^32 are stored as 32-bit offsets from the first.
+describes it. Keys that span less than 2^32 are stored as 32-bit offsets from the first, or, beside rounded columns, as
+coded gaps.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple
 from typing import Any, NamedTuple
 
 import numpy as np
+from ml_dtypes import bfloat16
 from xxhash import xxh3_64_intdigest as checksum
 
 from qarena.store.errors import Damaged
+from qarena.store.key_gaps import decode_gaps, encode_gaps
 from qarena.store.rows import Column, Rows, Schema, concatenate
 
 SEGMENT_BYTES = 256 * 1024 - 256
-"""A little under 256 KB, so that with Redis's header and the padding it fills an allocator's size class."""
+"""It is a little under 256 KB, so that with Redis's header and the padding it fills an allocator's size class."""
 BLOCK_ROWS = 256
 """The sparse index holds one key in this many."""
+ROUNDED = np.dtype(bfloat16)
 
 ColumnLayout = tuple[tuple[str, np.dtype[Any]], ...]
 """The name and type of each stored column."""
@@ -27,17 +30,36 @@ def value_layout(schema: Schema) -> ColumnLayout:
     return tuple((column.name, np.dtype(column.dtype)) for column in schema)
 
 
-def change_layout(schema: Schema) -> ColumnLayout:
+def exact_change_layout(schema: Schema) -> ColumnLayout:
+    """Changes with no column rounded, which is how version 1 of the Redis keys holds all of them."""
     keeps = tuple((column.keep, np.dtype(column.dtype)) for column in schema if column.rule == "blend")
     return value_layout(schema) + keeps
 
 
+def entry_layout(schema: Schema) -> ColumnLayout:
+    """Changes as the log holds them."""
+    rounded = tuple((column.name, ROUNDED) for column in schema if column.approximate)
+    return exact_change_layout(tuple(column for column in schema if not column.approximate)) + rounded
+
+
+def contribution_layout(schema: Schema) -> ColumnLayout:
+    """Changes as a worker hands them in for the merge of a round."""
+    blended = (column for column in schema if column.approximate and column.rule == "blend")
+    return entry_layout(schema) + tuple((column.saturation, ROUNDED) for column in blended)
+
+
 def describe_schema(schema: Schema) -> list[tuple[Any, ...]]:
-    return [astuple(column) for column in schema]
+    return [(column.name, column.dtype, column.rule, column.initial) for column in schema]
 
 
 def read_schema(described: Iterable[Sequence[Any]]) -> Schema:
     return tuple(Column(*column) for column in described)
+
+
+def read_column(data: bytes, dtype: np.dtype[Any], count: int = -1, offset: int = 0) -> np.ndarray:
+    """Rounded columns are widened to float32. The others are read-only views of `data`."""
+    column = np.frombuffer(data, dtype, count, offset)
+    return column.astype(np.float32) if dtype == ROUNDED else column
 
 
 class Segment(NamedTuple):
@@ -47,32 +69,55 @@ class Segment(NamedTuple):
     size: int
     checksum: int
     sparse_index: bytes
+    block_starts: bytes = b""
+    """If the keys are coded gaps, this holds where each block starts among them, and then their length, as u32."""
 
-    @property
-    def key_type(self) -> np.dtype[Any]:
-        return np.dtype("<u4" if self.last - self.first < 2**32 else "<u8")
+    def key_range(self, block: int) -> tuple[int, int]:
+        """The start and the size of a block's keys."""
+        if self.block_starts:
+            start, end = np.frombuffer(self.block_starts, "<u4", 2, 4 * block).tolist()
+            return start, end - start
+        width = self._key_type.itemsize
+        return block * BLOCK_ROWS * width, self._block_rows(block) * width
 
-    def keys(self, stored: np.ndarray) -> np.ndarray:
-        return np.add(stored, np.uint64(self.first), dtype=np.uint64) if stored.itemsize == 4 else stored
+    def block_keys(self, block: int, data: bytes) -> np.ndarray:
+        """Decodes the bytes of a `key_range`."""
+        return self._keys(data, int(np.frombuffer(self.sparse_index, "<u8")[block]), self._block_rows(block))
 
     def offsets(self, layout: ColumnLayout) -> list[int]:
         """Where each column starts."""
-        starts = [_padded(self.rows * self.key_type.itemsize)]
+        coded_bytes = int.from_bytes(self.block_starts[-4:], "little")
+        starts = [_padded(coded_bytes or self.rows * self._key_type.itemsize)]
         for _, dtype in layout[:-1]:
             starts.append(starts[-1] + _padded(self.rows * dtype.itemsize))
         return starts
+
+    def without_index(self) -> "Segment":
+        """The description of a segment that is only ever read whole."""
+        return self._replace(sparse_index=b"", block_starts=self.block_starts[-4:])
 
     def verify(self, data: bytes) -> None:
         if len(data) != self.size or checksum(data) != self.checksum:
             raise Damaged("a segment fails its checksum")
 
     def decode(self, data: bytes, layout: ColumnLayout) -> Rows:
-        """The columns are read-only views of `data`, which `verify` has passed."""
-        columns = {
-            name: np.frombuffer(data, dtype, self.rows, offset)
-            for (name, dtype), offset in zip(layout, self.offsets(layout), strict=True)
-        }
-        return Rows(self.keys(np.frombuffer(data, self.key_type, self.rows)), columns)
+        """Reads `data`, which `verify` has passed."""
+        places = zip(layout, self.offsets(layout), strict=True)
+        columns = {name: read_column(data, dtype, self.rows, offset) for (name, dtype), offset in places}
+        return Rows(self._keys(data, self.first, self.rows), columns)
+
+    @property
+    def _key_type(self) -> np.dtype[Any]:
+        return np.dtype("<u4" if self.last - self.first < 2**32 else "<u8")
+
+    def _block_rows(self, block: int) -> int:
+        return min(BLOCK_ROWS, self.rows - block * BLOCK_ROWS)
+
+    def _keys(self, data: bytes, first: int, count: int) -> np.ndarray:
+        if self.block_starts:
+            return decode_gaps(data, first, count)
+        stored = np.frombuffer(data, self._key_type, count)
+        return np.add(stored, np.uint64(self.first), dtype=np.uint64) if stored.itemsize == 4 else stored
 
 
 Encoded = tuple[Segment, bytes]
@@ -101,12 +146,18 @@ def encode(pieces: Iterable[Rows], layout: ColumnLayout) -> Iterator[Encoded]:
 
 
 def _pack(rows: Rows, layout: ColumnLayout) -> Encoded:
-    keys = rows.keys.astype("<u8", copy=False)
+    keys, starts = np.ascontiguousarray(rows.keys, "<u8"), np.empty(0)
     first, last = int(keys[0]), int(keys[-1])
-    arrays = [(keys - keys[0]).astype("<u4") if last - first < 2**32 else np.ascontiguousarray(keys)]
-    arrays += [np.ascontiguousarray(rows.columns[name], dtype) for name, dtype in layout]
-    data = b"".join(part for array in arrays for part in (array.data, bytes(-array.nbytes % 8)))
-    return Segment(len(keys), first, last, len(data), checksum(data), keys[::BLOCK_ROWS].tobytes()), data
+    if last - first >= 2**32:
+        stored_keys = keys
+    elif any(dtype == ROUNDED for _, dtype in layout):
+        stored_keys, starts = encode_gaps(keys, BLOCK_ROWS)
+    else:
+        stored_keys = (keys - keys[0]).astype("<u4")
+    arrays = [stored_keys, *(np.ascontiguousarray(rows.columns[name], dtype) for name, dtype in layout)]
+    data = b"".join(part for array in arrays for part in (array.view(np.uint8).data, bytes(-array.nbytes % 8)))
+    index = keys[::BLOCK_ROWS].tobytes()
+    return Segment(len(keys), first, last, len(data), checksum(data), index, starts.tobytes()), data
 
 
 def _padded(size: int) -> int:

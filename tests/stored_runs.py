@@ -11,7 +11,7 @@ from qarena.store.redis.client import connect, in_memory
 from qarena.store.redis.run_record import RunRecord
 from qarena.store.redis.table import Table
 from qarena.store.redis.table_manager import TableManager
-from qarena.store.redis.writer import Writer
+from tests.store.helpers import Worker
 
 
 class StoredRun:
@@ -35,13 +35,12 @@ class StoredRun:
         self.manager.restore(checkpoint := self.checkpoints.latest())
         if checkpoint:
             checkpoint.close()
-        self.writer = Writer(self.manager.table, self.manager.issue("worker"), self.learner.table)
-        self.writer.pull()
+        self.worker = Worker(self.manager, replica=self.learner.table)
 
     def train(self, episodes):
         while episodes:
-            stats = self.learner.train(self.writer.reserve(episodes), math.inf, Progress())
-            self.writer.sync(stats)
+            stats = self.learner.train(self.worker.reserve(episodes), math.inf, Progress())
+            self.worker.commit(stats)
             episodes -= stats.episodes
         return self
 

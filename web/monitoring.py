@@ -18,7 +18,9 @@ _COUNTERS: _Figures = {
     "moves": ("Moves committed to the store.", lambda task: task.moves),
     "training_seconds": ("Wall time spent training.", lambda task: task.seconds),
     "play_seconds": ("Time spent playing, over all workers.", lambda task: task.play_seconds),
-    "sync_seconds": ("Time spent syncing, over all workers.", lambda task: task.sync_seconds),
+    "sync_seconds": ("Time for which syncs paused play, over all workers.", lambda task: task.sync_seconds),
+    "wait_seconds": ("Time spent waiting, over all workers.", lambda task: task.wait_seconds),
+    "exchange_seconds": ("Processor time of syncing beside play.", lambda task: task.exchange_seconds),
 }
 _GAUGES: _Figures = {
     "rows": ("Rows of the table at its last compaction or checkpoint.", lambda task: task.rows),

@@ -17,6 +17,7 @@ from qarena.games.definition import Preset
 from qarena.games.rules import Rules
 from qarena.learning.algorithm import Algorithm, Move, Progress, QFunction, ValueTable
 from qarena.learning.episodes import EpisodeScheduler
+from qarena.learning.ntuple import scaling
 from qarena.learning.ntuple.kernel import make_batch, train
 from qarena.learning.ntuple.network import Network, TupleLayout
 from qarena.learning.ntuple.recipe import NTupleRecipe
@@ -24,9 +25,6 @@ from qarena.learning.ntuple.table import SCHEMA, NTupleTable, Weights
 from qarena.learning.ntuple.update import Update
 from qarena.store.rows import Rows
 from qarena.store.train_stats import TrainStats
-
-# The cubic follows exp(2.7 (x - 1)), which Thill found best for a game of two players, at a fraction of the cost.
-_COHERENCE = {"off": (1.0, 0.0, 0.0), "linear": (0.0, 1.0, 0.0), "cubic": (0.067, 0.0, 0.933)}
 
 
 class NTupleTD(Algorithm):
@@ -105,15 +103,16 @@ class NTupleLearner:
         self._batches = [make_batch(algorithm.rules.facts.actions, layout.width, self._stop) for _ in range(threads)]
         self._randoms = [seeded(*seeds, thread) for thread in range(threads)]
         self._threads = ThreadPoolExecutor(threads, "qarena-learner")
+        self._step_shape = scaling.step_shape(recipe, 1, 1)
         self._scheduler.follow(Progress())
         self._play(0, 0)
         self._scheduler.forget_pool()
-        self.table.apply(self.table.take_changes())
 
     def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
         self._scheduler.follow(progress)
-        # The more workers correct one error at once, the more of their movement has to be undone.
-        self.table.damping = self._algorithm.recipe.damping * (progress.workers / 8) ** 0.3
+        recipe, backoff = self._algorithm.recipe, self.table.overshoot.backoff
+        self.table.damping = scaling.damping(recipe, progress.replicas, backoff)
+        self._step_shape = scaling.step_shape(recipe, progress.replicas, backoff)
         threads = min(len(self._batches), episodes)
         self._stop[0] = False
         calls = [self._threads.submit(self._play, thread, (episodes + thread) // threads) for thread in range(threads)]
@@ -129,9 +128,7 @@ class NTupleLearner:
     def _play(self, thread: int, episodes: int) -> TrainStats:
         algorithm, random, undo_log = self._algorithm, self._randoms[thread], self.table.undo_logs[thread]
         recipe = algorithm.recipe
-        update = Update(
-            self._in_use, undo_log.entries, undo_log.length, recipe.td_lambda, *_COHERENCE[recipe.coherence]
-        )
+        update = Update(self._in_use, undo_log.entries, undo_log.length, recipe.td_lambda, *self._step_shape)
         plan, opponent = self._scheduler.plan(episodes, len(self._batches)), self._scheduler.opponent(random)
         restarts = recipe.restarts if plan.first >= recipe.restarts_after else 0
         episodes, moves, score = train(

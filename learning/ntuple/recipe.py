@@ -26,7 +26,7 @@ class NTupleRecipe(EpisodeRecipe):
     coherence: Literal["off", "linear", "cubic"] = "linear"
     """How a weight's share of the learning rate follows |sum of its errors| / sum of its |errors|."""
     damping: Annotated[float, Field(ge=0)] = 2.0
-    """The `c` of the merge rule at 8 workers: how much of the others' movement a worker's own updates undo."""
+    """How soon the merge of a round averages a weight's changes in place of adding them."""
 
     @classmethod
     def from_settings(cls, facts: Facts, settings: Mapping[str, Any]) -> Self:

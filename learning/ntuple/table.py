@@ -1,4 +1,7 @@
-"""The rows of an n-tuple network: a flat array, in which a row's key is its place."""
+"""The rows of an n-tuple network: a flat array, in which a row's key is its index."""
+
+import weakref
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -6,18 +9,19 @@ from qarena.core.errors import QarenaError
 from qarena.core.jit.decorators import kernel
 from qarena.core.jit.intrinsics import prefetch
 from qarena.core.memory import reserve
+from qarena.learning.ntuple.overshoot import WATCHED_ROWS, OvershootMonitor
 from qarena.store.rows import Column, Rows, read_only
 
-WEIGHT = Column("weight", "<f4", "blend")
-SCHEMA = (WEIGHT, Column("error", "<f4", "add"), Column("abs_error", "<f4", "add"))
+WEIGHT = Column("weight", "<f4", "blend", approximate=True)
+SCHEMA = (WEIGHT, Column("error", "<f4", "add", approximate=True), Column("abs_error", "<f4", "add", approximate=True))
 
 RECORD = 4
 ERROR, ABS_ERROR, RATE_SUM = 1, 2, 3
-"""A replica's row is a quad: the weight, the two sums of coherence learning, and the sum of the steps applied since the
-last sync. Reading a weight then brings along all that updating it needs."""
-ENTRY = np.dtype([("weight", "<f4"), ("error", "<f4"), ("abs_error", "<f4"), ("offset", "<u4")])
-"""A journal entry: a changed row as it was at the last sync."""
-_LOOK_AHEAD = 24
+"""A replica's row is a record of four floats: the weight, the two sums of coherence learning, and the sum of the
+learning rates applied since the last sync. Reading a weight then fetches all that updating it needs."""
+UNDO_ENTRY = np.dtype([("weight", "<f4"), ("error", "<f4"), ("abs_error", "<f4"), ("offset", "<u4")])
+"""A changed row as it was at the last sync."""
+_LOOK_AHEAD = 32
 
 
 class Weights:
@@ -33,11 +37,11 @@ class Weights:
         self.weights = reserve(self.stride * (self.rows + 1), np.float32)
 
     def load(self, rows: Rows) -> None:
-        self.weights[:: self.stride][self._places(rows)] = rows.columns["weight"]
+        self.weights[self._places(rows)] = rows.columns["weight"]
 
     def apply(self, changes: Rows) -> None:
         at = self._places(changes)
-        self.weights[at] = WEIGHT.merged(self.weights[at], changes)
+        self.weights[at] = WEIGHT.applied(self.weights[at], changes)
 
     def _places(self, rows: Rows) -> np.ndarray:
         if len(rows) and rows.keys.max() >= self.rows:
@@ -49,18 +53,22 @@ class UndoLog:
     """The rows that one thread was the first to change. There is room for all rows, but only written pages count."""
 
     def __init__(self, rows: int) -> None:
-        self.entries = reserve(rows + 1, ENTRY, huge_pages=False)
+        self.entries = reserve(rows + 1, UNDO_ENTRY, huge_pages=False)
         self.length = np.zeros(16, np.int64)
 
 
 class NTupleTable(Weights):
-    """A `Replica` that threads share without locks."""
+    """A `Replica` that threads share without locks, as in Hogwild."""
 
     stride = RECORD
 
     def __init__(self, rows: int, damping: float, threads: int) -> None:
         self.damping = damping
+        """A weight's keep is exp(-damping x the sum of its learning rates)."""
+        self.overshoot = OvershootMonitor()
         self.undo_logs = [UndoLog(rows) for _ in range(threads)]
+        self._spare_buffers: list[np.ndarray] = []
+        """Change sets reuse each other's memory, because the page faults of new memory would triple a cut's time."""
         super().__init__(rows)
 
     @staticmethod
@@ -69,81 +77,132 @@ class NTupleTable(Weights):
 
     def clear(self) -> None:
         super().clear()
-        self.weights[RECORD * self.rows + RATE_SUM] = 1  # so the spare row is never taken for a newly changed one
+        self.weights[RECORD * self.rows + RATE_SUM] = 1  # The spare row must never be taken for a newly changed one.
         for undo_log in self.undo_logs:
             undo_log.length[0] = 0
 
     def load(self, rows: Rows) -> None:
-        super().load(rows)
-        at, records = self._places(rows), self.weights.reshape(-1, RECORD)
-        records[at, ERROR], records[at, ABS_ERROR] = rows.columns["error"], rows.columns["abs_error"]
+        _load(self.weights, self._places(rows), *_columns(rows))
 
     def apply(self, changes: Rows) -> None:
-        columns = (read_only(changes.columns[name]) for name in (WEIGHT.keep, "weight", "error", "abs_error"))
-        _apply(self.weights, self._places(changes), *columns)
+        if WEIGHT.keep in changes.columns:  # Only the log entries of version 1 have it.
+            self.weights[RECORD * self._places(changes)] *= changes.columns[WEIGHT.keep]
+        _add(self.weights, self._places(changes), *_columns(changes))
 
-    def take_changes(self) -> Rows:
-        entries = self._drain()
-        order = _numbered(entries)
-        order.sort()  # several times quicker than argsort
-        columns = np.empty((5, len(order)), np.float32)  # NumPy, unlike Numba, asks for huge pages
-        count = _roll_back(self.weights, entries, order, columns)
-        mine, base, steps, error, abs_error = columns[:, :count]
-        keep = np.exp(np.multiply(steps, np.float32(-self.damping), out=steps), out=steps)
-        keep[keep < 1e-12] = 0  # spares every reader arithmetic on denormal numbers
-        mine -= np.multiply(keep, base, out=base)
-        changes = {"weight": mine, WEIGHT.keep: keep, "error": error, "abs_error": abs_error}
-        return Rows(order[:count].view(np.uint64), changes)
-
-    def _drain(self) -> np.ndarray:
-        parts = [undo_log.entries[: undo_log.length[0]].view(np.uint32) for undo_log in self.undo_logs]
+    def cut(self) -> "WeightChanges":
+        room = sum(int(undo_log.length[0]) for undo_log in self.undo_logs)
+        buffer = self._spare_buffers.pop() if self._spare_buffers else None
+        if buffer is None or buffer.shape[1] < room:
+            buffer = reserve(2 * (2 * room + 1) * RECORD, np.float32).reshape(2, -1, RECORD)
+        before, sums, count = buffer[0].ravel().view(UNDO_ENTRY), buffer[1], 0
         for undo_log in self.undo_logs:
+            count += _cut(self.weights, undo_log.entries[: undo_log.length[0]], before[count:], sums[count:])
             undo_log.length[0] = 0
-        return (np.concatenate(parts) if len(parts) > 1 else parts[0]).view(ENTRY)
+        changes = WeightChanges(before[:count], sums[:count], self.damping)
+        weakref.finalize(changes, self._spare_buffers.append, buffer)
+        sample = slice(None, None, count // WATCHED_ROWS + 1)
+        self.overshoot.offer(changes.before["offset"][sample] // RECORD, changes.saturation(changes.sums[sample].T))
+        return changes
+
+    def undo(self, changes: "WeightChanges") -> None:
+        _undo(self.weights, changes.before)
+
+    def redo(self, changes: "WeightChanges") -> None:
+        _redo(self.weights, changes.before, changes.sums, self.undo_logs[0].entries)
+        self.undo_logs[0].length[0] = len(changes.before)
+
+    def note_round(self) -> None:
+        self.overshoot.observe(self.weights[::RECORD])
 
 
-def _numbered(entries: np.ndarray) -> np.ndarray:
-    """Each entry's offset in the table, above its place in `entries`."""
-    order = np.arange(len(entries), dtype="<i8")
-    order.view("<u4")[1::2] = entries["offset"]
-    return order
+@dataclass(frozen=True, eq=False)
+class WeightChanges:
+    """A `ChangeSet`, in the order in which its rows were first changed. Sorting is left to `rows`, beside play."""
+
+    before: np.ndarray
+    sums: np.ndarray
+    """By how much each field of each record has grown."""
+    damping: float
+
+    def rows(self) -> Rows:
+        # Sorting offsets with their places in the low 32 bits is several times quicker than argsort.
+        order = np.arange(len(self.before), dtype="<i8")
+        order.view("<u4")[1::2] = self.before["offset"]
+        order.sort()
+        fields = np.empty((RECORD, len(order)), np.float32)
+        _gather(self.sums, order, fields)
+        changes = {column.name: field for column, field in zip(SCHEMA, fields, strict=False)}
+        return Rows(order.view(np.uint64), changes | {WEIGHT.saturation: self.saturation(fields)})
+
+    def saturation(self, fields: np.ndarray) -> np.ndarray:
+        return -np.expm1(fields[RATE_SUM] * np.float32(-self.damping))
+
+
+def _columns(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    weight, error, abs_error = (read_only(rows.columns[column.name]) for column in SCHEMA)
+    return weight, error, abs_error
 
 
 @kernel
-def _roll_back(records: np.ndarray, entries: np.ndarray, order: np.ndarray, out: np.ndarray) -> int:
-    """Puts changed rows back as they were. Leaves their keys in `order` and what they had become in `out`."""
-    count, previous = 0, -1
-    for i in range(len(order)):
-        ahead = order[min(i + _LOOK_AHEAD, len(order) - 1)]
-        prefetch(entries, ahead & 0xFFFFFFFF)
-        prefetch(records, ahead >> 32)
-        at, entry = order[i] >> 32, entries[order[i] & 0xFFFFFFFF]
-        if at == previous:  # two threads reached it at the same moment
+def _cut(records: np.ndarray, undo_log: np.ndarray, before: np.ndarray, sums: np.ndarray) -> int:
+    """Fills `before` and `sums`, marks the rows as unchanged, and returns how many there are."""
+    count = 0
+    for i in range(len(undo_log)):
+        prefetch(records, undo_log[min(i + _LOOK_AHEAD, len(undo_log) - 1)]["offset"])
+        at, entry = np.int64(undo_log[i]["offset"]), undo_log[i]
+        if records[at + RATE_SUM] == 0:  # Two threads that reach a row at the same moment may both have logged it.
             continue
-        out[0, count], out[1, count], out[2, count] = records[at], entry["weight"], records[at + RATE_SUM]
-        out[3, count], out[4, count] = (
-            records[at + ERROR] - entry["error"],
-            records[at + ABS_ERROR] - entry["abs_error"],
-        )
-        records[at], records[at + RATE_SUM] = entry["weight"], 0
-        records[at + ERROR], records[at + ABS_ERROR] = entry["error"], entry["abs_error"]
-        order[count], previous = at // RECORD, at
+        before[count], sums[count, 0] = entry, records[at] - entry["weight"]
+        sums[count, ERROR] = records[at + ERROR] - entry["error"]
+        sums[count, ABS_ERROR] = records[at + ABS_ERROR] - entry["abs_error"]
+        sums[count, RATE_SUM], records[at + RATE_SUM] = records[at + RATE_SUM], 0
         count += 1
     return count
 
 
 @kernel
-def _apply(
-    records: np.ndarray,
-    rows: np.ndarray,
-    keep: np.ndarray,
-    offset: np.ndarray,
-    error: np.ndarray,
-    abs_error: np.ndarray,
-) -> None:
+def _undo(records: np.ndarray, before: np.ndarray) -> None:
+    for i, entry in enumerate(before):
+        prefetch(records, before[min(i + _LOOK_AHEAD, len(before) - 1)]["offset"])
+        at = np.int64(entry["offset"])
+        records[at], records[at + ERROR], records[at + ABS_ERROR] = entry["weight"], entry["error"], entry["abs_error"]
+
+
+@kernel
+def _redo(records: np.ndarray, before: np.ndarray, sums: np.ndarray, undo_log: np.ndarray) -> None:
+    for i in range(len(before)):
+        prefetch(records, before[min(i + _LOOK_AHEAD, len(before) - 1)]["offset"])
+        at, entry = np.int64(before[i]["offset"]), undo_log[i]
+        entry["offset"], entry["weight"] = at, records[at]
+        entry["error"], entry["abs_error"] = records[at + ERROR], records[at + ABS_ERROR]
+        for field in range(RECORD):
+            records[at + field] += sums[i, field]
+
+
+@kernel
+def _gather(sums: np.ndarray, order: np.ndarray, fields: np.ndarray) -> None:
+    """Fills `fields` in the sorted `order`, and leaves the rows' keys in `order`."""
+    flat = sums.ravel()
+    for i in range(len(order)):
+        prefetch(flat, RECORD * (order[min(i + _LOOK_AHEAD, len(order) - 1)] & 0xFFFFFFFF))
+        for field in range(RECORD):
+            fields[field, i] = flat[RECORD * (order[i] & 0xFFFFFFFF) + field]
+        order[i] = (order[i] >> 32) // RECORD
+
+
+@kernel
+def _load(records: np.ndarray, rows: np.ndarray, weight: np.ndarray, error: np.ndarray, abs_error: np.ndarray) -> None:
     for i, row in enumerate(rows):
         prefetch(records, RECORD * rows[min(i + _LOOK_AHEAD, len(rows) - 1)])
         at = RECORD * row
-        records[at] = keep[i] * records[at] + offset[i]
+        records[at], records[at + ERROR], records[at + ABS_ERROR] = weight[i], error[i], abs_error[i]
+
+
+@kernel
+def _add(records: np.ndarray, rows: np.ndarray, weight: np.ndarray, error: np.ndarray, abs_error: np.ndarray) -> None:
+    for i, row in enumerate(rows):
+        prefetch(records, RECORD * rows[min(i + _LOOK_AHEAD, len(rows) - 1)])
+        at = RECORD * row
+        records[at] += weight[i]
         records[at + ERROR] += error[i]
         records[at + ABS_ERROR] += abs_error[i]

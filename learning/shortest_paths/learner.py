@@ -187,4 +187,3 @@ class PathsLearner:
         scratch.merge_column("proven", attempt.solutions())
         list(scratch.solution(start))
         scratch.make_room(1024)
-        scratch.apply(scratch.take_changes())

@@ -124,7 +124,6 @@ class ExactLearner:
         self._scheduler.follow(Progress())
         self._play(0)
         self._scheduler.forget_pool()
-        self.table.apply(self.table.take_changes())
 
     @property
     def settled(self) -> bool:

@@ -32,7 +32,7 @@ class Slots(NamedTuple):
             slot = slot + 1 & mask
         return slot
 
-    def expect(self, key: int) -> None:
+    def prefetch(self, key: int) -> None:
         prefetch(self.records, np.int64(key) & len(self.records) - 1)
 
     def claim(self, slot: int, key: int) -> None:
@@ -51,7 +51,7 @@ class Slots(NamedTuple):
 
 
 class ExactTable:
-    """A `Replica`. A record's `keep` is the product of (1 - step) over its updates since the last sync."""
+    """A `Replica`. A record's `keep` is the product of (1 - learning rate) over its updates since the last sync."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
@@ -109,27 +109,26 @@ class ExactTable:
     def apply(self, changes: Rows) -> None:
         self._merge(self._insert(changes.keys), changes)
 
+    def note_round(self) -> None:
+        """Merging by the true keep cannot overshoot, so there is nothing to watch."""
+
     def learn(self, changes: Rows) -> None:
-        """Makes changes of this worker's own, from Python. The keys must be distinct, in any order."""
+        """The keys must be distinct, and may come in any order."""
         at = self._insert(changes.keys, undo_log=True)
         self._merge(at, changes)
         for column in self.schema:
             if column.rule == "blend":
                 self.slots.records["keep"][at] *= changes.columns[column.keep]
 
-    def take_changes(self) -> Rows:
-        undo_log = self.slots.undo_log[: self.changed]
-        before = undo_log.take(np.argsort(undo_log["key"]))
-        after = _roll_back(self.slots, before)
-        columns = {}
-        for column in self.schema:
-            base, mine = before[column.name], after[column.name]
-            if column.rule == "blend":
-                keep = columns[column.keep] = after["keep"].astype(column.dtype)
-                columns[column.name] = mine - keep * base
-            else:
-                columns[column.name] = mine - base if column.rule == "add" else mine.copy()
-        return Rows(before["key"].copy(), columns)
+    def cut(self) -> "ExactChanges":
+        before = self.slots.undo_log[: self.changed].copy()
+        return ExactChanges(self.schema, before, _cut(self.slots, before))
+
+    def undo(self, changes: "ExactChanges") -> None:
+        self.slots.records[_locate(self.slots, read_only(changes.before["key"]), False, False)] = changes.before
+
+    def redo(self, changes: "ExactChanges") -> None:
+        self.learn(changes.unsorted())
 
     def _insert(self, keys: np.ndarray, undo_log: bool = False) -> np.ndarray:
         self.make_room(len(keys), len(keys) * undo_log)
@@ -138,7 +137,7 @@ class ExactTable:
     def _merge(self, at: np.ndarray, changes: Rows) -> None:
         for column in self.schema:
             values = self.slots.records[column.name]
-            values[at] = column.merged(values[at], changes)
+            values[at] = column.applied(values[at], changes)
 
     def _rows(self, records: np.ndarray, keys: np.ndarray) -> Rows:
         return Rows(keys, {column.name: records[column.name].copy() for column in self.schema})
@@ -147,6 +146,30 @@ class ExactTable:
         records = reserve(count, self._blank.dtype)
         records.view(f"V{records.itemsize}")[:] = self._blank.view(f"V{records.itemsize}")
         return records
+
+
+class ExactChanges(NamedTuple):
+    """A `ChangeSet`: the changed records as they were and as they have become."""
+
+    schema: Schema
+    before: np.ndarray
+    after: np.ndarray
+
+    def rows(self) -> Rows:
+        return self.unsorted()[np.argsort(self.before["key"])]
+
+    def unsorted(self) -> Rows:
+        columns = {}
+        for column in self.schema:
+            base, mine = self.before[column.name], self.after[column.name]
+            if column.rule == "blend":
+                # A learning rate of 1 that only confirmed a value must not dilute what another worker has discovered.
+                confirmed = (self.after["keep"] == 0) & (mine == base)
+                keep = columns[column.keep] = np.where(confirmed, 1, self.after["keep"]).astype(column.dtype)
+                columns[column.name] = mine - keep * base
+            else:
+                columns[column.name] = mine - base if column.rule == "add" else mine
+        return Rows(self.before["key"], columns)
 
 
 def _capacity(rows: int) -> int:
@@ -158,7 +181,7 @@ def _capacity(rows: int) -> int:
 def _locate(slots: Slots, keys: np.ndarray, insert: bool, undo_log: bool) -> np.ndarray:
     at = np.empty(len(keys), np.intp)
     for i, key in enumerate(keys):
-        slots.expect(keys[min(i + _LOOK_AHEAD, len(keys) - 1)])
+        slots.prefetch(keys[min(i + _LOOK_AHEAD, len(keys) - 1)])
         at[i] = slots.find(key)
         if undo_log:
             slots.open(at[i], key)
@@ -168,14 +191,14 @@ def _locate(slots: Slots, keys: np.ndarray, insert: bool, undo_log: bool) -> np.
 
 
 @kernel
-def _roll_back(slots: Slots, before: np.ndarray) -> np.ndarray:
-    """Puts the records of the journal back, and returns what they had become."""
+def _cut(slots: Slots, before: np.ndarray) -> np.ndarray:
+    """Empties the undo log, and returns what its records have become."""
     after = np.empty_like(before)
     for i in range(len(before)):
-        slots.expect(before[min(i + _LOOK_AHEAD, len(before) - 1)]["key"])
+        slots.prefetch(before[min(i + _LOOK_AHEAD, len(before) - 1)]["key"])
         slot = slots.find(before[i]["key"])
         after[i] = slots.records[slot]
-        slots.records[slot] = before[i]
+        slots.records[slot]["keep"], slots.records[slot]["mark"] = 1, STORED
     slots.sizes[1] = 0
     return after
 

@@ -53,13 +53,13 @@ def write_archive(
     file.write(form.header(form.version))
     described, stored = [], []
     for segment, data in segments:
-        described.append(segment._replace(sparse_index=b""))
+        described.append(segment.without_index()[:6])
         data = _deflate(data) if form.compressed else data
         stored.append((len(data), checksum(data)) if form.compressed else (segment.size, segment.checksum))
         file.write(data)
     manifest = msgpack.packb({"schema": describe_schema(schema), "segments": described, "stored": stored, **facts})
     file.write(manifest + _FOOTER.pack(len(manifest), checksum(manifest)))
-    return sum(segment.rows for segment in described)
+    return sum(rows for rows, *_ in described)
 
 
 class Archive:

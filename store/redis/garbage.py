@@ -49,29 +49,33 @@ class GarbageCollector:
     def clear(self) -> None:
         """Deletes every segment, after a reset."""
         keys = self._table.server.scan(f"{self._table.prefix}*")
-        self._script(scripts.WRITERS)  # a successor's segments cannot be among the keys if there is none yet
+        self._script(scripts.WRITERS)  # If there is no successor yet, none of its segments is among the keys.
         self._table.server.delete(keys)
         self._retired = []
 
     def sweep(self) -> None:
         """Deletes what dead workers and coordinators left behind.
 
-        The order matters. Keys are listed first; then the writers, so that an upload that they can still publish
-        is spared; then the log, which by now has everything else that was published.
+        The order matters. Keys are listed first. Then come the writers and the rounds, so that an upload that can
+        still be published or merged is spared. The log comes last, and by then has everything else.
         """
         keys = self._table.server.scan(f"{self._table.prefix}*")
-        writers = as_fields(self._script(scripts.WRITERS)[0])
-        spared = {f"{token}:{int(sequence) + 1}" for token, sequence in writers.items()}
+        writers, merged, opened, sealed = self._script(scripts.WRITERS)
+        spared = {f"{token}:{int(sequence) + 1}" for token, sequence in as_fields(writers).items()}
+        spared |= {Batch.unpack(manifest, ()).name for manifest in opened + sealed}
         spared |= {batch.name for batch in (*self._listed(), *(retired.batch for retired in self._retired))}
-        start = len(self._table.prefix)
-        self._table.server.delete(key for key in keys if key[start:].rpartition(":")[0] not in spared)
+        batches = {key: key.removeprefix(self._table.prefix).rpartition(":")[0] for key in keys}
+        merging = f"round:{int(merged) + 1}:"
+        self._table.server.delete(
+            key for key, name in batches.items() if name not in spared and not name.startswith(merging)
+        )
 
     def audit(self) -> None:
         """Raises `DataLost` if a segment of the table is gone."""
         for batch in self._table.view().batches:
             sizes = self._table.server.pipeline([("STRLEN", key) for key in self._table.keys(batch)])
             if sizes != [segment.size for segment in batch.segments]:
-                self._script(scripts.WRITERS)  # raises if a successor has retired it
+                self._script(scripts.WRITERS)  # This raises if a successor has retired it.
                 raise self._table.missing(batch)
 
     def _listed(self) -> tuple[Batch, ...]:

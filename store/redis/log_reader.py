@@ -1,14 +1,22 @@
 """Keeps a table in memory level with the one in Redis."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import NamedTuple
 
 from qarena.store.redis.table import MissingSegment, Table, TableState, View
 from qarena.store.rows import Reader, Rows
 
 
+class Download(NamedTuple):
+    view: View
+    entries: Mapping[str, list[Rows]]
+    """The pieces of those entries that are already in memory, by name."""
+
+
 class LogReader:
-    """The coordinator keeps the log for a follower that calls `catch_up` now and then; one that falls off reloads."""
+    """The coordinator keeps the log for a reader that catches up now and then. One that falls far behind reloads."""
 
     def __init__(self, table: Table, reader: Reader, name: str | None = None) -> None:
         self._table, self._reader = table, reader
@@ -18,9 +26,22 @@ class LogReader:
         """How often it has started from a snapshot."""
         self.bytes_received = 0
 
-    def catch_up(self, at_hand: Mapping[str, Rows] | None = None) -> TableState:
-        """Brings the reader to the head of the log. Entries `at_hand`, by name, are not downloaded."""
-        view = self._advance(self._view(), at_hand or {})
+    def catch_up(self) -> TableState:
+        """Brings the reader to the head of the log."""
+        return self.apply(Download(self._view(), {}))
+
+    def download(self, own: Collection[str] = ()) -> Download:
+        """Fetches the new entries, apart from the caller's `own`, without touching the reader."""
+        view, entries = self._view(), {}
+        with suppress(MissingSegment):  # `apply` meets it again, and finds out why.
+            for entry in () if view.snapshot else view.entries:
+                if entry.name not in own:
+                    entries[entry.name] = list(self._table.pieces(entry))
+                    self.bytes_received += entry.size
+        return Download(view, entries)
+
+    def apply(self, download: Download) -> TableState:
+        view = self._advance(*download)
         if view.snapshot:
             # A load is slow, and the coordinator keeps that snapshot until it sees the reader again.
             following = self._view()
@@ -28,9 +49,14 @@ class LogReader:
                 view = self._advance(following, {})
         return view.state
 
-    def _advance(self, view: View, at_hand: Mapping[str, Rows]) -> View:
+    def skip(self, view: View) -> TableState:
+        """Moves to the head of `view`, whose entries the reader already holds."""
+        self._generation, self._position = view.state.generation, view.state.head
+        return view.state
+
+    def _advance(self, view: View, at_hand: Mapping[str, list[Rows]]) -> View:
         while True:
-            # Until the view is applied in full the reader is at no position: an error leaves it to be reloaded.
+            # Until the view is applied in full the reader is at no position, so an error leaves it to be reloaded.
             self._generation = ""
             try:
                 self._apply(view, at_hand)
@@ -38,20 +64,19 @@ class LogReader:
                 view = self._view()
                 self._table.confirm_retired(missing, view)
             else:
-                self._generation, self._position = view.state.generation, view.state.head
+                self.skip(view)
                 return view
 
     def _view(self) -> View:
         return self._table.view(self._generation, self._position, reader=self._name)
 
-    def _apply(self, view: View, at_hand: Mapping[str, Rows]) -> None:
+    def _apply(self, view: View, at_hand: Mapping[str, list[Rows]]) -> None:
         if view.snapshot:
             self.loads += 1
             self._reader.clear()
-            for rows in self._table.pieces(view.snapshot, self._table.values):
+            for rows in self._table.pieces(view.snapshot):
                 self._reader.load(rows)
         for entry in view.entries:
-            own = at_hand.get(entry.name)
-            for changes in [own] if own else self._table.pieces(entry, self._table.changes):
+            for changes in at_hand.get(entry.name) or self._table.pieces(entry):
                 self._reader.apply(changes)
         self.bytes_received += sum(batch.size for batch in view.batches if batch.name not in at_hand)

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-LAYOUT = 1
+LAYOUT = 2
 """The version of everything that is kept in Redis."""
 
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from qarena.store.redis.table import Batch, MissingSegment, Table, TableState, View
 from qarena.store.rows import Rows, Schema, initial_rows
-from qarena.store.segments import BLOCK_ROWS, ColumnLayout, Segment, select
+from qarena.store.segments import BLOCK_ROWS, Segment, read_column, select
 
 Range = tuple[str, int, int]
 """A Redis key, a start and a size."""
 
 _KEPT_RANGES = 512
-"""For each source. Those of a position that is watched, or near the start, are asked for again and again."""
+"""Each source keeps this many byte ranges, because those near the start of a game are asked for again and again."""
 
 
 class _Block(NamedTuple):
@@ -22,32 +22,31 @@ class _Block(NamedTuple):
 
     key: str
     segment: Segment
-    start: int
+    number: int
 
     def key_range(self) -> Range:
-        width = self.segment.key_type.itemsize
-        return self.key, self.start * width, min(BLOCK_ROWS, self.segment.rows - self.start) * width
+        return self.key, *self.segment.key_range(self.number)
 
 
 class _Source:
     """A snapshot or an entry. Neither ever changes, so what has been read of one is kept while it is listed."""
 
-    def __init__(self, table: Table, batch: Batch, layout: ColumnLayout) -> None:
-        self.batch, self.layout = batch, layout
-        self.whole = next(table.pieces(batch, layout)) if len(batch.segments) == 1 else None
+    def __init__(self, table: Table, batch: Batch) -> None:
+        self.batch, self.layout = batch, batch.layout
+        self.whole = next(table.pieces(batch)) if len(batch.segments) == 1 else None
         self.fetched: dict[Range, bytes] = {}
         self._keys = table.keys(batch)
         self._index = np.frombuffer(b"".join(segment.sparse_index for segment in batch.segments), "<u8")
         self._first_blocks = np.cumsum([0, *(len(segment.sparse_index) // 8 for segment in batch.segments)])
 
     def blocks(self, keys: np.ndarray) -> list[_Block]:
-        """Those that may hold one of `keys`, and are not in memory."""
+        """The blocks that may hold one of `keys`, and are not in memory."""
         if self.whole:
             return []
         numbers = sorted(set((self._index.searchsorted(keys, "right") - 1).tolist()) - {-1})
         segments = (self._first_blocks.searchsorted(numbers, "right") - 1).tolist()
         return [
-            _Block(self._keys[at], self.batch.segments[at], (number - int(self._first_blocks[at])) * BLOCK_ROWS)
+            _Block(self._keys[at], self.batch.segments[at], number - int(self._first_blocks[at]))
             for number, at in zip(numbers, segments, strict=True)
         ]
 
@@ -86,9 +85,7 @@ class PointReader:
 
     def _read(self, view: View, keys: np.ndarray) -> Rows:
         self._sources = {
-            batch.name: self._sources.get(batch.name)
-            or _Source(self._table, batch, self._table.values if batch is view.snapshot else self._table.changes)
-            for batch in view.batches
+            batch.name: self._sources.get(batch.name) or _Source(self._table, batch) for batch in view.batches
         }
         rows, exists = initial_rows(self._schema, keys), np.zeros(len(keys), bool)
         for source, found in self._find(list(self._sources.values()), keys):
@@ -97,7 +94,7 @@ class PointReader:
             is_snapshot = source.batch.name == view.batches[0].name
             for column in self._schema:
                 values = rows.columns[column.name]
-                values[at] = found.columns[column.name] if is_snapshot else column.merged(values[at], found)
+                values[at] = found.columns[column.name] if is_snapshot else column.applied(values[at], found)
         return rows[exists]
 
     def _find(self, sources: list[_Source], keys: np.ndarray) -> Iterator[tuple[_Source, Rows]]:
@@ -112,7 +109,7 @@ class PointReader:
             elif some:
                 wanted = [(name, dtype) for name, dtype in source.layout if name in self._stored]
                 columns = {
-                    name: np.frombuffer(b"".join(data[place :: len(wanted)]), dtype)
+                    name: read_column(b"".join(data[place :: len(wanted)]), dtype)
                     for place, (name, dtype) in enumerate(wanted)
                 }
                 yield source, Rows(np.array([key for key, _, _ in some], np.uint64), columns)
@@ -129,7 +126,7 @@ class PointReader:
         asked = list(zip(sources, ranges, strict=True))
         new = [(source, one) for source, some in asked for one in some if one not in source.fetched]
         for (source, one), data in zip(new, self._table.server.read_ranges([one for _, one in new]), strict=True):
-            if len(data) != one[2]:  # a missing key reads as an empty string
+            if len(data) != one[2]:  # A missing key reads as an empty string.
                 raise self._table.missing(source.batch)
             source.fetched[one] = data
         found = [[source.fetched[one] for one in some] for source, some in asked]
@@ -143,16 +140,13 @@ def _hits(blocks: list[_Block], key_bytes: list[bytes], keys: np.ndarray) -> lis
     """Each of `keys` that is in one of the blocks, with that block and its row in the segment."""
     if not blocks:
         return []
-    stored = [
-        block.segment.keys(np.frombuffer(data, block.segment.key_type))
-        for block, data in zip(blocks, key_bytes, strict=True)
-    ]
+    stored = [block.segment.block_keys(block.number, data) for block, data in zip(blocks, key_bytes, strict=True)]
     starts = np.cumsum([0, *map(len, stored)])
     joined = np.concatenate(stored)
     at = np.minimum(joined.searchsorted(keys), len(joined) - 1)
     at = at[joined[at] == keys]
     which = starts.searchsorted(at, "right") - 1
     return [
-        (key, blocks[number], blocks[number].start + row)
+        (key, blocks[number], blocks[number].number * BLOCK_ROWS + row)
         for key, number, row in zip(joined[at].tolist(), which.tolist(), (at - starts[which]).tolist(), strict=True)
     ]

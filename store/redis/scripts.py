@@ -1,10 +1,11 @@
-"""The Lua that makes each step of a table's protocol atomic.
+"""The Lua by which readers and the coordinator use a table. `round_scripts.py` has the workers' scripts.
 
 A script cannot roll back, so each makes all its checks before its first write. Each may arrive twice, or late, and
 changes nothing the second time. The reply starts with `ok`, `fenced`, `lost` or `overdrawn`.
 """
 
-KEY_NAMES = ("state", "snapshot", "log", "sequences", "allowances", "readers")
+_ROUND_KEY_NAMES = ("enrolled", "rounds", "open", "open_counts", "sealed", "sealed_counts", "parts")
+KEY_NAMES = ("state", "snapshot", "log", "sequences", "allowances", "readers", *_ROUND_KEY_NAMES)
 
 CLOCK = """
 local function whole(number) return string.format('%.0f', number) end
@@ -14,7 +15,7 @@ local function now()
 end
 """
 
-_TABLE = (
+TABLE = (
     CLOCK
     + f"local {', '.join(KEY_NAMES)} = {', '.join(f'KEYS[{i + 1}]' for i in range(len(KEY_NAMES)))}"
     + """
@@ -24,25 +25,18 @@ local function number(field) return tonumber(get(field) or '0') end
 )
 
 # ARGV of a coordinator's script starts: epoch, generation.
-_COORDINATOR = _TABLE + "if number('epoch') > tonumber(ARGV[1]) then return {'fenced'} end\n"
+_COORDINATOR = TABLE + "if number('epoch') > tonumber(ARGV[1]) then return {'fenced'} end\n"
 _MANAGER = _COORDINATOR + "if get('generation') ~= ARGV[2] then return {'lost'} end\n"
 
-# ARGV of a writer's script starts: token. A live token has an allowance; its sequence number outlives it.
-_WRITER = (
-    _TABLE
-    + """
-local token = ARGV[1]
-if not get('generation') then return {'lost'} end
-local allowance = tonumber(redis.call('HGET', allowances, token) or '-1')
-"""
-)
+STATE = TABLE + "return {'ok', redis.call('HGETALL', state)}"
 
-STATE = _TABLE + "return {'ok', redis.call('HGETALL', state)}"
+# The reply is 1 if any published changes are still to be merged.
+UNMERGED = TABLE + "return {'ok', math.min(redis.call('EXISTS', open_counts, sealed_counts), 1)}"
 
 # ARGV: the generation, position and snapshot that the reader holds, and its name if the log should wait for it.
 # A reader that cannot go on from its position gets the snapshot, and the log from there.
 VIEW = (
-    _TABLE
+    TABLE
     + """
 if not get('generation') then return {'lost'} end
 local from, trimmed, head = tonumber(ARGV[2]), number('trimmed'), number('head')
@@ -59,61 +53,22 @@ return {'ok', redis.call('HGETALL', state), activity, manifest, redis.call('LRAN
 """
 )
 
-# ARGV: token, episodes wanted, its last sequence number.
-# An allowance only grows here, so a late copy cannot take back a later grant.
-RESERVE = (
-    _WRITER
+# ARGV[3]: this release's layout. A table of an earlier layout is valid in it, but earlier releases must now refuse it.
+TAKE_OVER = (
+    _COORDINATOR
     + """
-if allowance < 0 then return {'fenced'} end
-if redis.call('HGET', sequences, token) ~= ARGV[3] then return {'lost'} end
-local wanted = tonumber(ARGV[2])
-if get('limit') then
-  local free = number('limit') - number('episodes')
-  for _, held in ipairs(redis.call('HVALS', allowances)) do free = free - tonumber(held) end
-  wanted = math.min(wanted, allowance + free)
-end
-allowance = math.max(allowance, wanted)
-redis.call('HSET', allowances, token, whole(allowance))
-redis.call('HSETNX', state, 'clock', whole(now()))
-return {'ok', whole(allowance)}
+redis.call('HSET', state, 'epoch', ARGV[1])
+if get('layout') and number('layout') < tonumber(ARGV[3]) then redis.call('HSET', state, 'layout', ARGV[3]) end
+return {'ok', redis.call('HGETALL', state)}
 """
 )
-
-# ARGV: token, sequence number, entry, its bytes, episodes, then the other counters' names and amounts.
-PUBLISH = (
-    _WRITER
-    + """
-local sequence, last = tonumber(ARGV[2]), tonumber(redis.call('HGET', sequences, token) or '-1')
-if sequence <= last then return {'ok'} end
-if allowance < 0 then return {'fenced'} end
-if sequence ~= last + 1 then return {'lost'} end
-if get('limit') and tonumber(ARGV[5]) > allowance then return {'overdrawn'} end
-redis.call('HSET', sequences, token, ARGV[2])
-redis.call('HSET', allowances, token, '0')
-if ARGV[3] ~= '' then
-  redis.call('RPUSH', log, ARGV[3])
-  redis.call('HINCRBY', state, 'head', '1')
-  redis.call('HINCRBY', state, 'unfolded_bytes', ARGV[4])
-end
-redis.call('HINCRBY', state, 'episodes', ARGV[5])
-for i = 6, #ARGV, 2 do redis.call('HINCRBY', state, ARGV[i], ARGV[i + 1]) end
-if ARGV[5] ~= '0' then
-  local time = now()
-  if get('clock') then redis.call('HINCRBY', state, 'milliseconds', whole(math.max(0, time - number('clock')))) end
-  redis.call('HSET', state, 'clock', whole(time))
-end
-return {'ok'}
-"""
-)
-
-TAKE_OVER = _COORDINATOR + "redis.call('HSET', state, 'epoch', ARGV[1]) return {'ok', redis.call('HGETALL', state)}"
 
 # Deleting comes first, because a full server lets a script go on once it has written.
 RESET = (
     _COORDINATOR
     + """
 if get('upcoming') ~= ARGV[2] then
-  redis.call('DEL', state, snapshot, log, sequences, allowances, readers)
+  for _, key in ipairs(KEYS) do redis.call('DEL', key) end
   redis.call('HSET', state, 'epoch', ARGV[1], 'upcoming', ARGV[2])
 end
 return {'ok'}
@@ -150,11 +105,10 @@ REPLACE_TOKENS = (
 if redis.call('HEXISTS', sequences, ARGV[4]) == 1 then return {'ok'} end
 for _, token in ipairs(redis.call('HKEYS', allowances)) do
   if string.sub(token, 1, #ARGV[3]) == ARGV[3] then
-    redis.call('HDEL', allowances, token)
-    redis.call('HDEL', readers, token)
+    for _, key in ipairs({allowances, readers, enrolled, rounds}) do redis.call('HDEL', key, token) end
   end
 end
-if ARGV[3] == '' then redis.call('HDEL', state, 'clock') end
+if ARGV[3] == '' then redis.call('HDEL', state, 'clock', 'deadline') end
 if ARGV[4] ~= '' then
   redis.call('HSET', sequences, ARGV[4], '0')
   redis.call('HSET', allowances, ARGV[4], '0')
@@ -163,7 +117,7 @@ return {'ok'}
 """
 )
 
-# ARGV[3..8]: the position folded up to, the bytes of log that took in; the snapshot's manifest, name, bytes and rows.
+# ARGV[3..8]: the log position and bytes that were compacted; the snapshot's manifest, name, bytes and rows.
 COMPACT = (
     _MANAGER
     + """
@@ -215,7 +169,7 @@ return {'ok', live}
 """
 )
 
-# Each live token with the last sequence number that it published.
+# The reply: each live token with its last published sequence number, the rounds merged, and the unmerged contributions.
 WRITERS = (
     _COORDINATOR
     + """
@@ -224,6 +178,6 @@ for _, token in ipairs(redis.call('HKEYS', allowances)) do
   live[#live + 1] = token
   live[#live + 1] = redis.call('HGET', sequences, token)
 end
-return {'ok', live}
+return {'ok', live, whole(number('merged')), redis.call('LRANGE', open, 0, -1), redis.call('LRANGE', sealed, 0, -1)}
 """
 )

@@ -8,13 +8,14 @@ from itertools import islice
 from typing import Any
 
 import msgpack
+import numpy as np
 
 from qarena.core.errors import QarenaError
 from qarena.store.errors import Damaged, DataLost, Fenced, NewerFormat
 from qarena.store.redis import names, scripts
 from qarena.store.redis.client import RedisClient
 from qarena.store.rows import Rows, Schema
-from qarena.store.segments import ColumnLayout, Encoded, Segment, change_layout, value_layout
+from qarena.store.segments import ROUNDED, ColumnLayout, Encoded, Segment, encode, exact_change_layout, value_layout
 from qarena.store.train_stats import TrainStats
 
 _SEGMENTS_A_TRIP = 8
@@ -32,10 +33,11 @@ class MissingSegment(DataLost):
 
 @dataclass(frozen=True)
 class Batch:
-    """The segments of a snapshot or of one log entry, in key order."""
+    """The segments of a snapshot, a log entry or a worker's contribution to a round, in key order."""
 
     name: str
     segments: tuple[Segment, ...]
+    layout: ColumnLayout
 
     @cached_property
     def size(self) -> int:
@@ -46,29 +48,34 @@ class Batch:
         return sum(segment.rows for segment in self.segments)
 
     def pack(self) -> bytes:
-        return msgpack.packb((self.name, self.segments))
+        columns = [(name, dtype.name if dtype == ROUNDED else dtype.str) for name, dtype in self.layout]
+        return msgpack.packb((self.name, self.segments, columns))
 
     @classmethod
-    def unpack(cls, data: bytes) -> "Batch":
-        name, segments = msgpack.unpackb(data)
-        return cls(name, tuple(map(Segment._make, segments)))
+    def unpack(cls, data: bytes, implied: ColumnLayout) -> "Batch":
+        """A manifest of version 1 does not list its columns, and has the `implied` ones."""
+        name, segments, *listed = msgpack.unpackb(data)
+        layout = tuple((column, np.dtype(dtype)) for column, dtype in listed[0]) if listed else implied
+        return cls(name, tuple(Segment(*segment) for segment in segments), layout)
 
 
 @dataclass(frozen=True)
 class TableState:
     generation: str
-    """Random, and new after each restore."""
+    """It is random, and new after each restore."""
     head: int
     """The log position: how many entries this generation has had."""
     compacted: int
     """The position of the snapshot."""
     trimmed: int
     """Entries up to here have been dropped."""
+    merged_rounds: int
     stats: TrainStats
+    """The counters of exactly the changes that are in the log."""
     seconds: float
-    """Of training: from the first reservation to the last commit, summed over resumes."""
+    """The training time from the first reservation to the last commit, summed over resumes."""
     rows: int
-    """As of the last fold or checkpoint."""
+    """The table's rows as of the last compaction or checkpoint."""
     limit: int | None
     """The most episodes that may be committed in all."""
     snapshot_bytes: int
@@ -76,12 +83,12 @@ class TableState:
 
     @property
     def log_cap(self) -> int:
-        """The bytes of log at which a fold can wait no longer, and beyond which none is kept for slow readers."""
+        """The bytes of log at which a compaction can wait no longer, and beyond which none is kept for slow readers."""
         return max(2 * self.snapshot_bytes, _LEAST_LOG_BYTES)
 
     @property
     def congested(self) -> bool:
-        """Whether folding has fallen so far behind that workers should pause."""
+        """Whether compaction has fallen so far behind that workers should pause."""
         return self.uncompacted_bytes > 2 * self.log_cap
 
 
@@ -103,7 +110,7 @@ class Table:
 
     def __init__(self, server: RedisClient, run: str, task: str, schema: Schema) -> None:
         self.server, self.run, self.task, self.schema = server, run, task, schema
-        self.values, self.changes = value_layout(schema), change_layout(schema)
+        self.values, self._exact_changes = value_layout(schema), exact_change_layout(schema)
         self.prefix = names.segment_prefix(run, task)
         self._keys = [names.table_key(run, task, part) for part in scripts.KEY_NAMES]
 
@@ -111,13 +118,16 @@ class Table:
         """Raises `DataLost` if Redis has no such table."""
         return self.read_state(self.script(scripts.STATE)[0])
 
+    def has_unmerged_changes(self) -> bool:
+        return bool(self.script(scripts.UNMERGED)[0])
+
     def view(self, generation: str = "", position: int = -1, *, reader: str = "", held: Batch | None = None) -> View:
-        """One atomic look. The log waits for a named `reader`; a snapshot that is `held` is not sent again."""
+        """Takes one atomic look. The log waits for a named `reader`; a snapshot that is `held` is not sent again."""
         reply = self.script(scripts.VIEW, generation, position, held.name if held else "", reader)
         fields, activity, manifest, entries = reply
         state = self.read_state(fields)
-        snapshot = None if activity == b"following" else Batch.unpack(manifest) if manifest else held
-        return View(state, snapshot, tuple(map(Batch.unpack, entries)))
+        snapshot = None if activity == b"following" else Batch.unpack(manifest, self.values) if manifest else held
+        return View(state, snapshot, tuple(Batch.unpack(entry, self._exact_changes) for entry in entries))
 
     def script(self, source: str, *args: Any) -> list[Any]:
         outcome, *reply = self.server.script(source, self._keys, *args)
@@ -142,6 +152,7 @@ class Table:
             stats=TrainStats(int(fields["episodes"]), int(fields["moves"]), Counter(counts)),
             seconds=int(fields["milliseconds"]) / 1000,
             limit=int(fields["limit"]) if "limit" in fields else None,
+            merged_rounds=int(fields.get("merged", 0)),
             compacted=int(fields.get("folded", 0)),
             uncompacted_bytes=int(fields.get("unfolded_bytes", 0)),
             **{name: int(fields.get(name, 0)) for name in plain},
@@ -153,28 +164,32 @@ class Table:
     def keys(self, batch: Batch) -> list[str]:
         return [self.key(batch.name, index) for index in range(len(batch.segments))]
 
-    def upload(self, name: str, encoded: Iterable[Encoded]) -> Batch:
+    def upload_rows(self, name: str, pieces: Iterable[Rows], layout: ColumnLayout) -> Batch:
+        return self.upload(name, encode(pieces, layout), layout)
+
+    def upload(self, name: str, encoded: Iterable[Encoded], layout: ColumnLayout) -> Batch:
         """Readers see nothing of it until the batch is published."""
         segments: list[Segment] = []
         numbered = enumerate(encoded)
         while trip := list(islice(numbered, _SEGMENTS_A_TRIP)):
             self.server.pipeline([("SET", self.key(name, index), data) for index, (_, data) in trip])
             segments += [segment for _, (segment, _) in trip]
-        return Batch(name, tuple(segments))
+        return Batch(name, tuple(segments), layout)
 
-    def download(self, batch: Batch, ahead: int = _SEGMENTS_A_TRIP) -> Iterator[Encoded]:
-        keys = self.keys(batch)
-        for start in range(0, len(keys), ahead):
-            replies = self.server.pipeline([("GET", key) for key in keys[start : start + ahead]])
-            for segment, data in zip(batch.segments[start : start + ahead], replies, strict=True):
+    def download(self, batch: Batch, ahead: int = _SEGMENTS_A_TRIP, only: range | None = None) -> Iterator[Encoded]:
+        wanted = range(len(batch.segments)) if only is None else only
+        for start in range(0, len(wanted), ahead):
+            trip = wanted[start : start + ahead]
+            replies = self.server.pipeline([("GET", self.key(batch.name, index)) for index in trip])
+            for segment, data in zip(batch.segments[trip.start : trip.stop], replies, strict=True):
                 try:
                     segment.verify(data or b"")
                 except Damaged:
                     raise self.missing(batch) from None
                 yield segment, data
 
-    def pieces(self, batch: Batch, layout: ColumnLayout, ahead: int = _SEGMENTS_A_TRIP) -> Iterator[Rows]:
-        return (segment.decode(data, layout) for segment, data in self.download(batch, ahead))
+    def pieces(self, batch: Batch, ahead: int = _SEGMENTS_A_TRIP, only: range | None = None) -> Iterator[Rows]:
+        return (segment.decode(data, batch.layout) for segment, data in self.download(batch, ahead, only))
 
     def confirm_retired(self, missing: MissingSegment, view: View) -> None:
         """Raises if `view`, taken after a segment went missing, still lists it."""

@@ -4,20 +4,23 @@ import secrets
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from qarena.store.disk.checkpoints import Checkpoint, Checkpoints
-from qarena.store.errors import StorageFull
+from qarena.store.errors import Fenced, StorageFull
 from qarena.store.redis import names, scripts
 from qarena.store.redis.compaction import compacted_segments
 from qarena.store.redis.garbage import GarbageCollector
 from qarena.store.redis.table import Table, TableState, View, as_fields, flatten, stats_fields
+from qarena.store.redis.writer import Writer
 from qarena.store.train_stats import TrainStats
 
 _MANY_ENTRIES, _MOST_ENTRIES = 12, 128
 _WORTH_COMPACTING = 0.25
-"""The log's size beside the snapshot's."""
+"""A compaction pays once the log is this share of the snapshot's size."""
+_MERGER = "coordinator"
 _AUDIT_SECONDS = 5.0
 _SWEEP_SECONDS = 120.0
 
@@ -40,7 +43,7 @@ class TableManager:
 
     def take_over(self) -> bool:
         """Fences earlier coordinators, and says whether Redis holds the table. Workers' tokens stay good."""
-        fields = self._script(scripts.TAKE_OVER)[0]
+        fields = self._script(scripts.TAKE_OVER, names.LAYOUT)[0]
         if "generation" not in as_fields(fields):
             return False
         state = self.table.read_state(fields)
@@ -53,7 +56,9 @@ class TableManager:
             self._generation, self._head = secrets.token_hex(8), 0
             self._script(scripts.RESET)
             self._garbage.clear()
-            snapshot = self.table.upload(_snapshot_name(), checkpoint.segments() if checkpoint else ())
+            snapshot = self.table.upload(
+                _snapshot_name(), checkpoint.segments() if checkpoint else (), self.table.values
+            )
             stats = checkpoint.stats if checkpoint else TrainStats()
             fields = {
                 "layout": names.LAYOUT,
@@ -83,11 +88,20 @@ class TableManager:
         self._script(scripts.REPLACE_TOKENS, _token_prefix(worker), "")
 
     def revoke_all(self) -> None:
-        """Also stops the clock of `seconds` until a writer next reserves."""
+        """It also stops the clock of `seconds` until a writer next reserves."""
         self._script(scripts.REPLACE_TOKENS, "", "")
 
+    def merge_remaining(self) -> None:
+        """Merges what workers published and left unmerged. It leaves alone a round that workers are in."""
+        with self._busy:
+            if self.table.has_unmerged_changes():
+                writer = Writer(self.table, self.issue(_MERGER))
+                with suppress(Fenced):  # `revoke_all` may end this token too. A successor shows in the next call.
+                    writer.merge_available(patience=None)
+                self.revoke(_MERGER)
+
     def maintain(self) -> TableState:
-        """Folds, trims and collects as needed, and checks for loss. Call it about once a second."""
+        """Compacts, trims and collects as needed, and checks for loss. Call it about once a second."""
         with self._busy:
             self._garbage.collect()
             state = self._checked(self.table.state())
@@ -110,7 +124,7 @@ class TableManager:
         """Writes the table as it is now, and returns the state written. It works on a full Redis too."""
         with self._busy:
             view = self._view()
-            # The file needs a fold anyway. Keeping its result spares the next one.
+            # The file needs a compaction anyway. Keeping its result spares the next one.
             if (
                 view.state.uncompacted_bytes >= _WORTH_COMPACTING * view.state.snapshot_bytes
                 and not self._garbage.holds_snapshot
@@ -127,7 +141,7 @@ class TableManager:
                 view.state.stats,
                 view.state.seconds,
                 notes or {},
-                before_commit=lambda: self._script(scripts.WRITERS),  # one that was replaced must not write
+                before_commit=lambda: self._script(scripts.WRITERS),  # A replaced coordinator must not write.
             )
             self._script(scripts.COUNT_ROWS, rows)
             return replace(view.state, rows=rows)
@@ -136,8 +150,8 @@ class TableManager:
         """The same table as `view`, without entries."""
         if not (view.snapshot and view.entries):
             return view
-        self._garbage.delete_retired()  # or there would be three snapshots
-        new = self.table.upload(_snapshot_name(), compacted_segments(self.table, view))
+        self._garbage.delete_retired()  # Otherwise there would be three snapshots.
+        new = self.table.upload(_snapshot_name(), compacted_segments(self.table, view), self.table.values)
         taken_in = sum(entry.size for entry in view.entries)
         self._script(scripts.COMPACT, view.state.head, taken_in, new.pack(), new.name, new.size, new.rows)
         self._garbage.retire_snapshot(view.snapshot, view.state.compacted)
@@ -149,7 +163,7 @@ class TableManager:
         entries = state.head - state.compacted
         if not entries or self._garbage.holds_snapshot:
             return False
-        # A fold costs as much as the snapshot is large, and a point read as much as the entries are many.
+        # A compaction costs as much as the snapshot is large, and a point read as much as the entries are many.
         worth = 0 if entries >= _MOST_ENTRIES else _WORTH_COMPACTING if entries >= _MANY_ENTRIES else 2
         return state.uncompacted_bytes >= worth * state.snapshot_bytes
 
@@ -161,7 +175,7 @@ class TableManager:
     def _checked(self, state: TableState) -> TableState:
         # A server that came back from an old dump has the right generation and a shorter log.
         if state.generation != self._generation or state.head < self._head:
-            self._script(scripts.WRITERS)  # raises if the cause is a successor
+            self._script(scripts.WRITERS)  # This raises if the cause is a successor.
             raise self.table.lost()
         self._head = state.head
         return state

@@ -1,55 +1,148 @@
-"""A worker's side of the store: reserve episodes, then sync what they taught."""
+"""A worker's calls to the store: it reserves episodes, publishes what they taught, and merges its part of a round."""
+
+import secrets
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from qarena.core.units import MAX_COUNT
-from qarena.store.redis import scripts
-from qarena.store.redis.log_reader import LogReader
-from qarena.store.redis.table import Table, TableState, flatten, stats_fields
-from qarena.store.rows import Replica, Rows
-from qarena.store.segments import encode
+from qarena.store.merging import merge_round
+from qarena.store.redis import round_scripts
+from qarena.store.redis.table import Batch, MissingSegment, Table, flatten, stats_fields
+from qarena.store.rounding import Rounder
+from qarena.store.rows import Rows, concatenate
+from qarena.store.segments import contribution_layout, entry_layout
 from qarena.store.train_stats import TrainStats
+
+_SEGMENTS_A_PART = 2
+"""A part takes at least this many segments of the largest contribution, because those at its ends are read twice."""
+_BUFFERED_SEGMENTS = 64
+
+
+class Grant(NamedTuple):
+    episodes: int
+    """How many the writer may play in all, counted from its start."""
+    writers: int
+    """How many writers take part in the rounds."""
+    alone: bool
+    """Whether this is the only writer, and no changes of others are waiting for a merge."""
+    open_round: int
+    seconds_left: float
+    """The time until the open round ends."""
+    trained_seconds: float
+    """The task's training time up to this moment."""
+
+
+class Receipt(NamedTuple):
+    name: str
+    round: int
+    """The changes are in the log once this many rounds are merged."""
 
 
 class Writer:
     """One incarnation of a worker, named by the token that the coordinator issued to it.
 
-    Calls wait through an outage for as long as the server's patience. After any error the writer is finished: what
-    it had not published is lost, and its replacement needs a new token.
+    One thread may call `reserve` while another makes the other calls. Calls wait through an outage for as long as the
+    client's patience. After any error the writer is finished, and its replacement needs a new token.
     """
 
-    def __init__(self, table: Table, token: str, replica: Replica) -> None:
-        self._table, self._token, self._replica = table, token, replica
+    def __init__(self, table: Table, token: str) -> None:
+        self._table, self._token = table, token
         self._sequence = 0
-        self.log_reader = LogReader(table, replica, token)
-        self.bytes_sent = 0
+        self._rounder, self._merge_rounder = Rounder(table.schema), Rounder(table.schema)
+        self.period = 0.0
+        """The seconds between syncs that this writer would like. A round gets the longest that anyone asked for."""
+        self.bytes_sent = self.bytes_merged = 0
 
-    def pull(self) -> TableState:
-        """Applies others' entries. Call it before the first episode, and later only when nothing is unsynced."""
-        return self.log_reader.catch_up()
+    def reserve(self, episodes: int = MAX_COUNT) -> Grant:
+        """Asks for `episodes` in all, published ones included, and gets those or what the task's limit leaves.
 
-    def reserve(self, episodes: int = MAX_COUNT) -> int:
-        """How many episodes the next sync may carry: `episodes`, or what the task's limit leaves.
-
-        Reserved episodes are nobody else's until this writer syncs or its token is revoked. Asking again before the
-        sync raises the total; it does not add to it.
+        Reserved episodes are nobody else's until this writer's token is revoked.
         """
-        return int(self._table.script(scripts.RESERVE, self._token, episodes, self._sequence)[0])
+        reply = self._script(round_scripts.RESERVE, episodes, round(self.period * 1000))
+        granted, writers, unmerged, open_round, left, trained = map(int, reply)
+        return Grant(granted, writers, writers == 1 and not unmerged, open_round, left / 1000, trained / 1000)
 
-    def sync(self, stats: TrainStats) -> TableState:
-        """Commits the replica's changes with `stats`, all or nothing, and brings the replica to the head of the log."""
-        name, changes = self._publish(stats)
-        return self.log_reader.catch_up({name: changes})
+    def publish(self, changes: Rows, stats: TrainStats, for_round: int | None, leaving: bool = False) -> Receipt:
+        """Commits changes with their counters, all or nothing.
 
-    def leave(self, stats: TrainStats) -> None:
-        """A last sync: it commits, and downloads nothing."""
-        self._publish(stats)
-
-    def _publish(self, stats: TrainStats) -> tuple[str, Rows]:
+        Without `for_round` they go straight into the log, which is right for a writer that is alone.
+        """
+        layout = (contribution_layout if for_round else entry_layout)(self._table.schema)
+        batch = self._table.upload_rows(f"{self._token}:{self._sequence + 1}", [self._rounder.rounded(changes)], layout)
+        if for_round:
+            batch = replace(batch, segments=tuple(segment.without_index() for segment in batch.segments))
+        how = for_round or "direct", round(self.period * 1000), int(leaving)
+        counters = flatten({"episodes": int(stats.episodes), **stats_fields(stats)})
+        [in_round] = self._script(round_scripts.PUBLISH, _manifest(batch), batch.size, *how, *counters)
         self._sequence += 1
-        changes = self._replica.take_changes()
-        entry = self._table.upload(f"{self._token}:{self._sequence}", encode([changes], self._table.changes))
-        manifest = entry.pack() if entry.segments else b""
-        counters = flatten(stats_fields(stats))
-        episodes = int(stats.episodes)
-        self._table.script(scripts.PUBLISH, self._token, self._sequence, manifest, entry.size, episodes, *counters)
-        self.bytes_sent += entry.size
-        return entry.name, changes
+        self.bytes_sent += batch.size
+        return Receipt(batch.name, int(in_round))
+
+    def merge_available(self, patience: float | None, preferred: int = 0) -> int:
+        """Merges parts for as long as any is free, and returns the number of merged rounds."""
+        worked = True
+        while worked:
+            merged, worked = self.merge_part(patience, preferred)
+        return merged
+
+    def merge_part(self, patience: float | None, preferred: int = 0) -> tuple[int, bool]:
+        """Seals the open round if it is due, and merges one key range of the sealed round if any is free.
+
+        A round waits `patience` seconds for a late writer or a claimed part, or with None for as long as that writer
+        is live. Returns the number of merged rounds, and whether there was a part to merge.
+        """
+        waiting = -1 if patience is None else round(patience * 1000)
+        merged, *claim = self._script(round_scripts.CLAIM, waiting, preferred)
+        if not claim:
+            return int(merged), False
+        number, part, parts = int(merged) + 1, int(claim[0]), claim[1]
+        contributions = [Batch.unpack(manifest, ()) for manifest in claim[2]]
+        try:
+            entry = self._merge(f"round:{number}:{secrets.token_hex(6)}", contributions, part, parts)
+        except MissingSegment:
+            if (merged := self._table.state().merged_rounds) < number:
+                raise
+            return merged, True  # Another writer was quicker, and has deleted the contributions.
+        merged = int(self._script(round_scripts.FINISH, number, part, _manifest(entry), entry.size)[0])
+        if merged >= number:
+            self._table.server.delete(key for batch in contributions for key in self._table.keys(batch))
+        return merged, True
+
+    def _merge(self, name: str, contributions: Sequence[Batch], part: int, parts: int) -> Batch:
+        schema, pieces = self._table.schema, []
+        if bounds := _key_range(contributions, part, parts):
+            ahead = min(max(_BUFFERED_SEGMENTS // len(contributions), 1), 8)
+            pieces = list(merge_round(schema, [self._within(batch, *bounds, ahead) for batch in contributions]))
+        rounded = [self._merge_rounder.rounded(concatenate(pieces))] if pieces else []
+        return self._table.upload_rows(name, rounded, entry_layout(schema))
+
+    def _within(self, batch: Batch, low: int, high: int, ahead: int) -> Iterator[Rows]:
+        first = bisect_left(batch.segments, low, key=lambda segment: segment.last)
+        end = bisect_right(batch.segments, high, key=lambda segment: segment.first)
+        self.bytes_merged += sum(segment.size for segment in batch.segments[first:end])
+        for rows in self._table.pieces(batch, ahead, range(first, end)):
+            yield rows[rows.keys.searchsorted(np.uint64(low)) : rows.keys.searchsorted(np.uint64(high), "right")]
+
+    def _script(self, source: str, *args: Any) -> list[Any]:
+        return self._table.script(source, self._token, self._sequence, *args)
+
+
+def _manifest(batch: Batch) -> bytes:
+    return batch.pack() if batch.segments else b""
+
+
+def _key_range(contributions: Sequence[Batch], part: int, parts: int) -> tuple[int, int] | None:
+    """The least and greatest key of a part, or None if the round is too small to need that part.
+
+    The cuts follow the segments of the largest contribution, so the parts are about equal however keys are spread.
+    """
+    segments = max((batch.segments for batch in contributions), key=len, default=())
+    parts = min(parts, max(len(segments) // _SEGMENTS_A_PART, 1))
+    if not segments or part >= parts:
+        return None
+    cuts = [0, *(segments[at * len(segments) // parts].first for at in range(1, parts)), 2**64]
+    return cuts[part], cuts[part + 1] - 1

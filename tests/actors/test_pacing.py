@@ -4,15 +4,15 @@ from qarena.actors import pacing
 from qarena.actors.pacing import Abandoned, SyncPeriod, Throttle
 
 
-def periods(sync_seconds, workers, fixed=None):
+def periods(sync_seconds, workers, fixed=None, exchange_seconds=0):
     period, seen = SyncPeriod(fixed), []
     for _ in range(8):
         seen.append(period.seconds)
-        period.adapt(sync_seconds, workers)
+        period.adapt(sync_seconds, exchange_seconds, workers)
     return seen
 
 
-@pytest.mark.parametrize(("workers", "share"), [(1, 0.03), (4, 0.07)])
+@pytest.mark.parametrize(("workers", "share"), [(1, 0.03), (4, 0.04)])
 def test_the_period_grows_until_syncs_take_their_share(workers, share):
     seen = periods(0.2, workers)
     assert seen[0] == 0.5
@@ -25,6 +25,10 @@ def test_the_period_keeps_between_its_floor_and_ceiling():
     assert max(periods(0.5, 1)) == 10
     assert 1 / (1 + max(periods(1, 1))) == pytest.approx(0.05)
     assert max(periods(60, 1)) == 20
+
+
+def test_a_round_is_long_enough_for_the_one_before_to_arrive_early_in_it():
+    assert periods(0.01, 8, exchange_seconds=2.1)[-1] == pytest.approx(6)
 
 
 def test_a_fixed_period_stays():

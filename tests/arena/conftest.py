@@ -11,7 +11,7 @@ from qarena.learning.task import Task
 def trained(task, episodes, seed=1):
     learner, agent = task.algorithm.learner([seed], threads=1), Agent(task)
     learner.train(episodes, math.inf, Progress())
-    agent.table.apply(learner.table.take_changes())
+    agent.table.apply(learner.table.cut().rows())
     return agent
 
 

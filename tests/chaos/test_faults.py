@@ -91,7 +91,7 @@ def test_dropped_replies_and_ten_frozen_seconds_apply_nothing_twice(launch, redi
         proxy.dropping = False
         with redis_server.frozen():
             time.sleep(10)
-        assert advancing(direct).workers == workers
+        assert [worker.pid for worker in advancing(direct).workers] == [worker.pid for worker in workers]
         assert stop_and_count(direct).warnings == []
 
 

@@ -54,7 +54,7 @@ def test_a_frozen_redis_is_waited_for_and_a_wiped_one_is_restored(launch, redis_
     workers = playing(run, 2).workers
     with redis_server.frozen():
         time.sleep(6)  # longer than a reply is waited for, so commands are sent twice
-    assert advancing(run).workers == workers
+    assert [worker.pid for worker in advancing(run).workers] == [worker.pid for worker in workers]
     assert run.status().warnings == []
 
     saved = task_when(run, lambda task: task.checkpoint)

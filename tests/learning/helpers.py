@@ -27,10 +27,16 @@ def play(learner, episodes, workers=1):
     return stats
 
 
+def take_changes(table):
+    """The table's own changes, which it then forgets."""
+    table.undo(changes := table.cut())
+    return changes.rows()
+
+
 def trained_agent(task, episodes, seed=0):
     learner, agent = task.algorithm.learner([seed], 1), Agent(task)
     play(learner, episodes)
-    agent.table.apply(learner.table.take_changes())
+    agent.table.apply(learner.table.cut().rows())
     return agent
 
 

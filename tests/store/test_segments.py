@@ -4,12 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qarena.store.errors import Damaged
-from qarena.store.redis.compaction import compact
-from qarena.store.rows import concatenate, empty_rows
-from qarena.store.segments import change_layout, encode
-from tests.store.helpers import SCHEMA, DictTable, as_dict, random_changes
+from qarena.store.rows import Column, Rows, concatenate
+from qarena.store.segments import contribution_layout, encode, exact_change_layout
+from tests.store.helpers import SCHEMA, random_changes
 
-LAYOUT = change_layout(SCHEMA)
+LAYOUT = exact_change_layout(SCHEMA)
 EDGES = [0, 1, 2**32 - 1, 2**32, 2**32 + 1, 2**53 + 1, 2**63, 2**64 - 1]
 key_sets = st.sets(st.sampled_from(EDGES) | st.integers(0, 50) | st.integers(0, 2**64 - 1), max_size=40).map(sorted)
 
@@ -45,15 +44,26 @@ def test_every_flipped_bit_and_every_cut_is_noticed():
                 segment.verify(wrong)
 
 
+WEIGHTS = tuple(
+    Column(name, "<f4", rule, approximate=True) for name, rule in zip("abc", ("blend", "add", "add"), strict=True)
+)
+
+
+def rounded_rows(keys):
+    columns = {name: np.arange(len(keys), dtype=np.float32) % 99 - 7 for name, _ in contribution_layout(WEIGHTS)}
+    return Rows(np.array(keys, np.uint64), columns)
+
+
 @settings(derandomize=True, deadline=None)
-@given(base=key_sets, entries=st.lists(st.tuples(key_sets, st.integers(1, 9)), max_size=5), piece=st.integers(1, 9))
-def test_compacting_by_key_range_equals_applying_row_by_row(base, entries, piece):
-    snapshot, expected = random_changes(0, keys=base), DictTable()
-    expected.load(snapshot)
-    streams = []
-    for seed, (keys, size) in enumerate(entries, 1):
-        expected.apply(random_changes(seed, keys=keys))
-        streams.append(in_pieces(random_changes(seed, keys=keys), size))
-    compacted = concatenate([empty_rows(SCHEMA), *compact(SCHEMA, in_pieces(snapshot, piece), streams)])
-    assert as_dict(compacted) == expected.rows
-    assert np.array_equal(compacted.keys, np.array(sorted(expected.rows), np.uint64))
+@given(
+    st.lists(st.sampled_from([1, 127, 128, 2**14, 2**21, 2**28, 2**32 - 1, 2**32]) | st.integers(1, 300), min_size=1)
+)
+def test_keys_come_back_from_their_gaps_with_or_without_an_index(gaps):
+    rows, layout = rounded_rows(np.cumsum(gaps)), contribution_layout(WEIGHTS)
+    for strip in (lambda segment: segment, lambda segment: segment.without_index()):
+        assert concatenate([strip(segment).decode(data, layout) for segment, data in encode([rows], layout)]) == rows
+
+
+def test_a_rounded_change_to_three_columns_takes_under_ten_bytes():
+    rows = rounded_rows(np.unique(np.random.default_rng(0).integers(0, 2**21, 90_000)))
+    assert sum(len(data) for _, data in encode([rows], contribution_layout(WEIGHTS))) / len(rows) < 9.1

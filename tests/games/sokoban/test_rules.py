@@ -32,7 +32,7 @@ def classic(levels=None, **settings):
 def greedy_moves(learner, agent, episodes):
     while episodes:
         episodes -= learner.train(episodes, np.inf, Progress()).episodes
-    agent.table.apply(learner.table.take_changes())
+    agent.table.apply(learner.table.cut().rows())
     position, moves = "start", ""
     while not (answer := agent.query(position)).terminal and len(moves) < 50:
         moves, position = moves + answer.best, next(one.after for one in answer.actions if one.action == answer.best)

@@ -9,7 +9,15 @@ from qarena.core.jit.decorators import kernel
 from qarena.learning.agent import Agent
 from qarena.learning.ntuple.table import RATE_SUM, RECORD, NTupleTable
 from qarena.learning.ntuple.update import Update
-from tests.learning.helpers import SMALL_2048, SMALL_CONNECT4, make_task, play, random_states, trained_agent
+from tests.learning.helpers import (
+    SMALL_2048,
+    SMALL_CONNECT4,
+    make_task,
+    play,
+    random_states,
+    take_changes,
+    trained_agent,
+)
 
 GAMES = {"2048": SMALL_2048, "connect4": SMALL_CONNECT4}
 
@@ -66,10 +74,10 @@ def test_an_update_follows_its_equations():
             expected += rate * error
         moved = _move(update, algorithm.network(table.weights), (RECORD * rows).astype(np.int32), error, 0.05, 0.8)
         assert moved == pytest.approx(expected, rel=1e-4)
-    changes, expected = table.take_changes(), np.array([model[row] for row in sorted(model)])
-    expected[:, RATE_SUM] = np.exp(-3 * expected[:, RATE_SUM])
+    changes, expected = take_changes(table), np.array([model[row] for row in sorted(model)])
+    expected[:, RATE_SUM] = 1 - np.exp(-3 * expected[:, RATE_SUM])
     assert changes.keys.tolist() == sorted(model)
-    for name, column in zip(("weight", "error", "abs_error", "weight.keep"), expected.T, strict=True):
+    for name, column in zip(("weight", "error", "abs_error", "weight.saturation"), expected.T, strict=True):
         assert changes.columns[name] == pytest.approx(column, rel=1e-4, abs=1e-5)
     assert table.weights[RECORD * layout.rows] == 0
 
@@ -81,32 +89,25 @@ def test_taking_changes_leaves_what_the_store_gave_and_applying_them_gives_back_
     for _ in range(3):
         stored = records.copy()
         assert play(learner, 100).episodes == 100
-        learned, changes = records.copy(), learner.table.take_changes()
+        learned, changes = records.copy(), take_changes(learner.table)
         assert np.array_equal(records, stored)
         learner.table.apply(changes)
         assert np.allclose(records[:, :RATE_SUM], learned[:, :RATE_SUM], rtol=1e-4, atol=1)
         assert not np.array_equal(records, stored)
 
 
-def score_of_replicas(count, **settings):
-    """In the last of their rounds, which they play in turn."""
-    task, log = small("2048", **settings), []
-    learners, read = [task.algorithm.learner([replica], 1) for replica in range(count)], [0] * count
-    for _ in range(12):
-        tallies = []
-        for replica, learner in enumerate(learners):
-            tallies.append(play(learner, 25, count))
-            log.append(learner.table.take_changes())
-            for changes in log[read[replica] :]:
-                learner.table.apply(changes)
-            read[replica] = len(log)
-    return sum(stats.counts["score"] for stats in tallies) / (25 * count)
-
-
-def test_eight_replicas_learn_more_than_one_where_adding_their_changes_would_not():
-    merged = score_of_replicas(8)
-    assert merged > 1.1 * score_of_replicas(1)
-    assert merged > 2 * score_of_replicas(8, damping=0)
+def test_undone_changes_can_be_redone_on_top_of_others_and_are_then_cut_again():
+    mine, other = (small("2048").algorithm.learner([seed], 1) for seed in (1, 2))
+    play(mine, 20)
+    play(other, 20)
+    learned = mine.table.weights[::RECORD].copy()
+    mine.table.undo(changes := mine.table.cut())
+    mine.table.apply(other.table.cut().rows())
+    mine.table.redo(changes)
+    assert np.allclose(mine.table.weights[::RECORD], learned + other.table.weights[::RECORD], atol=0.01)
+    before, again = changes.rows(), mine.table.cut().rows()
+    assert np.array_equal(before.keys, again.keys)
+    assert all(np.allclose(again.columns[name], values, atol=0.1) for name, values in before.columns.items())
 
 
 def test_connect_four_learns_to_beat_an_empty_table():

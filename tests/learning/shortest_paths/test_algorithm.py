@@ -23,6 +23,7 @@ from qarena.solver.attempt import Attempt, is_a_star
 from qarena.solver.strategies import REWORKING, SHORT_CUTS, SOLVING
 from qarena.store.train_stats import TrainStats
 from tests.games.sokoban.reference import Board, level, random_level
+from tests.learning.helpers import take_changes
 
 UNSOLVABLE = level("######|#  $ #|#@   #|#  . #|######")
 # Two pockets that each shut the player in for good. No test for dead ends sees it, and the loose boxes above them
@@ -49,7 +50,7 @@ def trained(*levels, **settings):
     task = task_of(*levels, **settings)
     learner, agent = task.algorithm.learner([1], 1), Agent(task)
     stats = settle(learner)
-    agent.table.apply(learner.table.take_changes())
+    agent.table.apply(learner.table.cut().rows())
     return agent, stats
 
 
@@ -208,7 +209,7 @@ def test_workers_share_the_levels_and_count_each_once():
     while not all(learner.settled for learner in learners):
         for place, learner in enumerate(learners):
             total += learner.train(4, math.inf, Progress(worker=place, workers=3))
-        for changes in [learner.table.take_changes() for learner in learners]:
+        for changes in [take_changes(learner.table) for learner in learners]:
             for learner in learners:
                 learner.table.apply(changes)
         if total.episodes == 12:
@@ -220,7 +221,7 @@ def test_a_new_learner_goes_on_from_the_stored_attempts():
     task = task_of(HOPELESS)
     first, second = task.algorithm.learner([1], 1), task.algorithm.learner([2], 1)
     first.train(4, math.inf, Progress())
-    second.table.apply(first.table.take_changes())
+    second.table.apply(first.table.cut().rows())
     before = start_row(second.table)["attempts"]
     second.train(3, math.inf, Progress())
     assert start_row(second.table)["attempts"] > before >= 3

@@ -11,14 +11,13 @@ from qarena.core.errors import InputError
 from qarena.store.disk.checkpoints import CHECKPOINT
 from qarena.store.disk.runs import Runs
 from qarena.store.errors import Damaged, NewerFormat, StorageFull
-from qarena.store.rows import empty_rows, merge
 from qarena.store.segments import encode, value_layout
 from qarena.store.train_stats import TrainStats
-from tests.store.helpers import SCHEMA, DictTable, as_dict, random_changes
+from tests.store.helpers import SCHEMA, DictTable, as_dict, random_changes, rows_after
 
 
 def write(checkpoints, number, count=20, span=64, **options):
-    rows = merge(SCHEMA, empty_rows(SCHEMA), random_changes(number, count, span))
+    rows = rows_after(SCHEMA, random_changes(number, count, span))
     checkpoints.write(number, SCHEMA, encode([rows], value_layout(SCHEMA)), TrainStats(number), 1.5, {}, **options)
     return rows
 
@@ -104,7 +103,7 @@ with StoragePath.at({str(path_of(checkpoints, 2))!r}).writing() as file:
 
 def test_a_write_that_finds_no_room_says_so_and_leaves_the_one_before(checkpoints):
     write(checkpoints, 1)
-    rows = merge(SCHEMA, empty_rows(SCHEMA), random_changes(0, 50_000, 2**20))
+    rows = rows_after(SCHEMA, random_changes(0, 50_000, 2**20))
     segments = list(encode([rows], value_layout(SCHEMA))) * 100
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (2**24, limits[1]))

@@ -66,7 +66,7 @@ def test_a_worker_waits_through_a_frozen_redis_and_commits_once(redis_server, se
     worker = Worker(manager, table=Table(impatient, "demo", "game", SCHEMA))
     with ThreadPoolExecutor(1) as pool:
         with redis_server.frozen():
-            syncing = pool.submit(worker.writer.sync, TrainStats(3, 30))  # its first command is the one that commits
+            syncing = pool.submit(worker.commit, TrainStats(3, 30))  # its first command is the one that commits
             time.sleep(seconds)
             assert not syncing.done()
         assert syncing.result().stats == TrainStats(3, 30)
@@ -102,7 +102,7 @@ def test_a_restarted_redis_is_noticed_and_restored(redis_server, checkpoints, ol
         manager.restore(checkpoint)
 
     with pytest.raises(Fenced):
-        worker.writer.leave(TrainStats(1))
+        worker.publish(TrainStats(1), leaving=True)
     assert read_all(manager.table) == saved and manager.maintain().stats.episodes == 2
 
 

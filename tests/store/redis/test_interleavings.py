@@ -12,17 +12,27 @@ import numpy as np
 import pytest
 
 from qarena.store.errors import Fenced
-from qarena.store.redis import scripts
+from qarena.store.redis import round_scripts, scripts
 from qarena.store.redis.client import RedisClient
 from qarena.store.redis.log_reader import LogReader
+from qarena.store.redis.names import table_key
 from qarena.store.redis.point_reader import PointReader
-from qarena.store.redis.table import Table
+from qarena.store.redis.table import Batch, Table
 from qarena.store.redis.table_manager import TableManager
-from qarena.store.redis.writer import Writer
 from qarena.store.train_stats import TrainStats
-from tests.store.helpers import SCHEMA, DictTable, as_dict, new_manager, random_changes, read_all, segment_keys
+from tests.store.helpers import (
+    SCHEMA,
+    DictTable,
+    Worker,
+    as_dict,
+    merged_by_hand,
+    new_manager,
+    random_changes,
+    read_all,
+    segment_keys,
+)
 
-LIMIT = 45
+LIMIT = 36
 ALL_KEYS = np.arange(64, dtype=np.uint64)
 
 
@@ -87,7 +97,14 @@ class FaultyServer(RedisClient):
 
     def script(self, source, keys, *args):
         world = self.world
-        if source in (scripts.PUBLISH, scripts.REPLACE_TOKENS, scripts.COMPACT, scripts.TRIM):
+        if source in (
+            round_scripts.PUBLISH,
+            round_scripts.CLAIM,
+            round_scripts.FINISH,
+            scripts.REPLACE_TOKENS,
+            scripts.COMPACT,
+            scripts.TRIM,
+        ):
             if world.sent and world.random.random() < 0.2:
                 world.server.script(*world.random.choice(world.sent))
                 world.note_commits()
@@ -104,19 +121,32 @@ class World:
         self.manager = new_manager(server)
         self.manager.set_limit(LIMIT)
         self.table = self.manager.table
-        self.model, self.history, self.stats = DictTable(), [{}], TrainStats()
+        self.model, self.history, self.stats = DictTable(), {0: {}}, TrainStats()
+        self.head, self.rounds, self.sealed = 0, 0, []
         self.attempts, self.sent, self.seen = {}, [], Counter()
 
     def note_commits(self):
-        """The oracle: after each command, applies whatever the log has gained to the model."""
+        """The oracle. After each command it applies to the model whatever was published directly or has been merged."""
         state = self.table.state()
-        if state.head >= len(self.history):
-            for entry in self.table.view(state.generation, len(self.history) - 1).entries:
-                changes, stats = self.attempts.pop(entry.name)
-                self.model.apply(changes)
-                self.history.append(dict(self.model.rows))
-                self.stats += stats
-        assert state.stats == self.stats
+        if state.merged_rounds > self.rounds:
+            self.rounds += 1
+            self.seen["rounds of several"] += len(self.sealed) > 1
+            self._commit(merged_by_hand(self.attempts[name][0] for name in self.sealed), self.sealed, state.head)
+        elif state.head > self.head:
+            [entry] = self.table.view(state.generation, self.head).entries
+            self._commit(self.attempts[entry.name][0], [entry.name], state.head)
+        sealed = self.server.call("LRANGE", table_key("demo", "game", "sealed"), 0, -1)
+        self.sealed = [Batch.unpack(manifest, ()).name for manifest in sealed]
+        assert (state.stats.episodes, state.stats.moves, +state.stats.counts) == (
+            self.stats.episodes,
+            self.stats.moves,
+            +self.stats.counts,
+        )
+
+    def _commit(self, changes, names, head):
+        self.model.apply(changes)
+        self.head, self.history[head] = head, dict(self.model.rows)
+        self.stats = sum((self.attempts.pop(name)[1] for name in names), self.stats)
 
     def faulty_table(self, mortality=0.0):
         return Table(FaultyServer(self, mortality), "demo", "game", SCHEMA)
@@ -132,18 +162,21 @@ class World:
                 self.seen[type(ending).__name__] += 1
 
     def live(self, token):
-        replica = DictTable()
-        writer = Writer(self.faulty_table(mortality=0.02), token, replica)
-        writer.pull()
-        sequence = 0
+        worker, sequence = Worker(None, table=self.faulty_table(mortality=0.01), token=token), 0
         while self.going():
-            if episodes := writer.reserve(self.random.randint(1, 3)):
-                sequence += 1
-                replica.unsynced = random_changes(self.random.getrandbits(32))
-                stats = TrainStats(episodes, len(replica.unsynced), Counter(score=sequence))
-                self.attempts[f"{token}:{sequence}"] = replica.unsynced, stats
-                state = writer.sync(stats)
-                assert replica.rows == self.history[state.head]
+            sequence += 1
+            grant = worker.writer.reserve(worker.episodes + self.random.randint(1, 3))
+            episodes = min(grant.episodes - worker.episodes, 3)
+            changes = random_changes(self.random.getrandbits(32), count=20 if episodes else 0)
+            stats = TrainStats(episodes, len(changes), Counter(score=sequence * episodes))
+            self.attempts[f"{token}:{sequence}"] = changes, stats
+            worker.replica.learn(changes)
+            worker.publish(stats, None if grant.alone or self.random.random() < 0.1 else grant.open_round)
+            for _ in range(self.random.randint(0, 3)):
+                worker.writer.merge_part(self.random.choice([0, None]), self.random.randrange(3))
+            state = worker.rebase()
+            if not worker.steps.unmerged_episodes:
+                assert worker.replica.rows == self.history[state.head]
 
     def coordinate(self):
         epoch = 1
@@ -167,6 +200,9 @@ class World:
         while self.going():
             state = log_reader.catch_up()
             assert reader.rows == self.history[state.head]
+            behind = self.random.choice([0, 0, 0, 8])  # Now and then it dozes until it has fallen off the log.
+            while self.going() and self.head < state.head + behind:
+                self.scheduler.pause()
         self.seen["reloads"] += log_reader.loads - 1
 
     def look_up(self):
@@ -191,6 +227,7 @@ def simulate(server, seed, monkeypatch):
     assert world.table.state().stats.episodes == LIMIT
     assert read_all(world.table) == world.model.rows == as_dict(PointReader(world.table).lookup(ALL_KEYS)[0])
     world.manager.revoke_all()
+    world.manager.merge_remaining()
     world.manager.compact()
     with monkeypatch.context() as later:  # a reader last seen loading keeps its snapshot until it is forgotten
         later.setattr("qarena.store.redis.garbage._READER_SILENCE_MS", -1)
@@ -207,4 +244,4 @@ def test_every_reader_at_one_position_holds_the_same_table_and_counts_are_exact(
     if server.address == "memory":  # several times slower
         seeds = seeds[: len(seeds) // 2]
     seen = sum((simulate(server, seed, monkeypatch) for seed in seeds), Counter())
-    assert seen["Killed"] and seen["Fenced"] and seen["reloads"]
+    assert seen["Killed"] and seen["Fenced"] and seen["reloads"] and seen["rounds of several"]

@@ -18,28 +18,31 @@ def test_a_worker_downloads_others_entries_but_not_its_own(manager):
     first.sync(random_changes(1))
     second.sync(random_changes(2))
     first.sync(random_changes(3))
-    assert first.writer.log_reader.bytes_received == second.writer.bytes_sent > 0
+    assert first.replica.rows == read_all(manager.table)
+    received = first.log_reader.bytes_received
+    first.sync(random_changes(4))
+    assert first.log_reader.bytes_received == received > 0
     assert first.replica.rows == read_all(manager.table)
 
 
 def test_counters_are_exact_beyond_what_lua_can_count(manager):
-    writer = Worker(manager).writer
+    worker = Worker(manager)
     for _ in range(3):
-        state = writer.sync(TrainStats(1, 2**53 + 1, Counter(score=-(2**60) - 1)))
+        state = worker.commit(TrainStats(1, 2**53 + 1, Counter(score=-(2**60) - 1)))
     assert state.stats == TrainStats(3, 3 * (2**53 + 1), Counter(score=-3 * (2**60 + 1)))
     assert state.head == 0  # a sync without changes adds no entry
 
 
-def test_reserved_episodes_are_freed_by_a_sync_or_a_revocation(manager):
+def test_reserved_episodes_are_freed_by_a_revocation(manager):
     manager.set_limit(10)
-    first, second = Worker(manager, "first").writer, Worker(manager, "second").writer
-    assert (first.reserve(4), first.reserve(7), first.reserve(2), second.reserve()) == (4, 7, 7, 3)
-    first.sync(TrainStats(5))
-    assert first.reserve() == 2
+    first, second = Worker(manager, "first"), Worker(manager, "second")
+    assert (first.reserve(4), first.reserve(7), first.reserve(2), second.reserve(99)) == (4, 7, 7, 3)
+    first.commit(TrainStats(5))
+    assert first.reserve(99) == 2
     manager.revoke("second")
-    assert first.reserve() == 5
+    assert first.reserve(99) == 5
     with pytest.raises(QarenaError, match="more episodes than it had reserved"):
-        first.sync(TrainStats(6))
+        first.commit(TrainStats(6))
     assert manager.table.state().stats.episodes == 5
 
 
@@ -47,9 +50,9 @@ def test_a_replaced_worker_is_refused_and_its_namesakes_are_not(manager):
     old, neighbour = Worker(manager, "2048-1"), Worker(manager, "2048-10")
     old.writer.reserve(1)
     Worker(manager, "2048-1")
-    old.replica.unsynced = random_changes(1)
+    old.replica.learn(random_changes(1))
     with pytest.raises(Fenced):
-        old.writer.leave(TrainStats(1))
+        old.publish(TrainStats(1), leaving=True)
     assert neighbour.sync(random_changes(2)).stats.episodes == 1
     manager.maintain()
     assert not [key for key in segment_keys(manager.table) if "2048-1@" in key]
@@ -93,7 +96,7 @@ def test_a_restore_brings_back_rows_and_counters_and_refuses_earlier_writers(man
     assert (reader.rows, state.stats, state.seconds, state.rows) == (rows, saved.stats, saved.seconds, len(rows))
     with pytest.raises(Fenced):
         worker.sync(random_changes(3))
-    assert Worker(manager).writer.reserve() == 5
+    assert Worker(manager).reserve(99) == 5
 
 
 @pytest.mark.usefixtures("small_segments")
@@ -130,8 +133,8 @@ def test_the_loss_of_a_control_key_is_noticed(manager, part):
 
 
 def test_a_newer_layout_is_refused_by_name(manager):
-    manager.table.server.call("HSET", table_key("demo", "game", "state"), "layout", 2)
-    with pytest.raises(NewerFormat, match=r"format 2.*up to 1"):
+    manager.table.server.call("HSET", table_key("demo", "game", "state"), "layout", 3)
+    with pytest.raises(NewerFormat, match=r"format 3.*up to 2"):
         read_all(manager.table)
 
 
@@ -150,10 +153,10 @@ def test_the_log_waits_for_a_slow_reader_up_to_the_cap_and_redis_stays_small(man
             assert state.compacted > 0 and slow.loads == 1
     slow.catch_up()
     assert slow.loads == 2 and reader.rows == worker.replica.rows
-    assert worker.writer.log_reader.loads == 1
+    assert worker.log_reader.loads == 1
 
 
-def test_a_checkpoint_leaves_its_compact_in_redis(manager, checkpoints):
+def test_a_checkpoint_leaves_its_compaction_in_redis(manager, checkpoints):
     worker = Worker(manager)
     for seed in range(3):
         worker.sync(random_changes(seed))
@@ -165,7 +168,7 @@ def test_a_checkpoint_leaves_its_compact_in_redis(manager, checkpoints):
     assert saved.rows == read_all(manager.table) == worker.replica.rows
 
 
-def test_workers_are_told_to_pause_when_nobody_folds(manager, monkeypatch):
+def test_workers_are_told_to_pause_when_nobody_compacts(manager, monkeypatch):
     monkeypatch.setattr("qarena.store.redis.table._LEAST_LOG_BYTES", 500)
     worker = Worker(manager)
     assert [worker.sync(random_changes(0, keys=range(15))).congested for _ in range(3)] == [False, False, True]
@@ -179,10 +182,10 @@ def test_a_sync_takes_the_same_bytes_whatever_the_size_of_the_table(server):
         Worker(manager).sync(random_changes(0, keys=range(rows)))
         manager.compact()
         worker, other = Worker(manager), Worker(manager, "other")
-        loaded = worker.writer.log_reader.bytes_received
+        loaded = worker.log_reader.bytes_received
         other.sync(random_changes(1))
         worker.sync(random_changes(2))
-        moved.append((worker.writer.bytes_sent, worker.writer.log_reader.bytes_received - loaded))
+        moved.append((worker.writer.bytes_sent, worker.log_reader.bytes_received - loaded))
     assert moved[0] == moved[1]
 
 

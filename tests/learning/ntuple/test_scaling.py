@@ -1,0 +1,50 @@
+"""Several nodes through the real merge. These tables are tiny, so they show that it works and not what it is worth."""
+
+import numpy as np
+import pytest
+
+from benchmarks.nodes import Nodes
+from qarena.arena.evaluation import evaluate
+from qarena.learning.ntuple import overshoot, scaling
+from qarena.store.redis.client import in_memory
+from tests.learning.helpers import SMALL_2048, make_task
+
+
+def score_of(count, rounds=12, **settings):
+    nodes = Nodes(in_memory(), make_task("2048", tuples=SMALL_2048, **settings), count, seed=0)
+    for number in range(rounds):
+        nodes.play_round(15_000, 15_000 * (number < rounds - 1))
+    return evaluate(nodes.agent(), 200).score
+
+
+def test_more_nodes_learn_more_from_as_many_moves_each():
+    assert 1.15 * score_of(1) < score_of(8)
+
+
+def test_backing_off_saves_nodes_that_damp_too_little(monkeypatch):
+    with_backoff = score_of(8, rounds=20, damping=0.03)
+    monkeypatch.setattr(overshoot, "_BACK_OFF", 1)
+    assert with_backoff > 1.5 * score_of(8, rounds=20, damping=0.03)
+
+
+@pytest.mark.parametrize(("swing", "backs_off"), [(-0.9, True), (0, False), (0.5, False)])
+def test_only_rounds_that_swing_back_raise_the_damping(swing, backs_off):
+    monitor, random = overshoot.OvershootMonitor(), np.random.default_rng(0)
+    weights, change = np.zeros(1000), np.zeros(1000)
+    for _ in range(6):
+        change = swing * change + random.normal(size=1000)
+        weights += change
+        monitor.offer(np.arange(1000), np.ones(1000))
+        monitor.observe(weights)
+    assert (monitor.backoff > 1) == backs_off
+
+
+@pytest.mark.parametrize("game", ["2048", "connect4"])
+def test_settled_weights_move_faster_with_more_replicas_and_new_ones_as_before(game):
+    recipe = make_task(game).spec.recipe
+    shapes = [scaling.step_shape(recipe, replicas, backoff=1) for replicas in (1, 2, 8, 32)]
+    assert shapes[0] == {"2048": (0, 1, 0), "connect4": pytest.approx((0.067, 0, 0.933))}[game]
+    assert [sum(shape) for shape in shapes] == pytest.approx([1] * 4)
+    settled = [np.dot(shape, [1, 0.01, 1e-6]) for shape in shapes]
+    assert settled == sorted(set(settled))
+    assert np.dot(scaling.step_shape(recipe, 8, backoff=4), [1, 0.01, 1e-6]) < settled[1]
