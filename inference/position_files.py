@@ -13,13 +13,14 @@ from qarena.games.rules import Rules
 _LINE = re.compile(r"^.*$", re.MULTILINE)
 _SEPARATORS = "\t;, "
 _HEADING = re.compile(r'"?positions?"?', re.IGNORECASE)
-_COMMENT = re.compile(r"#[^|]*[a-z][^|]*", re.IGNORECASE)
-"""A comment has a letter, which tells it from a row of walls."""
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])[^|]*[A-Za-z][^|]*|sep=.")
+"""A comment has a letter, unlike a row of walls, and is not a spreadsheet's error such as #N/A or #VALUE!."""
 
 
 class _PositionColumn(NamedTuple):
     separator: str
     number: int
+    columns: int
 
 
 def read_positions(rules: Rules, text: str, file: str) -> Iterator[str]:
@@ -37,8 +38,10 @@ def read_positions(rules: Rules, text: str, file: str) -> Iterator[str]:
                 return
             if _COMMENT.fullmatch(line.strip()) or _HEADING.fullmatch(line.strip()):
                 continue
-            if not (column := _position_column(line)):
+            heading = _position_column(line)
+            if heading is None or (found and heading != column):  # Tables that were concatenated repeat their heading.
                 raise InputError(f"{file}, line {number}: {error}") from None
+            column = heading
         else:
             found = True
             yield position
@@ -47,15 +50,17 @@ def read_positions(rules: Rules, text: str, file: str) -> Iterator[str]:
 def _position_column(line: str) -> _PositionColumn | None:
     """Finds the column of positions, if the line is the heading of a table."""
     for separator in _SEPARATORS:
-        for number, name in enumerate(_fields(line, separator)):
+        for number, name in enumerate(names := _fields(line, separator)):
             if _HEADING.fullmatch(name):
-                return _PositionColumn(separator, number)
+                return _PositionColumn(separator, number, len(names))
     return None
 
 
 def _in_column(rules: Rules, line: str, column: _PositionColumn) -> str:
     fields = _fields(line, column.separator)
-    if column.number >= len(fields) or not fields[column.number]:
+    if any(fields[column.columns :]):
+        raise InputError(f"it has more fields than the heading: put a position with {column.separator!r} in quotes")
+    if column.number >= len(fields) or fields[column.number] in ("", "-"):
         raise InputError("its column of positions is empty")
     position = fields[column.number].removeprefix("'")  # An apostrophe marks a spreadsheet's cell as text.
     rules.parse(position)
