@@ -83,7 +83,7 @@ class Run:
         return status
 
     def agent(self, game: str | None = None, checkpoint: Which = None) -> Agent:
-        """A local snapshot of the newest values, of a checkpoint by number, or of the `"best"` one."""
+        """Returns a snapshot of the newest values, of a checkpoint by number, or of the `"best"` one."""
         with self._located() as location, open_table(location, game, checkpoint) as source:
             return source.agent()
 
@@ -152,7 +152,7 @@ def train(
     placement = Placement(redis, ray, detach, in_process)
     flags = {"name": name, "time": time, "episodes": episodes, "workers": workers, "threads": threads}
     flags = _given(flags | {"seed": seed, "preset": preset})
-    games = tuple(str(game) if isinstance(game, int) else game for game in games)  # train(2048)
+    games = tuple(str(game) if isinstance(game, int) else game for game in games)  # This allows train(2048).
     sources = [one for some in games for one in ([some] if isinstance(some, str | os.PathLike) else some)]
     planned = plan_job(sources, parse_settings(set) | flags | _given({"levels": levels}))
     with closing(Session(placement)) as session:

@@ -22,7 +22,7 @@ class Solution:
 
     level: Level
     solution: str | None
-    """In LURD: a lower-case letter for each step, and a capital for each push. None if the level is not solved."""
+    """It is in LURD, with a lower-case letter for each step and a capital for each push, or None if unsolved."""
     reason: Literal["unsolvable", "budget"] | None = None
     shortest: bool = False
     """Whether it is proved that no solution has fewer pushes."""
@@ -79,7 +79,7 @@ def start_solving(
 
 
 def solutions(run: Run) -> list[Solution]:
-    """What the run's table now gives for each of its levels. Each solution has been replayed, step by step."""
+    """Reads the answer for each level from the run's table, and checks each solution by replaying it."""
     agent = run.agent("sokoban")
     if not agent.task.algorithm.solves_levels:
         raise InputError(f"run {run.name} learned Sokoban by the {agent.task.spec.preset} preset: use eval or query")

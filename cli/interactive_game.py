@@ -39,7 +39,7 @@ class InteractiveGame:
         """The adviser may push boxes where the seats take single steps: the positions are the same."""
         self.rules, self.seats, self.adviser, self._adviser_rules = rules, seats, adviser, adviser_rules
         self.watched = all(seat.chooser for seat in seats)
-        """Whether no person plays."""
+        """Whether no human plays."""
         self.hints = False
         self.level: int | None = None
         """Which of the game's levels is being played, from 1."""
@@ -96,7 +96,7 @@ class InteractiveGame:
             self.level = next((at + 1 for at in places), None)
 
     def begin_next(self) -> None:
-        """A new game; in a game of levels, the level after this one."""
+        """Starts a new game, or the next level in a game of levels."""
         game: Any = self.rules.game
         seed = secrets.randbits(63)
         if self.rules.definition.has_levels:
@@ -148,7 +148,7 @@ class InteractiveGame:
             self._given_up = in_a_cycle or self.moves >= MAX_MOVES
 
     def undo(self) -> bool:
-        """Back to a person's last turn, or by one move if none plays. Returns whether there was any."""
+        """Goes back to a human's last turn, or by one move if none plays. Returns whether that was possible."""
         for moves in reversed(range(self.moves)):
             if self.watched or self.seats[moves % len(self.seats)].chooser is None:
                 self.rewind(moves)
@@ -218,7 +218,7 @@ def _counted(number: int, one: str, many: str) -> str:
 
 
 def _fill_seats(loaded: LoadedPlayers, seats: list[Player]) -> list[Player]:
-    """A person takes the first seat that is left; with no opponent named, it is `heuristic`."""
+    """A human takes the first seat that is left; with no opponent named, it is `heuristic`."""
     facts = loaded.rules.facts
     if len(seats) > facts.players:
         advice = "name one, and another for its values with --hints" if facts.players == 1 else "name two at most"

@@ -1,4 +1,4 @@
-"""Play by single keys, on a board that is redrawn in place: for 2048 and Sokoban in a terminal."""
+"""Plays by single keys in a terminal, on a board that is redrawn in place. It suits games that move by arrows."""
 
 import os
 import re

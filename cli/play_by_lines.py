@@ -1,4 +1,4 @@
-"""Play by typed lines. It suits every game, and a pipe as well as a terminal."""
+"""Plays by typed lines. This suits every game, and a pipe as well as a terminal."""
 
 import sys
 import time
@@ -37,7 +37,7 @@ def play_by_lines(game: InteractiveGame, delay: float | None) -> None:
 
 
 def human_chooser(rules: Rules) -> Chooser:
-    """For a tournament: no hints and no taking back. Standard output is left to the results."""
+    """Asks for moves in a tournament, without hints or undo. Standard output is left to the results."""
     console = Console(stderr=True, markup=False, highlight=False)
 
     def ask(state: State, ties: Random) -> int:
@@ -64,7 +64,7 @@ def _watch(game: InteractiveGame, console: Console, delay: float | None) -> None
 
 
 def _take_turn(game: InteractiveGame, console: Console) -> bool:
-    """Returns False if the person leaves."""
+    """Returns False if the human leaves."""
     rules = game.rules
     console.print(game.drawing() if game.hints else _with_move_names(rules, game.state))
     prompt = game.score_line() if len(game.seats) == 1 else f"{game.title(game.moves % 2)} to move"
@@ -98,11 +98,11 @@ def _try_move(game: InteractiveGame, typed: str) -> bool:
 
 
 def _read(console: Console, prompt: str) -> str | None:
-    """None at the end of the input."""
+    """Returns None at the end of the input."""
     console.print(prompt, end="")
     line = sys.stdin.buffer.readline().decode(errors="replace") if sys.stdin else ""
     typed = line.replace("\ufeff", "").strip()
-    if not (line and sys.stdin.isatty()):  # nothing has echoed it
+    if not (line and sys.stdin.isatty()):  # No terminal has echoed it.
         console.print(typed if typed.isprintable() else ascii(typed))
     return typed if line else None
 

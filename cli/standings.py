@@ -17,7 +17,7 @@ _LINE_SECONDS = 10.0
 
 @contextmanager
 def progress_display(unit: str, quiet: bool) -> Iterator[Callable[[int, int], None]]:
-    """On standard error: a bar in a terminal, and elsewhere a line now and then."""
+    """Writes to standard error: a bar in a terminal, and elsewhere an occasional line."""
     console, began = Console(stderr=True), time.monotonic()
     due = began + _LINE_SECONDS
 
@@ -43,7 +43,7 @@ def show_standings(result: Tournament) -> None:
     console.print(f"{result.game}: {sum(pair.games for pair in result.pairs):,} results{first_to}{opening}\n")
     for table in (_ratings(result), _cross_table(result), _pairs(result)):
         whole = console.measure(table, options=console.options.update_width(10_000)).maximum
-        Console(width=max(whole, console.width)).print(table, "")  # a long line is better than a figure cut short
+        Console(width=max(whole, console.width)).print(table, "")  # A long line is better than a truncated figure.
     notes = [f"Ratings are Elo points above {_name(result.anchor)}; ranges are 95% intervals."]
     if result.first_move:
         notes.append(f"Moving first is worth {_ranged(result.first_move, '+')}.")

@@ -76,7 +76,7 @@ def _alive(status: RunStatus, recorded: RecordState | None) -> bool:
 
 
 def _recoverable(location: Location, name: str, task: TaskStatus) -> TaskStatus:
-    """A lost task's counters as a resume would find them: in Redis if it is still there, or else on disk."""
+    """Reads a lost task's counters where a resume would: in Redis if it is still there, or else on disk."""
     with suppress(QarenaError):
         if location.record:
             return _with_counters(task, Table(location.record.server, location.record.run, name, ()).state())

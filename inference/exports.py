@@ -59,7 +59,7 @@ def _exported_schema(agent: Agent) -> Schema:
 
 
 def write_csv(file: BinaryIO, agent: Agent, pieces: Iterable[Rows]) -> int:
-    """A line for each row. Keys are in hexadecimal, since a spreadsheet would round them as numbers."""
+    """Writes a line for each row. Keys are in hexadecimal, since a spreadsheet would round them as numbers."""
     whole, pieces = Agent(agent.task), list(pieces)
     for rows in pieces:
         whole.table.load(rows)

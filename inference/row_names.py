@@ -21,7 +21,7 @@ class RowName(NamedTuple):
 
 
 def name_rows(agent: Agent, keys: Set[int]) -> dict[int, RowName]:
-    """Breadth first from the start, along the moves that have a row, until `MAX_MOVES` have been looked at."""
+    """Searches breadth first from the start, along the moves that have a row, until `MAX_MOVES` have been looked at."""
     rules, game = agent.rules, agent.rules.game
     names: dict[int, RowName] = {}
     seen: set[int] = set()

@@ -29,7 +29,7 @@ from qarena.store.rows import Rows
 T = TypeVar("T")
 
 _MOST_POINT_POSITIONS = 200
-"""For more, loading the table is about as quick as picking their rows out of it."""
+"""For more positions than this, loading the table is about as quick as picking their rows out of it."""
 _MOST_POINT_ROWS = 100_000
 _RECHECK_SECONDS = 1.0
 _OTHER_FORMATS = re.compile(
@@ -51,7 +51,7 @@ class TableReader:
         self._lock = threading.RLock()
         self._point_agent = Agent(task)
         """This agent holds only the rows that point queries have read."""
-        self._lineage: Hashable = None
+        self._generation: Hashable = None
         self._point_rows = 0
         self._followed: Agent | None = None
         self._update: Callable[[], object] | None = None
@@ -83,13 +83,13 @@ class TableReader:
                 yield agent.query(position, depth)
 
     def agent(self) -> Agent:
-        """A snapshot of the whole table, which never changes."""
+        """Returns a snapshot of the whole table, which never changes."""
         agent = Agent(self.task)
         self._read(lambda source: source.updater(agent.table)())
         return agent
 
     def follow(self) -> Agent:
-        """One agent, brought up to date by each call at the cost of what has changed.
+        """Returns the same agent each time, brought up to date at the cost of what has changed.
 
         A call, or a `query` that needs the whole table, writes to its table: no other thread may be using it then.
         """
@@ -130,12 +130,12 @@ class TableReader:
         self.close()
 
     def _agent_with(self, keys: np.ndarray) -> Agent:
-        rows, lineage = self._read(lambda source: source.lookup(keys))
-        if self._point_rows and (lineage != self._lineage or self._point_rows > _MOST_POINT_ROWS):
+        rows, generation = self._read(lambda source: source.lookup(keys))
+        if self._point_rows and (generation != self._generation or self._point_rows > _MOST_POINT_ROWS):
             self._point_agent.table.clear()
             self._point_rows = 0
         self._point_agent.table.load(rows)
-        self._lineage, self._point_rows = lineage, self._point_rows + len(rows)
+        self._generation, self._point_rows = generation, self._point_rows + len(rows)
         return self._point_agent
 
     def _read(self, action: Callable[[TableSource], T]) -> T:

@@ -1,4 +1,4 @@
-"""Where a table's rows come from: the run's Redis while that is newer, else a checkpoint."""
+"""A table's rows come from the run's Redis while that is newer, and otherwise from a checkpoint."""
 
 import secrets
 from collections.abc import Callable, Hashable, Iterable
@@ -25,10 +25,10 @@ T = TypeVar("T")
 
 class TableSource(Protocol):
     def lookup(self, keys: np.ndarray) -> tuple[Rows, Hashable]:
-        """The rows that exist, and a lineage: while that stays the same, no row ever vanishes."""
+        """Returns the rows that exist, and a generation. While the generation stays the same, no row vanishes."""
 
     def updater(self, reader: Reader) -> Callable[[], object]:
-        """A call that brings `reader` up to date. After the first, it costs only what has changed."""
+        """Returns a function that brings `reader` up to date. After its first call it costs only what has changed."""
 
     def stream(self, consume: Callable[[Iterable[Rows]], T]) -> T:
         """Passes the whole table in pieces. It may have to call `consume` afresh."""

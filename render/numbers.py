@@ -1,4 +1,4 @@
-"""Numbers, as pages and charts write them."""
+"""Formats numbers for pages, charts and the terminal."""
 
 
 def short(number: float) -> str:

@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 class NotFound(InputError):
-    """No such run, or no such game in it."""
+    """There is no such run, or no such game in it."""
 
 
 class RunCatalog:

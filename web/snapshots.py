@@ -24,7 +24,7 @@ from qarena.web.run_catalog import RunCatalog
 _IDLE_SECONDS = 60
 _REPLIES = 4096
 _LONGEST_POSITION = 41
-"""A longer one may be a pasted board, and working out how that can arise is no job for the event loop."""
+"""A longer position may be a pasted board, and checking that it can arise is too slow for the event loop."""
 
 
 @dataclass

@@ -41,7 +41,7 @@ class Manifest:
 
 
 class RunFolder:
-    """A handle; making one touches nothing. `RunFolder.at(str(folder))` names the same folder in another process."""
+    """Making one touches no file. `RunFolder.at(str(folder))` names the same folder in another process."""
 
     def __init__(self, path: StoragePath) -> None:
         self.root = path
@@ -127,7 +127,7 @@ class RunFolder:
 
 
 class Runs:
-    """`location`, else `$QARENA_RUNS`, else `./runs`: a folder or an fsspec URL."""
+    """The runs folder is `location`, else `$QARENA_RUNS`, else `./runs`. It may be an fsspec URL."""
 
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
         self.root = StoragePath.at(location or os.environ.get("QARENA_RUNS") or "runs")
@@ -159,7 +159,7 @@ class Runs:
 
 
 def split_reference(reference: str) -> tuple[str, Which]:
-    """`RUN`, `RUN@3` or `RUN@best`, where RUN is a name or a path."""
+    """Splits `RUN`, `RUN@3` or `RUN@best`, where RUN is a name or a path."""
     run, separator, which = reference.rpartition("@")
     if not separator or "/" in which or os.sep in which:
         return reference, None
