@@ -71,8 +71,7 @@ def round_lengths(trial: Trial, until: float) -> Iterator[float]:
 
 def play_curve(task: Task, trial: Trial, count: int, moves: float, seed: int, strength: Strength) -> Curve:
     """The strength at the end and half-way. A lone node is measured twelve times, evenly in the logarithm of moves."""
-    due, curve = [moves / 2**halvings for halvings in range(6 if count == 1 else 2)], []
-    due = sorted(due + [0.7 * point for point in due if count == 1])
+    due, curve = [moves / 2 ** (step / 2) for step in range(11, 0, -1)] if count == 1 else [moves / 2], []
     with TemporaryDirectory() as folder, closing(PrivateRedis(Path(folder))) as redis:
         nodes = Nodes(connect(redis.url, timeout=60), task, count, seed)
         for length, following in pairwise([*round_lengths(trial, moves), 0]):

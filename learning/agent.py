@@ -126,7 +126,7 @@ class Agent:
         after, reward = self.rules.play(state, action)
         return ActionValue(
             self.rules.game.name_action(state, action),
-            round(self.value_table.shown(score), 6) + 0.0,  # adding zero turns -0.0 into 0.0
+            round(self.value_table.shown(score), 6) + 0.0,  # Adding zero turns -0.0 into 0.0.
             self.value_table.visits((state, action, after)),
             int(reward) if reward.is_integer() else reward,
             self.rules.append_move(position, state, action),

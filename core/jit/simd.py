@@ -135,6 +135,16 @@ def magnitudes(typing: Any, block: Any) -> Any:
 
 
 @intrinsic
+def at_most(typing: Any, block: Any, limit: Any) -> Any:
+    """Each item, or the same item of `limit` if that is less."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *args), *args)
+
+    return _floats(_floats, _floats), emit
+
+
+@intrinsic
 def zeros_in(typing: Any, block: Any) -> Any:
     """Bit n of the result is set where item n is 0."""
 

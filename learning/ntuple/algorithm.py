@@ -103,16 +103,15 @@ class NTupleLearner:
         self._batches = [make_batch(algorithm.rules.facts.actions, layout.width, self._stop) for _ in range(threads)]
         self._randoms = [seeded(*seeds, thread) for thread in range(threads)]
         self._threads = ThreadPoolExecutor(threads, "qarena-learner")
-        self._step_shape = scaling.step_shape(recipe, 1, 1)
+        self._replicas = 1
         self._scheduler.follow(Progress())
         self._play(0, 0)
         self._scheduler.forget_pool()
 
     def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
         self._scheduler.follow(progress)
-        recipe, backoff = self._algorithm.recipe, self.table.overshoot.backoff
-        self.table.damping = scaling.damping(recipe, progress.replicas, backoff)
-        self._step_shape = scaling.step_shape(recipe, progress.replicas, backoff)
+        self._replicas = progress.replicas
+        self.table.damping = scaling.damping(self._algorithm.recipe, self._replicas, self.table.overshoot.backoff)
         threads = min(len(self._batches), episodes)
         self._stop[0] = False
         calls = [self._threads.submit(self._play, thread, (episodes + thread) // threads) for thread in range(threads)]
@@ -128,9 +127,10 @@ class NTupleLearner:
     def _play(self, thread: int, episodes: int) -> TrainStats:
         algorithm, random, undo_log = self._algorithm, self._randoms[thread], self.table.undo_logs[thread]
         recipe = algorithm.recipe
-        update = Update(self._in_use, undo_log.entries, undo_log.length, recipe.td_lambda, *self._step_shape)
+        shape = scaling.step_shape(recipe, self._replicas, self.table.overshoot.backoff)
+        update = Update(self._in_use, undo_log.entries, undo_log.length, recipe.td_lambda, *shape)
         plan, opponent = self._scheduler.plan(episodes, len(self._batches)), self._scheduler.opponent(random)
-        restarts = recipe.restarts if plan.first >= recipe.restarts_after else 0
+        restarts = recipe.restarts if plan.first >= scaling.restarts_after(recipe, self._replicas) else 0
         episodes, moves, score = train(
             algorithm.rules.game,
             algorithm.network(self.table.weights),

@@ -11,7 +11,7 @@ from qarena.learning.ntuple.recipe import NTupleRecipe
 
 _CUBIC_FLOOR = 0.067
 """With this floor the cubic follows exp(2.7 (x - 1)), which Thill found best for two players, and costs far less."""
-_BOOST_AT_8, _MOST_BOOST = 3.0, 4.0
+_BOOST_AT_8, _MOST_BOOST = 3.0, 8.0
 _DAMPING_AT_8 = 3.0
 """At 8 replicas, the recipe's damping is multiplied by this."""
 
@@ -25,7 +25,7 @@ class StepShape(NamedTuple):
 
 
 def step_shape(recipe: NTupleRecipe, replicas: int, backoff: float) -> StepShape:
-    full = min(1 + (_BOOST_AT_8 - 1) * math.log(replicas, 8), _MOST_BOOST)
+    full = min(_BOOST_AT_8 ** math.log(replicas, 8), _MOST_BOOST)
     boost = 1 + (full - 1) / backoff
     match recipe.coherence:
         case "linear":
@@ -33,6 +33,11 @@ def step_shape(recipe: NTupleRecipe, replicas: int, backoff: float) -> StepShape
         case "cubic":
             return StepShape(_CUBIC_FLOOR * boost, 0.0, 1 - _CUBIC_FLOOR * boost)
     return StepShape(boost, 0.0, 0.0)
+
+
+def restarts_after(recipe: NTupleRecipe, replicas: int) -> float:
+    """A style of play takes some rounds to settle, however many replicas play them, so many replicas wait longer."""
+    return recipe.restarts_after * max(replicas / 8, 1)
 
 
 def damping(recipe: NTupleRecipe, replicas: int, backoff: float) -> float:

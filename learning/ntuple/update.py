@@ -10,10 +10,12 @@ import numpy as np
 
 from qarena.core.bits import lowest_one
 from qarena.core.jit.decorators import compiled
-from qarena.core.jit.simd import BLOCK, load_floats, load_records, magnitudes, store_records, sum_of, zeros_in
+from qarena.core.jit.simd import BLOCK, at_most, load_floats, load_records, magnitudes, store_records, sum_of, zeros_in
 from qarena.learning.ntuple.network import Network
 from qarena.learning.ntuple.table import ABS_ERROR, ERROR, RATE_SUM
 
+MOST_STEP = 1.5
+"""No weight gets more than this many times the learning rate, however its step is boosted."""
 _F: Any = np.float32
 _U: Any = np.uint64
 _TINY = _F(1e-20)
@@ -39,6 +41,7 @@ class Update(NamedTuple):
         """Moves the weights at `rows[first:]`, and returns by how much their sum moved."""
         gradient, alpha = td_error * slope, _F(learning_rate)
         floor, linear, cubic = _F(self.floor) * alpha, _F(self.linear) * alpha, _F(self.cubic) * alpha
+        ceiling = _F(MOST_STEP) * alpha
         all_rates = load_floats(self.in_use, 0) * 0
         for block in range(len(net.blocks)):
             at = first + block * BLOCK
@@ -50,7 +53,7 @@ class Update(NamedTuple):
 
             coherence = (magnitudes(errors) + _TINY) / (abs_errors + _TINY)
             rates = floor + coherence * (linear + cubic * coherence * coherence)
-            rates = rates * load_floats(self.in_use, block * BLOCK)
+            rates = at_most(rates, load_floats(self.in_use, block * BLOCK) * ceiling)
             weights += rates * gradient
 
             rate_sums += rates * (slope * slope) + _TINY

@@ -18,11 +18,11 @@ class Slots(NamedTuple):
     """The table as kernels see it. Keys must be well mixed, since their low bits choose the slot."""
 
     records: np.ndarray
-    """A power of two of them, found by linear probing. An empty one holds the columns' initial values."""
+    """They number a power of two, and are found by linear probing. An empty one holds the initial values."""
     undo_log: np.ndarray
     """Each changed record as it was before its first change."""
     sizes: np.ndarray
-    """How many records are in use, and how many are in the journal."""
+    """How many records are in use, and how many are in the undo log."""
 
     def find(self, key: int) -> int:
         """The slot that holds `key`, or the empty one that would."""
@@ -42,7 +42,7 @@ class Slots(NamedTuple):
             self.sizes[0] += 1
 
     def open(self, slot: int, key: int) -> None:
-        """To be called before a record is changed."""
+        """Call this before a record is changed."""
         self.claim(slot, key)
         if self.records[slot]["mark"] == STORED:
             self.undo_log[self.sizes[1]] = self.records[slot]
@@ -82,7 +82,7 @@ class ExactTable:
         return twin
 
     def make_room(self, rows: int, changes: int = 0) -> None:
-        """For this many more rows and journal entries. It replaces `slots`, which kernels must therefore not keep."""
+        """Makes room for more rows and undo entries. It replaces `slots`, so kernels must not keep those."""
         records, undo_log, sizes = self.slots
         if _capacity(len(self) + rows) > len(records):
             records = self._blanks(_capacity(len(self) + rows))
@@ -93,7 +93,7 @@ class ExactTable:
         self.slots = Slots(records, undo_log, sizes)
 
     def lookup(self, keys: np.ndarray) -> Rows:
-        """The rows of any uint64 `keys`, in their order; initial values where there is none."""
+        """The rows of any uint64 `keys`, in their order. A key without a row gets the initial values."""
         return self._rows(self.slots.records.take(_locate(self.slots, read_only(keys), False, False)), keys)
 
     def rows(self) -> Rows:
