@@ -166,6 +166,24 @@ def test_a_round_lasts_as_long_as_the_most_patient_worker_asked(manager):
     assert grant.open_round == 2 and 4000 < grant.seconds_left <= 5000
 
 
+def test_a_worker_that_cannot_wait_ends_the_round_for_all_but_an_idle_one_does_not(manager):
+    idle, urgent, other = enrolled(manager, 3)
+    other.writer.period = 5000
+    other.writer.reserve()
+    idle.publish(TrainStats(), for_round=1)
+    assert other.writer.reserve().seconds_left > 4000
+    urgent.hand_in(random_changes(1), for_round=1)
+    assert other.writer.reserve().seconds_left <= 0
+
+
+def test_a_publication_that_is_sent_twice_gets_the_same_receipt(manager):
+    writer = enrolled(manager, 2)[0].writer
+    receipt = writer.publish(random_changes(1), TrainStats(1), for_round=1)
+    writer._sequence -= 1
+    assert writer.publish(random_changes(1), TrainStats(1), for_round=1) == receipt
+    assert receipt.round == 1
+
+
 SMALL_FLOATS = (Column("weight", "<f4", "blend", approximate=True),)
 
 
@@ -176,6 +194,15 @@ def float_changes(keys, change, saturation):
 
 class Pieces(list):
     clear, load, apply = list.clear, list.append, list.append
+
+
+def test_a_writer_carries_its_rounding_errors_into_its_next_change(server):
+    manager = TableManager(Table(server, "demo", "game", SMALL_FLOATS), epoch=1)
+    manager.restore(None)
+    writer, key = Writer(manager.table, manager.issue("worker")), np.uint64([5])
+    for _ in range(40):  # Alone, each of these changes would be rounded down to 1.
+        writer.publish(float_changes(key, 1.003, 1), TrainStats(1), for_round=None)
+    assert PointReader(manager.table).lookup(key)[0].columns["weight"] == pytest.approx([40.12], abs=0.005)
 
 
 @pytest.mark.usefixtures("small_segments")
