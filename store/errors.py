@@ -7,6 +7,10 @@ class Unreachable(QarenaError):
     """Redis stayed silent for longer than the caller would wait."""
 
 
+class CommandRefused(QarenaError):
+    """Redis does not accept a command, and would not accept it later either."""
+
+
 class StorageFull(QarenaError):
     """Redis or the disk refuses writes. What was committed is intact."""
 

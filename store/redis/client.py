@@ -3,7 +3,7 @@
 Every command that the store sends is safe to repeat, which is why the retries can live here.
 """
 
-import time
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -13,10 +13,20 @@ import redis
 from redis import exceptions
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+from redis.sentinel import MasterNotFoundError
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
 
+from qarena.core.clock import Clock, awake_time
 from qarena.core.errors import InputError, QarenaError
-from qarena.store.errors import StorageFull, Unreachable
-from qarena.store.redis.urls import PASSWORD_VARIABLE, check_url, environment_password, without_password
+from qarena.store.errors import CommandRefused, StorageFull, Unreachable
+from qarena.store.redis.sentinel import open_primary
+from qarena.store.redis.urls import (
+    PASSWORD_VARIABLE,
+    check_url,
+    environment_password,
+    parse_sentinel_url,
+    without_password,
+)
 
 T = TypeVar("T")
 Command = tuple[Any, ...]
@@ -34,17 +44,20 @@ _OUTAGES = (
     exceptions.ConnectionError,
     exceptions.TimeoutError,
     exceptions.ClusterError,
-    exceptions.ReadOnlyError,
-    exceptions.TryAgainError,
     exceptions.RedisClusterException,
 )
+_REPLICA_REFUSALS = (exceptions.ReadOnlyError, exceptions.MasterDownError)
+_PASSING_REFUSALS = (*_REPLICA_REFUSALS, exceptions.BusyLoadingError, exceptions.TryAgainError)
+_PASSING_CODES = re.compile(r"\b(BUSY|CLUSTERDOWN|LOADING|MASTERDOWN|NOREPLICAS|READONLY|TRYAGAIN|UNBLOCKED)\b")
+"""The library has no class for some of these, and before Redis 7 a script wraps each in an error of its own."""
 
 
 class RedisClient:
-    """Safe to share among threads. Get one from `connect` or `in_memory`."""
+    """Threads may share one. Get one from `connect` or `in_memory`."""
 
-    def __init__(self, client: Any, address: str, patience: float = 0) -> None:
-        self.client = client
+    def __init__(self, client: Any, address: str, patience: float = 0, clock: Clock = awake_time) -> None:
+        self.client, self._clock = client, clock
+        self._sharded = isinstance(client, redis.RedisCluster)
         self.address = address
         """The URL without its password."""
         self.patience = patience
@@ -54,11 +67,11 @@ class RedisClient:
         return self._patiently(lambda: self.client.execute_command(*command))
 
     def script(self, source: str, keys: Sequence[str], *args: Any) -> Any:
-        # EVAL, not EVALSHA: the scripts are short, and a restarted or promoted server needs no preparation.
+        # The scripts are short, and with EVAL in place of EVALSHA a restarted or promoted server needs no preparation.
         return self.call("EVAL", source, len(keys), *keys, *args)
 
     def pipeline(self, commands: Sequence[Command]) -> list[Any]:
-        """The replies to single-key commands, in one round trip to each node."""
+        """Returns the replies to single-key commands, in one round trip to each node."""
 
         def send() -> list[Any]:
             with self.client.pipeline(transaction=False) as pipeline:
@@ -74,10 +87,16 @@ class RedisClient:
         return self._patiently(send) if commands else []
 
     def read_ranges(self, ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
-        """The bytes at each (key, start, size); fewer where the value is shorter or missing."""
-        if isinstance(self.client, redis.RedisCluster):
-            return self.pipeline([("GETRANGE", key, start, start + size - 1) for key, start, size in ranges])
-        # A script takes a quarter of the time that the client spends on a pipeline of so many small commands.
+        """Returns the bytes at each (key, start, size), or fewer where the value is shorter or missing."""
+        if not self._sharded:
+            try:
+                return self._read_ranges_by_script(ranges)
+            except CommandRefused:  # A server that shards behind one address shows it only by this refusal.
+                self._sharded = True
+        return self.pipeline([("GETRANGE", key, start, start + size - 1) for key, start, size in ranges])
+
+    def _read_ranges_by_script(self, ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
+        """A script takes a quarter of the time that the client spends on a pipeline of so many small commands."""
         found = []
         for at in range(0, len(ranges), _RANGES_A_SCRIPT):
             some = ranges[at : at + _RANGES_A_SCRIPT]
@@ -95,7 +114,7 @@ class RedisClient:
             self.pipeline(commands)
 
     def node_info(self) -> list[dict[str, Any]]:
-        """`INFO` of each primary; none for fakeredis, or where the command is forbidden."""
+        """Returns the `INFO` of each primary. There is none for fakeredis, or where the command is forbidden."""
 
         def ask() -> list[dict[str, Any]]:
             nodes = [self.client]
@@ -106,6 +125,10 @@ class RedisClient:
             return []
 
         return self._patiently(ask)
+
+    def await_ready(self, seconds: float) -> None:
+        """Waits for a server that is loading or busy, but not for one that is absent."""
+        self._patiently(lambda: self._retrying(_is_passing_refusal, seconds)(self.client.ping))
 
     def refuse_eviction(self) -> None:
         """Call it before training. The store's keys have no expiry, so `volatile-*` policies leave them alone."""
@@ -121,21 +144,41 @@ class RedisClient:
         self.client.close()
 
     def _patiently(self, action: Callable[[], T]) -> T:
-        deadline, pause = time.monotonic() + self.patience, 0.02
-        while True:
-            try:
-                return action()
-            except (exceptions.RedisError, exceptions.RedisClusterException) as error:
-                if refusal := _refusal(error, self.address):
-                    raise refusal from None
-                if time.monotonic() >= deadline:
-                    raise Unreachable(f"Redis at {self.address} does not answer: {error}") from None
-            time.sleep(pause)
-            pause = min(2 * pause, 1.0)
+        try:
+            return self._retrying(_is_outage, self.patience)(action)
+        except (exceptions.RedisError, exceptions.RedisClusterException) as error:
+            raise _explained(error, self.address) from None
+
+    def _retrying(self, passes: Callable[[BaseException], bool], seconds: float) -> Retrying:
+        deadline = self._clock() + seconds
+        return Retrying(
+            retry=retry_if_exception(passes),
+            after=self._leave_replica,
+            stop=lambda _: self._clock() >= deadline,
+            wait=wait_exponential(multiplier=0.02, max=1),
+            reraise=True,
+        )
+
+    def _leave_replica(self, attempt: RetryCallState) -> None:
+        """After a failover the address leads to the new primary, but open connections still lead to the old one."""
+        error = attempt.outcome and attempt.outcome.exception()
+        demoted = isinstance(error, _REPLICA_REFUSALS) or "READONLY" in str(error)
+        if demoted and isinstance(self.client, redis.Redis):
+            self.client.connection_pool.disconnect(inuse_connections=False)
 
 
-def _refusal(error: Exception, address: str) -> QarenaError | None:
-    """The error for a reply that trying again would not change."""
+def _is_passing_refusal(error: BaseException) -> bool:
+    return isinstance(error, _PASSING_REFUSALS) or (
+        isinstance(error, exceptions.ResponseError) and bool(_PASSING_CODES.search(str(error)))
+    )
+
+
+def _is_outage(error: BaseException) -> bool:
+    wrong_login = isinstance(error, exceptions.AuthenticationError) or "NOAUTH" in str(error)
+    return _is_passing_refusal(error) or (isinstance(error, _OUTAGES) and not wrong_login)
+
+
+def _explained(error: Exception, address: str) -> QarenaError:
     if isinstance(error, exceptions.AuthenticationError) or "NOAUTH" in str(error):
         return InputError(
             f"Redis at {address} wants another user or password: "
@@ -147,13 +190,15 @@ def _refusal(error: Exception, address: str) -> QarenaError | None:
         return StorageFull(f"Redis at {address} is full: raise its maxmemory or remove finished runs, then resume")
     if "MISCONF" in str(error):
         return StorageFull(f"Redis at {address} cannot save to its disk and refuses writes: free the disk, then resume")
-    if isinstance(error, _OUTAGES) or str(error).startswith("BUSY"):
-        return None
-    return QarenaError(f"Redis at {address} refused a command: {error}")
+    if isinstance(error, MasterNotFoundError):  # Its text lists the Sentinels' options.
+        return Unreachable(f"Redis at {address} does not answer: no Sentinel names a primary for that service")
+    if _is_outage(error):
+        return Unreachable(f"Redis at {address} does not answer: {error}")
+    return CommandRefused(f"Redis at {address} refused a command: {error}")
 
 
 def connect(url: str, *, patience: float = 60, timeout: float = 5) -> RedisClient:
-    """Opens `redis://`, `rediss://` or `unix://`, and tells a Redis Cluster by asking it.
+    """Opens `redis://`, `rediss://`, `redis+sentinel://` or `unix://`, and tells a Redis Cluster by asking it.
 
     A server that is not there now is an `InputError` at once. Later calls wait `timeout` seconds for each reply,
     and try again for `patience` seconds.
@@ -168,8 +213,10 @@ def connect(url: str, *, patience: float = 60, timeout: float = 5) -> RedisClien
         "socket_timeout": timeout,
     }
     try:
-        server = RedisClient(redis.Redis.from_url(url, **options), address)
-        server.call("PING")
+        sentinel = parse_sentinel_url(url)
+        client = open_primary(sentinel, options) if sentinel else redis.Redis.from_url(url, **options)
+        server = RedisClient(client, address)
+        server.await_ready(patience)
         if any(info.get("cluster_enabled") for info in server.node_info()):
             server.close()
             server = RedisClient(redis.RedisCluster.from_url(url, **options), address)
@@ -185,7 +232,7 @@ def connect(url: str, *, patience: float = 60, timeout: float = 5) -> RedisClien
 
 
 def in_memory() -> RedisClient:
-    """A new, empty fakeredis inside this process: no socket, no child."""
+    """Makes an empty fakeredis inside this process, which needs no socket and no child process."""
     import fakeredis
 
     return RedisClient(fakeredis.FakeRedis(server=fakeredis.FakeServer(), protocol=2), "memory")

@@ -2,23 +2,44 @@
 
 import os
 import re
-from urllib.parse import urlsplit
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
 from qarena.core.errors import InputError
 from qarena.core.text import read_text
 
 PASSWORD_VARIABLE = "QARENA_REDIS_PASSWORD"
 
+_SENTINEL_PORT = 26379
+_SENTINEL_URL = re.compile(r"(rediss?)\+sentinel://([^/?#]*@)?([^/?#@]+)/([^/?#@]+)(/\d*)?(\?[^#@]*)?")
+
+
+class SentinelUrl(NamedTuple):
+    sentinels: list[tuple[str, int]]
+    service: str
+    primary: str
+    """A URL with the primary's login, database and options, and a placeholder for its host."""
+
+
+def parse_sentinel_url(url: str) -> SentinelUrl | None:
+    """Returns None for any other kind of URL, and raises `ValueError` for a wrong port."""
+    if not (match := _SENTINEL_URL.fullmatch(url)):
+        return None
+    scheme, login, hosts, service, database, query = match.groups("")
+    places = [urlsplit(f"//{host}") for host in hosts.split(",")]
+    sentinels = [(place.hostname, place.port or _SENTINEL_PORT) for place in places if place.hostname]
+    return SentinelUrl(sentinels, unquote(service), f"{scheme}://{login}primary{database}{query}")
+
 
 def environment_password() -> str | None:
-    """For a URL that has none: from the variable, or from the file (a mounted secret) that `..._FILE` names."""
+    """Returns the password for a URL that has none, from the variable or from the file that `..._FILE` names."""
     if path := os.environ.get(f"{PASSWORD_VARIABLE}_FILE"):
         return read_text(path, limit_bytes=2**20).rstrip("\n")
     return os.environ.get(PASSWORD_VARIABLE) or None
 
 
 def without_password(url: str) -> str:
-    """Safe to show or store, even when `url` is malformed."""
+    """The result is safe to show or store, even when `url` is malformed."""
     scheme, separator, rest = url.partition("://") if "://" in url else ("", "", url)
     rest = re.sub(r"(?<=[?&])\w*password=[^&]*&?", "", rest).rstrip("?&")
     login, _, place = rest.rpartition("@")
@@ -28,12 +49,13 @@ def without_password(url: str) -> str:
 
 
 def check_url(url: str) -> str:
-    """The URL in full: `HOST:PORT` stands for `redis://HOST:PORT`."""
+    """Returns the URL in full. `HOST:PORT` stands for `redis://HOST:PORT`."""
     url = url.strip()
     if re.fullmatch(r"[\w.-]+:\d+", url):
         url = f"redis://{url}"
     try:
-        parts = urlsplit(url)
+        sentinel = parse_sentinel_url(url)
+        parts = urlsplit(sentinel.primary if sentinel else url)
         if parts.scheme == "unix":
             sound = bool(parts.path) and "@" not in parts.path
         else:
@@ -43,7 +65,8 @@ def check_url(url: str) -> str:
         sound = False
     if not sound:
         raise InputError(
-            f"{without_password(url)!r} is not a Redis URL: write redis://[USER:PASSWORD@]HOST:PORT, rediss://... "
-            "or unix:///PATH, with any of / ? # @ in the password percent-encoded"
+            f"{without_password(url)!r} is not a Redis URL: write redis://[USER:PASSWORD@]HOST:PORT, rediss://..., "
+            "redis+sentinel://HOST:PORT,HOST:PORT/SERVICE or unix:///PATH, "
+            "with any of / ? # @ in the password percent-encoded"
         )
     return url
