@@ -1,14 +1,12 @@
 """How much of its budget a task has used, and whether it is complete."""
 
-import time
-
 from qarena.actors.status import Budget
-from qarena.core.clock import Clock
+from qarena.core.clock import Clock, awake_time
 from qarena.store.redis.table import TableState
 
 
 class BudgetTracker:
-    def __init__(self, budget: Budget, state: TableState, settled: bool, clock: Clock = time.monotonic) -> None:
+    def __init__(self, budget: Budget, state: TableState, settled: bool, clock: Clock = awake_time) -> None:
         self.budget, self.state, self.settled = budget, state, settled
         self._clock = clock
         self._playing = False

@@ -6,8 +6,10 @@ evict a key that did.
 
 import json
 import secrets
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -19,8 +21,21 @@ from qarena.store.redis.scripts import CLOCK
 from qarena.store.redis.table import as_fields, flatten
 
 LEASE_SECONDS = 20.0
+_RENEWAL_SECONDS = 1.5
+"""A live coordinator renews its lease within this time."""
 
-_RECORD = CLOCK + "local record = KEYS[1]\nlocal function get(field) return redis.call('HGET', record, field) end\n"
+# A lease with more time left than its whole length was renewed before the clock was set back, and is not held.
+_RECORD = (
+    CLOCK
+    + """
+local record = KEYS[1]
+local function get(field) return redis.call('HGET', record, field) end
+local function held()
+  local left = tonumber(get('expires') or '0') - server_time()
+  return left > 0 and left <= tonumber(get('lease') or left)
+end
+"""
+)
 
 # ARGV: run id, session, lease in milliseconds, a name for this call, layout.
 # The epoch starts from the clock, so that it still rises after the server has lost the record.
@@ -29,14 +44,14 @@ _CLAIM = (
     + """
 if get('id') and get('id') ~= ARGV[1] then return {'taken'} end
 if get('claim') == ARGV[4] then return {'ok', get('epoch')} end
-local time = now()
+local time = server_time()
 if get('session') ~= ARGV[2] then
-  if tonumber(get('expires') or '0') > time then return {'held'} end
+  if held() then return {'held'} end
   redis.call('DEL', KEYS[2])
 end
 local epoch = whole(math.max(tonumber(get('epoch') or '0') + 1, time))
 redis.call('HSET', record, 'id', ARGV[1], 'session', ARGV[2], 'expires', whole(time + tonumber(ARGV[3])),
-  'claim', ARGV[4], 'layout', ARGV[5], 'epoch', epoch)
+  'lease', ARGV[3], 'claim', ARGV[4], 'layout', ARGV[5], 'epoch', epoch)
 return {'ok', epoch}
 """
 )
@@ -49,13 +64,13 @@ _BEAT = (
 if not get('epoch') or tonumber(get('epoch')) < tonumber(ARGV[1]) then return {'lost'} end
 if get('epoch') ~= ARGV[1] then return {'fenced'} end
 redis.call('HDEL', record, 'expires')
-redis.call('HSET', record, 'expires', whole(now() + tonumber(ARGV[2])))
+redis.call('HSET', record, 'expires', whole(server_time() + tonumber(ARGV[2])), 'lease', ARGV[2])
 for i = 3, #ARGV, 2 do redis.call('HSET', record, ARGV[i], ARGV[i + 1]) end
 return {'ok', redis.call('HGETALL', KEYS[2])}
 """
 )
 
-_READ = _RECORD + "return {whole(now()), redis.call('HGETALL', record)}"
+_READ = _RECORD + "return {held() and 1 or 0, redis.call('HGETALL', record)}"
 
 
 @dataclass(frozen=True)
@@ -101,13 +116,17 @@ class RunRecord:
         return Lease(self, int(reply[0]), lease_seconds)
 
     def read(self) -> RecordState | None:
-        now, reply = self.server.script(_READ, self._keys)
+        held, reply = self.server.script(_READ, self._keys)
+        fields = as_fields(reply)
+        if not held and (lease := int(fields.get("lease", 0))):
+            _await_renewal(fields["expires"], min(lease / 1000, _RENEWAL_SECONDS))
+            held, reply = self.server.script(_READ, self._keys)
         if not (fields := as_fields(reply)):
             return None
         if int(fields["layout"]) > names.LAYOUT:
             raise NewerFormat(f"run {self.run} in Redis", int(fields["layout"]), names.LAYOUT)
         job, status, tasks = (json.loads(fields.get(name, "null")) for name in ("job", "status", "tasks"))
-        return RecordState(fields["id"], int(fields["expires"]) > int(now), job, status, tuple(tasks or ()))
+        return RecordState(fields["id"], bool(held), job, status, tuple(tasks or ()))
 
     def task_spec(self, task: str) -> str:
         text = self.server.call("GET", self.spec_key(task))
@@ -164,6 +183,12 @@ class Lease:
 
     def release(self, status: Any) -> None:
         self.record.renew(self.epoch, 0, {"status": status})
+
+
+@lru_cache(maxsize=1024)
+def _await_renewal(expiry: str, seconds: float) -> None:
+    """A lease also seems to have run out just after a sleep or a step of the clock. This waits once for each expiry."""
+    time.sleep(seconds)
 
 
 def runs_on(server: RedisClient) -> list[str]:

@@ -9,18 +9,27 @@ KEY_NAMES = ("state", "snapshot", "log", "sequences", "allowances", "readers", *
 
 CLOCK = """
 local function whole(number) return string.format('%.0f', number) end
-local function now()
+local function server_time()
   local time = redis.call('TIME')
   return tonumber(time[1]) * 1000 + math.floor(tonumber(time[2]) / 1000)
 end
 """
 
+# `now` is the table's own time in ms. The coordinator and the workers read it several times a second, so a step back or
+# a gap of over 3 s means that the server's clock was set, or that everything was paused. It leaves both out.
 TABLE = (
     CLOCK
     + f"local {', '.join(KEY_NAMES)} = {', '.join(f'KEYS[{i + 1}]' for i in range(len(KEY_NAMES)))}"
     + """
 local function get(field) return redis.call('HGET', state, field) end
 local function number(field) return tonumber(get(field) or '0') end
+local function now()
+  local time, skipped = server_time(), number('skipped')
+  local gap = time - tonumber(get('last_reading') or time)
+  if gap < 0 or gap > 3000 then skipped = skipped + gap end
+  redis.pcall('HSET', state, 'last_reading', whole(time), 'skipped', whole(skipped))
+  return time - skipped
+end
 """
 )
 
@@ -88,6 +97,8 @@ end
 return {'ok'}
 """
 )
+
+KEEP_TIME = _COORDINATOR + "if get('generation') then now() end return {'ok'}"
 
 # ARGV[3]: the most episodes in all, or nothing.
 LIMIT = (

@@ -77,6 +77,10 @@ class TableManager:
         self._limit = episodes
         self._script(scripts.LIMIT, "" if episodes is None else episodes)
 
+    def keep_time(self) -> None:
+        """Call it at least once a second during training, or a long episode would be taken for a pause."""
+        self._script(scripts.KEEP_TIME)
+
     def issue(self, worker: str) -> str:
         """A token for a new incarnation of `worker`. The one before is revoked in the same step."""
         token = _token_prefix(worker) + secrets.token_hex(6)
