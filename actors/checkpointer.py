@@ -1,16 +1,17 @@
 """When a task's checkpoints are written, and which of them are kept."""
 
-import time
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from qarena.actors.event_log import EventLog
 from qarena.actors.job import RunSettings
-from qarena.core.clock import Clock
+from qarena.core.clock import Clock, awake_time
 from qarena.store.disk.checkpoints import Checkpoints
 from qarena.store.redis.table_manager import TableManager
 
 _FIRST_CHECKPOINT_SECONDS = 10.0
+_MOST_SPARED = 2
+"""These are the champion and the checkpoint that is being rated."""
 
 
 class Checkpointer:
@@ -20,7 +21,7 @@ class Checkpointer:
         checkpoints: Checkpoints,
         settings: RunSettings,
         events: EventLog,
-        clock: Clock = time.monotonic,
+        clock: Clock = awake_time,
     ) -> None:
         self._manager, self._checkpoints, self._settings = manager, checkpoints, settings
         self._events, self._clock = events, clock
@@ -49,10 +50,13 @@ class Checkpointer:
         """Writes a checkpoint, and then deletes the old ones except for those that `spared` names."""
         if self.started:
             self._due_at = self._clock() + self._settings.checkpoint_every
-        number = max(self._checkpoints.numbers(), default=0) + 1
+        numbers, keep = self._checkpoints.numbers(), self._settings.keep_checkpoints
+        if len(numbers) >= keep + _MOST_SPARED:  # The one that is about to go makes room first.
+            self._checkpoints.retain(keep - 1, spared())
+        number = max(numbers, default=0) + 1
         state = self._manager.checkpoint(self._checkpoints, number, notes)
         self.saved_episodes = state.stats.episodes
         figures = {"seconds": state.seconds, "episodes": state.stats.episodes, "rows": state.rows}
         self._events.record("checkpoint", task=self._manager.table.task, checkpoint=number, **figures)
-        self._checkpoints.retain(self._settings.keep_checkpoints, spared())
+        self._checkpoints.retain(keep, spared())
         self.kept = self._checkpoints.numbers()

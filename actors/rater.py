@@ -8,6 +8,7 @@ from qarena.actors.failures import as_qarena_error
 from qarena.actors.pacing import Abandoned, Throttle
 from qarena.actors.status import Rating
 from qarena.arena.ladder import Ladder
+from qarena.core.errors import QarenaError
 from qarena.learning.agent import Agent
 from qarena.learning.task import Task
 from qarena.store.disk.runs import RunFolder
@@ -45,8 +46,8 @@ class Rater:
 
     @property
     def needed(self) -> list[int | None]:
-        """The checkpoints that retention has to spare."""
-        return [self.champion, *self._playing]
+        """Retention spares the champion and its challenger. Other opponents are passed over once they are gone."""
+        return [self.champion, *self._playing[-1:]]
 
     def tick(self, kept: list[int]) -> bool:
         """Enters the newest of the `kept` checkpoints if it is new. Returns whether there is nothing more to do."""
@@ -83,6 +84,11 @@ class Rater:
 
     def _open_agent(self, number: int) -> Agent:
         agent = Agent(self._task)
-        with self._checkpoints.open(number, verify=False) as checkpoint:
-            checkpoint.load_into(agent.table)
+        try:
+            with self._checkpoints.open(number, verify=False) as checkpoint:
+                checkpoint.load_into(agent.table)
+        except QarenaError:
+            if number in self._checkpoints.numbers():
+                raise
+            raise FileNotFoundError(f"checkpoint {number} has been deleted") from None
         return agent

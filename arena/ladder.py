@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -66,11 +67,12 @@ class Ladder:
         """
         agent, referee = open_agent(checkpoint), Referee(self._rules, self._seed)
         games = _CheckpointGames(referee, checkpoint, by_table("", agent), self._results, pause)
-        for name in BASELINES:
-            games.play_rated(name, baseline(self._rules, name, agent))
         others = [number for number in earlier if number != self.champion]
         for number in sorted(others, key=lambda number: mix(mix(self._seed ^ checkpoint) ^ number))[:_EARLIER]:
-            games.play_rated(number, by_table("", open_agent(number)))
+            with suppress(FileNotFoundError):  # Retention does not wait for these, which is why they come first.
+                games.play_rated(number, by_table("", open_agent(number)))
+        for name in BASELINES:
+            games.play_rated(name, baseline(self._rules, name, agent))
         if self.champion is None or self.champion not in earlier:
             self.champion = checkpoint
         else:
