@@ -17,7 +17,9 @@ from qarena.actors.placement import SlotPlan, plan_cluster, plan_machine
 from qarena.actors.processes import Process
 from qarena.actors.status import RunState, RunStatus
 from qarena.actors.task_controller import RunContext, TaskController
-from qarena.core.errors import QarenaError
+from qarena.arena.fault_search import with_position
+from qarena.core.errors import QarenaError, RulesFault
+from qarena.games.rules import Rules
 from qarena.store.disk.runs import RunFolder
 from qarena.store.errors import DataLost, Fenced, Unreachable
 from qarena.store.redis.client import RedisClient
@@ -56,6 +58,7 @@ class Coordinator:
         self._controllers: dict[str, TaskController] = {}
         self._stopping = False
         self._error: str | None = None
+        self._faulty_rules: Rules | None = None
         self._file_writing: Future[None] | None = None
         self._next_file_writing = 0.0
 
@@ -65,6 +68,8 @@ class Coordinator:
             if not self._before.active:
                 return self._before
             self._coordinate()
+            if self._error and self._faulty_rules:  # The checkpoints are safe by now.
+                self._error = with_position(self._error, self._faulty_rules)
         except Fenced:
             raise
         except Exception as error:
@@ -123,8 +128,10 @@ class Coordinator:
             except (Fenced, Unreachable):
                 raise
             except Exception as error:
+                if isinstance(error, RulesFault) and not self._error:
+                    self._faulty_rules = controller.task.rules
                 self._fail(error)
-                controller.give_up()
+                controller.give_up(error)
         if self._throttle and (self._stopping or not self._training):
             self._throttle.release(0 if self._stopping else _LAST_RATING_SECONDS)
 

@@ -3,6 +3,8 @@
 import operator
 from dataclasses import astuple, dataclass, field
 
+from qarena.core.watchdog import stall_limit
+
 
 @dataclass(frozen=True)
 class SessionConfig:
@@ -22,6 +24,7 @@ class SessionConfig:
     cores: int | None = None
     """The cores of this machine, if the run has it to itself. It is None on a cluster."""
     in_process: bool = False
+    stall_seconds: float = field(default_factory=stall_limit)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class WorkerConfig:
     sync_every: float | None
     repeatable: bool
     """Rounds are counted in episodes, and no clock decides what reaches the table."""
+    stall_seconds: float = field(default_factory=stall_limit)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import ray
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from qarena.actors.failures import as_qarena_error
 from qarena.actors.messages import SessionConfig, WorkerCommand, WorkerConfig, WorkerReport
@@ -25,22 +26,17 @@ _PATIENCE_SECONDS = 120.0
 _PR_SET_THP_DISABLE = 41
 
 
+@retry(
+    retry=retry_if_exception_type(InputError),
+    stop=stop_after_delay(_PATIENCE_SECONDS),
+    wait=wait_fixed(0.5),
+    reraise=True,
+)
 def _connect(url: str) -> "RedisClient":
+    """The launcher has reached this server, so a refusal now is an outage."""
     from qarena.store.redis.client import connect
 
     return connect(url, patience=_PATIENCE_SECONDS)
-
-
-def _connect_patiently(url: str) -> "RedisClient":
-    """The launcher has reached this server, so a refusal now is an outage."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while True:
-        try:
-            return _connect(url)
-        except InputError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.5)
 
 
 def _forgo_huge_pages() -> None:
@@ -59,7 +55,7 @@ class WorkerActor:
 
     def steer(self, command: WorkerCommand) -> WorkerReport:
         self._worker.command = command
-        return self._worker.report
+        return self._worker.checked_report()
 
 
 class CoordinatorActor:
@@ -87,7 +83,7 @@ class CoordinatorActor:
             from qarena.actors.ray_host import RayHost
 
             coordinator = Coordinator(
-                session_config, _connect_patiently(session_config.redis), RayHost(WorkerActor, session_config.redis)
+                session_config, _connect(session_config.redis), RayHost(WorkerActor, session_config.redis)
             )
             self._started.set_result(True)
             self._outcome.set_result({"status": coordinator.run().to_json()})
@@ -96,5 +92,5 @@ class CoordinatorActor:
         if not self._started.done():
             self._started.set_result(False)
         if self._itself:
-            time.sleep(1)  # for a launcher that is still there to fetch the outcome
+            time.sleep(1)  # A launcher that is still there can fetch the outcome meanwhile.
             ray.kill(self._itself, no_restart=True)

@@ -24,6 +24,8 @@ from qarena.actors.recovery import load_table
 from qarena.actors.scaling_limit import scaling_limit
 from qarena.actors.status import RunState, TaskStatus
 from qarena.actors.worker_pool import WorkerPool
+from qarena.arena.supervision import watchdog_for
+from qarena.core.errors import RulesFault
 from qarena.learning.task import Task, TaskSpec
 from qarena.store.disk.runs import RunFolder
 from qarena.store.errors import DataLost, StorageFull
@@ -65,6 +67,7 @@ class TaskController:
         self._context, self._before = context, before
         self._spec = folder.task_spec(name)
         self.task = Task(TaskSpec.model_validate_json(self._spec), context.session.sources.get(name))
+        self._watchdog = watchdog_for(self.task.rules, context.session.stall_seconds)
         self._settings = context.job.tasks[name]
         self._table = Table(context.server, folder.manifest.name, name, self.task.schema)
         self._manager = TableManager(self._table, epoch)
@@ -102,6 +105,8 @@ class TaskController:
         return Demand.of(self.task, self._settings, workers, session.threads)
 
     def tick(self, slots: Sequence[Slot], stopping: bool) -> None:
+        if fault := self._watchdog.fault():  # It sees evaluations, ratings, and workers that are threads.
+            raise fault
         try:
             self._job.collect()
             if self._phase is _Phase.LOADING and not self._job.running:
@@ -117,10 +122,11 @@ class TaskController:
             else:
                 self._recover(loss)
 
-    def give_up(self) -> None:
+    def give_up(self, error: Exception) -> None:
         """After an error, it saves what was committed, unless it was saving that failed."""
         self.shut_down()
-        self._phase = _Phase.CLOSING if self._phase is _Phase.TRAINING else _Phase.DONE
+        can_save = self._phase is _Phase.TRAINING or (self._phase is _Phase.CLOSING and isinstance(error, RulesFault))
+        self._phase = _Phase.CLOSING if can_save else _Phase.DONE
 
     def shut_down(self) -> None:
         self._pool.kill_all()
@@ -183,6 +189,7 @@ class TaskController:
     def _train(self, slots: Sequence[Slot], stopping: bool) -> None:
         assert self._tracker
         self._pool.checkpoints = self._checkpointer.latest or 0
+        self._manager.keep_time()
         self._pool.poll()
         episodes = self._observe()
         self._tracker.note_settled(self._pool.settled)
@@ -255,4 +262,5 @@ class TaskController:
             seconds_limit=budget.seconds,
             sync_every=self._settings.sync_every,
             repeatable=self._context.session.in_process and threads == 1 and budget.episodes is not None,
+            stall_seconds=self._context.session.stall_seconds,
         )

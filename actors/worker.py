@@ -16,6 +16,8 @@ from qarena.actors.executors import SerialExecutor
 from qarena.actors.failures import as_qarena_error
 from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport, WorkerTimes
 from qarena.actors.pacing import SyncPeriod
+from qarena.arena.supervision import watchdog_for
+from qarena.core.clock import Clock, awake_time
 from qarena.core.units import MAX_COUNT
 from qarena.learning.algorithm import Progress
 from qarena.learning.task import Task, TaskSpec
@@ -39,8 +41,10 @@ _ROUNDS_A_STAGE = 20
 class Worker:
     """One thread calls `step` until it returns False. Any other may set `command` and read `report`."""
 
-    def __init__(self, config: WorkerConfig, connect: Callable[[], RedisClient], node: str) -> None:
-        self._config, self._connect = config, connect
+    def __init__(
+        self, config: WorkerConfig, connect: Callable[[], RedisClient], node: str, clock: Clock = awake_time
+    ) -> None:
+        self._config, self._connect, self._clock = config, connect, clock
         self._period = SyncPeriod(config.sync_every)
         self._executor = SerialExecutor()
         self._exchange: Future[tuple[Download | None, float]] | None = None
@@ -55,6 +59,12 @@ class Worker:
     def run(self) -> None:
         while self.step():
             pass
+
+    def checked_report(self) -> WorkerReport:
+        """Returns the report, with an error if the game's rules have hung or crashed on the worker's threads."""
+        if self.report.playing and (fault := self._watchdog.fault()):
+            self.report = replace(self.report, left=True, error=fault)
+        return self.report
 
     def step(self) -> bool:
         """Gets ready, or plays one slice. An error ends the worker, and goes into its report."""
@@ -74,6 +84,7 @@ class Worker:
     def _prepare(self) -> None:
         config = self._config
         self._task = Task(TaskSpec.model_validate_json(config.spec), config.source)
+        self._watchdog = watchdog_for(self._task.rules, config.stall_seconds)
         self._learner = self._task.algorithm.learner(config.seeds, config.threads)
         self._table = Table(self._connect(), config.run, self._task.name, self._task.schema)
         self._sync = ReplicaSync(self._table, config.token, self._learner.table)
@@ -81,7 +92,7 @@ class Worker:
         self._state = self._sync.log_reader.catch_up()
         self._sync.writer.period = self._period.seconds
         self._reserve(0)
-        self._round, self._cut_at = self._grant.open_round, time.monotonic()
+        self._round, self._cut_at = self._grant.open_round, self._clock()
         self.report = replace(self.report, playing=True)
 
     def _play_slice(self) -> None:
@@ -91,7 +102,7 @@ class Worker:
             self._leave()
         elif self._exchange:
             # While a round is stuck, playing on would put ever more at risk.
-            stuck = time.monotonic() - self._cut_at > 2 * max(self._period.seconds, _SLICE_SECONDS)
+            stuck = self._clock() - self._cut_at > 2 * max(self._period.seconds, _SLICE_SECONDS)
             if stuck or not self._train(self._period.seconds / (2 if self._grant.alone else _SLICES_WHILE_MERGING)):
                 with self._timed("wait_seconds"):
                     wait([self._exchange], _IDLE_SECONDS)
@@ -110,10 +121,10 @@ class Worker:
             return False
         seconds = min(most_seconds, _SLICE_SECONDS, self._seconds_left())
         seconds = max(seconds if self._exchange else min(seconds, self._seconds_left_in_round()), 0)
-        began = time.monotonic()
+        began = self._clock()
         with self._timed("play_seconds"):
             stats = self._learner.train(allowed, seconds, self._progress(self.command.checkpoints))
-        took = time.monotonic() - began
+        took = self._clock() - began
         self._unsynced += stats
         self._slice_episodes = math.ceil(min(_SLICE_SECONDS / max(took, 1e-6), 8) * stats.episodes * 1.25)
         # Unless time is up or a thread has played its share, the learner returned because its changes are many.
@@ -145,16 +156,16 @@ class Worker:
 
     def _reserve(self, episodes: int) -> int:
         with self._timed("sync_seconds"):
-            self._grant, self._granted_at = self._sync.writer.reserve(episodes), time.monotonic()
+            self._grant, self._granted_at = self._sync.writer.reserve(episodes), self._clock()
         return self._grant.episodes
 
     def _cut(self) -> Contribution:
-        began, stats, self._unsynced = time.monotonic(), self._unsynced, TrainStats()
+        began, stats, self._unsynced = self._clock(), self._unsynced, TrainStats()
         with self._timed("sync_seconds"):
             contribution = self._sync.cut(stats, None if self._grant.alone else self._round)
         self.report = replace(self.report, period=began - self._cut_at)
         self._cut_episodes += stats.episodes
-        self._cut_at, self._cut_seconds = began, time.monotonic() - began
+        self._cut_at, self._cut_seconds = began, self._clock() - began
         return contribution
 
     def _exchange_changes(self, contribution: Contribution) -> tuple[Download | None, float]:
@@ -167,11 +178,11 @@ class Worker:
         assert self._exchange
         (download, exchange_seconds), self._exchange = self._exchange.result(), None
         assert download
-        began = time.monotonic()
+        began = self._clock()
         with self._timed("sync_seconds"):
             self._state = self._sync.rebase(download)
         self._round = self._state.merged_rounds + 1
-        self._period.adapt(self._cut_seconds + time.monotonic() - began, exchange_seconds, self._grant.writers)
+        self._period.adapt(self._cut_seconds + self._clock() - began, exchange_seconds, self._grant.writers)
         self._sync.writer.period = self._period.seconds
         self.report = replace(
             self.report,
@@ -193,9 +204,9 @@ class Worker:
 
     @contextmanager
     def _timed(self, field: str) -> Iterator[None]:
-        began = time.monotonic()
+        began = self._clock()
         yield
-        self.report = replace(self.report, times=self.report.times + WorkerTimes(**{field: time.monotonic() - began}))
+        self.report = replace(self.report, times=self.report.times + WorkerTimes(**{field: self._clock() - began}))
 
     @property
     def _patience(self) -> float:
@@ -209,10 +220,10 @@ class Worker:
 
     def _seconds_left_in_round(self) -> float:
         missed = self._grant.open_round > self._round
-        return 0 if missed else self._grant.seconds_left - (time.monotonic() - self._granted_at)
+        return 0 if missed else self._grant.seconds_left - (self._clock() - self._granted_at)
 
     def _seconds_left(self) -> float:
-        playing_for = time.monotonic() - self._granted_at if self._grant.episodes else 0
+        playing_for = self._clock() - self._granted_at if self._grant.episodes else 0
         return (self._config.seconds_limit or math.inf) - self._grant.trained_seconds - playing_for
 
     def _is_over(self) -> bool:

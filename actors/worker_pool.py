@@ -12,7 +12,7 @@ from qarena.actors.hosts import Handle, Host
 from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport, WorkerTimes
 from qarena.actors.placement import Slot
 from qarena.actors.status import PendingWorker, WorkerStatus
-from qarena.core.errors import QarenaError
+from qarena.core.errors import QarenaError, RulesFault
 from qarena.store.errors import DataLost, Fenced, StorageFull
 from qarena.store.redis.table_manager import TableManager
 
@@ -142,7 +142,7 @@ class WorkerPool:
         self.times += report.times - (before.times if before else WorkerTimes())
         if report.episodes:
             del self._errors[worker.id], self._deaths[worker.id]
-        if isinstance(report.error, DataLost | StorageFull):
+        if isinstance(report.error, DataLost | StorageFull | RulesFault):
             raise report.error
         if report.error:
             self._lose(worker, report.error)
@@ -156,7 +156,8 @@ class WorkerPool:
         failures[worker.id] += 1
         where = f" on {worker.report.node} (pid {worker.report.pid})" if worker.report else ""
         if failures[worker.id] >= (_MOST_DEATHS if died else _MOST_ERRORS):
-            raise QarenaError(f"worker {worker.id}{where} failed {failures[worker.id]} times in a row: {cause}")
+            kind = RulesFault if type(cause) is QarenaError else QarenaError  # The rules may have raised it.
+            raise kind(f"worker {worker.id}{where} failed {failures[worker.id]} times in a row: {cause}")
         self._events.warn(f"worker {worker.id}{where} is lost, with what it had not synced: {cause}")
 
     def _remove(self, worker: _PooledWorker) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from qarena.actors.job import MAX_WORKERS, TaskSettings
 from qarena.actors.status import RunStatus
 from qarena.arena.evaluation import Evaluation, evaluate
+from qarena.arena.supervision import supervised
 from qarena.cluster.foreground import OnProgress, follow
 from qarena.cluster.jobs import parse_settings, plan_job, validated
 from qarena.cluster.launch import Placement, Session
@@ -88,7 +89,8 @@ class Run:
             return source.agent()
 
     def evaluate(self, game: str | None = None, games: int | None = None, depth: int = 1, seed: int = 0) -> Evaluation:
-        return evaluate(self.agent(game), games, depth, seed)
+        agent = self.agent(game)
+        return supervised(agent.rules, evaluate, agent, games, depth, seed)
 
     def metrics(self) -> list[dict[str, Any]]:
         """The lines of the run's metrics file."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qarena.arena.players import BASELINES, table_chooser
-from qarena.arena.playouts import Playout, play_out
+from qarena.arena.playouts import Playout, draw_start, play_out
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.learning.agent import Agent
@@ -50,7 +50,7 @@ def _solo(agent: Agent, games: int, depth: int, seed: int) -> Evaluation:
     rules, player, scores, ends = agent.rules, table_chooser(agent, depth), [], []
     for number in range(games):
         chance = seeded(seed, number)
-        played = play_out(rules, [player], rules.start(chance), chance, seeded(seed, number, 1))
+        played = play_out(rules, [player], draw_start(rules, chance), chance, seeded(seed, number, 1))
         scores.append(played.score)
         ends.append(played.end)
     score = float(np.mean(scores))
@@ -94,7 +94,9 @@ def _against_baselines(agent: Agent, games: int, depth: int, seed: int) -> Evalu
         opponent, points = policy(rules, kind, agent.value_table.q_function()), []
         for number in range(games):
             chance, side = seeded(seed, number), -1 if number % 2 else 1
-            played = play_out(rules, [player, opponent][::side], rules.start(chance), chance, seeded(seed, number, 1))
+            played = play_out(
+                rules, [player, opponent][::side], draw_start(rules, chance), chance, seeded(seed, number, 1)
+            )
             points.append((1 + side * float(np.sign(played.score))) / 2)
         results = {"wins": points.count(1), "draws": points.count(0.5), "losses": points.count(0)}
         against[name] = results | {"score": sum(points) / games, "interval": _share_interval(sum(points), games)}

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from qarena.arena.playouts import Chooser
+from qarena.arena.supervision import supervised
 from qarena.core.errors import InputError
 from qarena.core.random import Random, seeded
+from qarena.core.watchdog import Watch
 from qarena.games.contract import State
 from qarena.games.rules import Rules
 from qarena.learning.agent import Agent
@@ -58,7 +60,8 @@ def by_search(name: str, rules: Rules, depth: int) -> Player:
 
 def perfect(name: str, rules: Rules) -> Player:
     """Solves the whole game first. It wins as soon and loses as late as it can, and draws by any move that will."""
-    if rules.facts.players != 2 or rules.facts.chance or not (solver := _Minimax(rules)).solves(rules.start(seeded(0))):
+    solver = _Minimax(rules)
+    if rules.facts.players != 2 or rules.facts.chance or not supervised(rules, solver.solves, rules.start(seeded(0))):
         raise InputError(
             f"{rules.facts.name} has no perfect player, which takes a game for two without chance or repetition and of "
             f"at most {MOST_SOLVED_POSITIONS:,} positions: try search:4"
@@ -95,7 +98,8 @@ class _Minimax:
             raise InputError("this position is too large for the perfect player to solve")
         actions, scores = self._rules.legal(state), []
         for action in actions:
-            after, reward = self._rules.play(state, action)
+            with Watch(self._rules.facts.name):
+                after, reward = self._rules.play(state, action)
             key = self._rules.key(after)
             if key not in self._values:
                 self._values[key] = max(self.rate(after, depth + 1)[1], default=0.0)

@@ -8,6 +8,7 @@ import numpy as np
 from qarena.core.jit.decorators import inline, kernel
 from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import Random
+from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.learning.policy import Policy
@@ -39,16 +40,22 @@ def play_out(rules: Rules, seats: Sequence[Chooser], state: State, chance: Rando
     """
     first, second, level = seats[0], seats[-1], rules.definition.has_levels
     actions = np.empty(MAX_MOVES_ON_A_LEVEL if level else MAX_MOVES, np.int64)
-    if isinstance(first, Policy) and isinstance(second, Policy):
-        moves, score, state = _play_out(rules.game, first, second, state, rules.sign, chance, ties, actions, level)
-        return Playout(actions[:moves].copy(), score, state)
-    moves, score, watch = 0, 0.0, np.zeros(2, np.int64)
-    while moves < len(actions) and rules.legal(state) and not (level and hopeless(rules.game, state, moves, watch)):
-        action = actions[moves] = choose(rules, second if moves % 2 else first, state, ties)
-        state, reward = advance(rules, state, action, chance)
-        score += reward * rules.sign**moves
-        moves += 1
+    with Watch(rules.facts.name, actions, getattr(first, "scores", None), getattr(second, "scores", None)):
+        if isinstance(first, Policy) and isinstance(second, Policy):
+            moves, score, state = _play_out(rules.game, first, second, state, rules.sign, chance, ties, actions, level)
+            return Playout(actions[:moves].copy(), score, state)
+        moves, score, watch = 0, 0.0, np.zeros(2, np.int64)
+        while moves < len(actions) and rules.legal(state) and not (level and hopeless(rules.game, state, moves, watch)):
+            action = actions[moves] = choose(rules, second if moves % 2 else first, state, ties)
+            state, reward = advance(rules, state, action, chance)
+            score += reward * rules.sign**moves
+            moves += 1
     return Playout(actions[:moves].copy(), score, state)
+
+
+def draw_start(rules: Rules, chance: Random) -> State:
+    with Watch(rules.facts.name):
+        return rules.start(chance)
 
 
 def advance(rules: Rules, state: State, action: int, chance: Random) -> tuple[State, float]:

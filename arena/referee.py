@@ -8,8 +8,9 @@ import numpy as np
 import xxhash
 
 from qarena.arena.players import Player
-from qarena.arena.playouts import advance, play_out
+from qarena.arena.playouts import advance, draw_start, play_out
 from qarena.core.random import Random, mix, seeded
+from qarena.core.watchdog import Watch
 from qarena.games.contract import State
 from qarena.games.rules import Rules
 
@@ -69,7 +70,7 @@ class Referee:
         for number in stream:
             seed = mix(mix(seed) ^ number)
         seed &= 2**53 - 1  # Any reader of JSON keeps 53 bits exact.
-        start = rules.start(seeded(seed, _START)) if level is None else game.opening(level)
+        start = draw_start(rules, seeded(seed, _START)) if level is None else game.opening(level)
         state, chance, moves, score = self._open(start, seed, opening)
         choosers = [seat.chooser for seat in (seats[::-1] if len(moves) % 2 else seats) if seat.chooser]
         assert len(choosers) == len(seats), "a person must be given a way to move"
@@ -104,7 +105,7 @@ def usual_opening(rules: Rules) -> int:
     if rules.facts.players == 1 or rules.facts.chance:
         return 0
     random, longest = seeded(0), 5 * _LONGEST_OPENING
-    lengths = [len(_random_walk(rules, rules.start(random), longest, random, random)[1]) for _ in range(50)]
+    lengths = [len(_random_walk(rules, draw_start(rules, random), longest, random, random)[1]) for _ in range(50)]
     return max(1, sum(lengths) // len(lengths) // 5)
 
 
@@ -113,9 +114,10 @@ def _random_walk(
 ) -> tuple[State, list[int], float]:
     moves: list[int] = []
     score = 0.0
-    while len(moves) < length and (actions := rules.legal(state)):
-        action = actions[random.below(len(actions))]
-        state, reward = advance(rules, state, action, chance)
-        score += reward * rules.sign ** len(moves)
-        moves.append(action)
+    with Watch(rules.facts.name):
+        while (actions := rules.legal(state)) and len(moves) < length:
+            action = actions[random.below(len(actions))]
+            state, reward = advance(rules, state, action, chance)
+            score += reward * rules.sign ** len(moves)
+            moves.append(action)
     return state, moves, score

@@ -74,6 +74,7 @@ def evaluate_run(
 ) -> None:
     """Play games by a run's table, without learning, and report how they went."""
     from qarena.arena.evaluation import evaluate
+    from qarena.arena.supervision import supervised
     from qarena.core.units import parse_count
     from qarena.learning.search.searcher import check_depth
 
@@ -83,7 +84,7 @@ def evaluate_run(
     check_depth(depth)
     with _opened(run, game, location) as reader:
         agent = reader.agent()
-    evaluation = evaluate(agent, count, depth, seed)
+    evaluation = supervised(agent.rules, evaluate, agent, count, depth, seed)
     if as_json:
         print_json(evaluation.to_json())
         return

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from qarena.arena.referee import Referee
 from qarena.arena.saved_games import header_line
 from qarena.arena.schedule import MatchBatch, Outcome, TournamentFormat, play_batch, schedule
 from qarena.arena.standings import Tournament, tabulate
+from qarena.arena.supervision import supervised
 from qarena.cluster.child_process import ChildProcess, Parent
 from qarena.cluster.machine import available_memory, usable_cores
 from qarena.cluster.private_ray import check_address, join_ray, start_ray
@@ -74,7 +75,7 @@ def play_tournament(
     save: PathLike | None,
     progress: _OnProgress | None,
 ) -> Tournament:
-    referee = Referee(loaded.rules, format.seed, format.opening)
+    referee = supervised(loaded.rules, Referee, loaded.rules, format.seed, format.opening)
     batches = schedule(format, referee, loaded.players, loaded.has_human)
     total, report = sum(len(batch.numbers) for batch in batches), progress or (lambda done, total: None)
 
@@ -109,7 +110,9 @@ def _play_batches(
     if placement.on_ray and loaded.has_human:
         raise InputError("a human plays in this terminal: leave out --ray and --workers")
     if not placement.on_ray:
-        here = (play_batch(format, referee, loaded.players, batch, saving) for batch in batches)
+        # A person needs the main thread, and may think for as long as they like.
+        play: Callable[..., Outcome] = play_batch if loaded.has_human else partial(supervised, loaded.rules, play_batch)
+        here = (play(format, referee, loaded.players, batch, saving) for batch in batches)
         workers = min(usable_cores(), available_memory() // (loaded.memory_bytes() + _WORKER_BYTES))
         may_use_ray = workers > 1 and not (placement.in_process or placement.workers or loaded.has_human)
         done, seconds = _trial(here) if may_use_ray else ([], 0.0)
@@ -174,7 +177,7 @@ def _play_remotely(shared: list[Any], batch: MatchBatch) -> Outcome | QarenaErro
     """Ray does not resolve a reference inside a list, so only a worker's first task fetches the tables."""
     try:
         format, referee, players, saving = _load_players(shared[0])
-        return play_batch(format, referee, players, batch, saving)
+        return supervised(referee.rules, play_batch, format, referee, players, batch, saving)
     except Exception as error:
         return as_qarena_error(error)
 

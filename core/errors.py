@@ -12,6 +12,10 @@ class InputError(QarenaError, ValueError):
     """The user's input is wrong; the message names the cause and the fix. The command line exits with 2."""
 
 
+class RulesFault(QarenaError):
+    """A game's compiled rules have hung or crashed."""
+
+
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with the nearest one suggested."""
     known = list(choices)

@@ -1,12 +1,13 @@
-"""Searches within a budget. Compiled search cannot be interrupted, so its cost is predicted from shallower searches."""
+"""Searches within a time limit. Iterative deepening refuses early what will not fit, and finds the depth that does."""
 
-import time
 from collections.abc import Sequence
 
+from qarena.core.clock import awake_time
 from qarena.core.errors import InputError
 from qarena.games.notation import quoted
 from qarena.inference.table_reader import TableReader
 from qarena.learning.agent import Agent, Answer
+from qarena.learning.search.interruption import SearchStopped, time_limit
 from qarena.web import limits
 
 _COMPILING_DEPTH = 2
@@ -27,23 +28,28 @@ def search(reader: TableReader, positions: Sequence[str], depth: int) -> list[An
 
 
 def _deepen(agent: Agent, position: str, depth: int, budget: float, answered: int) -> tuple[Answer, float]:
-    """The answer, and the processor time that it took."""
+    """The answer, and the time that it took."""
     costs: list[float] = []
     while True:
         level = len(costs) + 1
         if level <= _COMPILING_DEPTH:
             agent.query(position, level)
-        began = time.thread_time()
-        answer = agent.query(position, level)
-        costs.append(max(time.thread_time() - began, 1e-5))
+        began = awake_time()
+        try:
+            with time_limit(budget - sum(costs)):
+                answer = agent.query(position, level)
+        except SearchStopped:
+            break
+        costs.append(max(awake_time() - began, 1e-5))
         if level == depth or answer.terminal:
             return answer, sum(costs)
         if sum(costs) + costs[-1] * _growth(costs, len(answer.actions)) > budget:
-            mend = f"send at most {answered} positions, or ask for less depth" if answered else f"ask for depth {level}"
-            raise InputError(
-                f"depth {depth} from {quoted(position)} would pass the limit of {limits.SEARCH_SECONDS:g} s "
-                f"of search for a request: {mend}"
-            )
+            break
+    mend = f"send at most {answered} positions, or ask for less depth" if answered else f"ask for depth {len(costs)}"
+    raise InputError(
+        f"depth {depth} from {quoted(position)} would pass the limit of {limits.SEARCH_SECONDS:g} s "
+        f"of search for a request: {mend}"
+    )
 
 
 def _growth(costs: list[float], moves: int) -> float:

@@ -12,6 +12,7 @@ from qarena.core.errors import InputError
 from qarena.core.jit.decorators import kernel
 from qarena.core.jit.simd import store_vector
 from qarena.core.random import seeded
+from qarena.core.watchdog import Watch
 from qarena.games.contract import Facts, Game, State
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
@@ -131,16 +132,17 @@ class NTupleLearner:
         update = Update(self._in_use, undo_log.entries, undo_log.length, recipe.td_lambda, *shape)
         plan, opponent = self._scheduler.plan(episodes, len(self._batches)), self._scheduler.opponent(random)
         restarts = recipe.restarts if plan.first >= scaling.restarts_after(recipe, self._replicas) else 0
-        episodes, moves, score = train(
-            algorithm.rules.game,
-            algorithm.network(self.table.weights),
-            update,
-            plan,
-            restarts,
-            opponent,
-            self._batches[thread],
-            random,
-        )
+        with Watch(algorithm.rules.facts.name, *self._batches[thread]):
+            episodes, moves, score = train(
+                algorithm.rules.game,
+                algorithm.network(self.table.weights),
+                update,
+                plan,
+                restarts,
+                opponent,
+                self._batches[thread],
+                random,
+            )
         return TrainStats(
             episodes, moves, Counter(score=round(score)) if algorithm.rules.facts.players == 1 else Counter()
         )

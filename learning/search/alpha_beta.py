@@ -53,6 +53,8 @@ def _alpha_beta(
 ) -> float:
     """The value of an open position to its mover if it is between `low` and `high`; otherwise a bound beyond them."""
     values, context = borrowed((values, context))
+    if not context.visit():
+        return 0.0
     key = game.key(state)
     known = context.probe(key, depth)
     if known["low"] >= high or known["low"] == known["high"]:
@@ -91,6 +93,8 @@ def _alpha_beta(
             context.note_cutoff(depth, action)
             break
 
+    if context.stopped():
+        return 0.0
     known = context.probe(key, depth)
     if best > low:
         known["low"] = best

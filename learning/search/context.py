@@ -24,10 +24,21 @@ class SearchContext(NamedTuple):
     """Killer-move heuristic: a move that caused a cut-off is tried first in sibling nodes. For each side, this holds
     the time of each action's last cut-off, and then the clock."""
     transpositions: np.ndarray
+    nodes: np.ndarray
+    """The nodes visited, and the most that may be. Another thread stops the search by lowering the second."""
     search: int
     """The number of this search. Entries of earlier ones are ignored, since the table may have changed."""
     signed_discount: float
     cache_values: bool
+
+    def visit(self) -> bool:
+        """Counts a node, and returns whether the search may go on."""
+        self.nodes[0] += 1
+        return not self.stopped()
+
+    def stopped(self) -> bool:
+        """A search that has stopped returns meaningless values, and must not store them."""
+        return self.nodes[0] > self.nodes[1]
 
     def probe(self, key: int, depth: int) -> Any:
         """The entry with the bounds on a position's value. A new position takes an entry over, without bounds."""
@@ -53,4 +64,5 @@ class SearchContext(NamedTuple):
 def make_context(actions: int, signed_discount: float, cache_values: bool) -> SearchContext:
     by_depth = (MAX_DEPTH, actions + 1)
     scratch = np.zeros(by_depth, np.int64), np.zeros(by_depth), np.zeros((2, KILLER_SLOTS + 1), np.int64)
-    return SearchContext(*scratch, reserve(_TRANSPOSITION_SLOTS, _ENTRY), 0, signed_discount, cache_values)
+    transpositions, nodes = reserve(_TRANSPOSITION_SLOTS, _ENTRY), np.zeros(2, np.int64)
+    return SearchContext(*scratch, transpositions, nodes, 0, signed_discount, cache_values)

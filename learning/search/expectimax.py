@@ -13,6 +13,8 @@ from qarena.learning.search.context import SearchContext
 def expectimax(game: Game, values: QFunction, context: SearchContext, after: State, depth: int) -> float:
     """What an afterstate is worth to the player who made it, with `depth` more moves to look at."""
     values, context = borrowed((values, context))
+    if not context.visit():
+        return 0.0
     solved, value = game.known_value(after)
     if solved:
         return context.signed_discount * value
@@ -34,6 +36,8 @@ def expectimax(game: Game, values: QFunction, context: SearchContext, after: Sta
                 best = max(best, reward + expectimax(game, values, context, following, depth - 1))
         expected += probability * best
 
+    if context.stopped():
+        return 0.0
     known = context.probe(key, depth)
     known["low"] = known["high"] = context.signed_discount * expected
     return known["low"]

@@ -9,6 +9,7 @@ import numpy as np
 from qarena.core.errors import InputError, unknown
 from qarena.core.jit.decorators import kernel
 from qarena.core.random import seeded
+from qarena.core.watchdog import Watch
 from qarena.games.contract import Facts, Game, State
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
@@ -145,7 +146,8 @@ class ExactLearner:
         self.table.make_room(longest if len(self.table) < values.recipe.max_rows else 0, longest)
         plan, opponent = scheduler.plan(episodes), scheduler.opponent(self._random)
         game, table = values.rules.game, values.q_function()
-        counts = Counts(*train(game, table, self._backup, plan, opponent, self._work, self._random))
+        with Watch(values.rules.facts.name, *self._work):
+            counts = Counts(*train(game, table, self._backup, plan, opponent, self._work, self._random))
         scheduler.played(counts.episodes)
         self._calm_episodes = 0 if counts.changed or counts.unseen else self._calm_episodes + counts.episodes
         sums = Counter(unseen=counts.unseen, refused=counts.refused)

@@ -1,6 +1,7 @@
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import jsonschema
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import qarena
 from qarena.store.disk.runs import Runs
 from qarena.web import limits, open_tables, search_budget
+from tests.learning.helpers import SMALL_CONNECT4, make_task, trained_agent
 from tests.live_runs import until
 
 QUERY = "/api/runs/solved/tictactoe/query"
@@ -105,6 +107,17 @@ def test_a_search_that_would_pass_its_budget_is_refused(client, monkeypatch):
     monkeypatch.setattr(limits, "SEARCH_SECONDS", 0)
     reply = client.get(QUERY, params={"depth": 9})
     assert (reply.status_code, "ask for depth 1" in reply.json()["detail"]) == (400, True)
+
+
+def test_a_search_whose_cost_was_underestimated_is_stopped(monkeypatch):
+    agent = trained_agent(make_task("connect4", tuples=SMALL_CONNECT4), 1)
+    # From depth 3 on, each search is far deeper than the shallower ones foretell.
+    query = agent.query
+    monkeypatch.setattr(agent, "query", lambda position, depth: query(position, depth if depth < 3 else 40))
+    monkeypatch.setattr(search_budget, "_growth", lambda *_: 0)
+    monkeypatch.setattr(limits, "SEARCH_SECONDS", 0.2)
+    with pytest.raises(qarena.InputError, match="would pass the limit"):
+        search_budget.search(SimpleNamespace(task=agent.task, follow=lambda: agent), ["start"], 3)
 
 
 def test_searches_wait_in_a_short_queue_and_hold_up_nothing_else(client, monkeypatch):

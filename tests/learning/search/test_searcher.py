@@ -3,6 +3,7 @@
 import pytest
 
 from qarena.core.errors import InputError
+from qarena.learning.search.interruption import SearchStopped, time_limit
 from tests.learning.helpers import SMALL_2048, SMALL_CONNECT4, make_task, random_states, trained_agent
 
 
@@ -61,3 +62,24 @@ def test_a_search_sees_a_table_that_has_changed():
 def test_a_depth_must_be_a_small_whole_number(connect4, depth):
     with pytest.raises(InputError, match="from 1 to 64"):
         connect4.act("start", depth)
+
+
+def test_a_time_limit_stops_alpha_beta_and_spoils_no_later_search(connect4):
+    expected = connect4.query("44", 8)
+    with time_limit(0), pytest.raises(SearchStopped):
+        connect4.query("44", 40)
+    assert connect4.query("44", 8) == expected
+
+
+def test_a_time_limit_stops_expectimax():
+    agent = trained_agent(make_task("2048", tuples=SMALL_2048), 1)
+    with time_limit(0), pytest.raises(SearchStopped):
+        agent.query("2,0,0,0/0,4,0,0/0,0,0,0/0,0,2,0", 30)
+
+
+def test_a_search_that_starts_again_on_another_thread_gives_the_same_values(connect4, monkeypatch):
+    expected = connect4.query("44", 5)
+    for nodes in (0, 7, 100):
+        monkeypatch.setattr("qarena.learning.search.interruption._QUICK_NODES", nodes)
+        with time_limit(600):
+            assert connect4.query("44", 5) == expected

@@ -1,0 +1,54 @@
+"""A user's rules that hang, crash or raise in one rare position."""
+
+import os
+
+import pytest
+
+import qarena
+from tests.live_runs import NIM, command
+
+pytestmark = pytest.mark.chaos
+
+FAULTS = {"hang": "made no move for 3 s", "crash": "crashed (SIGSEGV)", "raise": "ValueError: no such heap"}
+FIELD = f"""
+    fault: int = {list(FAULTS)}.index(__import__("os").environ.get("FAULT", "hang"))
+
+    def facts("""
+PLAY = """
+        while state == 0x6420 and self.fault == 0:
+            action ^= 1
+        if state == 0x6420 and self.fault == 1:
+            return state, np.ones(2)[action << 44]
+        if state == 0x6420:
+            raise ValueError("no such heap")
+        heap, taken = divmod(action, 16)
+        after ="""
+
+
+@pytest.fixture
+def game(tmp_path):
+    source = NIM.read_text().replace("\n    def facts(", FIELD)
+    (tmp_path / "faulty.py").write_text(
+        source.replace("\n        heap, taken = divmod(action, 16)\n        after =", PLAY)
+    )
+    return f"{tmp_path}/faulty.py:Nim"
+
+
+def assert_explained(fault, *arguments):
+    done = command(*arguments, env=os.environ | {"FAULT": fault, "QARENA_STALL_LIMIT": "3s"})
+    assert done.returncode == 1, done.stderr
+    assert all(words in done.stderr for words in ("rules of nim", FAULTS[fault], "position 0,2,4,6")), done.stderr
+
+
+@pytest.mark.parametrize("place", [[], ["--in-process"]], ids=["ray", "in-process"])
+@pytest.mark.parametrize("fault", ["hang", "crash"])
+def test_a_run_ends_with_a_checkpoint_and_the_position(game, tmp_path, fault, place):
+    assert_explained(fault, "train", game, "--time=1h", "--workers=1", "--name=run", "--runs", tmp_path, *place)
+    status = qarena.open_run(tmp_path / "run").status()
+    assert status.state == "failed"
+    assert status.tasks["nim"].checkpoint
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_tournament_ends_with_the_position(game, fault):
+    assert_explained(fault, "tournament", game, "random", "heuristic", "--games=200000", "--no-save", "--in-process")
