@@ -30,14 +30,17 @@ class BudgetTracker:
 
     @property
     def progress(self) -> float:
-        """The share of the budget that is used. It counts the time since the last commit, so that it rises evenly."""
+        """Returns the share of the budget that is used.
+
+        It counts the time since the last commit, so that it rises evenly.
+        """
         unsynced = self._clock() - self._last_commit if self._playing else 0
         used = self.budget.share_used(self.state.seconds + unsynced, self.state.stats.episodes)
         return 1 if self.complete else min(used, 1)
 
 
 def extended_budget(state: TableState, more_seconds: float | None, more_episodes: int | None) -> Budget:
-    """The budget of a run that is resumed for this much more."""
+    """Returns the budget of a run that is resumed for this much more."""
     return Budget(
         seconds=more_seconds and state.seconds + more_seconds,
         episodes=more_episodes and state.stats.episodes + more_episodes,

@@ -28,7 +28,7 @@ class Checkpointer:
         self._due_at: float | None = None
         self.kept = checkpoints.numbers()
         self.saved_episodes: int | None = None
-        """The episodes in the checkpoint that the table was last loaded from or written to."""
+        """These are the episodes in the checkpoint that the table was last loaded from or written to."""
 
     @property
     def latest(self) -> int | None:

@@ -11,7 +11,7 @@ _KEPT_WARNINGS = 20
 
 
 class EventLog(logging.Handler):
-    """Safe to share among threads."""
+    """Threads may share one."""
 
     def __init__(self, warnings: Sequence[str] = ()) -> None:
         super().__init__(logging.WARNING)

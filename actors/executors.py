@@ -43,7 +43,7 @@ class BackgroundJob:
 
     @property
     def running(self) -> bool:
-        """Whether work has been started and not yet collected."""
+        """Returns whether work has been started and not yet collected."""
         return self._future is not None
 
     def start(self, work: Callable[[], object]) -> None:

@@ -10,7 +10,7 @@ class WorkerDied(QarenaError):
 
 
 def as_qarena_error(error: Exception) -> QarenaError:
-    """Our own errors as they are. Any other becomes text, with the place where it arose."""
+    """Returns qarena's own errors as they are. Any other becomes text, with the place where it arose."""
     if isinstance(error, QarenaError):
         return error.with_traceback(None)
     frames = traceback.extract_tb(error.__traceback__)

@@ -16,10 +16,10 @@ class Handle(Protocol):
     """A worker, wherever it is. No call waits for it."""
 
     def poll(self, command: WorkerCommand) -> WorkerReport | None:
-        """Passes the order on, and returns a report if one has come. Raises `WorkerDied`."""
+        """Passes the command on, and returns a report if one has come. Raises `WorkerDied`."""
 
     def obstacle(self) -> str | None:
-        """Why a worker that has not yet reported cannot start, if it cannot."""
+        """Returns why a worker that has not yet reported cannot start, if it cannot."""
 
     def kill(self) -> None: ...
 

@@ -29,9 +29,9 @@ class RunSettings(_Settings):
     seed: Whole = Field(ge=0, lt=2**63)
     checkpoint_every: Duration = 60.0
     keep_checkpoints: Count = 3
-    """The newest that stay on disk. Each task's champion stays too."""
+    """This many of the newest stay on disk. Each task's champion stays too."""
     tournament_share: float = Field(default=0.1, ge=0, le=1)
-    """Of one core, for rating checkpoints. 0 rates none."""
+    """Rating checkpoints takes this share of one core. With 0, none is rated."""
 
 
 class TaskSettings(_Settings):
@@ -44,7 +44,7 @@ class TaskSettings(_Settings):
     sync_every: Duration | None = None
     evaluate_every: Duration | None = None
     evaluation_games: Whole | None = Field(default=None, ge=0, le=10**6)
-    """0 evaluates nothing."""
+    """With 0, nothing is evaluated."""
 
 
 class Job(_Settings):

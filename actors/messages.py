@@ -14,15 +14,16 @@ class SessionConfig:
     session: str
     redis: str = field(repr=False)
     sources: dict[str, str] = field(default_factory=dict, repr=False)
-    """The text of each task's game, if it is a user's, for nodes that lack the file."""
+    """This is the text of each task's game, if it is a user's, for nodes that lack the file."""
     storage_environment: dict[str, str] = field(default_factory=dict, repr=False)
-    """The launcher's variables for reaching the folder, such as `AWS_*`, which Ray does not pass to actors."""
+    """These are the launcher's variables for reaching the folder, such as `AWS_*`, which Ray does not pass to
+    actors."""
     more_seconds: float | None = None
     more_episodes: int | None = None
     workers: int | None = None
     threads: int | None = None
     cores: int | None = None
-    """The cores of this machine, if the run has it to itself. It is None on a cluster."""
+    """These are the cores of this machine, if the run has it to itself. It is None on a cluster."""
     in_process: bool = False
     stall_seconds: float = field(default_factory=stall_limit)
 
@@ -64,7 +65,7 @@ class WorkerTimes:
     wait_seconds: float = 0
     """It waited for a round or for episodes, with nothing that it could play."""
     exchange_seconds: float = 0
-    """The processor time of uploading, merging and downloading, which go on beside play."""
+    """This is the processor time of uploading, merging and downloading, which go on beside play."""
 
     def __add__(self, other: "WorkerTimes") -> "WorkerTimes":
         return WorkerTimes(*map(operator.add, astuple(self), astuple(other)))
@@ -80,12 +81,12 @@ class WorkerReport:
     playing: bool = False
     """Its kernels are compiled and its replica is loaded."""
     episodes: int = 0
-    """How many this incarnation has published."""
+    """This incarnation has published this many."""
     times: WorkerTimes = field(default_factory=WorkerTimes)
     period: float = 0
-    """The length of its latest round, in seconds."""
+    """This is the length of its latest round, in seconds."""
     staleness: float = 0
-    """For how many seconds it played on after its latest cut, before the merged change arrived."""
+    """This says for how many seconds it played on after its latest cut, before the merged change arrived."""
     settled: bool = False
     left: bool = False
     error: Exception | None = None

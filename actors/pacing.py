@@ -10,7 +10,7 @@ _SHARE_ALONE, _SHARE_TOGETHER = 0.03, 0.04
 _SHARE_BEYOND_LONG = 0.05
 """With one worker the period is at most 10 s, unless syncs would then take over this share of its time."""
 _MOST_STALENESS = 0.35
-"""The share of a round that may pass before the round before it has been merged and applied."""
+"""This is the share of a round that may pass before the round before it has been merged and applied."""
 _LONGEST_STEP = 1.0
 """A longer step of throttled work was compiling, which should not use up the time that it has left."""
 
@@ -35,12 +35,12 @@ class SyncPeriod:
 
 
 def rest_after(work_seconds: float, share: float) -> float:
-    """The rest that makes the work `share` of the whole."""
+    """Returns the rest that makes the work `share` of the whole."""
     return work_seconds * (1 - share) / share
 
 
 class Abandoned(Exception):
-    """Raised into background work that is no longer wanted."""
+    """This is raised into background work that is no longer wanted."""
 
 
 class Throttle:

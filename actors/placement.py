@@ -7,7 +7,7 @@ from qarena.actors.job import TaskSettings
 from qarena.learning.task import Task
 
 PROCESS_BYTES = 250 * 2**20
-"""What Python, Ray and Numba take in each actor."""
+"""This is what Python, Ray and Numba take in each actor."""
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class Node:
 class Demand:
     threaded: bool
     table_bytes: int
-    """What a replica takes from the start. An exact table starts empty."""
+    """This is what a replica takes from the start. An exact table starts empty."""
     divisible: bool = False
-    """Whether it falls into parts that workers can share out, as a collection of levels does."""
+    """This says whether it falls into parts that workers can share out, as a collection of levels does."""
     workers: int | None = None
     threads: int | None = None
 
@@ -48,7 +48,7 @@ class Slot:
     threads: int
     memory: int
     cpus: float = 0
-    """Reserved from Ray. On a machine of its own a run reserves none, and may have more workers than cores."""
+    """Ray reserves these. On a machine of its own a run reserves none, and may have more workers than cores."""
     node: str | None = None
 
 
@@ -56,7 +56,7 @@ SlotPlan = dict[str, list[Slot]]
 
 
 def plan_machine(demands: Mapping[str, Demand], cores: int, *, spread: bool = True) -> SlotPlan:
-    """A worker for each task. With `spread`, a lone divisible task gets one for each core."""
+    """Plans a worker for each task. With `spread`, a lone divisible task gets one for each core."""
     usual = cores if spread and _lone_and_divisible(demands) else 1
     counts = {name: usual if demand.workers is None else demand.workers for name, demand in demands.items()}
     share = _threads_each(demands, counts, cores)
@@ -64,7 +64,7 @@ def plan_machine(demands: Mapping[str, Demand], cores: int, *, spread: bool = Tr
 
 
 def plan_cluster(demands: Mapping[str, Demand], nodes: Sequence[Node]) -> SlotPlan:
-    """A worker on each node for each task, unless its number is given: then Ray places them, or asks for nodes.
+    """Plans a worker on each node for each task, unless its number is given: then Ray places them, or asks for nodes.
 
     A lone divisible task gets one for each CPU.
     """
@@ -106,7 +106,7 @@ def _threads_on(node: Node, demands: Mapping[str, Demand]) -> int:
 
 
 def _threads_each(demands: Mapping[str, Demand], counts: Mapping[str, int], cores: float) -> int:
-    """The cores that exact tables leave, shared among the n-tuple workers."""
+    """Returns the cores that exact tables leave, shared among the n-tuple workers."""
     threaded = sum(counts[name] for name, demand in demands.items() if demand.threaded)
     return max(1, int(cores - (sum(counts.values()) - threaded)) // max(threaded, 1))
 

@@ -10,7 +10,7 @@ _MOST_NOT_PLAYING, _MOST_STALENESS = 0.25, 0.75
 
 
 def scaling_limit(task: TaskStatus, cores: int | None) -> str | None:
-    """The reason why more workers would not help, if there is one. `cores` is None on a cluster."""
+    """Returns the reason why more workers would not help, if there is one. `cores` is None on a cluster."""
     workers = [worker for worker in task.workers if worker.state == "playing"]
     if len(workers) < 2:
         return None

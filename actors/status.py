@@ -25,9 +25,9 @@ class WorkerStatus(_StatusModel):
     threads: int
     state: Literal["starting", "playing", "leaving"]
     period: float = 0
-    """The length of its latest round, in seconds."""
+    """This is the length of its latest round, in seconds."""
     staleness: float = 0
-    """For how many seconds of that round it played without the round before."""
+    """This says for how many seconds of that round it played without the round before."""
 
 
 class PendingWorker(_StatusModel):
@@ -65,38 +65,38 @@ class TaskStatus(_StatusModel):
     episodes: int = 0
     moves: int = 0
     rows: int = 0
-    """The table's rows as of the last compaction or checkpoint."""
+    """These are the table's rows as of the last compaction or checkpoint."""
     seconds: float = 0
-    """The time from the first move to the last commit, summed over resumes."""
+    """This is the time from the first move to the last commit, summed over resumes."""
     workers: list[WorkerStatus] = []
     pending: list[PendingWorker] = []
     requested_workers: int | None = None
-    """What `scale` last asked for in this session."""
+    """This is what `scale` last asked for in this session."""
     budget: Budget | None = None
     progress: float = 0
-    """The share of the budget that is used, from 0 to 1."""
+    """This is the share of the budget that is used, from 0 to 1."""
     settled: bool = False
-    """Whether there is nothing left to learn."""
+    """This says whether there is nothing left to learn."""
     play_seconds: float = 0
     sync_seconds: float = 0
     wait_seconds: float = 0
     exchange_seconds: float = 0
     """These four are the fields of `WorkerTimes`, summed over all workers."""
     scaling_limit: str | None = None
-    """Why more workers would not help, if they would not."""
+    """This says why more workers would not help, if they would not."""
     unseen_share: float | None = None
-    """The share of the latest moves that were made in positions never met before, if the table can tell."""
+    """This is the share of the latest moves that were made in positions never met before, if the table can tell."""
     counts: dict[str, int] = {}
     evaluation: Evaluated | None = None
     checkpoint: int | None = None
     champion: int | None = None
     ratings: list[Rating] = []
     generation: str = ""
-    """Names the copy of the table in Redis that these figures describe."""
+    """This names the copy of the table in Redis that these figures describe."""
 
     @property
     def time_shares(self) -> dict[str, float]:
-        """Where the workers' time goes, in words. The last share runs in the background, beside the others."""
+        """Returns where the workers' time goes, in words. The last share runs in the background, beside the others."""
         total = self.play_seconds + self.sync_seconds + self.wait_seconds
         seconds = {
             "playing": self.play_seconds,
@@ -109,7 +109,7 @@ class TaskStatus(_StatusModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def sync_share(self) -> float | None:
-        """The share of the workers' time in which they did not play."""
+        """Returns the share of the workers' time in which they did not play."""
         not_playing = self.sync_seconds + self.wait_seconds
         return round(not_playing / (self.play_seconds + not_playing), 4) if self.play_seconds else None
 
@@ -121,11 +121,11 @@ class RunStatus(_StatusModel):
     error: str | None = None
     warnings: list[str] = []
     folder: str
-    """Where checkpoints and metrics are written, as the coordinator's node sees it."""
+    """This says where checkpoints and metrics are written, as the coordinator's node sees it."""
     session: str
     """It is random, and new for each `train` or `resume`."""
     owner: Process | None = None
-    """The process with which the run would end. A run detached on a cluster has none."""
+    """This is the process with which the run would end. A run detached on a cluster has none."""
     coordinator: Process | None = None
     updated_at: float
 

@@ -35,7 +35,7 @@ from qarena.store.redis.table_manager import TableManager
 
 _MAINTAIN_SECONDS = 1.0
 _EVALUATION_SHARE = 0.03
-"""The share of one core that the evaluations of all tasks take together."""
+"""This is the share of one core that the evaluations of all tasks take together."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class TaskController:
 
     @property
     def complete(self) -> bool:
-        """Whether the task has had all the training that it was to have."""
+        """Returns whether the task has had all the training that it was to have."""
         return self._tracker is not None and self._tracker.complete
 
     def demand(self) -> Demand:

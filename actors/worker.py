@@ -49,7 +49,7 @@ class Worker:
         self._executor = SerialExecutor()
         self._exchange: Future[tuple[Download | None, float]] | None = None
         self._unsynced = TrainStats()
-        """What it has played since its last cut."""
+        """This is what it has played since its last cut."""
         self._cut_episodes = 0
         self._slice_episodes = _FIRST_SLICE_EPISODES
         self._cut_seconds = 0.0

@@ -52,7 +52,7 @@ class WorkerPool:
         self._polled = time.monotonic()
         self.checkpoints = 0
         self.times = WorkerTimes()
-        """The sum over all workers, earlier ones included."""
+        """This is the sum over all workers, earlier ones included."""
 
     def __len__(self) -> int:
         return len(self._workers)

@@ -20,7 +20,7 @@ class Fenced(QarenaError):
 
 
 class DataLost(QarenaError):
-    """Redis no longer holds what it was given. The mend is a restore from a checkpoint."""
+    """Redis no longer holds what it was given. The table must be restored from a checkpoint."""
 
 
 class Damaged(InputError):

@@ -59,9 +59,9 @@ class RedisClient:
         self.client, self._clock = client, clock
         self._sharded = isinstance(client, redis.RedisCluster)
         self.address = address
-        """The URL without its password."""
+        """This is the URL without its password."""
         self.patience = patience
-        """Seconds for which a call keeps trying before it raises `Unreachable`."""
+        """A call keeps trying for this many seconds before it raises `Unreachable`."""
 
     def call(self, *command: Any) -> Any:
         return self._patiently(lambda: self.client.execute_command(*command))

@@ -10,7 +10,7 @@ _BUFFERED_SEGMENTS = 64
 
 
 def compacted_segments(table: Table, view: View) -> Iterator[Encoded]:
-    """The whole table at the head of `view`, which starts with a snapshot."""
+    """Returns the whole table at the head of `view`, which starts with a snapshot."""
     assert view.snapshot
     if not view.entries:
         return table.download(view.snapshot)

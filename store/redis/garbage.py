@@ -21,7 +21,7 @@ class _Retired(NamedTuple):
 
 
 class GarbageCollector:
-    """Part of a `Keeper`, whose `script` carries its epoch."""
+    """It belongs to a `TableManager`, whose `script` carries the epoch."""
 
     def __init__(self, table: Table, script: Callable[..., list[Any]], grace_seconds: float) -> None:
         self._table, self._script, self._grace = table, script, grace_seconds

@@ -12,7 +12,7 @@ from qarena.store.rows import Reader, Rows
 class Download(NamedTuple):
     view: View
     entries: Mapping[str, list[Rows]]
-    """The pieces of those entries that are already in memory, by name."""
+    """These are the pieces of those entries that are already in memory, by name."""
 
 
 class LogReader:
@@ -23,7 +23,7 @@ class LogReader:
         self._name = name or secrets.token_hex(8)
         self._generation, self._position = "", -1
         self.loads = 0
-        """How often it has started from a snapshot."""
+        """This says how often it has started from a snapshot."""
         self.bytes_received = 0
 
     def catch_up(self) -> TableState:

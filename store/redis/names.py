@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 LAYOUT = 2
-"""The version of everything that is kept in Redis."""
+"""This is the version of everything that is kept in Redis."""
 
 
 def escape(name: str) -> str:

@@ -11,7 +11,7 @@ from qarena.store.rows import Rows, Schema, initial_rows
 from qarena.store.segments import BLOCK_ROWS, Segment, read_column, select
 
 Range = tuple[str, int, int]
-"""A Redis key, a start and a size."""
+"""A range is a Redis key, a start and a size."""
 
 _KEPT_RANGES = 512
 """Each source keeps this many byte ranges, because those near the start of a game are asked for again and again."""
@@ -40,7 +40,7 @@ class _Source:
         self._first_blocks = np.cumsum([0, *(len(segment.sparse_index) // 8 for segment in batch.segments)])
 
     def blocks(self, keys: np.ndarray) -> list[_Block]:
-        """The blocks that may hold one of `keys`, and are not in memory."""
+        """Returns the blocks that may hold one of `keys`, and are not in memory."""
         if self.whole:
             return []
         numbers = sorted(set((self._index.searchsorted(keys, "right") - 1).tolist()) - {-1})
@@ -63,7 +63,7 @@ class PointReader:
         self._lock = threading.Lock()
 
     def lookup(self, keys: np.ndarray) -> tuple[Rows, TableState]:
-        """The rows that exist among sorted, distinct `keys`, and the state in which they were read."""
+        """Returns the rows that exist among sorted, distinct `keys`, and the state in which they were read."""
         with self._lock:
             view = self._look()
             while True:
@@ -74,7 +74,7 @@ class PointReader:
                     self._table.confirm_retired(missing, view)
 
     def _look(self) -> View:
-        """A view from the snapshot on, for which Redis sends only the manifests that are new."""
+        """Returns a view from the snapshot on, for which Redis sends only the manifests that are new."""
         if old := self._view:
             new = self._table.view(old.state.generation, old.state.head, held=old.snapshot)
             if not new.snapshot and new.state.compacted == old.state.compacted:
@@ -98,7 +98,7 @@ class PointReader:
         return rows[exists]
 
     def _find(self, sources: list[_Source], keys: np.ndarray) -> Iterator[tuple[_Source, Rows]]:
-        """Each source's rows for `keys`, in two round trips: blocks of keys, then the cells of the rows found."""
+        """Returns each source's rows for `keys`, in two round trips: one for blocks of keys, one for cells."""
         blocks = [source.blocks(keys) for source in sources]
         key_bytes = self._fetch(sources, [[block.key_range() for block in some] for some in blocks])
         hits = [_hits(some, data, keys) for some, data in zip(blocks, key_bytes, strict=True)]
@@ -137,7 +137,7 @@ class PointReader:
 
 
 def _hits(blocks: list[_Block], key_bytes: list[bytes], keys: np.ndarray) -> list[tuple[int, _Block, int]]:
-    """Each of `keys` that is in one of the blocks, with that block and its row in the segment."""
+    """Returns each of `keys` that is in one of the blocks, with that block and its row in the segment."""
     if not blocks:
         return []
     stored = [block.segment.block_keys(block.number, data) for block, data in zip(blocks, key_bytes, strict=True)]

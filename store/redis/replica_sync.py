@@ -28,7 +28,7 @@ class Contribution:
     changes: ChangeSet
     stats: TrainStats
     for_round: int | None
-    """The round that it is meant for, or None if the writer is alone."""
+    """This is the round that it is meant for, or None if the writer is alone."""
     receipt: Receipt | None = None
 
 

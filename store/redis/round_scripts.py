@@ -9,8 +9,8 @@ enter the table's in the same step as its rows, so a reader always sees the two 
 
 from qarena.store.redis.scripts import TABLE
 
-# ARGV of a writer's script starts: its token, and the last sequence number that it knows to be published.
-# A live token has an allowance. Its sequence number outlives it.
+# ARGV of a writer's script starts with its token, and the last sequence number that it knows to be published. A live
+# token has an allowance. Its sequence number outlives it.
 _WRITER = (
     TABLE
     + """
@@ -37,9 +37,9 @@ if published < tonumber(ARGV[2]) then return {'lost'} end
 """
 )
 
-# ARGV[3]: the episodes that it wants to have reserved since it started; ARGV[4]: the period that it would like, in ms.
-# The count only grows, so a late copy cannot take back a later grant. The first call enrols the writer in the rounds.
-# The reply holds the fields of `Grant`, with times in ms.
+# ARGV[3] is the episodes that it wants to have reserved since it started. ARGV[4] is the period that it would like, in
+# ms. The count only grows, so a late copy cannot take back a later grant. The first call enrols the writer in the
+# rounds. The reply holds the fields of `Grant`, with times in ms.
 RESERVE = (
     _LIVE_WRITER
     + """
@@ -63,10 +63,10 @@ return {'ok', whole(wanted), writers, unmerged, whole(number('sealed') + 1), who
 """
 )
 
-# ARGV[3]: the manifest, or nothing; ARGV[4]: its bytes; ARGV[5]: `direct` for straight into the log, or the round
-# that it is meant for; ARGV[6]: the period that the writer would like, in ms; ARGV[7]: 1 if it is leaving; then the
-# counters' names and amounts, with `episodes` first.
-# The reply is the round that the contribution is in. A contribution that misses its round goes into the next.
+# ARGV[3] is the manifest, or nothing. ARGV[4] is its bytes. ARGV[5] is `direct` for straight into the log, or the round
+# that it is meant for. ARGV[6] is the period that the writer would like, in ms. ARGV[7] is 1 if it is leaving. Then
+# come the counters' names and amounts, with `episodes` first. The reply is the round that the contribution is in. A
+# contribution that misses its round goes into the next.
 PUBLISH = (
     _WRITER
     + """
@@ -103,11 +103,10 @@ return {'ok', whole(round)}
 """
 )
 
-# ARGV[3]: the ms for which a round waits for late writers, and for a claimed part, or -1 to wait for all of them;
-# ARGV[4]: the part that this writer prefers.
-# It seals the open round if that is due, and claims a part of the sealed one. A part whose claim is old, or whose
-# claimant has been revoked, is handed out again.
-# The reply: the rounds merged; and with a claim, the part, the number of parts and the round's contributions.
+# ARGV[3] is the ms for which a round waits for late writers, and for a claimed part, or -1 to wait for all of them.
+# ARGV[4] is the part that this writer prefers. It seals the open round if that is due, and claims a part of the sealed
+# one. A part whose claim is old, or whose claimant has been revoked, is handed out again. The reply holds the rounds
+# merged. With a claim it also holds the part, the number of parts and the round's contributions.
 CLAIM = (
     _LIVE_WRITER
     + """
@@ -140,8 +139,9 @@ return {'ok', whole(number('merged'))}
 """
 )
 
-# ARGV[3]: the round; ARGV[4]: the part; ARGV[5]: the manifest of its merged change, or nothing; ARGV[6]: its bytes.
-# The first result for a part counts. The last part puts the whole round into the log. The reply is the rounds merged.
+# ARGV[3] is the round. ARGV[4] is the part. ARGV[5] is the manifest of its merged change, or nothing. ARGV[6] is its
+# bytes. The first result for a part counts. The last part puts the whole round into the log. The reply is the rounds
+# merged.
 FINISH = (
     _LIVE_WRITER
     + """

@@ -37,8 +37,8 @@ end
 """
 )
 
-# ARGV: run id, session, lease in milliseconds, a name for this call, layout.
-# The epoch starts from the clock, so that it still rises after the server has lost the record.
+# ARGV holds the run's id, the session, the lease in milliseconds, a name for this call, and the layout. The epoch
+# starts from the clock, so that it still rises after the server has lost the record.
 _CLAIM = (
     _RECORD
     + """
@@ -56,8 +56,8 @@ return {'ok', epoch}
 """
 )
 
-# ARGV: epoch, lease in milliseconds, then fields and values.
-# The HDEL is a write that needs no memory, after which a full server lets the script go on.
+# ARGV holds the epoch, the lease in milliseconds, and then fields and values. The HDEL is a write that needs no memory,
+# after which a full server lets the script go on.
 _BEAT = (
     _RECORD
     + """
@@ -77,22 +77,22 @@ _READ = _RECORD + "return {held() and 1 or 0, redis.call('HGETALL', record)}"
 class Requests:
     stop: bool
     workers: Mapping[str, int]
-    """By task; only those that `scale` has named in this session."""
+    """It has only the tasks that `scale` has named in this session."""
 
 
 @dataclass(frozen=True)
 class RecordState:
     id: str
     alive: bool
-    """Whether a coordinator holds the lease."""
+    """This says whether a coordinator holds the lease."""
     job: Any
     status: Any
-    """As of the last heartbeat, or None."""
+    """This is the status of the last heartbeat, or None."""
     tasks: tuple[str, ...]
 
 
 class RunRecord:
-    """A handle; making one touches nothing. Jobs, task specifications and statuses are the caller's JSON."""
+    """Making one touches nothing. Jobs, task specifications and statuses are the caller's JSON."""
 
     def __init__(self, server: RedisClient, run: str) -> None:
         self.server, self.run = server, run
@@ -102,7 +102,7 @@ class RunRecord:
         """Takes charge. A `session` is one `train` or `resume`: its restarted coordinator takes over at once, while
         another session is refused until the lease has been released or has run out."""
         arguments = (run_id, session, round(lease_seconds * 1000), secrets.token_hex(8), names.LAYOUT)
-        self.read()  # refuses a newer layout
+        self.read()  # This refuses a newer layout.
         outcome, *reply = self.server.script(_CLAIM, self._keys, *arguments)
         if outcome == b"taken":
             raise InputError(
@@ -145,7 +145,8 @@ class RunRecord:
         if (recorded := self.read()) and recorded.alive:
             raise InputError(f"run {self.run} is still running: stop it first")
         keys = [key for pattern in names.run_patterns(self.run) for key in self.server.scan(pattern)]
-        self.server.delete(sorted(keys, key=self._keys.count))  # the record last, so that a second try finds the run
+        # The record goes last, so that a second try finds the run.
+        self.server.delete(sorted(keys, key=self._keys.count))
         return len(keys)
 
     def spec_key(self, task: str) -> str:

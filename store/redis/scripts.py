@@ -33,7 +33,7 @@ end
 """
 )
 
-# ARGV of a coordinator's script starts: epoch, generation.
+# ARGV of a coordinator's script starts with the epoch and the generation.
 _COORDINATOR = TABLE + "if number('epoch') > tonumber(ARGV[1]) then return {'fenced'} end\n"
 _MANAGER = _COORDINATOR + "if get('generation') ~= ARGV[2] then return {'lost'} end\n"
 
@@ -42,8 +42,8 @@ STATE = TABLE + "return {'ok', redis.call('HGETALL', state)}"
 # The reply is 1 if any published changes are still to be merged.
 UNMERGED = TABLE + "return {'ok', math.min(redis.call('EXISTS', open_counts, sealed_counts), 1)}"
 
-# ARGV: the generation, position and snapshot that the reader holds, and its name if the log should wait for it.
-# A reader that cannot go on from its position gets the snapshot, and the log from there.
+# ARGV holds the generation, position and snapshot that the reader holds, and its name if the log should wait for it. A
+# reader that cannot go on from its position gets the snapshot, and the log from there.
 VIEW = (
     TABLE
     + """
@@ -62,7 +62,8 @@ return {'ok', redis.call('HGETALL', state), activity, manifest, redis.call('LRAN
 """
 )
 
-# ARGV[3]: this release's layout. A table of an earlier layout is valid in it, but earlier releases must now refuse it.
+# ARGV[3] is this release's layout. A table of an earlier layout is valid in it, but earlier releases must now refuse
+# it.
 TAKE_OVER = (
     _COORDINATOR
     + """
@@ -84,7 +85,7 @@ return {'ok'}
 """
 )
 
-# ARGV[3]: the snapshot's manifest; then the state's fields and values.
+# ARGV[3] is the snapshot's manifest. Then come the state's fields and values.
 INSTALL = (
     _COORDINATOR
     + """
@@ -100,7 +101,7 @@ return {'ok'}
 
 KEEP_TIME = _COORDINATOR + "if get('generation') then now() end return {'ok'}"
 
-# ARGV[3]: the most episodes in all, or nothing.
+# ARGV[3] is the most episodes in all, or nothing.
 LIMIT = (
     _MANAGER
     + """
@@ -109,7 +110,7 @@ return {'ok'}
 """
 )
 
-# ARGV[3]: the prefix of the tokens to revoke; ARGV[4]: the token that takes their place, or nothing.
+# ARGV[3] is the prefix of the tokens to revoke. ARGV[4] is the token that takes their place, or nothing.
 REPLACE_TOKENS = (
     _MANAGER
     + """
@@ -128,7 +129,7 @@ return {'ok'}
 """
 )
 
-# ARGV[3..8]: the log position and bytes that were compacted; the snapshot's manifest, name, bytes and rows.
+# ARGV[3..8] holds the log position and bytes that were compacted, and the snapshot's manifest, name, bytes and rows.
 COMPACT = (
     _MANAGER
     + """
@@ -142,7 +143,7 @@ return {'ok'}
 """
 )
 
-# ARGV[3]: the table's rows, as counted by a checkpoint.
+# ARGV[3] is the table's rows, as counted by a checkpoint.
 COUNT_ROWS = (
     _MANAGER
     + """
@@ -151,7 +152,7 @@ return {'ok'}
 """
 )
 
-# ARGV[3]: the position up to which the log is dropped.
+# ARGV[3] is the position up to which the log is dropped.
 TRIM = (
     _MANAGER
     + """
@@ -164,7 +165,7 @@ return {'ok'}
 """
 )
 
-# ARGV[3]: the milliseconds of silence after which a reader is forgotten.
+# ARGV[3] is the milliseconds of silence after which a reader is forgotten.
 READERS = (
     _MANAGER
     + """
@@ -180,7 +181,8 @@ return {'ok', live}
 """
 )
 
-# The reply: each live token with its last published sequence number, the rounds merged, and the unmerged contributions.
+# The reply holds each live token with its last published sequence number, the rounds merged, and the unmerged
+# contributions.
 WRITERS = (
     _COORDINATOR
     + """

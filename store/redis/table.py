@@ -64,31 +64,32 @@ class TableState:
     generation: str
     """It is random, and new after each restore."""
     head: int
-    """The log position: how many entries this generation has had."""
+    """The log position counts the entries that this generation has had."""
     compacted: int
-    """The position of the snapshot."""
+    """This is the position of the snapshot."""
     trimmed: int
     """Entries up to here have been dropped."""
     merged_rounds: int
     stats: TrainStats
-    """The counters of exactly the changes that are in the log."""
+    """These are the counters of exactly the changes that are in the log."""
     seconds: float
-    """The training time from the first reservation to the last commit, summed over resumes."""
+    """This is the training time from the first reservation to the last commit, summed over resumes."""
     rows: int
-    """The table's rows as of the last compaction or checkpoint."""
+    """These are the table's rows as of the last compaction or checkpoint."""
     limit: int | None
-    """The most episodes that may be committed in all."""
+    """This is the most episodes that may be committed in all."""
     snapshot_bytes: int
     uncompacted_bytes: int
 
     @property
     def log_cap(self) -> int:
-        """The bytes of log at which a compaction can wait no longer, and beyond which none is kept for slow readers."""
+        """Returns the bytes of log at which a compaction can wait no longer, and beyond which none is kept for slow
+        readers."""
         return max(2 * self.snapshot_bytes, _LEAST_LOG_BYTES)
 
     @property
     def congested(self) -> bool:
-        """Whether compaction has fallen so far behind that workers should pause."""
+        """Returns whether compaction has fallen so far behind that workers should pause."""
         return self.uncompacted_bytes > 2 * self.log_cap
 
 
@@ -106,7 +107,7 @@ class View:
 
 
 class Table:
-    """A handle; making one touches nothing. `Keeper`, `Writer`, `Follower` and `PointReader` work through it."""
+    """Making one touches nothing. `TableManager`, `Writer`, `LogReader` and `PointReader` work through it."""
 
     def __init__(self, server: RedisClient, run: str, task: str, schema: Schema) -> None:
         self.server, self.run, self.task, self.schema = server, run, task, schema
@@ -211,7 +212,7 @@ def as_fields(reply: Sequence[bytes]) -> dict[str, str]:
 
 
 def stats_fields(stats: TrainStats) -> dict[str, int]:
-    """The state's fields for the counters besides `episodes`."""
+    """Returns the state's fields for the counters besides `episodes`."""
     return {"moves": int(stats.moves), **{_COUNT + name: int(count) for name, count in stats.counts.items()}}
 
 

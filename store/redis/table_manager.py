@@ -73,7 +73,7 @@ class TableManager:
             self._script(scripts.INSTALL, snapshot.pack(), *flatten(fields))
 
     def set_limit(self, episodes: int | None) -> None:
-        """The total that writers may reserve between them, committed episodes included. It outlasts a restore."""
+        """Sets the total that writers may reserve between them, committed episodes included. It outlasts a restore."""
         self._limit = episodes
         self._script(scripts.LIMIT, "" if episodes is None else episodes)
 
@@ -82,7 +82,7 @@ class TableManager:
         self._script(scripts.KEEP_TIME)
 
     def issue(self, worker: str) -> str:
-        """A token for a new incarnation of `worker`. The one before is revoked in the same step."""
+        """Returns a token for a new incarnation of `worker`. The one before is revoked in the same step."""
         token = _token_prefix(worker) + secrets.token_hex(6)
         self._script(scripts.REPLACE_TOKENS, _token_prefix(worker), token)
         return token
@@ -151,7 +151,7 @@ class TableManager:
             return replace(view.state, rows=rows)
 
     def _compact(self, view: View) -> View:
-        """The same table as `view`, without entries."""
+        """Returns the same table as `view`, without entries."""
         if not (view.snapshot and view.entries):
             return view
         self._garbage.delete_retired()  # Otherwise there would be three snapshots.

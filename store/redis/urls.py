@@ -18,7 +18,7 @@ class SentinelUrl(NamedTuple):
     sentinels: list[tuple[str, int]]
     service: str
     primary: str
-    """A URL with the primary's login, database and options, and a placeholder for its host."""
+    """This URL has the primary's login, database and options, and a placeholder for its host."""
 
 
 def parse_sentinel_url(url: str) -> SentinelUrl | None:

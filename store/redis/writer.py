@@ -24,16 +24,16 @@ _BUFFERED_SEGMENTS = 64
 
 class Grant(NamedTuple):
     episodes: int
-    """How many the writer may play in all, counted from its start."""
+    """This says how many the writer may play in all, counted from its start."""
     writers: int
-    """How many writers take part in the rounds."""
+    """This says how many writers take part in the rounds."""
     alone: bool
-    """Whether this is the only writer, and no changes of others are waiting for a merge."""
+    """This says whether this is the only writer, and no changes of others are waiting for a merge."""
     open_round: int
     seconds_left: float
-    """The time until the open round ends."""
+    """This is the time until the open round ends."""
     trained_seconds: float
-    """The task's training time up to this moment."""
+    """This is the task's training time up to this moment."""
 
 
 class Receipt(NamedTuple):
@@ -54,7 +54,10 @@ class Writer:
         self._sequence = 0
         self._rounder, self._merge_rounder = Rounder(table.schema), Rounder(table.schema)
         self.period = 0.0
-        """The seconds between syncs that this writer would like. A round gets the longest that anyone asked for."""
+        """These are the seconds between syncs that this writer would like.
+
+        A round gets the longest that anyone asked for.
+        """
         self.bytes_sent = self.bytes_merged = 0
 
     def reserve(self, episodes: int = MAX_COUNT) -> Grant:
@@ -136,7 +139,7 @@ def _manifest(batch: Batch) -> bytes:
 
 
 def _key_range(contributions: Sequence[Batch], part: int, parts: int) -> tuple[int, int] | None:
-    """The least and greatest key of a part, or None if the round is too small to need that part.
+    """Returns the least and greatest key of a part, or None if the round is too small to need that part.
 
     The cuts follow the segments of the largest contribution, so the parts are about equal however keys are spread.
     """
