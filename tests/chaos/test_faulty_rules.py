@@ -23,6 +23,11 @@ PLAY = """
             raise ValueError("no such heap")
         heap, taken = divmod(action, 16)
         after ="""
+CELLS = """
+    def cell(self, state: int, number: int) -> int:
+        return sticks(state, number)
+"""
+NO_GAMES = ["--set=tournament_share=0", "--set=evaluation_games=0"]
 
 
 @pytest.fixture
@@ -52,3 +57,18 @@ def test_a_run_ends_with_a_checkpoint_and_the_position(game, tmp_path, fault, pl
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_tournament_ends_with_the_position(game, fault):
     assert_explained(fault, "tournament", game, "random", "heuristic", "--games=200000", "--no-save", "--in-process")
+
+
+def test_a_hang_on_the_thread_of_an_ntuple_learner_does_not_keep_the_process(game, tmp_path):
+    path = tmp_path / "faulty.py"
+    source = path.read_text().replace("actions=16)", "actions=16, cells=(8,) * 4, tuples=((0, 1, 2, 3),))")
+    path.write_text(source + CELLS)
+    assert_explained("hang", "train", game, "--time=1h", "--in-process", "--runs", tmp_path, *NO_GAMES)
+
+
+def test_a_hang_in_an_evaluation_ends_the_run_and_the_eval_command(game, tmp_path):
+    flags = ["--episodes=1", "--in-process", "--seed=1", "--set=tournament_share=0", "--set=evaluation_games=500000"]
+    assert_explained("hang", "train", game, "--name=run", "--runs", tmp_path, *flags)
+    task = qarena.open_run(tmp_path / "run").status().tasks["nim"]
+    assert (task.episodes, task.checkpoint) == (1, 1)
+    assert_explained("hang", "eval", tmp_path / "run", "nim", "--games=500000")
