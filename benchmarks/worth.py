@@ -118,7 +118,7 @@ def share_of_true_values(agent: Agent) -> float:
 def score_against_search(agent: Agent) -> float:
     """The share of the points in 2,000 games from random openings, against a search of depth 4 without a table."""
     referee, players = Referee(agent.rules, seed=0), (by_table("", agent), by_search("", agent.rules, 4))
-    return float(np.mean([POINTS[referee.duel(*players, (), number)[1]] for number in range(2000)]))
+    return float(np.mean([POINTS[referee.two_player_game(*players, (), number)[1]] for number in range(2000)]))
 
 
 def strength_measure(name: str, positions: Path | None) -> Strength:

@@ -11,7 +11,8 @@ from qarena.learning.ntuple.recipe import NTupleRecipe
 
 _CUBIC_FLOOR = 0.067
 """With this floor the cubic follows exp(2.7 (x - 1)), which Thill found best for two players, and costs far less."""
-_BOOST_AT_8, _MOST_BOOST = 3.0, 8.0
+_BOOST_AT_8, _MOST_BOOST = 3.0, 4.0
+"""With a greater boost, a worker's own play suffers from the noise of its steps before they are averaged."""
 _DAMPING_AT_8 = 3.0
 """At 8 replicas, the recipe's damping is multiplied by this."""
 
@@ -25,7 +26,7 @@ class StepShape(NamedTuple):
 
 
 def step_shape(recipe: NTupleRecipe, replicas: int, backoff: float) -> StepShape:
-    full = min(_BOOST_AT_8 ** math.log(replicas, 8), _MOST_BOOST)
+    full = min(1 + (_BOOST_AT_8 - 1) * math.log(replicas, 8), _MOST_BOOST)
     boost = 1 + (full - 1) / backoff
     match recipe.coherence:
         case "linear":
@@ -42,4 +43,4 @@ def restarts_after(recipe: NTupleRecipe, replicas: int) -> float:
 
 def damping(recipe: NTupleRecipe, replicas: int, backoff: float) -> float:
     """The more replicas correct one error at once, the sooner a row must count as learned anew."""
-    return recipe.damping * _DAMPING_AT_8 * (replicas / 8) ** 0.3 * backoff
+    return recipe.damping * _DAMPING_AT_8 * math.sqrt(replicas / 8) * backoff
