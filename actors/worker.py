@@ -182,13 +182,14 @@ class Worker:
         with self._timed("sync_seconds"):
             self._state = self._sync.rebase(download)
         self._round = self._state.merged_rounds + 1
-        self._period.adapt(self._cut_seconds + self._clock() - began, exchange_seconds, self._grant.writers)
+        staleness, paused = began - self._cut_at, self._cut_seconds + self._clock() - began
+        self._period.adapt(paused, exchange_seconds if self._grant.alone else staleness, self._grant.writers)
         self._sync.writer.period = self._period.seconds
         self.report = replace(
             self.report,
             episodes=self._cut_episodes,
             times=self.report.times + WorkerTimes(exchange_seconds=exchange_seconds),
-            staleness=began - self._cut_at,
+            staleness=staleness,
             settled=self._learner.settled,
         )
 

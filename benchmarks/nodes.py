@@ -81,12 +81,16 @@ class Nodes:
                 node.recent_stats = self._play(rank, TrainStats(), STALENESS * next_moves, stats.episodes)
                 node.recent = replica.cut()
                 replica.undo(node.recent)
+            if not alone and rank < len(self._nodes) - 1:  # The last node's changes stay, for the round to replace.
                 replica.undo(changes)
         for rank, node in enumerate(self._nodes):
             node.writer.merge_part(patience=None, preferred=rank)
         download = self._reader.download()
-        self._state = self._reader.skip(download.view) if alone else self._reader.apply(download)
-        replica.note_round()
+        if alone or replica.apply_beside_play([piece for some in download.entries.values() for piece in some], [sent]):
+            self._state = self._reader.skip(download.view)
+        else:
+            replica.undo(changes)
+            self._state = self._reader.apply(download)
         self._manager.maintain()
         count, entries = len(self._nodes), download.view.entries
         sent, merged = (

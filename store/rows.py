@@ -94,9 +94,9 @@ class ChangeSet(Protocol):
 
 
 class Replica(Reader, Protocol):
-    """A worker's table, which tracks the worker's own changes. Play is paused during each of these calls.
+    """A worker's table, which tracks the worker's own changes.
 
-    All calls but `cut` need there to be no changes since the last cut.
+    Play is paused during each call but the last. `load`, `apply`, `undo` and `redo` need a cut just before.
     """
 
     def cut(self) -> ChangeSet:
@@ -108,8 +108,11 @@ class Replica(Reader, Protocol):
     def redo(self, changes: Any) -> None:
         """Makes an undone `ChangeSet` again, on top of the table as it is now. The next cut includes it."""
 
-    def note_round(self) -> None:
-        """Is called when a round has been applied, and the table holds nothing but what the store gave it."""
+    def apply_beside_play(self, merged: Sequence[Rows], own: Sequence[Rows]) -> bool:
+        """Replaces the worker's `own` changes by the `merged` ones that include them, while another thread plays on.
+
+        A table that cannot do that changes nothing, and returns False.
+        """
 
 
 def empty_rows(schema: Schema) -> Rows:

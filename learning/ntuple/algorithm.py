@@ -22,7 +22,8 @@ from qarena.learning.ntuple import scaling
 from qarena.learning.ntuple.kernel import make_batch, train
 from qarena.learning.ntuple.network import Network, TupleLayout
 from qarena.learning.ntuple.recipe import NTupleRecipe
-from qarena.learning.ntuple.table import SCHEMA, NTupleTable, Weights
+from qarena.learning.ntuple.record import SCHEMA
+from qarena.learning.ntuple.table import NTupleTable, Weights
 from qarena.learning.ntuple.update import Update
 from qarena.store.rows import Rows
 from qarena.store.train_stats import TrainStats

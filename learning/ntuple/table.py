@@ -1,7 +1,7 @@
 """The rows of an n-tuple network: a flat array, in which a row's key is its index."""
 
 import weakref
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,19 +9,10 @@ from qarena.core.errors import QarenaError
 from qarena.core.jit.decorators import kernel
 from qarena.core.jit.intrinsics import prefetch
 from qarena.core.memory import reserve
-from qarena.learning.ntuple.overshoot import WATCHED_ROWS, OvershootMonitor
-from qarena.store.rows import Column, Rows, read_only
-
-WEIGHT = Column("weight", "<f4", "blend", approximate=True)
-SCHEMA = (WEIGHT, Column("error", "<f4", "add", approximate=True), Column("abs_error", "<f4", "add", approximate=True))
-
-RECORD = 4
-ERROR, ABS_ERROR, RATE_SUM = 1, 2, 3
-"""A replica's row is a record of four floats: the weight, the two sums of coherence learning, and the sum of the
-learning rates applied since the last sync. Reading a weight then fetches all that updating it needs."""
-UNDO_ENTRY = np.dtype([("weight", "<f4"), ("error", "<f4"), ("abs_error", "<f4"), ("offset", "<u4")])
-"""A changed row as it was at the last sync."""
-_LOOK_AHEAD = 32
+from qarena.learning.ntuple.changes import WeightChanges
+from qarena.learning.ntuple.overshoot import OvershootMonitor
+from qarena.learning.ntuple.record import ABS_ERROR, ERROR, LOOK_AHEAD, RATE_SUM, RECORD, SCHEMA, UNDO_ENTRY, WEIGHT
+from qarena.store.rows import Rows, read_only
 
 
 class Weights:
@@ -69,6 +60,7 @@ class NTupleTable(Weights):
         self.undo_logs = [UndoLog(rows) for _ in range(threads)]
         self._spare_buffers: list[np.ndarray] = []
         """Change sets reuse each other's memory, because the page faults of new memory would triple a cut's time."""
+        self._foreign: list[tuple[np.ndarray, np.ndarray]] = []
         super().__init__(rows)
 
     @staticmethod
@@ -87,9 +79,9 @@ class NTupleTable(Weights):
     def apply(self, changes: Rows) -> None:
         if WEIGHT.keep in changes.columns:  # Only the log entries of version 1 have it.
             self.weights[RECORD * self._places(changes)] *= changes.columns[WEIGHT.keep]
-        _add(self.weights, self._places(changes), *_columns(changes))
+        _add(self.weights, self._places(changes), *_columns(changes), np.empty(len(changes), np.bool_))
 
-    def cut(self) -> "WeightChanges":
+    def cut(self) -> WeightChanges:
         room = sum(int(undo_log.length[0]) for undo_log in self.undo_logs)
         buffer = self._spare_buffers.pop() if self._spare_buffers else None
         if buffer is None or buffer.shape[1] < room:
@@ -98,44 +90,34 @@ class NTupleTable(Weights):
         for undo_log in self.undo_logs:
             count += _cut(self.weights, undo_log.entries[: undo_log.length[0]], before[count:], sums[count:])
             undo_log.length[0] = 0
-        changes = WeightChanges(before[:count], sums[:count], self.damping)
+        changes, self._foreign = WeightChanges(before[:count], sums[:count], self._foreign, self.damping), []
         weakref.finalize(changes, self._spare_buffers.append, buffer)
-        sample = slice(None, None, count // WATCHED_ROWS + 1)
-        self.overshoot.offer(changes.before["offset"][sample] // RECORD, changes.saturation(changes.sums[sample].T))
         return changes
 
-    def undo(self, changes: "WeightChanges") -> None:
+    def undo(self, changes: WeightChanges) -> None:
         _undo(self.weights, changes.before)
 
-    def redo(self, changes: "WeightChanges") -> None:
-        _redo(self.weights, changes.before, changes.sums, self.undo_logs[0].entries)
+    def redo(self, changes: WeightChanges) -> None:
+        _redo(self.weights, *changes.sorted_fields(), self.undo_logs[0].entries)
         self.undo_logs[0].length[0] = len(changes.before)
 
-    def note_round(self) -> None:
-        self.overshoot.observe(self.weights[::RECORD])
+    def apply_beside_play(self, merged: Sequence[Rows], own: Sequence[Rows]) -> bool:
+        """It races with play as the threads race with each other: now and then one update of one row is lost."""
+        self.overshoot.observe(merged, own)
+        rest = list(own)
+        for piece in merged:  # The two go range by range, so that play never sees a change twice for long.
+            self._add_beside_play(piece, 1)
+            for at, rows in enumerate(rest):
+                count = int(rows.keys.searchsorted(piece.keys[-1], "right"))
+                self._add_beside_play(rows[:count], -1)
+                rest[at] = rows[count:]
+        return True
 
-
-@dataclass(frozen=True, eq=False)
-class WeightChanges:
-    """A `ChangeSet`, in the order in which its rows were first changed. Sorting is left to `rows`, beside play."""
-
-    before: np.ndarray
-    sums: np.ndarray
-    """By how much each field of each record has grown."""
-    damping: float
-
-    def rows(self) -> Rows:
-        # Sorting offsets with their places in the low 32 bits is several times quicker than argsort.
-        order = np.arange(len(self.before), dtype="<i8")
-        order.view("<u4")[1::2] = self.before["offset"]
-        order.sort()
-        fields = np.empty((RECORD, len(order)), np.float32)
-        _gather(self.sums, order, fields)
-        changes = {column.name: field for column, field in zip(SCHEMA, fields, strict=False)}
-        return Rows(order.view(np.uint64), changes | {WEIGHT.saturation: self.saturation(fields)})
-
-    def saturation(self, fields: np.ndarray) -> np.ndarray:
-        return -np.expm1(fields[RATE_SUM] * np.float32(-self.damping))
+    def _add_beside_play(self, changes: Rows, sign: int) -> None:
+        places, in_undo_log = self._places(changes), np.empty(len(changes), np.bool_)
+        weight, error, abs_error = fields = np.float32(sign) * np.array(_columns(changes))
+        _add(self.weights, places, read_only(weight), read_only(error), read_only(abs_error), in_undo_log)
+        self._foreign.append((places[in_undo_log], fields[:, in_undo_log]))
 
 
 def _columns(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -148,7 +130,7 @@ def _cut(records: np.ndarray, undo_log: np.ndarray, before: np.ndarray, sums: np
     """Fills `before` and `sums`, marks the rows as unchanged, and returns how many there are."""
     count = 0
     for i in range(len(undo_log)):
-        prefetch(records, undo_log[min(i + _LOOK_AHEAD, len(undo_log) - 1)]["offset"])
+        prefetch(records, undo_log[min(i + LOOK_AHEAD, len(undo_log) - 1)]["offset"])
         at, entry = np.int64(undo_log[i]["offset"]), undo_log[i]
         if records[at + RATE_SUM] == 0:  # Two threads that reach a row at the same moment may both have logged it.
             continue
@@ -163,46 +145,43 @@ def _cut(records: np.ndarray, undo_log: np.ndarray, before: np.ndarray, sums: np
 @kernel
 def _undo(records: np.ndarray, before: np.ndarray) -> None:
     for i, entry in enumerate(before):
-        prefetch(records, before[min(i + _LOOK_AHEAD, len(before) - 1)]["offset"])
+        prefetch(records, before[min(i + LOOK_AHEAD, len(before) - 1)]["offset"])
         at = np.int64(entry["offset"])
         records[at], records[at + ERROR], records[at + ABS_ERROR] = entry["weight"], entry["error"], entry["abs_error"]
 
 
 @kernel
-def _redo(records: np.ndarray, before: np.ndarray, sums: np.ndarray, undo_log: np.ndarray) -> None:
-    for i in range(len(before)):
-        prefetch(records, before[min(i + _LOOK_AHEAD, len(before) - 1)]["offset"])
-        at, entry = np.int64(before[i]["offset"]), undo_log[i]
+def _redo(records: np.ndarray, rows: np.ndarray, fields: np.ndarray, undo_log: np.ndarray) -> None:
+    for i, row in enumerate(rows):
+        prefetch(records, RECORD * rows[min(i + LOOK_AHEAD, len(rows) - 1)])
+        at, entry = RECORD * row, undo_log[i]
         entry["offset"], entry["weight"] = at, records[at]
         entry["error"], entry["abs_error"] = records[at + ERROR], records[at + ABS_ERROR]
         for field in range(RECORD):
-            records[at + field] += sums[i, field]
-
-
-@kernel
-def _gather(sums: np.ndarray, order: np.ndarray, fields: np.ndarray) -> None:
-    """Fills `fields` in the sorted `order`, and leaves the rows' keys in `order`."""
-    flat = sums.ravel()
-    for i in range(len(order)):
-        prefetch(flat, RECORD * (order[min(i + _LOOK_AHEAD, len(order) - 1)] & 0xFFFFFFFF))
-        for field in range(RECORD):
-            fields[field, i] = flat[RECORD * (order[i] & 0xFFFFFFFF) + field]
-        order[i] = (order[i] >> 32) // RECORD
+            records[at + field] += fields[field, i]
 
 
 @kernel
 def _load(records: np.ndarray, rows: np.ndarray, weight: np.ndarray, error: np.ndarray, abs_error: np.ndarray) -> None:
     for i, row in enumerate(rows):
-        prefetch(records, RECORD * rows[min(i + _LOOK_AHEAD, len(rows) - 1)])
+        prefetch(records, RECORD * rows[min(i + LOOK_AHEAD, len(rows) - 1)])
         at = RECORD * row
         records[at], records[at + ERROR], records[at + ABS_ERROR] = weight[i], error[i], abs_error[i]
 
 
 @kernel
-def _add(records: np.ndarray, rows: np.ndarray, weight: np.ndarray, error: np.ndarray, abs_error: np.ndarray) -> None:
+def _add(
+    records: np.ndarray,
+    rows: np.ndarray,
+    weight: np.ndarray,
+    error: np.ndarray,
+    abs_error: np.ndarray,
+    in_undo_log: np.ndarray,
+) -> None:
     for i, row in enumerate(rows):
-        prefetch(records, RECORD * rows[min(i + _LOOK_AHEAD, len(rows) - 1)])
+        prefetch(records, RECORD * rows[min(i + LOOK_AHEAD, len(rows) - 1)])
         at = RECORD * row
         records[at] += weight[i]
         records[at + ERROR] += error[i]
         records[at + ABS_ERROR] += abs_error[i]
+        in_undo_log[i] = records[at + RATE_SUM] != 0

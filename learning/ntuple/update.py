@@ -12,7 +12,7 @@ from qarena.core.bits import lowest_one
 from qarena.core.jit.decorators import compiled
 from qarena.core.jit.simd import BLOCK, at_most, load_floats, load_records, magnitudes, store_records, sum_of, zeros_in
 from qarena.learning.ntuple.network import Network
-from qarena.learning.ntuple.table import ABS_ERROR, ERROR, RATE_SUM
+from qarena.learning.ntuple.record import ABS_ERROR, ERROR, RATE_SUM
 
 MOST_STEP = 1.5
 """No weight gets more than this many times the learning rate, however its step is boosted."""

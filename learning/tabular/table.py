@@ -1,5 +1,6 @@
 """An exact table: a growing hash table with one row per key, for any schema."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,8 +110,9 @@ class ExactTable:
     def apply(self, changes: Rows) -> None:
         self._merge(self._insert(changes.keys), changes)
 
-    def note_round(self) -> None:
-        """Merging by the true keep cannot overshoot, so there is nothing to watch."""
+    def apply_beside_play(self, merged: Sequence[Rows], own: Sequence[Rows]) -> bool:
+        """It cannot, because new rows make the table grow and move."""
+        return False
 
     def learn(self, changes: Rows) -> None:
         """The keys must be distinct, and may come in any order."""

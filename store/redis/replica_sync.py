@@ -1,10 +1,12 @@
 """Keeps a worker's replica equal to the store's table plus the worker's own changes that are not yet merged.
 
-A sync has three steps, and only the first and the last touch the replica. The worker plays on during `exchange`:
+A sync has three steps, and the worker plays on during the second:
 
     cut        collects the worker's changes, which stay in the replica for now
     exchange   publishes them, helps to merge the round, and downloads the merged change
     rebase     undoes the worker's changes, applies the merged change, and redoes those that it does not include
+
+A replica that can take the merged change beside play does so in `exchange`, and then its rebase costs nothing.
 """
 
 import threading
@@ -29,7 +31,12 @@ class Contribution:
     stats: TrainStats
     for_round: int | None
     """This is the round that it is meant for, or None if the writer is alone."""
+    rows: Rows | None = None
     receipt: Receipt | None = None
+    """This and `rows` are set when it is published."""
+
+    def is_in(self, state: TableState) -> bool:
+        return self.receipt is not None and self.receipt.round <= state.merged_rounds
 
 
 class ReplicaSync:
@@ -38,6 +45,8 @@ class ReplicaSync:
         self._schema, self._replica = table.schema, replica
         self._stopped = threading.Event()
         self._unmerged: list[Contribution] = []
+        self._applied = False
+        """Whether the replica already holds the latest download."""
 
     def compile(self) -> None:
         """Runs every kernel that a sync uses, before the task's clock starts. The replica must be loaded afterwards."""
@@ -46,7 +55,8 @@ class ReplicaSync:
         columns = {name: np.zeros(1, column.dtype) for name, column in changes.rows().columns.items()}
         one_row, layout = Rows(np.zeros(1, np.uint64), columns), entry_layout(self._schema)
         for segment, data in encode([Rounder(self._schema).rounded(one_row)], layout):
-            self._replica.apply(segment.decode(data, layout))
+            self._replica.apply(decoded := segment.decode(data, layout))
+            self._replica.apply_beside_play([decoded], [])
 
     @property
     def unmerged_episodes(self) -> int:
@@ -57,7 +67,7 @@ class ReplicaSync:
         return self._unmerged[-1]
 
     def publish(self, contribution: Contribution, leaving: bool = False) -> None:
-        rows = contribution.changes.rows()
+        rows = contribution.rows = contribution.changes.rows()
         contribution.receipt = self.writer.publish(rows, contribution.stats, contribution.for_round, leaving)
 
     def exchange(self, contribution: Contribution, patience: float, rank: int = 0) -> Download | None:
@@ -77,26 +87,28 @@ class ReplicaSync:
         self._stopped.set()
 
     def download(self) -> Download:
-        return self.log_reader.download(own=self._direct_entries())
+        """Fetches the new entries, and applies them at once if the replica can take them beside play."""
+        own_entries = {one.receipt.name for one in self._unmerged if one.receipt and one.for_round is None}
+        view, entries = download = self.log_reader.download(own_entries)
+        names = [entry.name for entry in view.entries if entry.name not in own_entries]
+        own = [one.rows for one in self._unmerged if one.rows and one.for_round and one.is_in(view.state)]
+        merged = [rows for name in names for rows in entries.get(name, ())]
+        complete = not view.snapshot and all(name in entries for name in names)
+        self._applied = complete and (not merged or self._replica.apply_beside_play(merged, own))
+        return Download(view, {}) if self._applied else download
 
     def rebase(self, download: Download) -> TableState:
-        view, own = download.view, self._direct_entries()
-        in_rounds = any(contribution.for_round for contribution in self._unmerged)
-        if not (view.snapshot or in_rounds) and all(entry.name in own for entry in view.entries):
-            self._unmerged = []  # The log has gained nothing but what the replica already holds.
-            return self.log_reader.skip(view)
+        if self._applied:
+            self._unmerged = [one for one in self._unmerged if not one.is_in(download.view.state)]
+            return self.log_reader.skip(download.view)
 
         recent = self._replica.cut()
         for changes in [recent, *(contribution.changes for contribution in reversed(self._unmerged))]:
             self._replica.undo(changes)
         state = self.log_reader.apply(download)
-        self._replica.note_round()
-        self._unmerged = [one for one in self._unmerged if one.receipt and one.receipt.round > state.merged_rounds]
+        self._unmerged = [one for one in self._unmerged if not one.is_in(state)]
         for contribution in self._unmerged:
             self._replica.redo(contribution.changes)
             contribution.changes = self._replica.cut()
         self._replica.redo(recent)
         return state
-
-    def _direct_entries(self) -> set[str]:
-        return {one.receipt.name for one in self._unmerged if one.receipt and one.for_round is None}

@@ -96,8 +96,8 @@ class DictTable:
     def redo(self, changes):
         self.learn(changes.changes)
 
-    def note_round(self):
-        pass
+    def apply_beside_play(self, merged, own):
+        return False
 
 
 def as_dict(rows):

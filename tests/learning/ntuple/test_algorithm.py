@@ -7,7 +7,8 @@ import pytest
 from qarena.core.errors import InputError
 from qarena.core.jit.decorators import kernel
 from qarena.learning.agent import Agent
-from qarena.learning.ntuple.table import RATE_SUM, RECORD, NTupleTable
+from qarena.learning.ntuple.record import RATE_SUM, RECORD
+from qarena.learning.ntuple.table import NTupleTable
 from qarena.learning.ntuple.update import Update
 from tests.learning.helpers import (
     SMALL_2048,

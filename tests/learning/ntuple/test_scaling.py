@@ -5,9 +5,16 @@ import pytest
 
 from benchmarks.nodes import Nodes
 from qarena.arena.evaluation import evaluate
+from qarena.learning.agent import Agent
 from qarena.learning.ntuple import overshoot, scaling
+from qarena.learning.ntuple.record import RECORD
 from qarena.store.redis.client import in_memory
-from tests.learning.helpers import SMALL_2048, make_task
+from qarena.store.redis.log_reader import LogReader
+from qarena.store.redis.table import Table
+from qarena.store.redis.table_manager import TableManager
+from qarena.store.rows import Rows
+from tests.learning.helpers import SMALL_2048, make_task, play
+from tests.store.helpers import Worker
 
 
 def score_of(count, rounds=12, **settings):
@@ -30,12 +37,11 @@ def test_backing_off_saves_nodes_that_damp_too_little(monkeypatch):
 @pytest.mark.parametrize(("swing", "backs_off"), [(-0.9, True), (0, False), (0.5, False)])
 def test_only_rounds_that_swing_back_raise_the_damping(swing, backs_off):
     monitor, random = overshoot.OvershootMonitor(), np.random.default_rng(0)
-    weights, change = np.zeros(1000), np.zeros(1000)
+    change = np.zeros(1000)
     for _ in range(6):
         change = swing * change + random.normal(size=1000)
-        weights += change
-        monitor.offer(np.arange(1000), np.ones(1000))
-        monitor.observe(weights)
+        rows = Rows(np.arange(1000, dtype=np.uint64), {"weight": change, "weight.saturation": np.ones(1000)})
+        monitor.observe([rows[:300], rows[300:]], own=[rows[::3]])
     assert (monitor.backoff > 1) == backs_off
 
 
@@ -48,3 +54,26 @@ def test_settled_weights_move_faster_with_more_replicas_and_new_ones_as_before(g
     settled = [np.dot(shape, [1, 0.01, 1e-6]) for shape in shapes]
     assert settled == sorted(set(settled))
     assert np.dot(scaling.step_shape(recipe, 8, backoff=4), [1, 0.01, 1e-6]) < settled[1]
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_replica_that_takes_rounds_beside_play_is_the_store_plus_its_own_unmerged_changes(late):
+    task = make_task("2048", tuples=SMALL_2048)
+    manager = TableManager(Table(in_memory(), "demo", "2048", task.schema), epoch=1)
+    manager.restore(None)
+    learners = [task.algorithm.learner([seed], 1) for seed in (1, 2)]
+    workers = [Worker(manager, f"worker-{at}", replica=learner.table) for at, learner in enumerate(learners)]
+    for worker in workers:
+        worker.writer.reserve(0)
+    for number in range(1, 4):
+        for learner, worker in zip(learners, workers, strict=True):
+            worker.publish(play(learner, 20), for_round=number)
+            play(learner, 5)
+            worker.writer.merge_available(patience=0 if late and number == 2 else None)
+        for worker in workers:
+            assert worker.rebase().merged_rounds == number
+    LogReader(manager.table, (stored := Agent(task).table)).catch_up()
+    for learner in learners:
+        own, weights = learner.table.cut().rows(), learner.table.weights[::RECORD].copy()
+        weights[own.keys] -= own.columns["weight"]
+        assert np.abs(stored.weights).max() > 10 and np.allclose(weights, stored.weights, atol=0.01)
