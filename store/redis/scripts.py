@@ -1,7 +1,7 @@
 """The Lua by which readers and the coordinator use a table. `round_scripts.py` has the workers' scripts.
 
 A script cannot roll back, so each makes all its checks before its first write. Each may arrive twice, or late, and
-changes nothing the second time. The reply starts with `ok`, `fenced`, `lost` or `overdrawn`.
+changes nothing the second time. The reply starts with `ok`, `fenced`, `lost`, `stale` or `overdrawn`.
 """
 
 _ROUND_KEY_NAMES = ("enrolled", "rounds", "open", "open_counts", "sealed", "sealed_counts", "parts")
@@ -33,9 +33,30 @@ end
 """
 )
 
-# ARGV of a coordinator's script starts with the epoch and the generation.
-_COORDINATOR = TABLE + "if number('epoch') > tonumber(ARGV[1]) then return {'fenced'} end\n"
-_MANAGER = _COORDINATOR + "if get('generation') ~= ARGV[2] then return {'lost'} end\n"
+# ARGV of a coordinator's script starts with the epoch and the generation, and ends with the revision that it last saw.
+_COORDINATOR = (
+    TABLE
+    + """
+local seen = tonumber(table.remove(ARGV))
+if number('epoch') > tonumber(ARGV[1]) then return {'fenced'} end
+"""
+)
+_MANAGER = _COORDINATOR + "if get('generation') ~= ARGV[2] or number('revision') < seen then return {'lost'} end\n"
+
+# The revision counts the calls that the coordinator goes on to rely on. A failover that loses one shows as a lower
+# revision, and a late copy of one is refused, as in a compare-and-set. The reply has the revision after its outcome.
+# The HDEL needs no memory, and a full server lets a script go on once it has written.
+_REVISING = (
+    _MANAGER
+    + """
+if number('revision') > seen then return {'stale', get('revision')} end
+local function revised(...)
+  redis.pcall('HDEL', state, 'revision')
+  redis.pcall('HSET', state, 'revision', whole(seen + 1))
+  return {'ok', whole(number('revision')), ...}
+end
+"""
+)
 
 STATE = TABLE + "return {'ok', redis.call('HGETALL', state)}"
 
@@ -59,6 +80,17 @@ if ARGV[4] ~= '' then
   redis.pcall('HSET', readers, ARGV[4], whole(from) .. ' ' .. activity .. ' ' .. whole(now()))
 end
 return {'ok', redis.call('HGETALL', state), activity, manifest, redis.call('LRANGE', log, whole(from - trimmed), -1)}
+"""
+)
+
+# A snapshot or a checkpoint is made from this view. While its revision survives, so does all that it lists.
+WHOLE_VIEW = (
+    _REVISING
+    + """
+local trimmed = number('trimmed')
+if redis.call('LLEN', log) ~= number('head') - trimmed or redis.call('EXISTS', snapshot) == 0 then return {'lost'} end
+local entries = redis.call('LRANGE', log, whole(number('folded') - trimmed), -1)
+return revised(redis.call('HGETALL', state), 'loading', redis.call('GET', snapshot), entries)
 """
 )
 
@@ -99,22 +131,22 @@ return {'ok'}
 """
 )
 
-KEEP_TIME = _COORDINATOR + "if get('generation') then now() end return {'ok'}"
+KEEP_TIME = _MANAGER + "now() return {'ok'}"
 
 # ARGV[3] is the most episodes in all, or nothing.
 LIMIT = (
-    _MANAGER
+    _REVISING
     + """
 if ARGV[3] == '' then redis.call('HDEL', state, 'limit') else redis.call('HSET', state, 'limit', ARGV[3]) end
-return {'ok'}
+return revised()
 """
 )
 
 # ARGV[3] is the prefix of the tokens to revoke. ARGV[4] is the token that takes their place, or nothing.
 REPLACE_TOKENS = (
-    _MANAGER
+    _REVISING
     + """
-if redis.call('HEXISTS', sequences, ARGV[4]) == 1 then return {'ok'} end
+if redis.call('HEXISTS', sequences, ARGV[4]) == 1 then return revised() end
 for _, token in ipairs(redis.call('HKEYS', allowances)) do
   if string.sub(token, 1, #ARGV[3]) == ARGV[3] then
     for _, key in ipairs({allowances, readers, enrolled, rounds}) do redis.call('HDEL', key, token) end
@@ -125,13 +157,13 @@ if ARGV[4] ~= '' then
   redis.call('HSET', sequences, ARGV[4], '0')
   redis.call('HSET', allowances, ARGV[4], '0')
 end
-return {'ok'}
+return revised()
 """
 )
 
 # ARGV[3..8] holds the log position and bytes that were compacted, and the snapshot's manifest, name, bytes and rows.
 COMPACT = (
-    _MANAGER
+    _REVISING
     + """
 if tonumber(ARGV[3]) > number('head') then return {'lost'} end
 if tonumber(ARGV[3]) > number('folded') then
@@ -139,7 +171,7 @@ if tonumber(ARGV[3]) > number('folded') then
   redis.call('HSET', state, 'folded', ARGV[3], 'snapshot', ARGV[6], 'snapshot_bytes', ARGV[7], 'rows', ARGV[8],
     'unfolded_bytes', whole(number('unfolded_bytes') - tonumber(ARGV[4])))
 end
-return {'ok'}
+return revised()
 """
 )
 

@@ -31,6 +31,13 @@ class MissingSegment(DataLost):
         self.batch = batch
 
 
+class StaleRevision(Exception):
+    """The script did nothing, because the table's revision is beyond the one that it was sent with."""
+
+    def __init__(self, revision: int) -> None:
+        self.revision = revision
+
+
 @dataclass(frozen=True)
 class Batch:
     """The segments of a snapshot, a log entry or a worker's contribution to a round, in key order."""
@@ -125,6 +132,9 @@ class Table:
     def view(self, generation: str = "", position: int = -1, *, reader: str = "", held: Batch | None = None) -> View:
         """Takes one atomic look. The log waits for a named `reader`; a snapshot that is `held` is not sent again."""
         reply = self.script(scripts.VIEW, generation, position, held.name if held else "", reader)
+        return self.read_view(reply, held)
+
+    def read_view(self, reply: Sequence[Any], held: Batch | None = None) -> View:
         fields, activity, manifest, entries = reply
         state = self.read_state(fields)
         snapshot = None if activity == b"following" else Batch.unpack(manifest, self.values) if manifest else held
@@ -132,12 +142,14 @@ class Table:
 
     def script(self, source: str, *args: Any) -> list[Any]:
         outcome, *reply = self.server.script(source, self._keys, *args)
+        if outcome == b"stale":
+            raise StaleRevision(int(reply[0]))
         if outcome == b"fenced":
             raise Fenced(f"another process has taken this one's place in {self}")
         if outcome == b"lost":
             raise self.lost()
         if outcome == b"overdrawn":
-            raise QarenaError(f"a worker of {self} played more episodes than it had reserved")
+            raise QarenaError(f"a worker of {self} played more episodes than it had reserved, or Redis lost that")
         return reply
 
     def read_state(self, reply: Sequence[bytes]) -> TableState:

@@ -13,7 +13,7 @@ from qarena.store.errors import Fenced, StorageFull
 from qarena.store.redis import names, scripts
 from qarena.store.redis.compaction import compacted_segments
 from qarena.store.redis.garbage import GarbageCollector
-from qarena.store.redis.table import Table, TableState, View, as_fields, flatten, stats_fields
+from qarena.store.redis.table import StaleRevision, Table, TableState, View, as_fields, flatten, stats_fields
 from qarena.store.redis.writer import Writer
 from qarena.store.train_stats import TrainStats
 
@@ -36,10 +36,10 @@ class TableManager:
         self.table = table
         self._epoch, self._generation = epoch, ""
         self._limit: int | None = None
-        self._head = 0
+        self._head = self._revision = 0
         self._garbage = GarbageCollector(table, self._script, grace_seconds)
         self._next_audit = self._next_sweep = 0.0
-        self._busy = threading.RLock()
+        self._busy, self._revising = threading.RLock(), threading.RLock()
 
     def take_over(self) -> bool:
         """Fences earlier coordinators, and says whether Redis holds the table. Workers' tokens stay good."""
@@ -48,12 +48,13 @@ class TableManager:
             return False
         state = self.table.read_state(fields)
         self._generation, self._limit, self._head = state.generation, state.limit, state.head
+        self._revision = int(as_fields(fields).get("revision", 0))
         return True
 
     def restore(self, checkpoint: Checkpoint | None) -> None:
         """Starts a new generation from `checkpoint`, or empty. Every earlier token is refused from here on."""
         with self._busy:
-            self._generation, self._head = secrets.token_hex(8), 0
+            self._generation, self._head, self._revision = secrets.token_hex(8), 0, 0
             self._script(scripts.RESET)
             self._garbage.clear()
             snapshot = self.table.upload(
@@ -75,7 +76,7 @@ class TableManager:
     def set_limit(self, episodes: int | None) -> None:
         """Sets the total that writers may reserve between them, committed episodes included. It outlasts a restore."""
         self._limit = episodes
-        self._script(scripts.LIMIT, "" if episodes is None else episodes)
+        self._revise(scripts.LIMIT, "" if episodes is None else episodes)
 
     def keep_time(self) -> None:
         """Call it at least once a second during training, or a long episode would be taken for a pause."""
@@ -84,16 +85,16 @@ class TableManager:
     def issue(self, worker: str) -> str:
         """Returns a token for a new incarnation of `worker`. The one before is revoked in the same step."""
         token = _token_prefix(worker) + secrets.token_hex(6)
-        self._script(scripts.REPLACE_TOKENS, _token_prefix(worker), token)
+        self._revise(scripts.REPLACE_TOKENS, _token_prefix(worker), token)
         return token
 
     def revoke(self, worker: str) -> None:
         """Refuses the worker's later syncs, and frees the episodes that it had reserved."""
-        self._script(scripts.REPLACE_TOKENS, _token_prefix(worker), "")
+        self._revise(scripts.REPLACE_TOKENS, _token_prefix(worker), "")
 
     def revoke_all(self) -> None:
         """It also stops the clock of `seconds` until a writer next reserves."""
-        self._script(scripts.REPLACE_TOKENS, "", "")
+        self._revise(scripts.REPLACE_TOKENS, "", "")
 
     def merge_remaining(self) -> None:
         """Merges what workers published and left unmerged. It leaves alone a round that workers are in."""
@@ -157,7 +158,7 @@ class TableManager:
         self._garbage.delete_retired()  # Otherwise there would be three snapshots.
         new = self.table.upload(_snapshot_name(), compacted_segments(self.table, view), self.table.values)
         taken_in = sum(entry.size for entry in view.entries)
-        self._script(scripts.COMPACT, view.state.head, taken_in, new.pack(), new.name, new.size, new.rows)
+        self._revise(scripts.COMPACT, view.state.head, taken_in, new.pack(), new.name, new.size, new.rows)
         self._garbage.retire_snapshot(view.snapshot, view.state.compacted)
         return View(view.state, new, ())
 
@@ -172,7 +173,7 @@ class TableManager:
         return state.uncompacted_bytes >= worth * state.snapshot_bytes
 
     def _view(self) -> View:
-        view = self.table.view()
+        view = self.table.read_view(self._revise(scripts.WHOLE_VIEW))
         self._checked(view.state)
         return view
 
@@ -185,7 +186,19 @@ class TableManager:
         return state
 
     def _script(self, source: str, *args: Any) -> list[Any]:
-        return self.table.script(source, self._epoch, self._generation, *args)
+        return self.table.script(source, self._epoch, self._generation, *args, self._revision)
+
+    def _revise(self, source: str, *args: Any) -> list[Any]:
+        """Runs a script that raises the revision. If Redis then forgets it, later calls raise `DataLost`."""
+        with self._revising:
+            while True:
+                try:
+                    revision, *reply = self._script(source, *args)
+                except StaleRevision as stale:  # The reply to an earlier try was lost.
+                    self._revision = stale.revision
+                else:
+                    self._revision = int(revision)
+                    return reply
 
 
 def _snapshot_name() -> str:

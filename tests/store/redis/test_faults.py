@@ -4,7 +4,7 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -104,6 +104,50 @@ def test_a_restarted_redis_is_noticed_and_restored(redis_server, checkpoints, ol
     with pytest.raises(Fenced):
         worker.publish(TrainStats(1), leaving=True)
     assert read_all(manager.table) == saved and manager.maintain().stats.episodes == 2
+
+
+@contextmanager
+def forgotten(server):
+    """What is written meanwhile is lost, as in a failover to a replica that lags."""
+    for key in server.scan("*"):
+        server.call("COPY", key, key, "DB", 1)
+    yield
+    server.call("SWAPDB", 0, 1)
+
+
+@pytest.mark.parametrize(
+    "change", [lambda manager: manager.set_limit(5), lambda manager: manager.revoke("worker"), TableManager.compact]
+)
+def test_a_failover_that_loses_only_a_change_of_the_coordinator_is_noticed(redis_server, change):
+    manager = new_manager(connect(redis_server.url), grace_seconds=600)
+    Worker(manager).sync(random_changes(1))
+    with forgotten(manager.table.server):
+        change(manager)
+    with pytest.raises(DataLost):
+        manager.keep_time()
+
+
+def test_a_snapshot_of_a_log_that_a_failover_has_rewritten_is_refused(redis_server):
+    manager = new_manager(connect(redis_server.url))
+    first, second = Worker(manager, "first"), Worker(manager, "second")
+    with forgotten(manager.table.server):
+        first.sync(random_changes(1))
+        view = manager._view()
+        segments = {key: manager.table.server.call("GET", key) for key in manager.table.keys(view.entries[0])}
+    manager.table.server.pipeline([("SET", *pair) for pair in segments.items()])  # They had been read by then.
+    second.sync(random_changes(2))
+    with pytest.raises(DataLost):
+        manager._compact(view)
+
+
+def test_a_late_copy_of_a_revocation_spares_the_replacement(redis_server, monkeypatch):
+    manager, sent = new_manager(connect(redis_server.url)), []
+    script = manager.table.server.script
+    monkeypatch.setattr(manager.table.server, "script", lambda *call: sent.append(call) or script(*call))
+    manager.revoke("worker")
+    replacement = Worker(manager)
+    script(*sent[0])
+    assert replacement.sync(random_changes(1)).stats.episodes == 1
 
 
 def test_a_full_redis_refuses_clearly_and_still_gives_a_checkpoint(redis_server, checkpoints):
