@@ -31,12 +31,17 @@ _LAST_RATING_SECONDS = 20.0
 """Once training is over, the last checkpoints are rated at full speed, for this much CPU time at most."""
 
 
-def claim_run(record: RunRecord, folder: RunFolder, session: str, seconds: float = LEASE_SECONDS) -> Lease:
+def claim_run(
+    record: RunRecord, folder: RunFolder, session: str, seconds: float = LEASE_SECONDS, lost_epoch: int = 0
+) -> Lease:
     """Claims the run in Redis, and stores there what a machine without the folder needs."""
     manifest = folder.manifest
-    lease = record.claim(manifest.id, session, seconds)
-    lease.describe(manifest.job, {task: folder.task_spec(task) for task in manifest.tasks})
-    return lease
+    while True:
+        lease = record.claim(manifest.id, session, seconds, lost_epoch)
+        with suppress(DataLost):  # Redis may lose the claim at once.
+            lease.describe(manifest.job, {task: folder.task_spec(task) for task in manifest.tasks})
+            return lease
+        lost_epoch = lease.epoch
 
 
 class Coordinator:
@@ -114,7 +119,8 @@ class Coordinator:
         try:
             requests = self._lease.beat(status.to_json())
         except DataLost:  # The controllers find out about their tables by themselves.
-            self._lease = claim_run(self._record, self._folder, self._session_config.session)
+            session, lost_epoch = self._session_config.session, self._lease.epoch
+            self._lease = claim_run(self._record, self._folder, session, lost_epoch=lost_epoch)
             return
         self._stopping |= requests.stop
         for name, controller in self._controllers.items():

@@ -37,8 +37,8 @@ end
 """
 )
 
-# ARGV holds the run's id, the session, the lease in milliseconds, a name for this call, and the layout. The epoch
-# starts from the clock, so that it still rises after the server has lost the record.
+# ARGV holds the run's id, the session, the lease in milliseconds, a name for this call, the layout, and the epoch of a
+# lease that the server has lost. The epoch starts from the clock, so that it still rises after such a loss.
 _CLAIM = (
     _RECORD
     + """
@@ -46,10 +46,10 @@ if get('id') and get('id') ~= ARGV[1] then return {'taken'} end
 if get('claim') == ARGV[4] then return {'ok', get('epoch')} end
 local time = server_time()
 if get('session') ~= ARGV[2] then
-  if held() then return {'held'} end
+  if held() and tonumber(get('epoch')) >= tonumber(ARGV[6]) then return {'held'} end
   redis.call('DEL', KEYS[2])
 end
-local epoch = whole(math.max(tonumber(get('epoch') or '0') + 1, time))
+local epoch = whole(math.max(tonumber(get('epoch') or '0') + 1, time, tonumber(ARGV[6])))
 redis.call('HSET', record, 'id', ARGV[1], 'session', ARGV[2], 'expires', whole(time + tonumber(ARGV[3])),
   'lease', ARGV[3], 'claim', ARGV[4], 'layout', ARGV[5], 'epoch', epoch)
 return {'ok', epoch}
@@ -98,10 +98,13 @@ class RunRecord:
         self.server, self.run = server, run
         self._keys = [names.run_key(run, "record"), names.run_key(run, "requests")]
 
-    def claim(self, run_id: str, session: str, lease_seconds: float = LEASE_SECONDS) -> "Lease":
+    def claim(self, run_id: str, session: str, lease_seconds: float = LEASE_SECONDS, lost_epoch: int = 0) -> "Lease":
         """Takes charge. A `session` is one `train` or `resume`: its restarted coordinator takes over at once, while
-        another session is refused until the lease has been released or has run out."""
-        arguments = (run_id, session, round(lease_seconds * 1000), secrets.token_hex(8), names.LAYOUT)
+        another session is refused until the lease has been released or has run out.
+
+        A failover can bring back a lease from before `lost_epoch`, which the caller had already replaced.
+        """
+        arguments = (run_id, session, round(lease_seconds * 1000), secrets.token_hex(8), names.LAYOUT, lost_epoch)
         self.read()  # This refuses a newer layout.
         outcome, *reply = self.server.script(_CLAIM, self._keys, *arguments)
         if outcome == b"taken":

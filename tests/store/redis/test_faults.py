@@ -140,6 +140,17 @@ def test_a_snapshot_of_a_log_that_a_failover_has_rewritten_is_refused(redis_serv
         manager._compact(view)
 
 
+def test_a_session_gets_its_lease_back_from_one_that_a_failover_has_revived(redis_server):
+    record = RunRecord(connect(redis_server.url), "demo")
+    first = record.claim("id", "first", lease_seconds=600)
+    with forgotten(record.server):
+        first.release({})
+        second = record.claim("id", "second")
+    assert record.claim("id", "second", lost_epoch=second.epoch).epoch >= second.epoch
+    with pytest.raises(Fenced):
+        first.beat({})
+
+
 def test_a_late_copy_of_a_revocation_spares_the_replacement(redis_server, monkeypatch):
     manager, sent = new_manager(connect(redis_server.url)), []
     script = manager.table.server.script
