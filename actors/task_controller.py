@@ -110,8 +110,8 @@ class TaskController:
         try:
             self._job.collect()
             if self._phase is _Phase.LOADING and not self._job.running:
-                self._begin()
-            if self._phase is _Phase.TRAINING:
+                self._begin()  # No worker starts until a heartbeat has told a successor of this generation.
+            elif self._phase is _Phase.TRAINING:
                 self._train(slots, stopping)
             if self._phase is _Phase.CLOSING:
                 self._close(stopping)
