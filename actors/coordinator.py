@@ -175,9 +175,10 @@ class Coordinator:
         self._folder.append_metrics(self._events.take_lines())
 
     def _end(self) -> RunStatus:
-        complete = all(controller.complete for controller in self._controllers.values())
-        state: RunState = "failed" if self._error else "finished" if complete else "stopped"
-        status = self._status().ended(state, self._error)
+        status = self._status()
+        finished = all(task.state == "finished" for task in status.tasks.values())
+        state: RunState = "failed" if self._error else "finished" if finished else "stopped"
+        status = status.ended(state, self._error)
         if self._file_writing:
             self._file_writing.exception()  # Without this wait, an older status could overwrite the last one.
         try:
