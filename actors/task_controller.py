@@ -189,7 +189,6 @@ class TaskController:
     def _train(self, slots: Sequence[Slot], stopping: bool) -> None:
         assert self._tracker
         self._pool.checkpoints = self._checkpointer.latest or 0
-        self._manager.keep_time()
         self._pool.poll()
         episodes = self._observe()
         self._tracker.note_settled(self._pool.settled)
@@ -228,6 +227,7 @@ class TaskController:
         """Reads the store's counters, and returns the episodes."""
         assert self._tracker
         state = self._table.state()
+        self._manager.keep_time()  # It raises if these counters are from before a failover's lost writes.
         self._tracker.observe(state, self._pool.playing)
         self._metrics.observe(state, last=last)
         return state.stats.episodes
