@@ -96,7 +96,7 @@ class Coordinator:
         return stored
 
     def _coordinate(self) -> None:
-        self._lease = claim_run(self._record, self._folder, self._session_config.session)
+        self._lease = self._claim()
         if self._before.coordinator:
             self._events.warn(f"the coordinator (pid {self._before.coordinator.pid}) died, and was started again")
         for name, before in self._before.tasks.items():
@@ -110,6 +110,10 @@ class Coordinator:
             steady = not self._stopping and any(task.state == "running" for task in tasks)
             time.sleep(_TICK_SECONDS if steady else _QUICK_TICK_SECONDS)
 
+    def _claim(self) -> Lease:
+        epoch = self._lease.epoch if self._lease else self._session_config.epoch
+        return claim_run(self._record, self._folder, self._session_config.session, lost_epoch=epoch)
+
     @property
     def _training(self) -> bool:
         return any(controller.training for controller in self._controllers.values())
@@ -119,8 +123,7 @@ class Coordinator:
         try:
             requests = self._lease.beat(status.to_json())
         except DataLost:  # The controllers find out about their tables by themselves.
-            session, lost_epoch = self._session_config.session, self._lease.epoch
-            self._lease = claim_run(self._record, self._folder, session, lost_epoch=lost_epoch)
+            self._lease = self._claim()
             return
         self._stopping |= requests.stop
         for name, controller in self._controllers.items():

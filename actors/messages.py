@@ -25,6 +25,8 @@ class SessionConfig:
     cores: int | None = None
     """These are the cores of this machine, if the run has it to itself. It is None on a cluster."""
     in_process: bool = False
+    epoch: int = 0
+    """The launcher claimed the run with this epoch, so a lease with a lower one belongs to an earlier session."""
     stall_seconds: float = field(default_factory=stall_limit)
 
 

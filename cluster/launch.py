@@ -192,10 +192,11 @@ class Session:
                 owner=None if self.placement.ray and self.placement.detach else Process.of(engine.pid),
                 updated_at=time.time(),
             )
-            claim_run(self._record, self.folder, self._id, _STARTING_LEASE_SECONDS).beat(status.to_json())
+            lease = claim_run(self._record, self.folder, self._id, _STARTING_LEASE_SECONDS)
+            lease.beat(status.to_json())
             self.folder.write("status", status.to_json())
             note_redis(self.folder, engine.url) if engine.url else forget_redis(self.folder)
-            engine.start(self._session_config(tasks, flags, engine.url), actors)
+            engine.start(self._session_config(tasks, flags, engine.url, lease.epoch), actors)
         except BaseException:
             self._undo_start()
             raise
@@ -209,7 +210,7 @@ class Session:
             _log.warning(EMBEDDED_NOTICE)
         return DriverEngine(self._server, url, placement.ray, placement.detach)
 
-    def _session_config(self, tasks: Mapping[str, Task], flags: TaskSettings, url: str) -> SessionConfig:
+    def _session_config(self, tasks: Mapping[str, Task], flags: TaskSettings, url: str, epoch: int) -> SessionConfig:
         return SessionConfig(
             folder=str(self.folder),
             session=self._id,
@@ -222,6 +223,7 @@ class Session:
             threads=flags.threads,
             cores=None if self.placement.ray else usable_cores(),
             in_process=self.placement.in_process,
+            epoch=epoch,
         )
 
     def _undo_start(self) -> None:
