@@ -64,7 +64,8 @@ STATE = TABLE + "return {'ok', redis.call('HGETALL', state)}"
 UNMERGED = TABLE + "return {'ok', math.min(redis.call('EXISTS', open_counts, sealed_counts), 1)}"
 
 # ARGV holds the generation, position and snapshot that the reader holds, and its name if the log should wait for it. A
-# reader that cannot go on from its position gets the snapshot, and the log from there.
+# reader that cannot go on from its position gets the snapshot, and the log from there. It does not call `now`, or a
+# reader on another machine would keep the table's time running while the run sleeps.
 VIEW = (
     TABLE
     + """
@@ -77,7 +78,8 @@ if get('generation') ~= ARGV[1] or from < trimmed or from > head then
   if get('snapshot') ~= ARGV[3] then manifest = redis.call('GET', snapshot) end
 end
 if ARGV[4] ~= '' then
-  redis.pcall('HSET', readers, ARGV[4], whole(from) .. ' ' .. activity .. ' ' .. whole(now()))
+  local time = tonumber(get('last_reading') or server_time()) - number('skipped')
+  redis.pcall('HSET', readers, ARGV[4], whole(from) .. ' ' .. activity .. ' ' .. whole(time))
 end
 return {'ok', redis.call('HGETALL', state), activity, manifest, redis.call('LRANGE', log, whole(from - trimmed), -1)}
 """
