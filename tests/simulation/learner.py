@@ -1,0 +1,94 @@
+"""A learner that only counts visits, and remembers what it has played, so that any table can be checked exactly."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from qarena.store.rows import Column, Rows
+from qarena.store.train_stats import TrainStats
+
+SCHEMA = (Column("visits", "<i8", "add"),)
+SHARED_ROWS = 12
+"""Every learner visits these. After them comes a row for each learner, which counts its episodes."""
+EPISODES_A_SECOND = 100
+
+
+class Changes(NamedTuple):
+    added: Counter
+    before: dict
+
+    def rows(self):
+        keys = sorted(self.added)
+        return Rows(np.array(keys, np.uint64), {"visits": np.array([self.added[key] for key in keys], np.int64)})
+
+
+class VisitTable:
+    """A `Replica`. Like the real ones, it undoes a change by putting back the rows as they were."""
+
+    def __init__(self):
+        self.visits, self._uncut = Counter(), Changes(Counter(), {})
+
+    def clear(self):
+        self.visits = Counter()
+
+    def load(self, rows):
+        self.apply(rows)
+
+    def apply(self, changes):
+        assert not self._uncut.added
+        self.visits.update(dict(zip(changes.keys.tolist(), changes.columns["visits"].tolist(), strict=True)))
+
+    def learn(self, added):
+        for key in added:
+            self._uncut.before.setdefault(key, self.visits[key])
+        self._uncut.added.update(added)
+        self.visits.update(added)
+
+    def cut(self):
+        changes, self._uncut = self._uncut, Changes(Counter(), {})
+        return changes
+
+    def undo(self, changes):
+        assert not self._uncut.added
+        dict.update(self.visits, changes.before)
+
+    def redo(self, changes):
+        self.learn(changes.added)
+
+    def note_round(self):
+        """Visits add up exactly, so there is no overshoot to watch for."""
+
+
+class Played(NamedTuple):
+    visits: Counter
+    seconds: float
+
+
+class CountingLearner:
+    settled = False
+
+    def __init__(self, scheduler, row, before_playing):
+        self._scheduler, self._before_playing = scheduler, before_playing
+        self._speed = EPISODES_A_SECOND * scheduler.random.uniform(0.5, 2)
+        self.table, self.row, self.episodes = VisitTable(), row, 0
+        self.history = {0: Played(Counter(), 0)}
+        """All that it had played at the end of each slice, by the number of episodes."""
+
+    def train(self, episodes, seconds, progress):
+        self._before_playing(self)
+        if not episodes:
+            return TrainStats()
+        random = self._scheduler.random
+        if seconds < math.inf:
+            share = random.random() if random.random() < 0.03 else 1  # Now and then a sync cannot wait.
+            episodes = min(episodes, int(share * seconds * self._speed) + 1)
+        self._scheduler.sleep(episodes / self._speed)
+        rows = random.sample(range(SHARED_ROWS), random.randint(1, SHARED_ROWS))
+        added = Counter(dict.fromkeys([*rows, self.row], episodes))
+        self.table.learn(added)
+        before = self.history[self.episodes]
+        self.episodes += episodes
+        self.history[self.episodes] = Played(before.visits + added, before.seconds + episodes / self._speed)
+        return TrainStats(episodes, episodes * len(rows))
