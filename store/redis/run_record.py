@@ -37,13 +37,15 @@ end
 """
 )
 
-# ARGV holds the run's id, the session, the lease in milliseconds, a name for this call, the layout, and the epoch of a
-# lease that the server has lost. The epoch starts from the clock, so that it still rises after such a loss.
+# ARGV holds the run's id, the session, the lease in milliseconds, a name for this call, the layout, the epoch of a
+# lease that the server has lost, and the epoch that the caller last saw, by which a late copy is refused. The epoch
+# starts from the clock, so that it still rises after the server has lost the record.
 _CLAIM = (
     _RECORD
     + """
 if get('id') and get('id') ~= ARGV[1] then return {'taken'} end
 if get('claim') == ARGV[4] then return {'ok', get('epoch')} end
+if (get('epoch') or '') ~= ARGV[7] then return {'stale', get('epoch') or ''} end
 local time = server_time()
 if get('session') ~= ARGV[2] then
   if held() and tonumber(get('epoch')) >= tonumber(ARGV[6]) then return {'held'} end
@@ -106,7 +108,9 @@ class RunRecord:
         """
         arguments = (run_id, session, round(lease_seconds * 1000), secrets.token_hex(8), names.LAYOUT, lost_epoch)
         self.read()  # This refuses a newer layout.
-        outcome, *reply = self.server.script(_CLAIM, self._keys, *arguments)
+        outcome, reply = b"stale", [self.server.call("HGET", self._keys[0], "epoch") or b""]
+        while outcome == b"stale":
+            outcome, *reply = self.server.script(_CLAIM, self._keys, *arguments, reply[0])
         if outcome == b"taken":
             raise InputError(
                 f"Redis at {self.server.address} already has another run named {self.run}: "

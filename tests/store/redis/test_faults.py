@@ -161,6 +161,17 @@ def test_a_late_copy_of_a_revocation_spares_the_replacement(redis_server, monkey
     assert replacement.sync(random_changes(1)).stats.episodes == 1
 
 
+def test_a_late_copy_of_a_claim_does_not_fence_the_coordinator(redis_server, monkeypatch):
+    record, sent = RunRecord(connect(redis_server.url), "demo"), []
+    script = record.server.script
+    monkeypatch.setattr(record.server, "script", lambda *call: sent.append(call) or script(*call))
+    record.claim("id", "session")
+    launchers_claim = sent[-1]
+    lease = record.claim("id", "session")
+    script(*launchers_claim)
+    assert not lease.beat({}).stop
+
+
 def test_a_full_redis_refuses_clearly_and_still_gives_a_checkpoint(redis_server, checkpoints):
     server = connect(redis_server.url)
     lease = RunRecord(server, "demo").claim("id", "session")
