@@ -9,7 +9,8 @@ from qarena.store.redis.client import RedisClient
 from tests.simulation.server import SCRIPT_NAMES
 
 _PATIENCE_SECONDS, _TIMEOUT_SECONDS = 120, 5
-MISHAPS = ("dropped request", "dropped reply", "late request", "late reply")
+MISHAPS = ("dropped request", "dropped reply", "late reply", "late request", "late request")
+"""A late request is listed twice, because it can do the most harm."""
 
 
 def name_of(command):
@@ -65,7 +66,7 @@ class Network:
 
     def _send(self, commands):
         scheduler, random, sender = self._scheduler, self._random, self._scheduler.process
-        tripwire = self.tripwires.pop(name_of(commands[0]), None) if sender is not scheduler.outside else None
+        tripwire = self.tripwires.pop(name_of(commands[0]), None)
         mishap = tripwire and tripwire()
         if not mishap and scheduler.now < self.flaky_until and random.random() < 0.1:
             mishap = random.choice(MISHAPS)
@@ -82,7 +83,7 @@ class Network:
         if frozen_for > 0:
             scheduler.sleep(frozen_for)
         if mishap == "late request":
-            self._deliver_later(commands, random.choice([0.1, 1, 8]) * random.random())
+            self._deliver_later(commands, random.choice([0.3, 2, 8]) * random.random())
         elif mishap == "dropped request":
             self._deliver(commands[: random.randrange(len(commands))], sender)
         else:
