@@ -25,9 +25,10 @@ class Changes(NamedTuple):
 
 
 class VisitTable:
-    """A `Replica`. Like the real ones, it undoes a change by putting back the rows as they were."""
+    """A `Replica`. It takes rounds `beside_play` as an n-tuple table does, or else in a pause as an exact one does."""
 
-    def __init__(self):
+    def __init__(self, beside_play=False):
+        self._beside_play = beside_play
         self.visits, self._uncut = Counter(), Changes(Counter(), {})
 
     def clear(self):
@@ -38,7 +39,7 @@ class VisitTable:
 
     def apply(self, changes):
         assert not self._uncut.added
-        self.visits.update(dict(zip(changes.keys.tolist(), changes.columns["visits"].tolist(), strict=True)))
+        self.visits.update(_by_key(changes))
 
     def learn(self, added):
         for key in added:
@@ -52,13 +53,25 @@ class VisitTable:
 
     def undo(self, changes):
         assert not self._uncut.added
-        dict.update(self.visits, changes.before)
+        if self._beside_play:
+            self.visits.subtract(changes.added)
+        else:
+            dict.update(self.visits, changes.before)
 
     def redo(self, changes):
         self.learn(changes.added)
 
-    def note_round(self):
-        """Visits add up exactly, so there is no overshoot to watch for."""
+    def apply_beside_play(self, merged, own):
+        if self._beside_play:
+            for rows in merged:
+                self.visits.update(_by_key(rows))
+            for rows in own:
+                self.visits.subtract(_by_key(rows))
+        return self._beside_play
+
+
+def _by_key(rows):
+    return dict(zip(rows.keys.tolist(), rows.columns["visits"].tolist(), strict=True))
 
 
 class Played(NamedTuple):
@@ -69,10 +82,10 @@ class Played(NamedTuple):
 class CountingLearner:
     settled = False
 
-    def __init__(self, scheduler, row, before_playing):
+    def __init__(self, scheduler, row, beside_play, before_playing):
         self._scheduler, self._before_playing = scheduler, before_playing
         self._speed = EPISODES_A_SECOND * scheduler.random.uniform(0.5, 2)
-        self.table, self.row, self.episodes = VisitTable(), row, 0
+        self.table, self.row, self.episodes = VisitTable(beside_play), row, 0
         self.history = {0: Played(Counter(), 0)}
         """All that it had played at the end of each slice, by the number of episodes."""
 

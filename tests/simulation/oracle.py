@@ -63,9 +63,9 @@ class Oracle:
 
     def new_learner(self):
         row = SHARED_ROWS + len(self._learners)
-        self._learners[row], self._published[row] = (
-            CountingLearner(self._world.scheduler, row, self._check_replica),
-            [0],
+        world, self._published[row] = self._world, [0]
+        self._learners[row] = CountingLearner(
+            world.scheduler, row, world.schedule.merges_beside_play, self._check_replica
         )
         return self._learners[row]
 
@@ -119,11 +119,7 @@ class Oracle:
 
     def check_table(self, visits, stats, what):
         """A table must be the sum of each learner's first few syncs, and its counters must be those of its rows."""
-        expected = Counter()
-        for row, learner in self._learners.items():
-            require(visits[row] in self._published[row], f"{what} holds a sync twice, in part, or out of turn")
-            expected.update(learner.history[visits[row]].visits)
-        require(visits == expected, f"{what} has visits that are not those of its syncs")
+        self._check_visits(visits, what)
         episodes = sum(visits[row] for row in self._learners)
         counted = episodes, visits.total() - episodes
         require((stats.episodes, stats.moves) == counted, f"{what} has counters that disagree with its visits")
@@ -158,10 +154,19 @@ class Oracle:
             played = sum(learner.history[learner.episodes].seconds for learner in self._learners.values())
             require(played >= (schedule.seconds or 0) / 2, f"the time budget was used up by {played:.1f} s of play")
 
+    def _check_visits(self, visits, what, owner=None):
+        expected = Counter()
+        for row, learner in self._learners.items():
+            whole = learner is owner or visits[row] in self._published[row]
+            require(whole, f"{what} holds a sync twice, in part, or out of turn")
+            expected.update(learner.history[visits[row]].visits)
+        require(visits == expected, f"{what} has visits that are not those of its syncs")
+
     def _check_replica(self, learner):
         if learner.row not in self._misled:
             held = learner.table.visits[learner.row]
             require(held == learner.episodes, f"a replica holds {held} of its own {learner.episodes} episodes")
+            self._check_visits(learner.table.visits, "a replica", owner=learner)
         if period := self._world.schedule.sync_every:
             published = learner.history[self._published[learner.row][-1]]
             unsynced = learner.history[learner.episodes].seconds - published.seconds

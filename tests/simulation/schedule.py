@@ -26,6 +26,7 @@ class Fault(NamedTuple):
 class Schedule:
     workers: int
     in_process: bool
+    merges_beside_play: bool
     episodes: int | None
     seconds: float | None
     sync_every: float | None
@@ -48,6 +49,7 @@ class Schedule:
         return cls(
             workers=workers,
             in_process=in_process,
+            merges_beside_play=random.random() < 0.5,
             episodes=None if timed else round(seconds * workers * EPISODES_A_SECOND),
             seconds=seconds if timed else None,
             sync_every=sync_every,

@@ -65,7 +65,7 @@ def test_a_failover_that_goes_unnoticed(server, edit_scripts):
 
 def test_a_rebase_that_forgets_the_latest_play(server, monkeypatch):
     monkeypatch.setattr("tests.simulation.learner.VisitTable.redo", lambda *_: None)
-    assert is_found(server, "a replica holds")
+    assert is_found(server, "a replica holds", merges_beside_play=False)
 
 
 def test_a_new_coordinator_that_goes_back_to_the_checkpoint(server, monkeypatch):
