@@ -11,6 +11,7 @@ A replica that can take the merged change beside play does so in `exchange`, and
 
 import threading
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -94,7 +95,9 @@ class ReplicaSync:
         own = [one.rows for one in self._unmerged if one.rows and one.for_round and one.is_in(view.state)]
         merged = [rows for name in names for rows in entries.get(name, ())]
         complete = not view.snapshot and all(name in entries for name in names)
-        self._applied = complete and (not merged or self._replica.apply_beside_play(merged, own))
+        # Undoing a contribution would also undo a later one that had overtaken it, so that takes a full rebase.
+        overtaken = (False, True) in pairwise(one.is_in(view.state) for one in self._unmerged)
+        self._applied = complete and not overtaken and (not merged or self._replica.apply_beside_play(merged, own))
         return Download(view, {}) if self._applied else download
 
     def rebase(self, download: Download) -> TableState:
