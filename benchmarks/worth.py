@@ -11,7 +11,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,12 +26,16 @@ from benchmarks.large_nim import LargeNim, is_won
 from benchmarks.nodes import Nodes
 from qarena import Agent
 from qarena.arena.evaluation import evaluate
-from qarena.arena.players import by_search, by_table
-from qarena.arena.referee import POINTS, Referee
 from qarena.cluster.jobs import parse_settings
 from qarena.cluster.private_redis import PrivateRedis
 from qarena.core.random import seeded
 from qarena.core.units import parse_count
+from qarena.games.contract import State
+from qarena.games.registry import make
+from qarena.games.rules import Rules
+from qarena.learning.policy import HeuristicQ
+from qarena.learning.search.context import MAX_DEPTH
+from qarena.learning.search.searcher import Searcher
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
 from qarena.store.redis.client import connect
@@ -115,15 +119,29 @@ def share_of_true_values(agent: Agent) -> float:
     return float(np.mean([np.sign(max(agent.rate(state)[1])) == (1 if is_won(state) else -1) for state in states]))
 
 
-def score_against_search(agent: Agent) -> float:
-    """The share of the points in 2,000 games from random openings, against a search of depth 4 without a table."""
-    referee, players = Referee(agent.rules, seed=0), (by_table("", agent), by_search("", agent.rules, 4))
-    return float(np.mean([POINTS[referee.two_player_game(*players, (), number)[1]] for number in range(2000)]))
+@cache
+def solved_endings() -> list[tuple[State, set[int]]]:
+    """3,000 Othello positions after 23 random moves in which the choice matters, each with its best moves."""
+    rules, random, solved = Rules(make(TRIALS["othello"].game)), seeded(12345), []
+    searcher = Searcher(rules)
+    while len(solved) < 3000:
+        state = rules.start(random)
+        for _ in range(23):
+            if actions := rules.legal(state):
+                state = rules.play(state, actions[random.below(len(actions))])[0]
+        actions, scores = searcher.rate(HeuristicQ(rules.sign), state, MAX_DEPTH)
+        if len(outcomes := set(map(round, scores))) > 1:
+            solved.append((state, {at for at, score in enumerate(scores) if round(score) == max(outcomes)}))
+    return solved
+
+
+def share_of_best_moves(agent: Agent) -> float:
+    return float(np.mean([np.argmax(agent.rate(state)[1]) in best for state, best in solved_endings()]))
 
 
 def strength_measure(name: str, positions: Path | None) -> Strength:
     if name != "connect4":
-        return {"2048": mean_score, "othello": score_against_search, "large-nim": share_of_true_values}[name]
+        return {"2048": mean_score, "othello": share_of_best_moves, "large-nim": share_of_true_values}[name]
     if positions is None:
         raise click.UsageError("Connect Four is scored on solved positions: give --positions")
     solved = solved_positions(positions)

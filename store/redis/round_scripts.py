@@ -118,7 +118,8 @@ if number('sealed') == number('merged') and redis.call('EXISTS', open_counts) ==
     redis.call('HINCRBY', state, 'sealed', '1')
     redis.call('RENAME', open_counts, sealed_counts)
     if redis.call('EXISTS', open) == 1 then redis.call('RENAME', open, sealed) end
-    redis.call('HSET', state, 'deadline', whole(time + number('period')))
+    local ended = math.max(math.min(number('deadline'), time), time - number('period') / 2)
+    redis.call('HSET', state, 'deadline', whole(ended + number('period')))
     redis.call('HDEL', state, 'arrived', 'first_arrival', 'period')
   end
 end

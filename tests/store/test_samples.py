@@ -10,6 +10,8 @@ from qarena.store.disk.runs import Manifest, Runs
 from qarena.store.redis.point_reader import PointReader
 from qarena.store.redis.run_record import RecordState, RunRecord
 from qarena.store.redis.table import Table
+from qarena.store.redis.table_manager import TableManager
+from qarena.store.rows import Column
 from qarena.store.train_stats import TrainStats
 from tests.store.helpers import SCHEMA, as_dict, read_all
 
@@ -36,14 +38,35 @@ def test_a_run_folder_of_format_1():
         assert as_dict(checkpoint.lookup(KEYS)) == ROWS
 
 
-def test_redis_keys_of_layout_1(server):
-    for key, value in msgpack.unpackb((SAMPLES / "redis-1.msgpack").read_bytes()).items():
+def load_keys(server, name):
+    for key, value in msgpack.unpackb((SAMPLES / name).read_bytes()).items():
         if isinstance(value, dict):
             server.client.hset(key, mapping=value)
         elif isinstance(value, list):
             server.client.rpush(key, *value)
         else:
             server.client.set(key, value)
+
+
+def test_redis_keys_of_layout_2(server):
+    """They hold a snapshot, a merged round, a sealed round with a claimed part, and an open round."""
+    load_keys(server, "redis-2.msgpack")
+    table = Table(server, "format-2", "game", (Column("weight", "<f4", "blend", approximate=True),))
+
+    def read():
+        rows, state = PointReader(table).lookup(np.uint64([3, 200, 70_000]))
+        return rows.columns["weight"].tolist(), state.stats
+
+    assert read() == ([4, 4, 3], TrainStats(3, 30))
+    manager = TableManager(table, epoch=2)
+    assert manager.take_over()
+    manager.revoke_all()
+    manager.merge_remaining()
+    assert read() == ([16, 12, 43], TrainStats(6, 60))
+
+
+def test_redis_keys_of_layout_1(server):
+    load_keys(server, "redis-1.msgpack")
     server.client.hset("qarena:{format-1/}:record", "expires", 0)  # whatever this machine's clock says
     standing = RecordState("0123456789abcdef", False, {"seed": 1}, {"state": "finished"}, ("game",))
     assert RunRecord(server, "format-1").read() == standing
