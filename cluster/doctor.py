@@ -99,7 +99,7 @@ def check_redis(url: str | None, for_cluster: bool) -> Iterator[Finding]:
 
 
 def _examine(server: RedisClient) -> Iterator[Finding]:
-    trial = CLOCK + "redis.call('SET', KEYS[1], now()) return redis.call('DEL', KEYS[1])"
+    trial = CLOCK + "redis.call('SET', KEYS[1], server_time()) return redis.call('DEL', KEYS[1])"
     seconds = []
     for _ in range(5):
         start = time.perf_counter()
