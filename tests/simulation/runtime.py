@@ -18,7 +18,8 @@ from qarena.store.redis import run_record
 _PACKAGES = ("qarena.actors", "qarena.store", "qarena.core.clock", "qarena.cluster.run_status", "tenacity")
 _EPOCH = 1_800_000_000
 _PROCESSOR_SHARE = 0.1
-_start_awake_clock = clock._process_clock.__wrapped__
+_real_awake_clock = clock._process_clock
+_start_awake_clock = _real_awake_clock.__wrapped__
 
 
 class Event:
@@ -84,6 +85,12 @@ class RLock:
         self._holders.pop()
 
 
+def _only_on_this_thread(simulated, real):
+    """Real threads that earlier tests have left, such as the one that reads the awake clock, keep the real function."""
+    thread = threading.get_ident()
+    return lambda *arguments: (simulated if threading.get_ident() == thread else real)(*arguments)
+
+
 class Runtime:
     def __init__(self, scheduler):
         self._scheduler = scheduler
@@ -102,6 +109,7 @@ class Runtime:
             "thread_time": lambda: scheduler.now * _PROCESSOR_SHARE,
             "sleep": scheduler.sleep,
         }
+        clocks = {name: _only_on_this_thread(simulated, getattr(time, name)) for name, simulated in clocks.items()}
         threads = {"Thread": self._thread, "Event": partial(Event, scheduler), "RLock": partial(RLock, scheduler)}
         substitutes = {
             "time": (time, SimpleNamespace(**vars(time) | clocks)),
@@ -115,7 +123,7 @@ class Runtime:
             for name, (real, simulated) in substitutes.items():
                 if vars(module).get(name) is real:
                     patch.setattr(module, name, simulated)
-        patch.setattr(clock, "_process_clock", self._awake_clock)
+        patch.setattr(clock, "_process_clock", _only_on_this_thread(self._awake_clock, _real_awake_clock))
         run_record._await_renewal.cache_clear()
 
     def _thread(self, target, args=(), **_):
