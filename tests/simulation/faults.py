@@ -132,9 +132,9 @@ def long_outage(world, _):
 def fail_over(world, _):
     """The replica that takes over lacks the last writes. A long lag is the same as a restart from an old dump."""
     world.server.replicate()
-    replicated = world.replicated = object()
+    replica = world.replica = object()
     world.scheduler.sleep(world.random.choice([0.05, 0.3, 3]) * world.random.random())
-    if world.replicated is replicated:
+    if world.replica is replica:  # A later failover may have taken the replica for itself.
         world.scheduler.log("promotes the replica")
         world.server.promote_replica()
         world.oracle.note_loss()

@@ -23,7 +23,7 @@ class Server:
     def __init__(self, path):
         self._socket, self._reader = socket.socket(socket.AF_UNIX), hiredis.Reader()
         self._socket.connect(str(path))
-        self._digests = {}
+        self._digests, self._full = {}, False
         self.edits = {}
         """A test plants a fault in the scripts by mapping a piece of their text to its replacement."""
 
@@ -64,12 +64,12 @@ class Server:
         return ("EVALSHA", self._digests[source], *command[2:], int(time), int(time % 1 * 1e6))
 
     def set_full(self, full):
-        self.full = full
+        self._full = full
         self.call("CONFIG", "SET", "maxmemory", int(full))
 
     def replicate(self):
         """Database 1 stands for a replica, which receives nothing after this moment."""
-        full = self.full
+        full = self._full
         self.set_full(False)
         self.pipeline([("SELECT", 1), ("FLUSHDB",), ("SELECT", 0)])
         self.call("EVAL", _COPY_ALL, 0, 1)

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 from qarena.actors.coordinator import Coordinator, claim_run
@@ -34,11 +35,9 @@ class Session:
 
     def supervise(self):
         while not (self.outcome or self.abandoned):
-            process, host = (
-                self._scheduler.new_process("coordinator"),
-                SimulatedHost(self._scheduler, self._world.network),
-            )
-            self._scheduler.spawn(lambda host=host: self._coordinate(host), process)
+            process = self._scheduler.new_process("coordinator")
+            host = SimulatedHost(self._scheduler, self._world.network)
+            self._scheduler.spawn(partial(self._coordinate, host), process)
             while not (process.dead or self.outcome):
                 self._scheduler.sleep(0.1)
             process.dead = True
@@ -47,10 +46,9 @@ class Session:
 
     def _coordinate(self, host):
         server = self._world.network.connect()
+        host = ThreadHost(server) if self._config.in_process else host
         try:
-            self.outcome = Coordinator(
-                self._config, server, ThreadHost(server) if self._config.in_process else host
-            ).run()
+            self.outcome = Coordinator(self._config, server, host).run()
         except QarenaError as error:
             with suppress(QarenaError):
                 mark_failed(self._world.folder, self._config.session, str(error))

@@ -46,7 +46,7 @@ class World:
         self.struck = []
         """The kinds of the faults so far."""
         self._faults_ended = math.inf
-        self.complaint = None
+        self.replica = self.complaint = None
 
     @property
     def calm_since(self):
