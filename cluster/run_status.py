@@ -72,7 +72,7 @@ def _alive(status: RunStatus, recorded: RecordState | None) -> bool:
         return alive
     if recorded and recorded.status and recorded.status["session"] == status.session:
         return recorded.alive
-    return time.time() - status.updated_at < _SILENCE_SECONDS
+    return abs(time.time() - status.updated_at) < _SILENCE_SECONDS  # The clock may have been set back.
 
 
 def _recoverable(location: Location, name: str, task: TaskStatus) -> TaskStatus:
