@@ -21,7 +21,7 @@ from qarena.arena.fault_search import with_position
 from qarena.core.errors import QarenaError, RulesFault
 from qarena.games.rules import Rules
 from qarena.store.disk.runs import RunFolder
-from qarena.store.errors import DataLost, Fenced, Unreachable
+from qarena.store.errors import DataLost, Fenced, StorageFull, Unreachable
 from qarena.store.redis.client import RedisClient
 from qarena.store.redis.run_record import LEASE_SECONDS, Lease, RunRecord
 
@@ -38,10 +38,16 @@ def claim_run(
     manifest = folder.manifest
     while True:
         lease = record.claim(manifest.id, session, seconds, lost_epoch)
-        with suppress(DataLost):  # Redis may lose the claim at once.
+        try:
             lease.describe(manifest.job, {task: folder.task_spec(task) for task in manifest.tasks})
+        except DataLost:  # Redis may lose the claim at once.
+            lost_epoch = lease.epoch
+        except StorageFull:  # The lease is given up, or it would keep out a resume once there is room.
+            with suppress(QarenaError):
+                record.renew(lease.epoch, 0, {})
+            raise
+        else:
             return lease
-        lost_epoch = lease.epoch
 
 
 class Coordinator:
