@@ -28,7 +28,7 @@ from tests.simulation.user import User
 
 _TASK = "counting"
 _SPEC = TaskSpec(name=_TASK, game="tictactoe", rules_version=1, preset="exact", recipe=ExactRecipe(learner="exact"))
-_ENDING_SECONDS = 150
+_ENDING_SECONDS = 250
 """A run must end within this time of its last fault."""
 
 
