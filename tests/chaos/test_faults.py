@@ -124,7 +124,9 @@ def test_a_full_redis_fails_the_run_clearly_and_it_resumes_once_there_is_room(la
         assert first_move_visits(run, failed.tasks["tictactoe"].checkpoint) == episodes >= committed
         client.config_set("maxmemory", 0)
     qarena.resume(run.folder, episodes=5000, ray=shared_ray.address, redis=redis_server.url)
-    assert first_move_visits(run) == episodes + 5000
+    # A round that the full Redis had no room to merge is merged now, and the further episodes come on top of it.
+    resumed = run.status().tasks["tictactoe"]
+    assert first_move_visits(run) == resumed.episodes == resumed.budget.episodes >= episodes + 5000
 
 
 def test_a_worker_that_fails_at_every_start_fails_the_run(launch, tmp_path):
