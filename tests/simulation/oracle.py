@@ -150,7 +150,7 @@ class Oracle:
                 require(visits[row] == learner.episodes or starting, "play is lost to faults that should cost nothing")
         require(task.seconds >= (schedule.seconds or 0), f"the run ended after {task.seconds} s")
         if set(self._world.struck) <= _CLOCK_FAULTS:
-            require(len(self._learners) <= schedule.workers, "a sleep or a step of the clock is taken for a fault")
+            require(not status.warnings, f"a sleep or a step of the clock is taken for a fault: {status.warnings}")
             played = sum(learner.history[learner.episodes].seconds for learner in self._learners.values())
             require(played >= (schedule.seconds or 0) / 2, f"the time budget was used up by {played:.1f} s of play")
 
