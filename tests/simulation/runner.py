@@ -8,8 +8,11 @@ from tests.simulation.server import Server
 
 @contextmanager
 def running_server():
-    with RedisServer() as process, closing(Server(process.socket)) as server:
-        yield server
+    with RedisServer() as process:
+        with process.client() as client:  # Its port opens before its socket does, and it answers only after both.
+            client.ping()
+        with closing(Server(process.socket)) as server:
+            yield server
 
 
 def trace_lines(world):
