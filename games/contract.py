@@ -5,7 +5,8 @@ A game is an immutable `NamedTuple` under `@game`, with pure methods. Its fields
 by Numba; the methods that handle text stay ordinary Python. A game may inherit methods, so that its rules, heuristics,
 features and notation can be classes of their own.
 
-Two players strictly alternate (a pass is a move) and what one gains the other loses.
+Each player maximises its own rewards plus its `payoff`. In a game for two without `payoff`, what one gains the other
+loses. Two players alternate (a pass is a move) unless `current_player` says otherwise. `turns.py` defines the values.
 """
 
 import inspect
@@ -22,6 +23,8 @@ from qarena.core.random import Random
 
 State = Any
 G = TypeVar("G")
+MAX_PLAYERS = 8
+SEATS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 _REQUIRED = ("facts", "start", "over", "legal", "play", "key", "parse", "show")
 
 
@@ -29,6 +32,7 @@ _REQUIRED = ("facts", "start", "over", "legal", "play", "key", "parse", "show")
 class Facts:
     name: str
     players: int
+    """From 1 to 8."""
     actions: int
     """The most legal moves that any position has."""
     version: int = 1
@@ -39,11 +43,14 @@ class Facts:
     cells: tuple[int, ...] = ()
     """For n-tuple tables: how many values each cell can take."""
     tuples: tuple[tuple[int, ...], ...] = ()
-    """The groups of cells that an n-tuple table looks at, unless its recipe lists others."""
+    """The groups of cells that an n-tuple table looks at, unless its recipe lists others. Left empty, they are
+    chosen from `cells` and `shape`."""
     cell_images: tuple[tuple[int, ...], ...] = ()
     """For each symmetry but the identity, where each cell goes. A tuple and its images share their weights."""
     rewards: Mapping[str, float] = field(default_factory=dict)
     """The settings of `shaped_reward`, in the order in which it reads them, with their defaults."""
+    shape: tuple[int, int] | None = None
+    """The rows and columns of the grid that the first cells form, row by row. The other cells are global."""
 
 
 class Game(Protocol):
@@ -71,9 +78,25 @@ class Game(Protocol):
     def show(self, state: State) -> str:
         """One line that `parse` reads back."""
 
+    def current_player(self, state: State) -> int:
+        """Who moves, from 0, once chance has acted. A game needs it if it has a `payoff` or more than two players.
+
+        It must not fail on an afterstate either, where `known_value` and `heuristic_value` are for the player it names.
+        Without it two players alternate, and this default is not asked.
+        """
+        return 0
+
+    def payoff(self, state: State, player: int) -> float:
+        """What a finished game pays `player`, beside the rewards of `play`. Payoffs need not add up to 0."""
+        return 0.0
+
     def result(self, state: State) -> str:
-        """How a finished game ended: `first`, `second` or `draw` for two players; `over`, `solved` or `stuck`."""
-        return "over"
+        """How a finished game ended: the winner's seat (`first` to `eighth`) or `draw`; `over`, `solved` or `stuck`."""
+        players = self.facts().players
+        if players == 1 or not defines(type(self), "payoff"):
+            return "over"
+        payoffs = [self.payoff(state, player) for player in range(players)]
+        return SEATS[payoffs.index(max(payoffs))] if payoffs.count(max(payoffs)) == 1 else "draw"
 
     def name_action(self, state: State, action: int) -> str:
         return str(action)
@@ -118,7 +141,8 @@ class Game(Protocol):
     def known_value(self, after: State) -> tuple[bool, float]:
         """Whether the value of an afterstate is known without search, and that value for the player who moves next.
 
-        It must be true of best play. Search and n-tuple learners stop there instead of asking the table.
+        It must be true of best play. Search and n-tuple learners stop there instead of asking the table. One
+        number cannot speak for several players, so it is not asked with more than two, or with two and a `payoff`.
         """
         return self.over(after), 0.0
 
@@ -156,6 +180,14 @@ def game(cls: type[G]) -> type[G]:
         if not hasattr(cls, old):
             setattr(cls, old, getattr(cls, new))
     return compiled(cls)
+
+
+def defines(cls: type, name: str) -> bool:
+    """Whether a game has its own version of an optional method, and not the default or a namesake of another kind."""
+    method, default = getattr(cls, name, None), getattr(Game, name)
+    if method is default or not inspect.isfunction(method):
+        return False
+    return len(inspect.signature(method).parameters) == len(inspect.signature(default).parameters)
 
 
 def square_images(side: int) -> tuple[tuple[int, ...], ...]:

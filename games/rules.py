@@ -12,19 +12,23 @@ from qarena.games.checker.random_games import check_essentials
 from qarena.games.contract import Game, State
 from qarena.games.notation import REFUSALS, START_WORDS, quoted
 from qarena.games.puzzle import PuzzleGame
+from qarena.games.turns import Turns, turns_of
 
 MAX_POSITION_CHARACTERS = 100_000
 
 
 class Rules:
     def __init__(self, game: Game) -> None:
-        if not registry.is_built_in(game):
-            check_essentials(game)
         self.game = game
         self.facts = game.facts()
+        self.turns = turns_of(game, self.facts)
+        self.any_order = self.turns.any_order()
+        """Whether the game has `current_player` or `payoff`."""
+        if not registry.is_built_in(game):
+            check_essentials(game)
         self.definition = registry.definition_of(game)
         self.sign = 1.0 if self.facts.players == 1 else -1.0
-        """What a point to the next mover is worth to this one."""
+        """What a point to the next mover is worth to this one. It has no meaning if `any_order` is true."""
 
     def action_buffer(self) -> np.ndarray:
         """Room for `Game.legal`, with a spare place so that a game can write an action before it counts it."""
@@ -44,6 +48,19 @@ class Rules:
     def sample_outcome(self, after: State, random: Random) -> State:
         """The position in which the next move is made."""
         return _sample_outcome(self.game, after, random) if self.facts.chance else after
+
+    def mover(self, state: State, ply: int = 0) -> int:
+        """Who moves in a position that is not over. Unless `any_order` is true, it follows from the moves made."""
+        return _mover(self.game, self.turns, state, ply) if self.any_order else ply % self.facts.players
+
+    def rewards(self, mover: int, reward: float) -> list[float]:
+        """What each player gets when `play` pays `reward` to `mover`."""
+        return [self.turns.reward_to(player, mover, reward) + 0.0 for player in range(self.facts.players)]
+
+    def payoffs(self, state: State) -> list[float]:
+        """What a game that is over pays each player, beside the rewards."""
+        players = range(self.facts.players)
+        return [_payoff(self.game, self.turns, state, player) if self.any_order else 0.0 for player in players]
 
     def key(self, state: State) -> int:
         return _key(self.game, state)
@@ -117,10 +134,20 @@ def _play(game: Game, state: State, action: int) -> tuple[State, float]:
 
 
 @kernel
+def _mover(game: Game, turns: Turns, state: State, ply: int) -> int:
+    return turns.mover(game, state, ply)
+
+
+@kernel
+def _payoff(game: Game, turns: Turns, state: State, player: int) -> float:
+    return turns.payoff(game, state, player)
+
+
+@kernel
 def _key(game: Game, state: State) -> int:
     return game.key(state)
 
 
 @kernel
 def _sample_outcome(game: Game, after: State, random: Random) -> State:
-    return game.sample_outcome(after, random)
+    return after if game.over(after) else game.sample_outcome(after, random)

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from qarena.core.random import seeded
-from qarena.games.contract import Facts, Game, State
+from qarena.games.contract import SEATS, Facts, Game, State
 from qarena.games.notation import REFUSALS, START_WORDS
+from qarena.games.turns import turns_of
 
-_RESULTS = {1: ("over", "solved", "stuck"), 2: ("first", "second", "draw", "over")}
+_SOLO_RESULTS = ("over", "solved", "stuck")
 _SPARE_ACTIONS = 4096
 _NONSENSE = ("no such position!", "9" * 99)
 _SAMPLES = 2000
@@ -148,9 +149,12 @@ def endings(at: Position) -> None:
         require(at.moves, "there is no legal move, but over is False; a player who must wait needs a move to pass")
         return
     require(not at.moves, f"over is True, but legal gives {len(at.moves)} actions")
-    result, words = game.result(at.state), _RESULTS[facts.players]
+    result, words = (
+        game.result(at.state),
+        (*SEATS[: facts.players], "draw", "over") if facts.players > 1 else _SOLO_RESULTS,
+    )
     require(result in words, f"result is {result!r}, which is not one of {', '.join(words)}")
-    if facts.players == 2:
+    if facts.players == 2 and not turns_of(game, facts).any_order():
         by_rewards = "first" if at.score > 0 else "second" if at.score < 0 else "draw"
         require(
             result in (by_rewards, "over"),

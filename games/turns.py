@@ -1,0 +1,104 @@
+"""Who moves and who is paid. `Rules.turns` is one of two classes with the same methods.
+
+A kernel that takes it as an argument is compiled for that class alone, so alternating games pay nothing for the other.
+
+A player's return is the sum of `reward_to` over the moves, plus its `payoff` when the game is over. The payoff comes
+with the move that ends the game, whether the move itself or chance after it does so, and is discounted like that move's
+reward. Each player maximises its own return (max^n), and every value is a player's expected return from there on:
+
+    q_for(player) = reward_to(player) + V(player, after)
+    V(player, after) = the known value, if there is one; otherwise the mean, over chance's outcomes, of
+                       payoff(player)                                    where the game is then over
+                       discount * q_for(player) of the mover's best move elsewhere
+
+`QFunction.q` is the mover's value. The tables of `AnyOrder` games have `q_for` as well, which gives anybody's.
+"""
+
+from typing import NamedTuple
+
+from qarena.core.errors import InputError
+from qarena.core.jit.decorators import compiled
+from qarena.games.contract import MAX_PLAYERS, Facts, Game, State, defines
+
+
+@compiled
+class Alternating(NamedTuple):
+    """One player, or two who alternate in a zero-sum game. Only the number of moves made says whose turn it is."""
+
+    players: int
+    zero_sum: bool
+
+    def any_order(self) -> bool:
+        return False
+
+    def mover(self, game: Game, state: State, ply: int) -> int:
+        """Who moves in `state`, which is not over, `ply` moves after a position in which player 0 moved."""
+        return ply & (self.players - 1)
+
+    def reward_to(self, player: int, mover: int, reward: float) -> float:
+        """What `player` gets when `play` pays `reward` to `mover`."""
+        return reward if player == mover else -reward
+
+    def payoff(self, game: Game, state: State, player: int) -> float:
+        """What a game that is over pays `player`, beside the rewards."""
+        return 0.0
+
+    def known_value(self, game: Game, after: State, mover: int, player: int, discount: float) -> tuple[bool, float]:
+        """Whether V(player, after) is known without search, and that value. `mover` made the afterstate."""
+        solved, value = game.known_value(after)
+        return solved, discount * self.reward_to(player, (mover + 1) & (self.players - 1), value)
+
+    def heuristic_value(self, game: Game, after: State, mover: int, player: int) -> float:
+        """The game's estimate of V(player, after)."""
+        return self.reward_to(player, (mover + 1) & (self.players - 1), game.heuristic_value(after))
+
+
+@compiled
+class AnyOrder(NamedTuple):
+    """A game with `current_player` or `payoff`. The methods mean what those of `Alternating` do."""
+
+    players: int
+    zero_sum: bool
+    """Whether the game is for two and has no `payoff`, so that a reward to one player is a loss to the other."""
+
+    def any_order(self) -> bool:
+        return True
+
+    def mover(self, game: Game, state: State, ply: int) -> int:
+        return game.current_player(state)
+
+    def reward_to(self, player: int, mover: int, reward: float) -> float:
+        return reward if player == mover else -reward if self.zero_sum else 0.0
+
+    def payoff(self, game: Game, state: State, player: int) -> float:
+        return float(game.payoff(state, player))
+
+    def known_value(self, game: Game, after: State, mover: int, player: int, discount: float) -> tuple[bool, float]:
+        if game.over(after):
+            return True, self.payoff(game, after, player)
+        if self.zero_sum or self.players == 1:
+            solved, value = game.known_value(after)
+            if solved:
+                return True, discount * self.reward_to(player, game.current_player(after), value)
+        return False, 0.0
+
+    def heuristic_value(self, game: Game, after: State, mover: int, player: int) -> float:
+        """The others share the negative of the next mover's estimate."""
+        value = game.heuristic_value(after)
+        return value if player == game.current_player(after) else -value / max(self.players - 1, 1)
+
+
+Turns = Alternating | AnyOrder
+
+
+def turns_of(game: Game, facts: Facts) -> Turns:
+    if not 1 <= facts.players <= MAX_PLAYERS:
+        raise InputError(f"{facts.name} must have 1 to {MAX_PLAYERS} players, not {facts.players}")
+    names_mover, pays = defines(type(game), "current_player"), defines(type(game), "payoff")
+    if not names_mover and facts.players > (1 if pays else 2):
+        cause = "a payoff for each seat" if pays else f"{facts.players} players"
+        raise InputError(
+            f"{facts.name} has {cause}, so a position must say whose turn it is: "
+            "add the method current_player(self, state), which counts from 0"
+        )
+    return (AnyOrder if names_mover or pays else Alternating)(facts.players, facts.players == 2 and not pays)
