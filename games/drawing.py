@@ -1,0 +1,85 @@
+"""What a page needs of a game beside its grid: the names of its seats, its controls, and what to mark on its board.
+
+A game's definition holds one `Drawing`. The defaults suit any game, and each built-in game has a subclass, in the
+`drawing.py` of its folder.
+"""
+
+from collections.abc import Collection, Sequence
+from importlib.resources import files
+from itertools import product
+from typing import Any, ClassVar
+
+from qarena.games.contract import Game, State
+from qarena.render.boards import Cell, Grid
+
+ARROWS = {"left": "←", "up": "↑", "right": "→", "down": "↓"}
+
+
+class Drawing:
+    style: ClassVar[str] = ""
+    """CSS for the board, on top of `render/templates/boards.css`."""
+    seats: ClassVar[tuple[str, ...]] = ()
+    """What the players are called, in the order of their turns. By default they are numbered."""
+    help: ClassVar[str] = ""
+    """One sentence on how to make a move, if there is more to it than a click."""
+
+    def mover(self, grid: Grid) -> int | None:
+        """Whose turn the grid shows it to be, for a game whose players alternate. None if it does not show that."""
+        return None
+
+    def axes(self, grid: Grid) -> tuple[Sequence[str], Sequence[str]]:
+        """The names of the rows and of the columns, to write beside the board."""
+        return (), ()
+
+    def move_at(self, cell: Cell) -> str | None:
+        """The move that a click on this cell asks for, legal or not. None leaves it to the cells that moves fill."""
+        return None
+
+    def move_label(self, move: str, cell: Cell | None) -> str:
+        """What a person reads in place of a move's name. `cell` is the one that the move fills."""
+        return move
+
+    def takes_arrows(self, moves: Collection[str]) -> bool:
+        """Whether arrow keys and swipes play the game, where these moves are legal."""
+        return any(move in ARROWS for move in moves)
+
+    def arrow_move(self, direction: str, moves: Collection[str]) -> str | None:
+        """The one of the legal `moves` that an arrow key makes."""
+        return direction if direction in moves else None
+
+    def walk(self, state: State, direction: str) -> State | None:
+        """The position after an arrow key that makes no move, in a game where walking is free."""
+        return None
+
+    def winning_cells(self, grid: Grid) -> set[Cell]:
+        return set()
+
+    def score_text(self, game: Game, score: float) -> str:
+        """The rewards so far of a game for one."""
+        return f"Score {score:,.10g}"
+
+    def is_start(self, game: Game, state: State, level: Any) -> bool:
+        """Whether the position is the start of this level."""
+        return False
+
+
+class InARowDrawing(Drawing):
+    """For a game in which two players place a piece by turns, and win by a straight line of `length` pieces."""
+
+    length: ClassVar[int]
+
+    def mover(self, grid: Grid) -> int:
+        return sum(bool(label) for row in grid for label in row) % 2
+
+    def winning_cells(self, grid: Grid) -> set[Cell]:
+        pieces = {(y, x): label for y, row in enumerate(grid) for x, label in enumerate(row) if label}
+        lines = (
+            [(y + down * step, x + right * step) for step in range(self.length)]
+            for (y, x), (down, right) in product(pieces, [(0, 1), (1, 0), (1, 1), (1, -1)])
+        )
+        return {cell for line in lines if len(set(map(pieces.get, line))) == 1 for cell in line}
+
+
+def board_style(package: str) -> str:
+    """The `board.css` in a game's folder."""
+    return files(package).joinpath("board.css").read_text(encoding="utf-8")
