@@ -11,7 +11,7 @@ from qarena.core.random import Random
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
-from qarena.learning.policy import Policy
+from qarena.learning.policy import Policy, choose_move
 
 MAX_MOVES = 100_000
 MAX_MOVES_ON_A_LEVEL = 5000
@@ -30,7 +30,7 @@ class Playout(NamedTuple):
 
 
 def choose(rules: Rules, chooser: Chooser, state: State, ties: Random) -> int:
-    return _choose(rules.game, chooser, state, ties) if isinstance(chooser, Policy) else chooser(state, ties)
+    return choose_move(rules.game, chooser, state, ties) if isinstance(chooser, Policy) else chooser(state, ties)
 
 
 def play_out(rules: Rules, seats: Sequence[Chooser], state: State, chance: Random, ties: Random) -> Playout:
@@ -94,11 +94,6 @@ def _positions(game: Game, state: State, actions: np.ndarray, chance: Random) ->
 
 
 @kernel
-def _choose(game: Game, player: Policy, state: State, ties: Random) -> int:
-    return player.choose(game, state, ties)
-
-
-@kernel
 def _play_out(
     game: Game,
     first: Policy,
@@ -113,7 +108,7 @@ def _play_out(
     first, second, chance, ties = borrowed((first, second, chance, ties))
     moves, score, watch = 0, 0.0, np.zeros(2, np.int64)
     while moves < len(actions) and not game.over(state) and not (level and hopeless(game, state, moves, watch)):
-        actions[moves] = _choose(game, second, state, ties) if moves % 2 else _choose(game, first, state, ties)
+        actions[moves] = choose_move(game, second, state, ties) if moves % 2 else choose_move(game, first, state, ties)
         state, reward = _advance(game, state, actions[moves], chance)
         score += reward * sign if moves % 2 else reward
         moves += 1
