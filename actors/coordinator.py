@@ -15,7 +15,7 @@ from qarena.actors.messages import SessionConfig
 from qarena.actors.pacing import Throttle
 from qarena.actors.placement import SlotPlan, plan_cluster, plan_machine
 from qarena.actors.processes import Process
-from qarena.actors.status import RunState, RunStatus
+from qarena.actors.status import RunState, RunStatus, newer_status
 from qarena.actors.task_controller import RunContext, TaskController
 from qarena.arena.fault_search import with_position
 from qarena.core.errors import QarenaError, RulesFault
@@ -95,11 +95,9 @@ class Coordinator:
 
     def _last_status(self) -> RunStatus:
         recorded, stored = self._record.read(), RunStatus.model_validate(self._folder.read("status"))
-        if stored.session != self._session_config.session:
-            raise Fenced(f"run {stored.run} has been resumed elsewhere")
-        if stored.active and recorded and recorded.status and recorded.status["session"] == stored.session:
-            return RunStatus.model_validate(recorded.status)
-        return stored
+        if (status := newer_status(stored, recorded and recorded.status)).session != self._session_config.session:
+            raise Fenced(f"run {status.run} has been resumed elsewhere")
+        return status
 
     def _coordinate(self) -> None:
         self._lease = self._claim()

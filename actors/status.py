@@ -124,6 +124,8 @@ class RunStatus(_StatusModel):
     """This says where checkpoints and metrics are written, as the coordinator's node sees it."""
     session: str
     """It is random, and new for each `train` or `resume`."""
+    resumes: int = 0
+    """This is the number of sessions before this one."""
     owner: Process | None = None
     """This is the process with which the run would end. A run detached on a cluster has none."""
     coordinator: Process | None = None
@@ -144,3 +146,19 @@ class RunStatus(_StatusModel):
         return self.model_copy(
             update={"state": state, "error": error, "tasks": tasks, "owner": None, "coordinator": None}
         )
+
+
+def newer_status(stored: RunStatus, heartbeat: Any) -> RunStatus:
+    """Chooses between the status in the run's folder and that of the last heartbeat in Redis, if there is one.
+
+    Either can be the older. A replaced coordinator that wakes up may still overwrite the folder's, and a failure that
+    is recorded while Redis is away has only the folder's figures to start from.
+    """
+    if not heartbeat:
+        return stored
+    live = RunStatus.model_validate(heartbeat)
+    if live.session != stored.session:
+        return max(stored, live, key=lambda status: (status.resumes, status.updated_at))
+    if stored.state == "failed" and live.updated_at > stored.updated_at:
+        return live.ended("failed", stored.error)
+    return live if stored.active else stored

@@ -85,7 +85,7 @@ class Session:
             actors, warnings = self._count_actors(job, tasks, more), _check_checkpoints(folder)
             statuses = {game: _resumed(before.tasks[game], job.tasks[game], more) for game in job.tasks}
             self._fence(before)
-            self._start(tasks, statuses, more, actors, warnings)
+            self._start(tasks, statuses, more, actors, warnings, before.resumes + 1)
         return True
 
     def status(self) -> RunStatus:
@@ -154,7 +154,7 @@ class Session:
         if location.record is None and self.placement.redis:
             location = locate_folder(self.folder, self.placement.redis)
         try:
-            before = read_status(location)
+            before = read_status(location, needs_redis=self._server is not None)
             if before.state == "lost" and location.record and not self._server:
                 _log.warning(
                     "Resuming from the last checkpoint, though the Redis at %s may hold more: --redis would use it.",
@@ -179,6 +179,7 @@ class Session:
         flags: TaskSettings,
         actors: int,
         warnings: list[str],
+        resumes: int = 0,
     ) -> None:
         try:
             engine = self._engine = self._make_engine()
@@ -189,6 +190,7 @@ class Session:
                 warnings=warnings,
                 folder=str(self.folder),
                 session=self._id,
+                resumes=resumes,
                 owner=None if self.placement.ray and self.placement.detach else Process.of(engine.pid),
                 updated_at=time.time(),
             )

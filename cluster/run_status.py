@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from qarena.actors.status import RunStatus, TaskStatus
+from qarena.actors.status import RunStatus, TaskStatus, newer_status
 from qarena.core.errors import InputError, QarenaError
 from qarena.store.disk.checkpoints import Checkpoint
 from qarena.store.disk.runs import RunFolder
@@ -18,12 +18,13 @@ _SILENCE_SECONDS = 60
 """With no process and no lease to go by, a status file older than this belongs to a lost run."""
 
 
-def read_status(location: Location) -> RunStatus:
-    recorded = _recorded(location)
+def read_status(location: Location, *, needs_redis: bool = False) -> RunStatus:
+    """Unless it `needs_redis`, the folder's status stands in while Redis does not answer, though it may be older."""
+    recorded = _recorded(location, needs_redis)
     status = _newest(location, recorded)
     if not status.active or _alive(status, recorded):
         return status
-    status = _newest(location, _recorded(location))  # It may have ended normally since the first read.
+    status = _newest(location, _recorded(location, needs_redis))  # It may have ended normally since the first read.
     if not status.active:
         return status
     lost = status.ended("lost")
@@ -46,25 +47,23 @@ def mark_failed(folder: RunFolder, session: str, error: str) -> None:
         folder.write("status", status.ended("failed", error).to_json())
 
 
-def _recorded(location: Location) -> RecordState | None:
+def _recorded(location: Location, needed: bool) -> RecordState | None:
     try:
         return location.record.read() if location.record else None
     except Unreachable:
-        if location.folder is None:
+        if needed or location.folder is None:
             raise
         return None
 
 
 def _newest(location: Location, recorded: RecordState | None) -> RunStatus:
-    live = RunStatus.model_validate(recorded.status) if recorded and recorded.status else None
+    heartbeat = recorded and recorded.status
     if location.folder is None:
-        if live is None:
+        if not heartbeat:
             raise InputError(f"Redis holds no status of run {location.name}: try again, or read it beside its folder")
-        return live
-    stored = stored_status(location.folder)
-    if live and (stored.active if live.session == stored.session else live.updated_at > stored.updated_at):
-        stored = live
-    return stored.model_copy(update={"run": location.name, "folder": str(location.folder)})
+        return RunStatus.model_validate(heartbeat)
+    status = newer_status(stored_status(location.folder), heartbeat)
+    return status.model_copy(update={"run": location.name, "folder": str(location.folder)})
 
 
 def _alive(status: RunStatus, recorded: RecordState | None) -> bool:

@@ -76,7 +76,8 @@ class User:
                 if (before := self._await_end()).state == "finished":
                     self.done = True
                     return before
-                self._run_session(next(names), {task: launch._resumed(before.tasks[task], settings, TaskSettings())})
+                tasks = {task: launch._resumed(before.tasks[task], settings, TaskSettings())}
+                self._run_session(next(names), tasks, before.resumes + 1)
             self._scheduler.sleep(0.5)
 
     def scale(self, workers):
@@ -93,14 +94,19 @@ class User:
 
     def _await_end(self):
         folder = self._world.folder
-        while (status := read_status(Location(folder.name, folder, self.record))).active:
+        while (status := read_status(Location(folder.name, folder, self.record), needs_redis=True)).active:
             self._scheduler.sleep(1)
         return status
 
-    def _run_session(self, name, tasks):
+    def _run_session(self, name, tasks, resumes):
         world, folder = self._world, self._world.folder
         status = RunStatus(
-            run=folder.name, tasks=tasks, folder=str(folder), session=name, updated_at=world.runtime.time_of_day()
+            run=folder.name,
+            tasks=tasks,
+            folder=str(folder),
+            session=name,
+            resumes=resumes,
+            updated_at=world.runtime.time_of_day(),
         )
         lease = claim_run(self.record, folder, name, launch._STARTING_LEASE_SECONDS)
         lease.beat(status.to_json())
