@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Protocol
 
 from qarena.core.errors import InputError
 from qarena.games.contract import Game, State
+from qarena.games.drawing import Drawing
 
 Preset = dict[str, Any]
 """Settings by name. `learner` names the algorithm, and `game.FIELD` sets an option of the game."""
@@ -55,6 +56,8 @@ class GameDefinition:
     """A move with this value or less is shown as lost, and not as a number."""
     key_delay: ClassVar[float | None] = None
     """For a game that is played with the arrow keys, the seconds between the moves of a watched game."""
+    drawing: ClassVar[Drawing] = Drawing()
+    """How pages draw the game and take its moves."""
 
     def __init__(self, cls: Any) -> None:
         self.cls = cls

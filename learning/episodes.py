@@ -35,6 +35,10 @@ class EpisodePlan(NamedTuple):
     def epsilon(self, episode: int) -> float:
         return self.epsilons.at(self.first + episode * self.pace)
 
+    def means(self, episodes: int) -> dict[str, float]:
+        """The settings in force halfway through that many episodes, for `TrainStats.with_means`."""
+        return {"learning_rate": self.learning_rate(episodes // 2), "epsilon": self.epsilon(episodes // 2)}
+
     def opening(self, random: Random) -> int:
         """How many random moves an episode begins with."""
         return random.below(self.opening_moves + 1) if random.uniform() < self.opening_share else 0

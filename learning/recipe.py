@@ -1,7 +1,7 @@
 """The settings that algorithms share. With the game, a recipe fixes how a table is laid out and learned."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -40,6 +40,11 @@ class Recipe(BaseModel):
         loc_by_alias=False,
     )
 
+    layout_settings: ClassVar[frozenset[str]] = frozenset()
+    """These fix a table's keys and columns, so a table fits only a recipe with the same."""
+    value_settings: ClassVar[frozenset[str]] = frozenset()
+    """These fix what a table's values mean, so they cannot change within a run."""
+
     learner: str
     """The algorithm's name in the registry."""
 
@@ -56,6 +61,8 @@ class Recipe(BaseModel):
 
 class EpisodeRecipe(Recipe):
     """The settings of the algorithms that play whole episodes."""
+
+    value_settings = frozenset({"initial", "discount"})
 
     initial: float = 0.0
     """The value of a position before anything is learned."""

@@ -133,8 +133,9 @@ class NTupleLearner:
         update = Update(self._in_use, undo_log.entries, undo_log.length, recipe.td_lambda, *shape)
         plan, opponent = self._scheduler.plan(episodes, len(self._batches)), self._scheduler.opponent(random)
         restarts = recipe.restarts if plan.first >= scaling.restarts_after(recipe, self._replicas) else 0
+        logged = undo_log.length[0]
         with Watch(algorithm.rules.facts.name, *self._batches[thread]):
-            episodes, moves, score = train(
+            episodes, moves, score, td_error = train(
                 algorithm.rules.game,
                 algorithm.network(self.table.weights),
                 update,
@@ -144,9 +145,11 @@ class NTupleLearner:
                 self._batches[thread],
                 random,
             )
-        return TrainStats(
-            episodes, moves, Counter(score=round(score)) if algorithm.rules.facts.players == 1 else Counter()
-        )
+        # The undo log holds each changed row as it was, and only a row that never learned has met no error.
+        sums = Counter(new_rows=int(np.count_nonzero(undo_log.entries["abs_error"][logged : undo_log.length[0]] == 0)))
+        if algorithm.rules.facts.players == 1:
+            sums["score"] = round(score)
+        return TrainStats(episodes, moves, sums).with_means(td_error=td_error, **plan.means(episodes))
 
     def _freeze(self) -> Callable[[], QFunction]:
         weights = self.table.weights[:: self.table.stride].copy()

@@ -71,14 +71,14 @@ def train(
     opponent: Policy | None,
     batch: GameBatch,
     random: Random,
-) -> tuple[int, int, float]:
-    """Returns the episodes and moves played, and the sum of the rewards of each episode's first attempt."""
+) -> tuple[int, int, float, float]:
+    """Returns the episodes and moves played, the rewards of the episodes' first attempts, and the mean |TD error|."""
     net, update, batch, random = borrowed((net, update, batch, random))
     most_actions = len(batch.actions) - 1
     state = game.start(random)
     afterstates, restart_points = [state] * len(batch.options), [state] * len(batch.episodes)
-    begun = finished = moves = 0
-    score = 0.0
+    begun = finished = moves = updates = 0
+    score = errors = 0.0
     while finished < begun or _may_begin(begun, plan, update, batch):
         for number in range(len(batch.episodes)):
             episode, first = batch.episodes[_U(number)], number * most_actions
@@ -88,7 +88,8 @@ def train(
                 truncated = episode["moves"] == plan.max_moves
                 ends = episode["options"] == 0 or truncated or option["solved"] != 0
                 if ends or episode["waiting"] == HORIZON:
-                    _learn(net, update, batch, number, max_q)
+                    updates += episode["waiting"]
+                    errors += _learn(net, update, batch, number, max_q)
                 if episode["options"] and not truncated:
                     moves += 1
                     score += option["reward"] * (episode["attempts"] == 1)
@@ -114,12 +115,16 @@ def train(
             episode["opponent_pick"] = -1
             if opponent is not None and episode["options"] and episode["moves"] % 2 == episode["opponent_seat"]:
                 episode["opponent_pick"] = np.argmax(batch.actions == opponent.choose(game, state, random))
-    return finished, moves, score
+    return finished, moves, score, errors / max(updates, 1)
 
 
 @inline
-def _learn(net: Network, update: Update, batch: GameBatch, number: int, next_value: float) -> None:
-    """Watkins's Q(lambda), backward through a game's waiting moves, from the `next_value` of its position."""
+def _learn(net: Network, update: Update, batch: GameBatch, number: int, next_value: float) -> float:
+    """Watkins's Q(lambda), backward through a game's waiting moves, from the `next_value` of its position.
+
+    Returns the sum of the |TD errors|.
+    """
+    errors = _F(0)
     episode, td_lambda, oldest = batch.episodes[_U(number)], _F(update.td_lambda), number * HORIZON
     for at in range(oldest + episode["waiting"] - 1, oldest - 1, -1):
         if at - _PREFETCHED_MOVES >= oldest:
@@ -130,12 +135,14 @@ def _learn(net: Network, update: Update, batch: GameBatch, number: int, next_val
 
         td_target = _F(net.signed_discount) * next_value
         td_error = td_target - value
+        errors += abs(td_error)
         total += update.apply(net, batch.transition_rows, rows, td_error, net.slope(value), episode["learning_rate"])
 
         # An exploring move cuts the trace: the move before it learns from the greedy value instead.
         lambda_return = transition["reward"] + td_lambda * td_target + (_F(1) - td_lambda) * net.activation(total)
         next_value = transition["max_q"] if transition["explored"] else lambda_return
     episode["waiting"] = 0
+    return errors
 
 
 @inline

@@ -40,10 +40,10 @@ class TupleLayout:
         codes = np.zeros((self.cells, self.radix, self.width), np.int32)
         for number, cells in enumerate(tuples):
             radices = [facts.cells[cell] for cell in cells]
-            interleaved = _interleaved(radices)
+            parts = interleaved(radices)
             for lookup, image in enumerate(images, number * len(images)):
                 codes[0, :, lookup] += self.rows
-                for cell, code in zip(cells, interleaved, strict=True):
+                for cell, code in zip(cells, parts, strict=True):
                     codes[image[cell], : len(code), lookup] += code
             self.rows += math.prod(radices)
         codes[0, :, self.lookups :] = self.rows
@@ -146,7 +146,7 @@ class Network(NamedTuple):
         return reward + self.activation(self.total(self.rows, 0))
 
 
-def _interleaved(radices: list[int]) -> list[np.ndarray]:
+def interleaved(radices: list[int]) -> list[np.ndarray]:
     """For each cell of a tuple, what each of its values adds to the row."""
     digits = []
     for at, radix in enumerate(radices):

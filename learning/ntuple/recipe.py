@@ -14,6 +14,8 @@ from qarena.learning.recipe import EpisodeRecipe, Share
 
 
 class NTupleRecipe(EpisodeRecipe):
+    layout_settings = frozenset({"tuples", "tanh"})
+
     learner: Literal["ntuple"] = "ntuple"
     tuples: tuple[Annotated[tuple[int, ...], Field(min_length=1)], ...] = Field(min_length=1)
     tanh: bool = False

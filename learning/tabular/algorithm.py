@@ -145,15 +145,16 @@ class ExactLearner:
         longest = values.recipe.max_moves
         self.table.make_room(longest if len(self.table) < values.recipe.max_rows else 0, longest)
         plan, opponent = scheduler.plan(episodes), scheduler.opponent(self._random)
-        game, table = values.rules.game, values.q_function()
+        game, table, rows = values.rules.game, values.q_function(), len(self.table)
         with Watch(values.rules.facts.name, *self._work):
             counts = Counts(*train(game, table, self._backup, plan, opponent, self._work, self._random))
         scheduler.played(counts.episodes)
         self._calm_episodes = 0 if counts.changed or counts.unseen else self._calm_episodes + counts.episodes
-        sums = Counter(unseen=counts.unseen, refused=counts.refused)
+        sums = Counter(unseen=counts.unseen, refused=counts.refused, new_rows=len(self.table) - rows)
         if opponent is not None:
             sums["rival_moves"] = counts.moves // 2  # Turns alternate, so this is right to half a move a game.
-        return TrainStats(counts.episodes, counts.moves, sums)
+        stats = TrainStats(counts.episodes, counts.moves, sums)
+        return stats.with_means(td_error=counts.td_error, **plan.means(counts.episodes))
 
     def _freeze(self) -> Callable[[], QFunction]:
         return ExactValues(self._values.rules, self._values.recipe, self.table.copy()).q_function

@@ -1,6 +1,6 @@
 """Q-learning on an exact table, for every game: play an episode, then learn from its last move back to its first."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,30 +54,36 @@ class Counts(NamedTuple):
     refused: int
     changed: int
     """How many updates moved a value."""
+    td_error: float
+    """The mean of its absolute values."""
 
 
 @kernel
 def train(
     game: Game, table: ExactQ, backup: Backup, plan: EpisodePlan, opponent: Policy | None, work: Scratch, random: Random
-) -> tuple[int, ...]:
+) -> tuple[Any, ...]:
     """Plays `plan.episodes`, or fewer if the table has no room left for an episode of the greatest length.
 
     Returns `Counts` as a plain tuple, because Numba crashes if Ctrl-C arrives while it builds a named one.
     """
     table, backup, work, random = borrowed((table, backup, work, random))
     slots = table.slots
-    episodes = moves = unseen = refused = changed = 0
+    episodes = moves = unseen = refused = changed = updates = 0
+    errors = 0.0
     while episodes < plan.episodes and slots.sizes[1] + plan.max_moves <= len(slots.undo_log):
         if slots.sizes[0] < backup.max_rows and 4 * (slots.sizes[0] + plan.max_moves) > 3 * len(slots.records):
             break
         length, ended, new = _play(game, table, backup, plan, opponent, work, plan.epsilon(episodes), random)
-        moved, dropped = _learn(table, backup, plan, work.transitions, length, ended, plan.learning_rate(episodes))
+        alpha = plan.learning_rate(episodes)
+        moved, dropped, made, error = _learn(table, backup, plan, work.transitions, length, ended, alpha)
         episodes += 1
         moves += length
         unseen += new
         refused += dropped
         changed += moved
-    return episodes, moves, unseen, refused, changed
+        updates += made
+        errors += error
+    return episodes, moves, unseen, refused, changed, errors / max(updates, 1)
 
 
 @inline
@@ -149,12 +155,13 @@ def _choose(
 @inline
 def _learn(
     table: ExactQ, backup: Backup, plan: EpisodePlan, transitions: np.ndarray, length: int, ended: bool, alpha: float
-) -> tuple[int, int]:
-    """Updates an episode's rows from last to first. Returns how many values moved, and how many rows the cap refused.
+) -> tuple[int, int, int, float]:
+    """Updates an episode's rows from last to first.
 
+    Returns how many values moved, how many rows the cap refused, the updates made, and the sum of their |TD errors|.
     Afterwards a transition's `max_q` holds the value that the transition before it bootstraps from.
     """
-    slots, moved, refused = table.slots, 0, 0
+    slots, moved, refused, updates, errors = table.slots, 0, 0, 0, 0.0
     for at in range(length - 1, -1, -1):
         transition = transitions[at]
         if not transition["learner"]:
@@ -178,12 +185,14 @@ def _learn(
             slots.open(slot, transition["key"])
             _update(table, slot, td_target if has_target else before, alpha if has_target else 0.0)
             moved += abs(table.estimate(slot) - before) > 1e-9
+            updates += has_target
+            errors += abs(td_target - before) if has_target else 0.0
 
         q = table.estimate(slot)
         if not table.by_action:
             q = transition["reward"] + (0.0 if ended and at == length - 1 else q)
         transition["max_q"] = max(q, transition["max_other_q"]) if backup.after_exploring == BEST else q
-    return moved, refused
+    return moved, refused, updates, errors
 
 
 @inline

@@ -11,6 +11,9 @@ from qarena.learning.recipe import Count, EpisodeRecipe
 
 
 class ExactRecipe(EpisodeRecipe):
+    layout_settings = frozenset({"rows", "symmetry", "running_mean"})
+    value_settings = EpisodeRecipe.value_settings | {"win", "draw", "loss", "rewards", "potential"}
+
     learner: Literal["exact"] = "exact"
     rows: Literal["afterstates", "actions"] = "afterstates"
     """Whether there is a row for each position after a move, or for each position and action."""
