@@ -1,0 +1,109 @@
+"""An n-tuple network as plain arrays, which is how it is read in bulk and exported."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from qarena.core.jit.decorators import kernel
+from qarena.core.jit.intrinsics import prefetch
+from qarena.store.rows import read_only
+
+
+class Lookup(NamedTuple):
+    """It reads one weight, whose row is `first` plus, for each of `cells`, the code of that cell's value."""
+
+    first: int
+    cells: list[int]
+    codes: list[np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class PlainNetwork:
+    """A value is `initial` plus one weight for each look-up, passed through tanh if `tanh` is set."""
+
+    sizes: tuple[int, ...]
+    """How many values each cell can take."""
+    codes: np.ndarray
+    """What a cell's value adds to a look-up's row, indexed by cell, value and look-up. Unused last cells are left out.
+
+    The look-ups go tuple by tuple. The first of each is the tuple itself, and the others are its symmetric images.
+    """
+    tuples: tuple[tuple[int, ...], ...]
+    weights: np.ndarray
+    initial: float
+    tanh: bool
+
+    def by_seat(self, players: int, turn_stride: int, seat_stride: int) -> "PlainNetwork":
+        """Adds two cells, which pick a copy of the weights: the current player, and the player whose value it is."""
+        cells, (used, values, lookups) = len(self.sizes), self.codes.shape
+        codes = np.zeros((cells + 2, max(values, players), lookups), np.int32)
+        codes[:used, :values] = self.codes
+        codes[cells:, :players] = np.outer([turn_stride, seat_stride], range(players))[:, :, None]
+        tuples = tuple((*one, cells, cells + 1) for one in self.tuples)
+        return replace(self, sizes=(*self.sizes, players, players), codes=codes, tuples=tuples)
+
+    def values(self, cells: np.ndarray) -> np.ndarray:
+        """The caller must have checked `cells` against `sizes`."""
+        cells = read_only(cells.astype(np.uint16))
+        totals = self.initial + _totals(cells, read_only(self.codes), read_only(self.weights))
+        return np.tanh(totals) if self.tanh else totals
+
+    @cached_property
+    def lookups(self) -> list[Lookup]:
+        lookups = []
+        for codes in np.moveaxis(self.codes, 2, 0):
+            added = [code[:size] - code[0] for code, size in zip(codes, self.sizes, strict=False)]
+            cells = [cell for cell, code in enumerate(added) if code.any()]
+            lookups.append(Lookup(int(codes[:, 0].sum()), cells, [added[cell] for cell in cells]))
+        return lookups
+
+    def patterns(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row its tuple's number, and what that tuple's cells hold, with -1 beyond the tuple's length.
+
+        Where several values of a cell share a row, it gives the least.
+        """
+        numbers = np.full(len(keys), -1, np.int16)
+        patterns = np.full((max(map(len, self.tuples)), len(keys)), -1, np.int16)
+        place_of_row = np.full(len(self.weights), -1, np.int32)
+        place_of_row[keys] = np.arange(len(keys), dtype=np.int32)
+        for number, (rows, values) in enumerate(self._rows_by_pattern()):
+            places = place_of_row[rows]
+            found = np.nonzero(places >= 0)
+            places = places[found]
+            numbers[places] = number
+            for pattern, least, index in zip(patterns, values, found, strict=False):
+                pattern[places] = least[index]
+        return numbers, patterns
+
+    def _rows_by_pattern(self) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+        """For each tuple its rows, with an axis for each cell, and the cell's values along each axis."""
+        images = self.codes.shape[2] // len(self.tuples)
+        for cells, lookup in zip(self.tuples, self.lookups[::images], strict=True):
+            codes = dict(zip(lookup.cells, lookup.codes, strict=True))
+            distinct = [np.unique(codes.get(cell, np.zeros(1, np.int32)), return_index=True) for cell in cells]
+            yield lookup.first + reduce(np.add.outer, (code for code, _ in distinct)), [least for _, least in distinct]
+
+
+@kernel
+def _totals(cells: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The loop is bound by memory latency, so a position's weights are prefetched while the next one is located."""
+    totals, rows = np.zeros(len(cells)), np.zeros((2, codes.shape[2]), np.uint32)
+    for position in range(len(cells) + 1):
+        if position < len(cells):
+            here = rows[position & 1]
+            here[:] = 0
+            for cell in range(len(codes)):
+                code = codes[cell, cells[position, cell]]
+                for lookup in range(len(here)):
+                    here[lookup] += code[lookup]
+            for row in here:
+                prefetch(weights, np.int64(row))
+        if position:
+            total = 0.0
+            for row in rows[position - 1 & 1]:
+                total += weights[row]
+            totals[position - 1] = total
+    return totals
