@@ -25,6 +25,7 @@ from qarena.learning.ntuple.recipe import NTupleRecipe
 from qarena.learning.ntuple.record import SCHEMA
 from qarena.learning.ntuple.table import NTupleTable, Weights
 from qarena.learning.ntuple.update import Update
+from qarena.learning.plain_network import PlainNetwork
 from qarena.store.rows import Rows
 from qarena.store.train_stats import TrainStats
 
@@ -90,6 +91,11 @@ class NTupleValues(ValueTable):
 
     def keys(self, move: Move) -> Sequence[int]:
         return _rows_of(self._algorithm.rules.game, self.q_function(), move[2]).tolist()
+
+    def plain_network(self) -> PlainNetwork:
+        layout, recipe = self._algorithm.layout, self._algorithm.recipe
+        sizes = self._algorithm.rules.facts.cells
+        return PlainNetwork(sizes, layout.plain_codes, recipe.tuples, self.table.weights, recipe.initial, recipe.tanh)
 
 
 class NTupleLearner:

@@ -40,13 +40,15 @@ class TupleLayout:
         codes = np.zeros((self.cells, self.radix, self.width), np.int32)
         for number, cells in enumerate(tuples):
             radices = [facts.cells[cell] for cell in cells]
-            parts = interleaved(radices)
+            parts = _interleaved(radices)
             for lookup, image in enumerate(images, number * len(images)):
                 codes[0, :, lookup] += self.rows
                 for cell, code in zip(cells, parts, strict=True):
                     codes[image[cell], : len(code), lookup] += code
             self.rows += math.prod(radices)
         codes[0, :, self.lookups :] = self.rows
+        self.plain_codes = np.ascontiguousarray(codes[:, :, : self.lookups])
+        """What each value of each cell adds to the row of each look-up."""
         self._codes = codes.ravel()
         self._scaled: dict[int, np.ndarray] = {}
         self._blank_rows = codes[:, 0].sum(axis=0, dtype=np.int32)
@@ -146,7 +148,7 @@ class Network(NamedTuple):
         return reward + self.activation(self.total(self.rows, 0))
 
 
-def interleaved(radices: list[int]) -> list[np.ndarray]:
+def _interleaved(radices: list[int]) -> list[np.ndarray]:
     """For each cell of a tuple, what each of its values adds to the row."""
     digits = []
     for at, radix in enumerate(radices):

@@ -90,6 +90,12 @@ class ExactValues(ValueTable):
     def visits(self, move: Move) -> int:
         return _row(self.rules.game, self.q_function(), *move)[1]
 
+    def afterstate_values(self, afterstates: Sequence[State], players: Sequence[int]) -> np.ndarray | None:
+        if self.recipe.rows == "actions":
+            return None
+        keys = [self.keys((after, 0, after))[player] for after, player in zip(afterstates, players, strict=True)]
+        return self.readable(self.table.lookup(np.array(keys, np.uint64))).columns["value"]
+
     def shown(self, q: float) -> float:
         win, loss = self.recipe.win, self.recipe.loss
         return (q * (win - loss) + win + loss) / 2 if self.rules.facts.players == 2 else q
