@@ -1,6 +1,6 @@
 """What a run is asked to do. A job says nothing of where it runs."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -47,8 +47,32 @@ class TaskSettings(_Settings):
     """With 0, nothing is evaluated."""
 
 
+class Origin(_Settings):
+    """The checkpoint that a task's table was copied from."""
+
+    run: str
+    id: str
+    checkpoint: int
+    episodes: int
+
+
+class HistoryEntry(_Settings):
+    """The start of a run, or a resume with other settings or other code."""
+
+    at: float
+    episodes: dict[str, int]
+    """Each task's episodes at that time."""
+    versions: dict[str, str]
+    hashes: dict[str, dict[str, str]]
+    """For each task, the hashes of the code that it ran."""
+    changed: dict[str, dict[str, Any]] = {}
+    """For each setting that changed, its `old` and its `new` value."""
+
+
 class Job(_Settings):
     """Each task's game and recipe are kept apart, as a `TaskSpec`: with its levels, one can be tens of megabytes."""
 
     settings: RunSettings
     tasks: dict[str, TaskSettings]
+    started_from: dict[str, Origin] | None = None
+    history: tuple[HistoryEntry, ...] = ()

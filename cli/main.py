@@ -19,7 +19,7 @@ COMMANDS = {
     "remove-keys": "run_control",
     "query": "query",
     "eval": "query",
-    "export": "query",
+    "export": "export",
     "tournament": "tournament",
     "play": "play",
     "levels": "sokoban",

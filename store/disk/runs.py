@@ -7,7 +7,6 @@ NAME/metrics.jsonl                   and the other files of `MetricsLog`
 NAME/DOCUMENT.json                   status, champions and the like, each replaced atomically
 """
 
-import json
 import os
 import re
 import secrets
@@ -18,6 +17,7 @@ from typing import Any, Literal
 
 from qarena.core.errors import InputError, unknown
 from qarena.store.disk.checkpoints import Checkpoints
+from qarena.store.disk.documents import DocumentFolder
 from qarena.store.disk.metrics_log import MetricsLog
 from qarena.store.disk.storage_path import StoragePath
 from qarena.store.errors import Damaged, NewerFormat
@@ -40,27 +40,17 @@ class Manifest:
     tasks: tuple[str, ...]
 
 
-class RunFolder:
-    """Making one touches no file. `RunFolder.at(str(folder))` names the same folder in another process."""
-
+class RunFolder(DocumentFolder):
     def __init__(self, path: StoragePath) -> None:
-        self.root = path
-        self.name = path.name
-        self._metrics = MetricsLog(path, before_split=self._raise_format)
-
-    @classmethod
-    def at(cls, location: str | os.PathLike[str]) -> "RunFolder":
-        return cls(StoragePath.at(location))
-
-    def __str__(self) -> str:
-        return str(self.root)
+        super().__init__(path)
+        self.metrics_log = MetricsLog(path, before_split=self._raise_format)
 
     def exists(self) -> bool:
         return (self.root / "run.json").exists()
 
     def create(self, job: Any, task_specs: Mapping[str, str], run_id: str | None = None) -> None:
         manifest = {"format": 1, "id": run_id or secrets.token_hex(8), "name": self.name, "job": job}
-        if not (self.root / "run.json").create(_encode({**manifest, "tasks": list(task_specs)})):
+        if not self.write_new("run", {**manifest, "tasks": list(task_specs)}):
             raise InputError(f"run {self.name} already exists in {self}: choose another --name, or resume it")
         for task, spec in task_specs.items():
             self._spec(task).write(spec.encode())
@@ -86,6 +76,11 @@ class RunFolder:
         """The run must not be training, and its checkpoints must still fit the new specification."""
         self._spec(task).write(spec.encode())
 
+    def replace_job(self, job: Any) -> None:
+        """The run must not be training."""
+        self.write("run", self.read("run") | {"job": job})
+        vars(self).pop("manifest", None)
+
     def checkpoints(self, task: str) -> Checkpoints:
         return Checkpoints(self.root / "checkpoints" / _file_name(task))
 
@@ -95,29 +90,14 @@ class RunFolder:
     def set_champion(self, task: str, checkpoint: int) -> None:
         self.write("champions", {**(self.read("champions") or {}), task: checkpoint})
 
-    def write(self, document: str, value: Any) -> None:
-        (self.root / f"{document}.json").write(_encode(value))
-
-    def read(self, document: str) -> Any:
-        """Returns None if there is no such document."""
-        path = self.root / f"{document}.json"
-        data = path.read()
-        try:
-            return None if data is None else json.loads(data)
-        except ValueError:
-            raise Damaged(f"{path} is damaged: it is not JSON") from None
-
-    def delete(self, document: str) -> None:
-        (self.root / f"{document}.json").delete()
-
     def append_metrics(self, records: Iterable[Mapping[str, Any]]) -> None:
-        self._metrics.append(records)
+        self.metrics_log.append(records)
 
     def metrics(self) -> list[dict[str, Any]]:
-        return self._metrics.lines()
+        return self.metrics_log.lines()
 
     def curves(self) -> list[dict[str, Any]]:
-        return self._metrics.curves()
+        return self.metrics_log.curves()
 
     def _raise_format(self) -> None:
         self.write("run", self.read("run") | {"format": FORMAT})
@@ -133,11 +113,11 @@ class Runs:
         self.root = StoragePath.at(location or os.environ.get("QARENA_RUNS") or "runs")
 
     def names(self) -> list[str]:
-        return [name for name in self.root.children() if _is_name(name) and self.folder(name).exists()]
+        return [name for name in self.root.children() if is_name(name) and self.folder(name).exists()]
 
     def folder(self, name: str) -> RunFolder:
         """Takes a name and never a path, so the result is inside the runs folder. The run need not exist."""
-        if not _is_name(name):
+        if not is_name(name):
             raise InputError(
                 f"{name!r} cannot name a run: use up to 80 letters, digits, dots, dashes and underscores, "
                 "starting with a letter or a digit"
@@ -147,11 +127,11 @@ class Runs:
     def find(self, run: str | os.PathLike[str]) -> RunFolder:
         """The existing run with this name or, failing that, at this path."""
         run = os.fspath(run)
-        if _is_name(run) and self.folder(run).exists():
+        if is_name(run) and self.folder(run).exists():
             return self.folder(run)
         if run and "\0" not in run and RunFolder.at(run).exists():
             return RunFolder.at(run)
-        if not _is_name(run):
+        if not is_name(run):
             raise InputError(f"there is no run at {run!r}: give a run's name or its folder")
         if not (names := self.names()):
             raise InputError(f"there is no run {run!r}, nor any other, in {self.root}: check --runs, or train one")
@@ -170,13 +150,9 @@ def split_reference(reference: str) -> tuple[str, Which]:
     raise InputError(f"{reference!r} names no checkpoint: write RUN@NUMBER or RUN@best")
 
 
-def _is_name(name: str) -> bool:
+def is_name(name: str) -> bool:
     return bool(re.fullmatch(r"[^\W_][\w.-]{0,79}", name)) and len(name.encode()) < 240
 
 
 def _file_name(task: str) -> str:
     return re.sub(r"^\.", "%2E", escape(task))
-
-
-def _encode(value: Any) -> bytes:
-    return json.dumps(value, indent=1).encode() + b"\n"

@@ -1,0 +1,69 @@
+"""A sweep's folder. Its runs are ordinary ones, in folders beside it.
+
+NAME/sweep.json      format, what all runs share, and each run's name, seed and own settings
+NAME/session.json    the process that last worked on the sweep, and the errors of runs that could not record one
+NAME/stop.json       the session that has been asked to stop
+"""
+
+import os
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from qarena.store.disk.documents import DocumentFolder
+from qarena.store.disk.runs import RunFolder, Runs, is_name
+from qarena.store.disk.storage_path import StoragePath
+from qarena.store.errors import Damaged, NewerFormat
+
+FORMAT = 1
+
+
+class SweepMember(BaseModel):
+    name: str
+    settings: dict[str, Any]
+    """The values of the settings that the sweep varies."""
+    seed: int
+
+
+class SweepManifest(BaseModel):
+    format: int = FORMAT
+    game: str
+    runs: list[SweepMember]
+
+
+class SweepFolder(DocumentFolder):
+    """Making one touches no file."""
+
+    def exists(self) -> bool:
+        return (self.root / "sweep.json").exists()
+
+    def manifest(self) -> SweepManifest:
+        """It is read afresh, because a sweep can be given more runs."""
+        fields = self.read("sweep")
+        if isinstance(fields, dict) and isinstance(version := fields.get("format"), int) and version > FORMAT:
+            raise NewerFormat(f"sweep {self.name}", version, FORMAT)
+        try:
+            return SweepManifest.model_validate(fields)
+        except ValidationError:
+            raise Damaged(f"{self.root / 'sweep.json'} is damaged: a field is missing or wrong") from None
+
+    @property
+    def runs(self) -> Runs:
+        return Runs(str(self).rpartition("/")[0] or "/")
+
+    def run(self, member: SweepMember) -> RunFolder:
+        return self.runs.folder(member.name)
+
+
+def sweep_names(runs: Runs) -> list[str]:
+    return [name for name in runs.root.children() if is_name(name) and SweepFolder(runs.root / name).exists()]
+
+
+def find_sweep(runs: Runs, sweep: str | os.PathLike[str]) -> SweepFolder | None:
+    """The sweep with this name or, failing that, at this path."""
+    sweep = os.fspath(sweep)
+    if is_name(sweep) and (named := SweepFolder(runs.root / sweep)).exists():
+        return named
+    if sweep and "\0" not in sweep and (placed := SweepFolder(StoragePath.at(sweep))).exists():
+        return placed
+    return None
