@@ -32,6 +32,11 @@ def time_limit(seconds: float) -> Iterator[None]:
         _deadline.reset(token)
 
 
+def check_time_limit() -> None:
+    if _deadline.get() < math.inf and awake_time() >= _deadline.get():
+        raise SearchStopped("the search has reached its time limit")
+
+
 def stop(context: SearchContext) -> None:
     context.nodes[1] = -1
 
@@ -41,14 +46,13 @@ def run_interruptibly(search: Callable[[], None], context: SearchContext) -> Non
 
     Little is repeated, because the transposition table keeps what the first attempt has finished.
     """
-    deadline = _deadline.get()
-    must_listen = deadline < math.inf or threading.current_thread() is threading.main_thread()
+    must_listen = _deadline.get() < math.inf or threading.current_thread() is threading.main_thread()
     context.nodes[:] = 0, _QUICK_NODES if must_listen else _ALL_NODES
     search()
     if must_listen and context.stopped():
         context.nodes[:] = 0, _ALL_NODES
         try:
-            _wait_until(deadline, in_background(search)[1])
+            _wait_for(in_background(search)[1])
         except BaseException:
             stop(context)
             raise
@@ -56,8 +60,7 @@ def run_interruptibly(search: Callable[[], None], context: SearchContext) -> Non
         raise SearchStopped("the search was cancelled")
 
 
-def _wait_until(deadline: float, search: Future[None]) -> None:
+def _wait_for(search: Future[None]) -> None:
     while not wait([search], _POLL_SECONDS).done:
-        if awake_time() >= deadline:
-            raise SearchStopped("the search has reached its time limit")
+        check_time_limit()
     search.result()
