@@ -11,6 +11,7 @@ GAME_METHODS = {
 }
 
 SETTINGS = {
+    "learner": "algorithm",
     "step": "learning_rate",
     "step_decay": "learning_rate_decay",
     "step_interval": "learning_rate_interval",

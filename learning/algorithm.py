@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+import numpy as np
+
+from qarena.core.settings import flattened
 from qarena.games.contract import Facts, Game, State
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
+from qarena.learning.plain_network import PlainNetwork
 from qarena.learning.recipe import Recipe
 from qarena.store.rows import Reader, Replica, Rows, Schema
 from qarena.store.train_stats import TrainStats
@@ -17,7 +21,11 @@ Move = tuple[State, int, State]
 
 
 class QFunction(Protocol):
-    """A `@compiled` view of a table. It may hold scratch space, so each thread needs its own."""
+    """A `@compiled` view of a table. It may hold scratch space, so each thread needs its own.
+
+    For a game with its own turn order it also has `q_for(game, state, action, after, reward, player)`: what the move is
+    worth to that player.
+    """
 
     def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
         """What a move is worth to the mover, in the game's own rewards."""
@@ -63,6 +71,17 @@ class ValueTable(ABC):
     def readable(self, rows: Rows) -> Rows:
         """Converts stored rows to the columns that a person would want listed."""
         return rows
+
+    def afterstate_values(self, afterstates: Sequence[State], players: Sequence[int]) -> np.ndarray | None:
+        """What the table has learned for each, with no look-ahead. None if its rows are for moves and not positions.
+
+        In a game with its own turn order, `players` says whose value is meant.
+        """
+        return None
+
+    def plain_network(self) -> PlainNetwork | None:
+        """The table as arrays, if it is an n-tuple network."""
+        return None
 
     def search_depth(self, state: State, depth: int) -> int:
         """How deep to search from `state` when the caller has asked for `depth`."""
@@ -131,6 +150,19 @@ class Algorithm(ABC):
     def presets(cls, facts: Facts) -> dict[str, Preset]:
         """The presets that it offers to any game with these facts."""
         return {}
+
+    @classmethod
+    def settings_of(cls, recipe: Any) -> dict[str, Any]:
+        """The recipe under the names that `--set` takes."""
+        fields = flattened(recipe.model_dump(mode="json", by_alias=False, exclude_none=True))
+        return {"algorithm": fields.pop("learner"), **fields}
+
+    def load_code(self, source: str | None = None) -> str | None:
+        """Loads and checks the user's code that training needs, if any. Reading a table never needs it.
+
+        Returns the text of the user's file. A node that lacks the file passes that text as `source`.
+        """
+        return None
 
     @abstractmethod
     def memory_bytes(self) -> int:

@@ -1,5 +1,6 @@
-"""The algorithms, by the name that a recipe's `learner` gives them."""
+"""The algorithms, by the name that `--set algorithm=` gives them. A recipe stores that name as `learner`."""
 
+from qarena.core.errors import unknown
 from qarena.games.contract import Facts
 from qarena.games.definition import GameDefinition, Preset
 from qarena.learning.algorithm import Algorithm
@@ -8,6 +9,26 @@ from qarena.learning.shortest_paths.algorithm import ShortestPaths
 from qarena.learning.tabular.algorithm import QLearning
 
 ALGORITHMS: dict[str, type[Algorithm]] = {"exact": QLearning, "ntuple": NTupleTD, "paths": ShortestPaths}
+
+
+def resolve(typed: object) -> str:
+    """The name that a recipe stores."""
+    name = str(typed).lower().replace("-", "_")
+    if name not in ALGORITHMS:
+        raise unknown("algorithm", str(typed), ALGORITHMS)
+    return name
+
+
+def declared(name: str) -> type[Algorithm]:
+    """The algorithm with all its settings, for making a recipe."""
+    return ALGORITHMS[name]
+
+
+def stored(name: str) -> type[Algorithm]:
+    """The algorithm for a recipe that has been made."""
+    if name not in ALGORITHMS:
+        raise unknown("algorithm", name, ALGORITHMS)
+    return ALGORITHMS[name]
 
 
 def presets(definition: GameDefinition, facts: Facts) -> dict[str, Preset]:

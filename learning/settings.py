@@ -13,8 +13,8 @@ from qarena.games import registry
 from qarena.games.contract import Facts
 from qarena.games.definition import GameDefinition, GameLevel, Preset
 from qarena.games.rules import Rules
+from qarena.learning import registry as algorithms
 from qarena.learning.recipe import Recipe
-from qarena.learning.registry import ALGORITHMS, presets
 from qarena.learning.task import TaskSpec
 
 
@@ -23,16 +23,15 @@ def plan_task(
 ) -> TaskSpec:
     """Checks everything and compiles nothing. Settings may be text, as they come from a command line."""
     reference = registry.resolve(game)
-    definition, known = registry.definition(reference), setting_names(reference, preset)
-    typed = {setting_name(name): value for name, value in flattened(settings).items()}
-    if name := next((name for name in typed if name not in known), None):
-        raise unknown_setting(f"{_facts(reference).name} setting", name, known)
-    chosen = _preset(reference, preset) | typed
+    definition, typed = registry.definition(reference), _by_current_names(settings)
+    algorithm = typed.pop("algorithm", None)
+    _check_names(_facts(reference), typed, setting_names(reference, preset, algorithm))
+    chosen = _preset(reference, preset, algorithm) | typed
     options = {name: _option(definition, name, value) for name, value in section(chosen, "game").items()}
     levels = (levels or definition.default_levels(options)) if definition.has_levels else []
     facts = _facts(reference, options)
-    recipe = _recipe(facts, _preset(reference, preset, options) | typed)  # The options may have changed the cells.
-    ALGORITHMS[recipe.learner](Rules(definition.make(options)), recipe)
+    recipe = _recipe(facts, _preset(reference, preset, algorithm, options) | typed)  # Options may change the cells.
+    algorithms.declared(recipe.learner)(Rules(definition.make(options)), recipe).load_code()
     return TaskSpec(
         name=facts.name,
         game=reference,
@@ -44,12 +43,35 @@ def plan_task(
     )
 
 
-def setting_names(game: str, preset: str = "default") -> set[str]:
-    """The keys of the preset's recipe and of the game's options."""
+def setting_names(game: str, preset: str = "default", algorithm: object = None) -> set[str]:
+    """The keys of the recipe and of the game's options. Without an `algorithm`, the preset names one."""
     reference = registry.resolve(game)
-    chosen = _preset(reference, preset)
-    names = ALGORITHMS[chosen["learner"]].recipe_type.setting_names(_facts(reference, section(chosen, "game")))
-    return names | {f"game.{name}" for name in registry.definition(reference).option_defaults()}
+    chosen = _preset(reference, preset, algorithm)
+    facts = _facts(reference, section(chosen, "game"))
+    names = algorithms.declared(chosen["learner"]).recipe_type.setting_names(facts)
+    return {"algorithm", *names, *(f"game.{name}" for name in registry.definition(reference).option_defaults())}
+
+
+def recipe_settings(recipe: Recipe) -> dict[str, Any]:
+    """The recipe under the names that `--set` takes."""
+    return algorithms.stored(recipe.learner).settings_of(recipe)
+
+
+def changed_recipe(spec: TaskSpec, facts: Facts, changes: Mapping[str, Any]) -> Recipe:
+    """The task's recipe with some of its settings changed."""
+    typed, settings = _by_current_names(changes), recipe_settings(spec.recipe)
+    algorithm = settings.pop("algorithm")
+    _check_names(facts, typed, algorithms.declared(algorithm).recipe_type.setting_names(facts))
+    return _recipe(facts, {"learner": algorithm, **settings, **typed})
+
+
+def _by_current_names(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {setting_name(name): value for name, value in flattened(settings).items()}
+
+
+def _check_names(facts: Facts, typed: Mapping[str, Any], known: set[str]) -> None:
+    if name := next((name for name in typed if name not in known), None):
+        raise unknown_setting(f"{facts.name} setting", name, known)
 
 
 def _facts(reference: str, options: Mapping[str, Any] = {}) -> Facts:
@@ -58,17 +80,25 @@ def _facts(reference: str, options: Mapping[str, Any] = {}) -> Facts:
         raise InputError(f"a game's name is up to 40 lower-case letters, digits, - and _; {facts.name!r} is not")
     if reference not in registry.BUILT_IN and registry.canonical_name(facts.name) in registry.BUILT_IN:
         raise InputError(f"{facts.name!r} is the name of a built-in game: give yours another")
-    if facts.players not in (1, 2) or facts.actions < 1:
-        raise InputError(f"{facts.name} must have 1 or 2 players and at least one action")
+    if facts.actions < 1:
+        raise InputError(f"{facts.name} must have at least one action")
     return facts
 
 
-def _preset(reference: str, name: str, options: Mapping[str, Any] = {}) -> Preset:
+def _preset(reference: str, name: str, algorithm: object, options: Mapping[str, Any] = {}) -> Preset:
+    """A preset is tuned for one algorithm. Any other has a `default` of its own."""
     facts = _facts(reference, options)
-    offered = presets(registry.definition(reference), facts)
+    offered = algorithms.presets(registry.definition(reference), facts)
     if name not in offered:
         raise unknown(f"{facts.name} preset", name, offered)
-    return offered[name]
+    if algorithm is None or (wanted := algorithms.resolve(algorithm)) == offered[name]["learner"]:
+        return offered[name]
+    if name != "default":
+        raise InputError(
+            f"the preset {name} is for the algorithm {offered[name]['learner']}, not for {algorithm}: "
+            "leave out --preset, and give the settings that you want with --set"
+        )
+    return algorithms.declared(wanted).presets(facts).get("default", {"learner": wanted})
 
 
 def _option(definition: GameDefinition, name: str, value: Any) -> Any:
@@ -82,7 +112,7 @@ def _option(definition: GameDefinition, name: str, value: Any) -> Any:
 def _recipe(facts: Facts, chosen: Preset) -> Recipe:
     settings = {name: value for name, value in chosen.items() if not name.startswith("game.")}
     try:
-        return ALGORITHMS[settings["learner"]].recipe_type.from_settings(facts, settings)
+        return algorithms.declared(settings["learner"]).recipe_type.from_settings(facts, settings)
     except ValidationError as error:
         fault = error.errors()[0]
         name = ".".join(part for part in fault["loc"] if isinstance(part, str))

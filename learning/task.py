@@ -1,22 +1,20 @@
 """A task is a game and a recipe. `TaskSpec` is its stored description, and `Task` loads one."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SerializeAsAny
 
 from qarena.core.errors import InputError
 from qarena.games import registry
 from qarena.games.rules import Rules
+from qarena.learning import registry as algorithms
 from qarena.learning.recipe import Recipe
-from qarena.learning.registry import ALGORITHMS
 
 
 def _as_recipe(stored: Any) -> Any:
     if not isinstance(stored, dict):
         return stored
-    if (algorithm := ALGORITHMS.get(str(stored.get("learner")))) is None:
-        raise ValueError(f"there is no learner {stored.get('learner')!r}")
-    return algorithm.recipe_type.model_validate(stored)
+    return algorithms.stored(str(stored.get("learner"))).recipe_type.model_validate(stored)
 
 
 class TaskSpec(BaseModel):
@@ -33,6 +31,16 @@ class TaskSpec(BaseModel):
     preset: str
     recipe: Annotated[SerializeAsAny[Recipe], BeforeValidator(_as_recipe)]
 
+    def without_folders(self) -> Self:
+        """The same with bare file names, for a file that is passed on and must not reveal its maker's folders."""
+        recipe = self.recipe.model_copy(update={"learner": _without_folder(self.recipe.learner)})
+        return self.model_copy(update={"game": _without_folder(self.game), "recipe": recipe})
+
+
+def _without_folder(reference: str) -> str:
+    path = registry.game_file(reference)
+    return f"{path.name}:{reference.rpartition(':')[2]}" if path else reference
+
 
 class Task:
     def __init__(self, spec: TaskSpec, source: str | None = None) -> None:
@@ -47,5 +55,5 @@ class Task:
                 f"this {spec.name} table was learned under version {spec.rules_version} of the rules, "
                 f"but the game is at version {self.rules.facts.version}: use the earlier game, or train again"
             )
-        self.algorithm = ALGORITHMS[spec.recipe.learner](self.rules, spec.recipe)
+        self.algorithm = algorithms.stored(spec.recipe.learner)(self.rules, spec.recipe)
         self.schema = self.algorithm.schema

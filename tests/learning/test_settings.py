@@ -3,7 +3,8 @@ from click.testing import CliRunner
 
 from qarena.cli.main import qarena
 from qarena.core.errors import InputError
-from qarena.learning.settings import plan_task
+from qarena.games.registry import make
+from qarena.learning.settings import changed_recipe, plan_task
 
 
 @pytest.mark.parametrize(
@@ -33,3 +34,23 @@ def test_the_old_and_the_new_name_of_a_setting_give_one_recipe(old, new, value):
     by_old, by_new = (plan_task("2048", settings={name: str(value)}).recipe for name in (old, new))
     assert by_old == by_new != plan_task("2048").recipe
     assert getattr(by_new, new) == value
+
+
+@pytest.mark.parametrize("key", ["algorithm", "learner"])
+def test_an_algorithm_that_is_named_brings_its_own_defaults(key):
+    assert plan_task("connect4", settings={key: "exact"}).recipe == plan_task("connect4", preset="exact").recipe
+
+
+def test_a_preset_keeps_its_settings_for_its_own_algorithm_and_refuses_another():
+    named = plan_task("tictactoe", preset="classic", settings={"algorithm": "exact"})
+    assert named == plan_task("tictactoe", preset="classic")
+    with pytest.raises(InputError, match="the preset classic is for the algorithm exact, not for ntuple"):
+        plan_task("tictactoe", preset="classic", settings={"algorithm": "ntuple"})
+
+
+@pytest.mark.parametrize(("game", "preset"), [("2048", "default"), ("2048", "classic"), ("tictactoe", "classic")])
+def test_a_changed_recipe_differs_in_that_setting_alone(game, preset):
+    spec, facts = plan_task(game, preset=preset), make(game).facts()
+    assert changed_recipe(spec, facts, {"epsilon": "0.7"}) == spec.recipe.model_copy(update={"epsilon": 0.7})
+    with pytest.raises(InputError, match="did you mean 'epsilon'"):
+        changed_recipe(spec, facts, {"epsilom": "0.7"})
