@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import cast
 
+import numpy as np
+
 from qarena.core.errors import InputError
 from qarena.games.contract import State
 from qarena.games.puzzle import UNREACHABLE, PuzzleGame
@@ -53,6 +55,11 @@ class PathsValues(ValueTable):
 
     def visits(self, move: Move) -> int:
         return int(self.table.row(self.table.key(move[2]))["visits"])
+
+    def afterstate_values(self, afterstates: Sequence[State], players: Sequence[int]) -> np.ndarray:
+        """Minus the length of the shortest solution known, or, if there is none, minus the bound from below."""
+        rows = [self.table.row(self.table.key(after)) for after in afterstates]
+        return np.array([-row["estimate" if row["proven"] == UNREACHABLE else "proven"] for row in rows], np.float64)
 
     def search_depth(self, state: State, depth: int) -> int:
         """Where a solution is known there is no search, because an optimistic estimate would lead away from it."""
