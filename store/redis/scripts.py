@@ -135,10 +135,11 @@ return {'ok'}
 
 KEEP_TIME = _MANAGER + "now() return {'ok'}"
 
-# ARGV[3] is the most episodes in all, or nothing.
+# ARGV[3] is the most episodes in all, or nothing. The time spent waiting at the old limit is not training time.
 LIMIT = (
     _REVISING
     + """
+if get('limit') and number('episodes') >= number('limit') then redis.call('HDEL', state, 'clock', 'deadline') end
 if ARGV[3] == '' then redis.call('HDEL', state, 'limit') else redis.call('HSET', state, 'limit', ARGV[3]) end
 return revised()
 """
