@@ -72,7 +72,7 @@ class _Episode:
     def board(self, seat: int) -> np.ndarray:
         grid = self.game.grid(self.state)
         if self.name == "2048":
-            return np.array([[int(tile or 1).bit_length() - 1 for tile in row] for row in grid], np.int8)
+            return np.array([[min(int(tile or 1).bit_length() - 1, 15) for tile in row] for row in grid], np.int8)
         planes = _SOKOBAN_PLANES if self.name == "sokoban" else ("OX" if seat else "XO")
         board = np.zeros((*self._size, len(planes)), np.int8)
         for y, row in enumerate(grid):

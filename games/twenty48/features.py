@@ -1,8 +1,11 @@
-"""What an n-tuple network sees of 2048: the exponent in each cell, and the stage of the game."""
+"""What an n-tuple network sees of 2048: the exponent in each cell, and the stage of the game.
+
+A tile beyond 32768 looks like 32768 to it.
+"""
 
 from qarena.games.contract import square_images
 from qarena.games.notation import hex_tuples
-from qarena.games.twenty48.rules import ALL_CELLS, empty_cells
+from qarena.games.twenty48.rules import ALL_CELLS, State, empty_cells
 
 _STAGE = 16
 """This seventeenth cell is 1 once the board has a 16384."""
@@ -12,10 +15,10 @@ TUPLES = hex_tuples("012345 456789 012456 45689a")
 
 
 class Twenty48Features:
-    def cell(self, state: int, number: int) -> int:
+    def cell(self, state: State, number: int) -> int:
         if number == _STAGE:
-            return int(empty_cells(~(state | ALL_CELLS)) != 0)
-        return state >> 4 * number & 15
+            return int(empty_cells(~(state[0] | ALL_CELLS)) != 0)
+        return state[0] >> 4 * number & 15
 
 
 def staged_tuples(text: str) -> tuple[tuple[int, ...], ...]:

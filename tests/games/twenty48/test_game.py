@@ -1,5 +1,6 @@
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from qarena.core.errors import InputError
@@ -28,7 +29,9 @@ def outcomes(after):
         ("2,2,2,2", "right", "0,0,4,4", 8),
         ("0,4,4,4", "right", "0,0,4,8", 8),
         ("16384,16384,0,0", "right", "0,0,0,32768", 32768),
-        ("0,32768,0,32768", "left", "32768,32768,0,0", 0),
+        ("0,32768,0,32768", "left", "65536,0,0,0", 65536),
+        ("65536,65536,32768,32768", "right", "0,0,131072,65536", 196608),
+        ("0,65536,32768,2", "left", "65536,32768,2,0", 0),
     ],
 )
 @pytest.mark.parametrize("place", ["{}" + EMPTY * 3, (EMPTY * 3)[1:] + "/{}"], ids=["top", "bottom"])
@@ -39,7 +42,38 @@ def test_a_row_slides_and_each_tile_merges_once(row, move, after, points, place)
 
 def test_a_move_that_changes_nothing_is_illegal():
     assert list(RULES.moves(RULES.parse("8,4,4,2/0,2,2,0" + EMPTY * 2))) == ["left", "right", "down"]
-    assert list(RULES.moves(RULES.parse("32768,32768,0,0" + EMPTY * 3))) == ["right", "down"]
+    assert list(RULES.moves(RULES.parse("65536,32768,0,0" + EMPTY * 3))) == ["right", "down"]
+
+
+def slid_by_lists(rows, move):
+    """A second implementation, on a grid of tiles."""
+    grid, points = np.rot90(rows, turns := {"left": 0, "up": 1, "right": 2, "down": 3}[move]).tolist(), 0
+    for row in grid:
+        tiles, row[:] = [tile for tile in row if tile], []
+        while tiles:
+            row.append(tiles.pop(0))
+            if tiles[:1] == row[-1:] and row[-1] < 131072:
+                row[-1] += tiles.pop(0)
+                points += row[-1]
+        row += [0] * (4 - len(row))
+    return np.rot90(grid, -turns).tolist(), points
+
+
+@pytest.mark.parametrize("tiles", [(0, 2, 16384, 32768), (0, 4, 32768, 65536, 131072), (2, 4, 8, 32768, 65536, 131072)])
+def test_the_largest_tiles_slide_as_in_a_second_implementation(tiles):
+    def text(rows):
+        return "/".join(",".join(map(str, row)) for row in rows)
+
+    keys = {}
+    for rows in np.random.default_rng(1).choice(tiles, (300, 4, 4)).tolist():
+        state = RULES.parse(text(rows))
+        results = {move: slid_by_lists(rows, move) for move in ("left", "right", "up", "down")}
+        expected = {move: (text(after), points) for move, (after, points) in results.items() if after != rows}
+        played = {move: RULES.play(state, action) for move, action in RULES.moves(state).items()}
+        assert {move: (GAME.show(after), points) for move, (after, points) in played.items()} == expected
+        assert GAME.over(state) == (not expected)
+        assert GAME.show(GAME.apply_symmetry(state, 1)) == text(np.rot90(rows, -1).tolist())
+        assert keys.setdefault(RULES.key(state), rows) == rows
 
 
 def test_the_game_can_end_as_the_new_tile_lands():
@@ -51,7 +85,7 @@ def test_the_game_can_end_as_the_new_tile_lands():
 def test_the_new_tile_lands_in_a_cell_that_is_empty_after_the_move():
     after, _ = slid("0,4,8,16/32,64,128,256/8,16,32,64/128,256,2,2", "left")
     random = seeded(1)
-    landed = Counter(RULES.sample_outcome(after, random) - after & 2**64 - 1 for _ in range(100_000))
+    landed = Counter(RULES.sample_outcome(after, random)[0] - after[0] & 2**64 - 1 for _ in range(100_000))
     assert landed.keys() == {tile << 4 * cell for tile in (1, 2) for cell in (3, 15)}
     assert landed[1 << 12] + landed[2 << 12] == pytest.approx(50_000, abs=475)
     assert landed[2 << 12] + landed[2 << 60] == pytest.approx(10_000, abs=285)
@@ -89,7 +123,7 @@ def test_boards_are_read_as_people_paste_them(pasted):
         ("2.5,0,0,0" + EMPTY * 3, "'2.5' is not a 2048 tile"),
         ("2,,/,4,,,/,,,/,,,", "16 tiles"),
         ("-2,0,0,0" + EMPTY * 3, "'-2' is not a 2048 tile"),
-        ("65536,0,0,0" + EMPTY * 3, "from 2 to 32768"),
+        ("262144,0,0,0" + EMPTY * 3, "from 2 to 131072"),
         ("0,0,0,0" + EMPTY * 3, "cannot arise"),
         ("start", "no one fixed start"),
     ],
