@@ -14,7 +14,10 @@ MIRROR = tuple(_TURN if cell == _TURN else 7 * (6 - cell // 7) + cell % 7 for ce
 
 class ConnectFourFeatures:
     def cell(self, state: Board, number: int) -> int:
-        """0 empty, 1 the first player's, 2 the second player's, 3 empty and playable."""
+        """Cell 7 * column + row, counted from 0 at the bottom left, is 0 if empty, 1 for the first player's disc, 2 for
+        the second player's, and 3 if it is the lowest empty cell of its column. Cell 6 is the number of discs modulo 2.
+        Cells 13, 20, 27, 34 and 41 are always 0.
+        """
         mine, discs = state
         side, playable = count_ones(discs) & 1, playable_cells(discs)
         first = mine ^ discs & -side
