@@ -28,6 +28,7 @@ class EpisodePlan(NamedTuple):
     max_moves: int
     discount: float
     sign: float
+    """What a point in the next move's row is worth in this one's: -1 where two players alternate, and else 1."""
 
     def learning_rate(self, episode: int) -> float:
         return self.learning_rates.at(self.first + episode * self.pace)
@@ -76,7 +77,7 @@ class EpisodeScheduler:
             recipe.opening_moves,
             recipe.max_moves,
             recipe.discount,
-            self._rules.sign,
+            1.0 if self._rules.any_order else self._rules.sign,
         )
 
     def opponent(self, random: Random) -> Policy | None:

@@ -10,21 +10,24 @@ from qarena.core.errors import InputError, unknown
 from qarena.core.jit.decorators import kernel
 from qarena.core.random import seeded
 from qarena.core.watchdog import Watch
-from qarena.games.contract import Facts, Game, State
+from qarena.games.contract import Facts, Game, State, defines
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
 from qarena.learning.algorithm import Algorithm, Move, Progress, QFunction, ValueTable
 from qarena.learning.episodes import EpisodeScheduler
-from qarena.learning.tabular.kernel import BEST, NOTHING, PLAYED, TRANSITION, Backup, Counts, Scratch, train
+from qarena.learning.tabular import kernel as alternating
+from qarena.learning.tabular import max_n
 from qarena.learning.tabular.q_function import ExactQ
 from qarena.learning.tabular.recipe import ExactRecipe
 from qarena.learning.tabular.table import ExactTable
+from qarena.learning.tabular.update import BEST, NOTHING, PLAYED, TALLY, Backup
 from qarena.store.rows import Column, Rows
 from qarena.store.train_stats import TrainStats
 
 _MOVES_PER_CALL = 50_000
 """The kernel returns after about this many moves, so that the learner can look at the clock."""
 _CHANGES_PER_SYNC = 2_000_000
+_WITH_CHANCE: Preset = {"expected_outcomes": 64, "learning_rate_power": 0.7, "epsilon": 0.2}
 
 
 class QLearning(Algorithm):
@@ -37,6 +40,11 @@ class QLearning(Algorithm):
                 raise unknown("reward", name, rules.facts.rewards)
         if recipe.opponent != "self" and rules.facts.players == 1:
             raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
+        if rules.any_order and not recipe.keeps_rewards:
+            raise InputError(
+                f"{rules.facts.name} has current_player or payoff, so it takes none of win, draw, loss, rewards and "
+                "potential: change what the game itself pays"
+            )
         self.rules, self.recipe, self.discount = rules, recipe, recipe.discount
         value = (
             Column("value", "<f8", "add") if recipe.running_mean else Column("value", "<f8", "blend", recipe.initial)
@@ -47,7 +55,7 @@ class QLearning(Algorithm):
     def presets(cls, facts: Facts) -> dict[str, Preset]:
         preset: Preset = {"learner": "exact", "symmetry": facts.symmetries > 1, "max_moves": 10_000}
         # Without chance one visit teaches a row all that it can learn, so the learning rate is 1 and play is random.
-        preset |= {"learning_rate": 0.1} if facts.chance else {"epsilon": 1.0, "patience": 500_000}
+        preset |= {"patience": 500_000} | (_WITH_CHANCE if facts.chance else {"epsilon": 1.0})
         return {"default": preset, "exact": preset}
 
     def memory_bytes(self) -> int:
@@ -66,6 +74,7 @@ class ExactValues(ValueTable):
 
     def __init__(self, rules: Rules, recipe: ExactRecipe, table: ExactTable) -> None:
         self.rules, self.recipe, self.table = rules, recipe, table
+        self._two_alternate = rules.facts.players == 2 and not rules.any_order
 
     def rows(self) -> Rows:
         return self.table.rows()
@@ -78,17 +87,19 @@ class ExactValues(ValueTable):
             facts.symmetries if recipe.symmetry else 1,
             recipe.running_mean,
             recipe.initial,
-            facts.players == 2,
+            self.rules.turns,
+            self._two_alternate,
             recipe.win,
             recipe.draw,
             recipe.loss,
         )
 
     def keys(self, move: Move) -> Sequence[int]:
-        return [_row(self.rules.game, self.q_function(), *move)[0] % 2**64]
+        table = self.q_function()
+        return [(_key(self.rules.game, table, *move) + seat) % 2**64 for seat in range(table.seats())]
 
     def visits(self, move: Move) -> int:
-        return _row(self.rules.game, self.q_function(), *move)[1]
+        return _visits(self.rules.game, self.q_function(), *move)
 
     def afterstate_values(self, afterstates: Sequence[State], players: Sequence[int]) -> np.ndarray | None:
         if self.recipe.rows == "actions":
@@ -98,7 +109,7 @@ class ExactValues(ValueTable):
 
     def shown(self, q: float) -> float:
         win, loss = self.recipe.win, self.recipe.loss
-        return (q * (win - loss) + win + loss) / 2 if self.rules.facts.players == 2 else q
+        return (q * (win - loss) + win + loss) / 2 if self._two_alternate else q
 
     def readable(self, rows: Rows) -> Rows:
         if not self.recipe.running_mean:
@@ -115,6 +126,9 @@ class ExactLearner:
         self.table, self._values, self._random = values.table, values, seeded(*seeds)
         self._scheduler = EpisodeScheduler(rules, recipe, self._freeze)
         own_turns = rules.facts.players == 2 and (recipe.opponent != "self" or not recipe.zero_sum)
+        # The mean over chance's outcomes stands for the greedy reply to each, and needs a game that lists them.
+        off_policy = recipe.opponent == "self" and recipe.after_exploring == "best" and recipe.keeps_rewards
+        expected_outcomes = recipe.expected_outcomes if off_policy and defines(type(rules.game), "outcome") else 0
         self._backup = Backup(
             2 if own_turns else 1,
             {"best": BEST, "played": PLAYED, "nothing": NOTHING}[recipe.after_exploring],
@@ -122,10 +136,20 @@ class ExactLearner:
             np.array(list({**rules.facts.rewards, **(recipe.rewards or {})}.values()), np.float64),
             recipe.potential,
             recipe.max_rows,
+            recipe.learning_rate_power,
+            expected_outcomes,
         )
-        self._work = Scratch(
-            rules.action_buffer(), np.empty(rules.facts.actions), np.zeros(recipe.max_moves, TRANSITION)
-        )
+        moves = rules.action_buffer(), np.empty(rules.facts.actions)
+        self._kernel: Callable[..., None]
+        self._work: tuple[np.ndarray, ...]
+        if rules.any_order or expected_outcomes:
+            self._kernel = max_n.train
+            self._work = max_n.MaxNScratch(
+                *moves, np.zeros(recipe.max_moves, max_n.STEP), np.empty(rules.facts.players)
+            )
+        else:
+            self._kernel = alternating.train
+            self._work = alternating.Scratch(*moves, np.zeros(recipe.max_moves, alternating.TRANSITION))
         self._batch = 1
         self._calm_episodes = 0
         self._scheduler.follow(Progress())
@@ -148,26 +172,31 @@ class ExactLearner:
 
     def _play(self, episodes: int) -> TrainStats:
         values, scheduler = self._values, self._scheduler
-        longest = values.recipe.max_moves
-        self.table.make_room(longest if len(self.table) < values.recipe.max_rows else 0, longest)
+        longest, rows = values.recipe.max_moves * values.q_function().seats(), len(self.table)
+        self.table.make_room(longest if rows < values.recipe.max_rows else 0, longest)
         plan, opponent = scheduler.plan(episodes), scheduler.opponent(self._random)
-        game, table, rows = values.rules.game, values.q_function(), len(self.table)
+        game, table, tally = values.rules.game, values.q_function(), np.zeros(1, TALLY)
         with Watch(values.rules.facts.name, *self._work):
-            counts = Counts(*train(game, table, self._backup, plan, opponent, self._work, self._random))
-        scheduler.played(counts.episodes)
-        self._calm_episodes = 0 if counts.changed or counts.unseen else self._calm_episodes + counts.episodes
-        sums = Counter(unseen=counts.unseen, refused=counts.refused, new_rows=len(self.table) - rows)
+            self._kernel(game, table, self._backup, plan, opponent, self._work, tally, self._random)
+        counts = {name: tally[name].item() for name in TALLY.names or ()}
+        played, updates = counts["episodes"], max(counts["updates"], 1)
+        scheduler.played(played)
+        self._calm_episodes = 0 if counts["changed"] or counts["unseen"] else self._calm_episodes + played
+        sums = Counter(unseen=counts["unseen"], refused=counts["refused"], new_rows=len(self.table) - rows)
         if opponent is not None:
-            sums["rival_moves"] = counts.moves // 2  # Turns alternate, so this is right to half a move a game.
-        stats = TrainStats(counts.episodes, counts.moves, sums)
-        return stats.with_means(td_error=counts.td_error, **plan.means(counts.episodes))
+            sums["rival_moves"] = counts["rival_moves"]
+        means = plan.means(played) | {name: counts[name] / updates for name in ("td_error", "learning_rate")}
+        return TrainStats(played, counts["moves"], sums).with_means(**means)
 
     def _freeze(self) -> Callable[[], QFunction]:
         return ExactValues(self._values.rules, self._values.recipe, self.table.copy()).q_function
 
 
 @kernel
-def _row(game: Game, table: ExactQ, state: State, action: int, after: State) -> tuple[int, int]:
-    """The key of a move's row, and its visits."""
-    key = table.key(game, state, action, after)
-    return key, table.slots.records[table.slots.find(key)]["visits"]
+def _key(game: Game, table: ExactQ, state: State, action: int, after: State) -> int:
+    return table.key(game, state, action, after)
+
+
+@kernel
+def _visits(game: Game, table: ExactQ, state: State, action: int, after: State) -> int:
+    return table.slots.records[table.slots.find(table.key(game, state, action, after))]["visits"]

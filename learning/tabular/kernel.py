@@ -1,4 +1,4 @@
-"""Q-learning on an exact table, for every game: play an episode, then learn from its last move back to its first."""
+"""Q-learning on an exact table, where players alternate: play an episode, then learn from its last move backward."""
 
 from typing import Any, NamedTuple
 
@@ -12,9 +12,7 @@ from qarena.learning.episodes import EpisodePlan
 from qarena.learning.policy import Policy, best_of
 from qarena.learning.tabular.q_function import ExactQ
 from qarena.learning.tabular.table import EMPTY
-
-BEST, PLAYED, NOTHING = range(3)
-"""What the move before an exploring one learns from."""
+from qarena.learning.tabular.update import BEST, NOTHING, Backup, Tally, has_room, update_row
 
 TRANSITION = np.dtype(
     [
@@ -31,59 +29,33 @@ TRANSITION = np.dtype(
 )
 
 
-class Backup(NamedTuple):
-    gap: int
-    """How many moves later the position comes that a move bootstraps from: 1, or 2 for the mover's own next turn."""
-    after_exploring: int
-    shaped: bool
-    rewards: np.ndarray
-    potential: float
-    max_rows: int
-
-
 class Scratch(NamedTuple):
     actions: np.ndarray
     scores: np.ndarray
     transitions: np.ndarray
 
 
-class Counts(NamedTuple):
-    episodes: int
-    moves: int
-    unseen: int
-    refused: int
-    changed: int
-    """How many updates moved a value."""
-    td_error: float
-    """The mean of its absolute values."""
-
-
 @kernel
 def train(
-    game: Game, table: ExactQ, backup: Backup, plan: EpisodePlan, opponent: Policy | None, work: Scratch, random: Random
-) -> tuple[Any, ...]:
-    """Plays `plan.episodes`, or fewer if the table has no room left for an episode of the greatest length.
-
-    Returns `Counts` as a plain tuple, because Numba crashes if Ctrl-C arrives while it builds a named one.
-    """
-    table, backup, work, random = borrowed((table, backup, work, random))
-    slots = table.slots
-    episodes = moves = unseen = refused = changed = updates = 0
-    errors = 0.0
-    while episodes < plan.episodes and slots.sizes[1] + plan.max_moves <= len(slots.undo_log):
-        if slots.sizes[0] < backup.max_rows and 4 * (slots.sizes[0] + plan.max_moves) > 3 * len(slots.records):
-            break
-        length, ended, new = _play(game, table, backup, plan, opponent, work, plan.epsilon(episodes), random)
-        alpha = plan.learning_rate(episodes)
-        moved, dropped, made, error = _learn(table, backup, plan, work.transitions, length, ended, alpha)
-        episodes += 1
-        moves += length
-        unseen += new
-        refused += dropped
-        changed += moved
-        updates += made
-        errors += error
-    return episodes, moves, unseen, refused, changed, errors / max(updates, 1)
+    game: Game,
+    table: ExactQ,
+    backup: Backup,
+    plan: EpisodePlan,
+    opponent: Policy | None,
+    work: Scratch,
+    tally: Tally,
+    random: Random,
+) -> None:
+    """Plays `plan.episodes`, or fewer if the table has no room left for an episode of the greatest length."""
+    table, backup, work, tally, random = borrowed((table, backup, work, tally, random))
+    counts = tally[0]
+    while counts["episodes"] < plan.episodes and has_room(table, backup, plan):
+        epsilon, alpha = plan.epsilon(counts["episodes"]), plan.learning_rate(counts["episodes"])
+        length, ended, unseen = _play(game, table, backup, plan, opponent, work, epsilon, random)
+        _learn(table, backup, plan, work.transitions, length, ended, alpha, counts)
+        counts["episodes"] += 1
+        counts["moves"] += length
+        counts["unseen"] += unseen
 
 
 @inline
@@ -154,17 +126,23 @@ def _choose(
 
 @inline
 def _learn(
-    table: ExactQ, backup: Backup, plan: EpisodePlan, transitions: np.ndarray, length: int, ended: bool, alpha: float
-) -> tuple[int, int, int, float]:
+    table: ExactQ,
+    backup: Backup,
+    plan: EpisodePlan,
+    transitions: np.ndarray,
+    length: int,
+    ended: bool,
+    alpha: float,
+    counts: Any,
+) -> None:
     """Updates an episode's rows from last to first.
 
-    Returns how many values moved, how many rows the cap refused, the updates made, and the sum of their |TD errors|.
     Afterwards a transition's `max_q` holds the value that the transition before it bootstraps from.
     """
-    slots, moved, refused, updates, errors = table.slots, 0, 0, 0, 0.0
     for at in range(length - 1, -1, -1):
         transition = transitions[at]
         if not transition["learner"]:
+            counts["rival_moves"] += 1
             continue
         future, has_target = 0.0, ended
         if at + backup.gap < length:
@@ -177,31 +155,7 @@ def _learn(
         # An afterstate's value leaves out the reward of the move into it, and Q(s, a) includes it.
         td_target = transition["reward"] + future - transition["potential"] if table.by_action else future
 
-        slot = slots.find(transition["key"])
-        before = table.estimate(slot)
-        if slots.records[slot]["mark"] == EMPTY and slots.sizes[0] >= backup.max_rows:
-            refused += 1
-        else:
-            slots.open(slot, transition["key"])
-            _update(table, slot, td_target if has_target else before, alpha if has_target else 0.0)
-            moved += abs(table.estimate(slot) - before) > 1e-9
-            updates += has_target
-            errors += abs(td_target - before) if has_target else 0.0
-
-        q = table.estimate(slot)
+        q = update_row(table, backup, transition["key"], td_target, has_target, alpha, True, counts)
         if not table.by_action:
             q = transition["reward"] + (0.0 if ended and at == length - 1 else q)
         transition["max_q"] = max(q, transition["max_other_q"]) if backup.after_exploring == BEST else q
-    return moved, refused, updates, errors
-
-
-@inline
-def _update(table: ExactQ, slot: int, td_target: float, alpha: float) -> None:
-    record = table.slots.records[slot]
-    record["visits"] += 1
-    if table.running_mean:
-        record["value"] += td_target
-    else:
-        td_error = td_target - record["value"]
-        record["value"] += alpha * td_error
-        record["keep"] *= 1 - alpha

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from qarena.core.settings import section
 from qarena.games.contract import Facts
-from qarena.learning.recipe import Count, EpisodeRecipe
+from qarena.learning.recipe import Count, EpisodeRecipe, Share
 
 
 class ExactRecipe(EpisodeRecipe):
@@ -19,6 +19,10 @@ class ExactRecipe(EpisodeRecipe):
     """Whether there is a row for each position after a move, or for each position and action."""
     symmetry: bool = False
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 1.0
+    learning_rate_power: Share = 0.0
+    """A row's nth update from a sample takes `learning_rate` / n ^ this. Above 0.5, values converge despite chance."""
+    expected_outcomes: Annotated[int, Field(ge=0, le=100_000)] = 0
+    """Where chance has at most this many outcomes, a move learns from their mean and not from the one that came."""
     running_mean: bool = False
     """Uses 1 / (1 + visits) in place of `learning_rate`."""
     after_exploring: Literal["best", "played", "nothing"] = "best"
@@ -48,6 +52,11 @@ class ExactRecipe(EpisodeRecipe):
     @property
     def zero_sum(self) -> bool:
         return self.win == -self.loss and self.draw == 0
+
+    @property
+    def keeps_rewards(self) -> bool:
+        """Whether the table learns from the game's own rewards, unchanged."""
+        return (self.win, self.draw, self.loss, self.rewards, self.potential) == (1, 0, -1, None, 0)
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

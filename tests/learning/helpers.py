@@ -1,5 +1,6 @@
 import math
 
+from qarena.core.jit.decorators import kernel
 from qarena.core.random import seeded
 from qarena.learning.agent import Agent
 from qarena.learning.algorithm import Progress
@@ -38,6 +39,17 @@ def trained_agent(task, episodes, seed=0):
     play(learner, episodes)
     agent.table.apply(learner.table.cut().rows())
     return agent
+
+
+def q_for(agent, state, action, player):
+    """What the agent's table says that a move is worth to any player."""
+    return _q_for(agent.rules.game, agent.value_table.q_function(), state, action, player)
+
+
+@kernel
+def _q_for(game, values, state, action, player):
+    after, reward = game.play(state, action)
+    return values.q_for(game, state, action, after, reward, player)
 
 
 def random_states(rules, count, longest, seed=0):

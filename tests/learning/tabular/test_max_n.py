@@ -1,0 +1,75 @@
+"""Any turn order and expected updates, against value iteration."""
+
+import pytest
+
+from qarena.core.errors import InputError
+from qarena.learning.agent import Agent
+from qarena.store.merging import merge_round
+from tests.games.helpers import edited
+from tests.games.turn_games import DICE, TRIO, max_n
+from tests.learning.helpers import make_task, play, q_for, take_changes, trained_agent
+
+
+def largest_error(agent, reference=None):
+    exact = max_n(reference or agent.rules.game)
+    return max(
+        abs(q_for(agent, state, action, player) - value)
+        for state, actions in exact.items()
+        for action, values in actions.items()
+        for player, value in enumerate(values)
+    )
+
+
+@pytest.mark.parametrize("rows", ["afterstates", "actions"])
+@pytest.mark.parametrize("players", [1, 2, 3, 8])
+def test_every_players_value_of_every_move_is_learned(players, rows):
+    task = make_task(TRIO, "exact", rows=rows, **{"game.players": players, "game.sticks": 7})
+    assert largest_error(trained_agent(task, 10_000)) < 1e-9
+
+
+@pytest.mark.parametrize("rows", ["afterstates", "actions"])
+def test_expected_updates_reach_the_exact_values_where_chance_decides_the_turn_and_the_end(rows):
+    assert largest_error(trained_agent(make_task(DICE, rows=rows), 50_000)) < 1e-6
+
+
+def test_steps_that_shrink_converge_where_constant_ones_do_not():
+    sampled = {"expected_outcomes": 0, "epsilon": 1}
+    assert largest_error(trained_agent(make_task(DICE, **sampled), 200_000)) < 0.1
+    constant = make_task(DICE, learning_rate_power=0, learning_rate=0.1, **sampled)
+    assert largest_error(trained_agent(constant, 200_000)) > 0.2
+
+
+@pytest.mark.parametrize("game", [TRIO, DICE])
+def test_rounds_merged_from_three_workers_reach_the_same_values(game):
+    task = make_task(game, "exact", epsilon=1)
+    learners, agent = [task.algorithm.learner([seed], 1) for seed in range(3)], Agent(task)
+    for _ in range(60):
+        for learner in learners:
+            play(learner, 100, workers=3)
+        for merged in merge_round(task.schema, [iter([take_changes(one.table)]) for one in learners]):
+            for table in (agent.table, *(learner.table for learner in learners)):
+                table.apply(merged)
+    assert largest_error(agent) < 1e-6
+
+
+def test_a_fixed_opponent_is_exploited_and_its_moves_are_counted():
+    """Against random play the first player's lead is greater than against best play."""
+    task = make_task(DICE, opponent="random", **{"game.goal": 2})
+    stats = play(task.algorithm.learner([0], 1), 2000)
+    assert 0.4 < stats.counts["rival_moves"] / stats.moves < 0.6
+    best_play = max(values[0] for values in max_n(task.rules.game)[0, 0, 0, 0].values())
+    assert trained_agent(task, 50_000).query("start").value > best_play
+
+
+def test_two_players_without_payoff_lose_what_the_other_gains(tmp_path):
+    """Whoever takes the last stick is paid -1 by `play`, and the same game is written with `payoff` for comparison."""
+    two, rewards = ("players: int = 3", "players: int = 2"), "-0.07 if action == 2 else -0.03 if action == 3 else 0.0"
+    payoff = "1.0 if player == state[1] else 0.4 if player == (state[1] + 1) % self.players else 0.0"
+    by_payoff = make_task(edited(TRIO, tmp_path, two, (rewards, "0.0"), (payoff, "-1 if player == state[1] else 1")))
+    by_reward = edited(TRIO, tmp_path, two, (rewards, "0.0 if left else -1.0"), ("def payoff", "def unused"))
+    assert largest_error(trained_agent(make_task(by_reward, "exact"), 5000), by_payoff.rules.game) == 0
+
+
+def test_settings_that_change_the_rewards_are_refused():
+    with pytest.raises(InputError, match="change what the game itself pays"):
+        make_task(DICE, draw=0.5)
