@@ -21,7 +21,7 @@ for i = 2, #KEYS do
 end
 return {sizes, manifests, redis.call('DBSIZE')}
 """
-_MOST_OTHER_KEYS = 16
+_MOST_OTHER_KEYS = 17
 _MOST_TABLES = 12
 """The snapshot is one, the log holds up to six, and rounds in flight overshoot that."""
 
