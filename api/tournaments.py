@@ -7,7 +7,8 @@ from qarena.arena.schedule import Count, TournamentFormat
 from qarena.arena.standings import Tournament
 from qarena.cluster.distributed_matches import MatchPlacement, play_tournament
 from qarena.core.errors import InputError
-from qarena.inference.player_loader import LoadedPlayers, PathLike
+from qarena.inference.player_loader import LoadedPlayers
+from qarena.inference.player_names import PathLike
 
 
 def tournament(

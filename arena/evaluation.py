@@ -1,18 +1,19 @@
-"""How well one agent plays: its score alone, the levels that it solves, or its results against the baselines."""
+"""How well one agent plays: its score alone, the levels that it solves, or its results against opponents."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from qarena.arena.players import BASELINES, table_chooser
-from qarena.arena.playouts import Playout, draw_start, play_out
+from qarena.arena.players import BASELINES, Player, PlayOptions, baseline, by_table
+from qarena.arena.playouts import Chooser, Playout, draw_start, play_out
+from qarena.arena.referee import compare
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
+from qarena.games.rules import Rules
 from qarena.learning.agent import Agent
-from qarena.learning.policy import policy
-from qarena.learning.search.searcher import check_depth
 from qarena.learning.task import Task
 
 GAMES = 1000
@@ -33,25 +34,35 @@ class Evaluation:
 
 def quick_games(task: Task) -> int:
     """Enough games for a point on a curve, in a fraction of a second."""
-    return 200 if task.rules.facts.players == 2 or task.levels else 40
+    return 200 if task.rules.facts.players > 1 or task.levels else 40
 
 
 def evaluate(agent: Agent, games: int | None = None, depth: int = 1, seed: int = 0) -> Evaluation:
-    """Intervals are at 95%. A game of levels plays each once: all of them, or `games` spread evenly."""
-    check_depth(depth)
+    return evaluate_player(by_table("", agent, PlayOptions(depth).checked()), games, seed)
+
+
+def evaluate_player(player: Player, games: int | None, seed: int, opponents: Sequence[Player] = ()) -> Evaluation:
+    """`player` has a table. Intervals are at 95%. A game of levels plays each once: all, or `games` spread evenly."""
+    agent, chooser = player.agent, player.chooser
+    assert agent
+    assert chooser
+    rules = agent.rules
     if games is not None and games < 1:
         raise InputError("an evaluation needs at least one game")
-    if agent.task.levels:
-        return _on_levels(agent, games, depth, seed)
-    return (_solo if agent.rules.facts.players == 1 else _against_baselines)(agent, games or GAMES, depth, seed)
+    if rules.facts.players > 1:
+        opponents = opponents or [baseline(rules, name, agent) for name in BASELINES]
+        return _against(rules, chooser, opponents, games or GAMES, seed)
+    if opponents:
+        raise InputError(f"{rules.facts.name} has one player, so no opponent: `qarena tournament` compares players")
+    return _on_levels(agent, chooser, games, seed) if agent.task.levels else _solo(rules, chooser, games or GAMES, seed)
 
 
-def _solo(agent: Agent, games: int, depth: int, seed: int) -> Evaluation:
-    rules, player, scores, ends = agent.rules, table_chooser(agent, depth), [], []
+def _solo(rules: Rules, player: Chooser, games: int, seed: int) -> Evaluation:
+    scores, ends = [], []
     for number in range(games):
         chance = seeded(seed, number)
         played = play_out(rules, [player], draw_start(rules, chance), chance, seeded(seed, number, 1))
-        scores.append(played.score)
+        scores.append(played.scores[0])
         ends.append(played.end)
     score = float(np.mean(scores))
     details: dict[str, Any] = {"games": games, "mean_score": score}
@@ -67,9 +78,9 @@ def _solo(agent: Agent, games: int, depth: int, seed: int) -> Evaluation:
     return Evaluation("mean score", score, headline, details | {"intervals": intervals})
 
 
-def _on_levels(agent: Agent, games: int | None, depth: int, seed: int) -> Evaluation:
+def _on_levels(agent: Agent, player: Chooser, games: int | None, seed: int) -> Evaluation:
     game: Any = agent.rules.game
-    levels, player = agent.task.levels, table_chooser(agent, depth)
+    levels = agent.task.levels
     chosen = np.linspace(0, len(levels), min(games or len(levels), len(levels)), endpoint=False).astype(int).tolist()
     solved: dict[int, Playout] = {}
     for at in chosen:
@@ -86,23 +97,33 @@ def _on_levels(agent: Agent, games: int | None, depth: int, seed: int) -> Evalua
     return Evaluation("share of levels solved", len(solved) / len(chosen), headline, details)
 
 
-def _against_baselines(agent: Agent, games: int, depth: int, seed: int) -> Evaluation:
-    """Plays from the start, in each seat by turns. The baselines' random choices keep the games distinct."""
-    rules, player = agent.rules, table_chooser(agent, depth)
-    against: dict[str, dict[str, Any]] = {}
-    for name, kind in BASELINES.items():
-        opponent, points = policy(rules, kind, agent.value_table.q_function()), []
-        for number in range(games):
-            chance, side = seeded(seed, number), -1 if number % 2 else 1
-            played = play_out(
-                rules, [player, opponent][::side], draw_start(rules, chance), chance, seeded(seed, number, 1)
-            )
-            points.append((1 + side * float(np.sign(played.score))) / 2)
-        results = {"wins": points.count(1), "draws": points.count(0.5), "losses": points.count(0)}
-        against[name] = results | {"score": sum(points) / games, "interval": _share_interval(sum(points), games)}
+def _against(rules: Rules, player: Chooser, opponents: Sequence[Player], games: int, seed: int) -> Evaluation:
+    """The curve is that of the last opponent."""
+    against = {one.name: _results(rules, player, one.chooser, games, seed) for one in opponents if one.chooser}
     headline = ", ".join(f"{results['score']:.0%} against {name}" for name, results in against.items())
-    score = against["heuristic"]["score"]
-    return Evaluation("score against heuristic", score, f"scores {headline}", {"games": games, "against": against})
+    if rules.facts.players > 2:
+        headline += f" (an equal player scores {1 / rules.facts.players:.0%})"
+    last, details = opponents[-1].name, {"games": games, "against": against}
+    return Evaluation(f"score against {last}", against[last]["score"], f"scores {headline}", details)
+
+
+def _results(rules: Rules, player: Chooser, opponent: Chooser, games: int, seed: int) -> dict[str, Any]:
+    """Plays from the start, in each seat by turns, with the opponent in all the others. Joint winners share a point."""
+    count, points, scores, distinct = rules.facts.players, [], [], set()
+    for number in range(games):
+        chance, seat = seeded(seed, number), number % count
+        seats = [player if at == seat else opponent for at in range(count)]
+        played = play_out(rules, seats, draw_start(rules, chance), chance, seeded(seed, number, 1))
+        results = [compare(played.scores[seat], score) for score in played.scores]
+        points.append(0.0 if "l" in results else 1 / results.count("d"))
+        scores.append(played.scores[seat])
+        distinct.add(number if rules.facts.chance else hash((seat, played.actions.tobytes())))
+    wins, losses, total = points.count(1), points.count(0), sum(points)
+    figures: dict[str, Any] = {"wins": wins, "draws": games - wins - losses, "losses": losses}
+    figures |= {"score": total / games, "interval": _share_interval(total, games), "distinct": len(distinct)}
+    if not rules.turns.zero_sum:
+        figures |= {"mean_score": float(np.mean(scores)), "mean_score_interval": mean_interval(scores)}
+    return figures
 
 
 def mean_interval(values: list[Any]) -> list[float] | None:

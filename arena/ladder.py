@@ -21,7 +21,7 @@ VERSION = 1
 MOST_RATED = 40
 """Beyond this many checkpoints, old neighbours of like strength are rated as one."""
 
-_TWO_PLAYER_TRIALS, _SOLO_TRIALS = 100, 40
+_RATED_GAMES, _SOLO_TRIALS = 200, 40
 _GATE_LEVELS = 200
 _EARLIER = 2
 _RESAMPLES = 400
@@ -112,7 +112,7 @@ class Ladder:
 
 
 class _CheckpointGames:
-    """One checkpoint's games. A trial is a pair of games, or in a solo game one seed or level that both play."""
+    """One checkpoint's games. A trial is a rotation of the seats, or in a solo game a seed or level for both."""
 
     def __init__(
         self,
@@ -124,11 +124,11 @@ class _CheckpointGames:
     ) -> None:
         self._referee, self._checkpoint, self._player = referee, checkpoint, player
         self._results, self._pause = results, pause
-        self._two_players = referee.rules.facts.players == 2
         self._more_solved = 0
 
     def play_rated(self, entrant: Entrant, opponent: Player) -> None:
-        trials = self._referee.most_games(_TWO_PLAYER_TRIALS if self._two_players else _SOLO_TRIALS)
+        seats = self._referee.rules.facts.players
+        trials = self._referee.most_games(_RATED_GAMES // seats if seats > 1 else _SOLO_TRIALS)
         list(self._scores(entrant, opponent, trials))
 
     def challenge(self, champion: int, opponent: Player) -> sequential_test.Decision:
@@ -146,12 +146,8 @@ class _CheckpointGames:
         stream = self._checkpoint, entrant if isinstance(entrant, int) else -1 - BASELINES[entrant]
         for number in range(trials):
             self._pause()
-            if self._two_players:
-                pair = (referee.two_player_game(self._player, opponent, stream, 2 * number + leg) for leg in (0, 1))
-                letters = "".join(result for _, result in pair)
-            else:
-                mine, theirs = (referee.solo_game(one, stream, number, trials) for one in (self._player, opponent))
-                self._more_solved += math.isfinite(mine.score) - math.isfinite(theirs.score)
-                letters = compare(mine.score, theirs.score)
+            games = referee.trial(self._player, opponent, stream, number, trials)
+            self._more_solved += sum(math.isfinite(mine) - math.isfinite(theirs) for mine, theirs in games)
+            letters = "".join(compare(*scores) for scores in games)
             results[letters] += 1
             yield sum(POINTS[letter] for letter in letters) / len(letters)

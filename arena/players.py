@@ -1,8 +1,13 @@
-"""The players: baselines, search without a table, perfect play, and tables."""
+"""The players: baselines, search without a table, perfect play, tables, and a user's function."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import itemgetter
+from typing import NamedTuple, Self
 
+import numpy as np
+
+from qarena.arena.function_players import FunctionChooser, PlayerSource
 from qarena.arena.playouts import Chooser
 from qarena.arena.supervision import supervised
 from qarena.core.errors import InputError
@@ -12,7 +17,9 @@ from qarena.games.contract import State
 from qarena.games.rules import Rules
 from qarena.learning.agent import Agent
 from qarena.learning.algorithm import QFunction
-from qarena.learning.policy import BARE, HEURISTIC, RANDOM, SOONER, TABLE, HeuristicQ, policy
+from qarena.learning.levels import level_name, temperature_of
+from qarena.learning.policy import BARE, HEURISTIC, LEVEL, RANDOM, SOONER, TABLE, heuristic_q, policy, softmax_draw
+from qarena.learning.search.mcts import Mcts
 from qarena.learning.search.searcher import Searcher, check_depth
 
 BASELINES = {"random": RANDOM, "heuristic": HEURISTIC}
@@ -34,39 +41,90 @@ class Player:
     agent: Agent | None = None
 
 
+class PlayOptions(NamedTuple):
+    """How a table plays. With nothing set, it plays its highest value."""
+
+    depth: int | None = None
+    time: str | float | None = None
+    temperature: float | None = None
+    level: str | None = None
+    bare: bool = False
+
+    @property
+    def searches(self) -> bool:
+        return self.time is not None or (self.depth or 1) > 1
+
+    def checked(self) -> Self:
+        if self.depth is not None:
+            check_depth(self.depth)
+        if self.level is not None and level_name(self.level) and (self.searches or self.temperature or self.bare):
+            raise InputError("a level sets how its table plays: give it without a depth, time, temperature or :bare")
+        if self.bare and self.searches:
+            raise InputError(":bare plays by the table alone: give it without a depth or time")
+        return self
+
+    def describe(self) -> str:
+        given = [f"{key} {value}" for key, value in self._asdict().items() if value and key != "bare"]
+        return ", ".join(given + ["bare"] * self.bare) or "depth 1"
+
+
+GREEDY = PlayOptions()
+
+
 def baseline(rules: Rules, name: str, beside: Agent | None = None) -> Player:
     """`beside` changes nothing in its play, but lets it use the kernels that are compiled for that agent."""
     values: QFunction | None = beside.value_table.q_function() if beside else None
     return Player(name, policy(rules, BASELINES[name], values))
 
 
-def table_chooser(agent: Agent, depth: int = 1, bare: bool = False) -> Chooser:
-    check_depth(depth)
-    if depth == 1:
-        return policy(agent.rules, BARE if bare else TABLE, agent.value_table.q_function())
-    return _greedy(lambda state: agent.rate(state, depth, only_best=True))
+def by_table(name: str, agent: Agent, options: PlayOptions = GREEDY) -> Player:
+    depth, temperature, kind = options.depth or 1, options.temperature or 0.0, BARE if options.bare else TABLE
+    if options.level is not None:
+        temperature, kind = temperature_of(getattr(agent, "calibration", None), options.level), LEVEL
+
+    def rate(state: State, only_best: bool = False) -> Rated:
+        return agent.rate(state, depth, only_best)
+
+    chooser: Chooser
+    if not options.searches:
+        chooser = policy(agent.rules, kind, agent.value_table.q_function(), temperature)
+    else:
+        chooser = _softmax(rate, temperature) if temperature else _greedy(lambda state: rate(state, only_best=True))
+    return Player(name, chooser, rate, agent)
 
 
-def by_table(name: str, agent: Agent, depth: int = 1, bare: bool = False) -> Player:
-    return Player(name, table_chooser(agent, depth, bare), lambda state: agent.rate(state, depth), agent)
-
-
-def by_search(name: str, rules: Rules, depth: int) -> Player:
-    check_depth(depth)
-    searcher, heuristic = Searcher(rules), HeuristicQ(rules.sign)
+def by_search(name: str, rules: Rules, options: PlayOptions) -> Player:
+    searcher, heuristic, depth = Searcher(rules), heuristic_q(rules), options.depth or 1
     chooser = _greedy(lambda state: searcher.rate(heuristic, state, depth, only_best=True))
     return Player(name, chooser, lambda state: searcher.rate(heuristic, state, depth))
 
 
+def by_mcts(name: str, rules: Rules, playouts: int) -> Player:
+    mcts = Mcts(rules, playouts)
+    return Player(name, mcts.choose, mcts.rate)
+
+
+def by_function(name: str, rules: Rules, source: PlayerSource) -> Player:
+    return Player(name, FunctionChooser(name, rules, source))
+
+
 def perfect(name: str, rules: Rules) -> Player:
     """Solves the whole game first. It wins as soon and loses as late as it can, and draws by any move that will."""
-    solver = _Minimax(rules)
-    if rules.facts.players != 2 or rules.facts.chance or not supervised(rules, solver.solves, rules.start(seeded(0))):
+    solver = _MaxN(rules)
+    if rules.facts.players == 1 or rules.facts.chance or not supervised(rules, solver.solves, rules.start(seeded(0))):
         raise InputError(
-            f"{rules.facts.name} has no perfect player, which takes a game for two without chance or repetition and of "
-            f"at most {MOST_SOLVED_POSITIONS:,} positions: try search:4"
+            f"{rules.facts.name} has no perfect player, which takes a game for two or more, without chance or "
+            f"repetition, and of at most {MOST_SOLVED_POSITIONS:,} positions: try search:4 or mcts:1000"
         )
     return Player(name, _greedy(solver.rate), solver.rate)
+
+
+def _softmax(rate: Callable[[State], Rated], temperature: float) -> Chooser:
+    def choose(state: State, random: Random) -> int:
+        actions, scores = rate(state)
+        return actions[softmax_draw(np.array(scores), len(scores), temperature, random)]
+
+    return choose
 
 
 def _greedy(rate: Callable[[State], Rated]) -> Chooser:
@@ -79,12 +137,13 @@ def _greedy(rate: Callable[[State], Rated]) -> Chooser:
     return choose
 
 
-class _Minimax:
-    """Minimax with a memo of every position's value."""
+class _MaxN:
+    """Max^n with a memo of every position's values. With two players in a zero-sum game, that is minimax."""
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-        self._values: dict[int, float] = {}
+        self._values: dict[int, list[float]] = {}
+        """Each seat's value. Where players alternate, seat 0 is whoever moves in that position."""
 
     def solves(self, state: State) -> bool:
         try:
@@ -93,15 +152,28 @@ class _Minimax:
             return False
         return True
 
-    def rate(self, state: State, depth: int = 0) -> Rated:
+    def rate(self, state: State) -> Rated:
+        mover, moves = self._moves(state, 0)
+        return list(moves), [values[mover] for values in moves.values()]
+
+    def _moves(self, state: State, depth: int) -> tuple[int, dict[int, list[float]]]:
+        """The mover, and what each of its actions is worth to each seat."""
         if len(self._values) > MOST_SOLVED_POSITIONS or depth > _LONGEST_SOLVED_GAME:
             raise InputError("this position is too large for the perfect player to solve")
-        actions, scores = self._rules.legal(state), []
+        rules, moves = self._rules, {}
+        actions = rules.legal(state)
+        mover = rules.mover(state) if actions else 0
         for action in actions:
-            with Watch(self._rules.facts.name):
-                after, reward = self._rules.play(state, action)
-            key = self._rules.key(after)
-            if key not in self._values:
-                self._values[key] = max(self.rate(after, depth + 1)[1], default=0.0)
-            scores.append(reward - (1 - SOONER) * self._values[key])
-        return actions, scores
+            with Watch(rules.facts.name):
+                after, reward = rules.play(state, action)
+            later = self._value(after, depth + 1)[:: 1 if rules.any_order else -1]
+            moves[action] = [
+                now + (1 - SOONER) * then for now, then in zip(rules.rewards(mover, reward), later, strict=True)
+            ]
+        return mover, moves
+
+    def _value(self, state: State, depth: int) -> list[float]:
+        if (key := self._rules.key(state)) not in self._values:
+            mover, moves = self._moves(state, depth)
+            self._values[key] = max(moves.values(), key=itemgetter(mover)) if moves else self._rules.payoffs(state)
+        return self._values[key]

@@ -1,4 +1,4 @@
-"""Plays one game to its end: in compiled code where no player searches."""
+"""Plays one game to its end: in compiled code where there are at most two different players and neither searches."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -24,8 +24,8 @@ Chooser = Policy | Callable[[State, Random], int]
 
 class Playout(NamedTuple):
     actions: np.ndarray
-    score: float
-    """The rewards of the player who moved first, less those of the other."""
+    scores: list[float]
+    """Each seat's rewards and, if the game is over, its payoff."""
     end: State
 
 
@@ -33,24 +33,37 @@ def choose(rules: Rules, chooser: Chooser, state: State, ties: Random) -> int:
     return choose_move(rules.game, chooser, state, ties) if isinstance(chooser, Policy) else chooser(state, ties)
 
 
-def play_out(rules: Rules, seats: Sequence[Chooser], state: State, chance: Random, ties: Random) -> Playout:
+def play_out(
+    rules: Rules, seats: Sequence[Chooser], state: State, chance: Random, ties: Random, ply: int = 0
+) -> Playout:
     """`chance` serves the game and `ties` the players, so that one's draws do not shift the other's.
 
-    A level is given up at a known dead end, or when the player goes in circles.
+    `ply` moves have led to `state`. A level is given up at a known dead end, or when the player goes in circles.
     """
-    first, second, level = seats[0], seats[-1], rules.definition.has_levels
-    actions = np.empty(MAX_MOVES_ON_A_LEVEL if level else MAX_MOVES, np.int64)
+    first, level = seats[0], rules.definition.has_levels
+    others = [seat for seat in seats if seat is not first]
+    second = others[0] if others else first
+    actions, scores = np.empty(MAX_MOVES_ON_A_LEVEL if level else MAX_MOVES, np.int64), np.zeros(len(seats))
     with Watch(rules.facts.name, actions, getattr(first, "scores", None), getattr(second, "scores", None)):
-        if isinstance(first, Policy) and isinstance(second, Policy):
-            moves, score, state = _play_out(rules.game, first, second, state, rules.sign, chance, ties, actions, level)
-            return Playout(actions[:moves].copy(), score, state)
-        moves, score, watch = 0, 0.0, np.zeros(2, np.int64)
-        while moves < len(actions) and rules.legal(state) and not (level and hopeless(rules.game, state, moves, watch)):
-            action = actions[moves] = choose(rules, second if moves % 2 else first, state, ties)
-            state, reward = advance(rules, state, action, chance)
-            score += reward * rules.sign**moves
-            moves += 1
-    return Playout(actions[:moves].copy(), score, state)
+        if isinstance(first, Policy) and isinstance(second, Policy) and all(seat is second for seat in others):
+            firsts = sum(1 << at for at, seat in enumerate(seats) if seat is first)
+            moves, state = _play_out(
+                rules.game, first, second, firsts, state, ply, chance, ties, actions, scores, level
+            )
+        else:
+            moves, watch = 0, np.zeros(2, np.int64)
+            while moves < len(actions) and rules.legal(state):
+                if level and hopeless(rules.game, state, moves, watch):
+                    break
+                mover = rules.mover(state, ply + moves)
+                action = actions[moves] = choose(rules, seats[mover], state, ties)
+                state, reward = advance(rules, state, action, chance)
+                if reward:
+                    scores += rules.rewards(mover, reward)
+                moves += 1
+        if rules.any_order and not rules.legal(state):
+            scores += rules.payoffs(state)
+    return Playout(actions[:moves].copy(), scores.tolist(), state)
 
 
 def draw_start(rules: Rules, chance: Random) -> State:
@@ -61,7 +74,7 @@ def draw_start(rules: Rules, chance: Random) -> State:
 def advance(rules: Rules, state: State, action: int, chance: Random) -> tuple[State, float]:
     """The position in which the next move is made, and the mover's reward."""
     after, reward = rules.play(state, action)
-    return rules.sample_outcome(after, chance) if rules.facts.chance and rules.legal(after) else after, reward
+    return rules.sample_outcome(after, chance), reward
 
 
 def move_names(rules: Rules, state: State, actions: np.ndarray, chance: Random) -> list[str]:
@@ -98,18 +111,26 @@ def _play_out(
     game: Game,
     first: Policy,
     second: Policy,
+    firsts: int,
     state: State,
-    sign: float,
+    ply: int,
     chance: Random,
     ties: Random,
     actions: np.ndarray,
+    scores: np.ndarray,
     level: bool,
-) -> tuple[int, float, State]:
+) -> tuple[int, State]:
+    """`firsts` has a bit set for each seat that `first` takes, and `second` takes the others."""
     first, second, chance, ties = borrowed((first, second, chance, ties))
-    moves, score, watch = 0, 0.0, np.zeros(2, np.int64)
+    turns, moves, watch = first.turns, 0, np.zeros(2, np.int64)
     while moves < len(actions) and not game.over(state) and not (level and hopeless(game, state, moves, watch)):
-        actions[moves] = choose_move(game, second, state, ties) if moves % 2 else choose_move(game, first, state, ties)
+        mover = turns.mover(game, state, ply + moves)
+        if firsts >> mover & 1:
+            actions[moves] = choose_move(game, first, state, ties)
+        else:
+            actions[moves] = choose_move(game, second, state, ties)
         state, reward = _advance(game, state, actions[moves], chance)
-        score += reward * sign if moves % 2 else reward
+        for player in range(turns.players):
+            scores[player] += turns.reward_to(player, mover, reward)
         moves += 1
-    return moves, score, state
+    return moves, state

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +10,15 @@ import xxhash
 
 from qarena.arena.players import Player
 from qarena.arena.playouts import advance, draw_start, play_out
+from qarena.arena.seating import seating
 from qarena.core.random import Random, mix, seeded
 from qarena.core.watchdog import Watch
 from qarena.games.contract import State
 from qarena.games.rules import Rules
 
 POINTS = {"w": 1.0, "d": 0.5, "l": 0.0}
-"""A result is one of these letters. A pair of games is two: one player's result moving first, then moving second."""
+"""A result is one of these letters. A rotation is a letter for each of its games: with two seats, one player's result
+moving first and then moving second."""
 UNPLAYED = "-"
 
 _LONGEST_OPENING = 8
@@ -30,11 +33,23 @@ class Played(NamedTuple):
     actions: np.ndarray
     opening: int
     """How many of the actions were made at random."""
-    score: float
-    """The first mover's rewards, less the other's. On a level that was not solved, minus infinity."""
+    scores: list[float]
+    """Each seat's rewards and payoff. On a level that was not solved, minus infinity."""
     end: State
     digest: int
     """A hash that is equal for equal games."""
+
+
+class SeatedGame(NamedTuple):
+    played: Played
+    seats: list[Player]
+    scores: list[float]
+    """Each player's score, in the order in which the players were given."""
+
+    @property
+    def result(self) -> str:
+        """That of the first player against the second."""
+        return compare(self.scores[0], self.scores[1])
 
 
 class Referee:
@@ -42,16 +57,23 @@ class Referee:
         self.rules, self.seed = rules, seed
         self.opening = usual_opening(rules) if opening is None else opening
 
-    def two_player_game(
-        self, a: Player, b: Player, stream: Sequence[int], number: int, opened: bool = True
-    ) -> tuple[Played, str]:
-        """Game `number` of a series, and its result for `a`, who moves first in the even ones.
+    def rotated_game(
+        self, players: Sequence[Player], stream: Sequence[int], number: int, opened: bool = True
+    ) -> SeatedGame:
+        """Game `number` of a series. The games of one rotation share their opening and their chance outcomes."""
+        count = self.rules.facts.players
+        occupants, counted = seating(len(players), count, number)
+        seats, (rotation, leg) = [players[at] for at in occupants], divmod(number, count)
+        played = self._play(seats, (*stream, rotation), leg, None, self.opening if opened else 0)
+        return SeatedGame(played, seats, [played.scores[seat] for seat in counted])
 
-        Each odd game has the opening and the chance outcomes of the one before it.
-        """
-        side = -1 if number % 2 else 1
-        played = self._play([a, b][::side], (*stream, number // 2), number % 2, None, self.opening if opened else 0)
-        return played, compare(side * played.score, 0)
+    def trial(self, a: Player, b: Player, stream: Sequence[int], number: int, of: int) -> list[tuple[float, float]]:
+        """The scores of `a` and `b` in each game of one rotation, or on one seed or level of a solo game."""
+        count = self.rules.facts.players
+        if count == 1:
+            return [(self.solo_game(a, stream, number, of).scores[0], self.solo_game(b, stream, number, of).scores[0])]
+        games = (self.rotated_game((a, b), stream, count * number + leg) for leg in range(count))
+        return [(game.scores[0], game.scores[1]) for game in games]
 
     def solo_game(self, player: Player, stream: Sequence[int], number: int, of: int) -> Played:
         """Game `number` of a series `of` so many. In a game of levels, those are spread evenly over the levels."""
@@ -71,30 +93,31 @@ class Referee:
             seed = mix(mix(seed) ^ number)
         seed &= 2**53 - 1  # Any reader of JSON keeps 53 bits exact.
         start = draw_start(rules, seeded(seed, _START)) if level is None else game.opening(level)
-        state, chance, moves, score = self._open(start, seed, opening)
-        choosers = [seat.chooser for seat in (seats[::-1] if len(moves) % 2 else seats) if seat.chooser]
+        state, chance, moves, opening_scores = self._open(start, seed, opening)
+        choosers = [seat.chooser for seat in seats if seat.chooser]
         assert len(choosers) == len(seats), "a person must be given a way to move"
-        rest = play_out(rules, choosers, state, chance, seeded(seed, _TIES, leg))
-        score += rest.score * rules.sign ** len(moves)
+        rest = play_out(rules, choosers, state, chance, seeded(seed, _TIES, leg), len(moves))
+        scores = list(map(add, opening_scores, rest.scores))
         if level is not None and (rules.legal(rest.end) or game.result(rest.end) != "solved"):
-            score = -math.inf
+            scores = [-math.inf]
         actions = np.concatenate([moves, rest.actions]) if moves else rest.actions
         setup = seed if rules.facts.chance else level or 0
         digest = xxhash.xxh3_64_intdigest(actions.tobytes(), setup)
-        return Played(seed, start, actions, len(moves), score, rest.end, digest)
+        return Played(seed, start, actions, len(moves), scores, rest.end, digest)
 
-    def _open(self, start: State, seed: int, length: int) -> tuple[State, Random, list[int], float]:
+    def _open(self, start: State, seed: int, length: int) -> tuple[State, Random, list[int], list[float]]:
         """Random moves that leave the game open; fewer than `length` only where that many nearly always end it."""
         for attempt in range(length * _TRIES):
             random, chance = seeded(seed, _OPENING, attempt), seeded(seed)
-            state, moves, score = _random_walk(self.rules, start, length - attempt // _TRIES, random, chance)
+            state, moves, scores = _random_walk(self.rules, start, length - attempt // _TRIES, random, chance)
             if self.rules.legal(state):
-                return state, chance, moves, score
-        return start, seeded(seed), [], 0.0
+                return state, chance, moves, scores
+        return start, seeded(seed), [], [0.0] * self.rules.facts.players
 
 
 def compare(score: float, other: float) -> str:
-    return "w" if score > other else "l" if score < other else "d"
+    """Scores that differ only by rounding, as sums of the same rewards in another order can, are a draw."""
+    return "d" if math.isclose(score, other, rel_tol=1e-12, abs_tol=1e-12) else "w" if score > other else "l"
 
 
 def usual_opening(rules: Rules) -> int:
@@ -111,13 +134,14 @@ def usual_opening(rules: Rules) -> int:
 
 def _random_walk(
     rules: Rules, state: State, length: int, random: Random, chance: Random
-) -> tuple[State, list[int], float]:
+) -> tuple[State, list[int], list[float]]:
     moves: list[int] = []
-    score = 0.0
+    scores = [0.0] * rules.facts.players
     with Watch(rules.facts.name):
         while (actions := rules.legal(state)) and len(moves) < length:
-            action = actions[random.below(len(actions))]
+            action, mover = actions[random.below(len(actions))], rules.mover(state, len(moves))
             state, reward = advance(rules, state, action, chance)
-            score += reward * rules.sign ** len(moves)
+            if reward:
+                scores = list(map(add, scores, rules.rewards(mover, reward)))
             moves.append(action)
-    return state, moves, score
+    return state, moves, scores

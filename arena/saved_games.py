@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -31,7 +31,7 @@ class Header(BaseModel):
 
 class SavedGame(BaseModel):
     players: list[str]
-    """In the order in which they move."""
+    """In the order of the seats."""
     start: str
     moves: list[str]
     opening: int = 0
@@ -47,8 +47,11 @@ def header_line(rules: Rules, options: Mapping[str, Any]) -> str:
 
 
 def game_line(rules: Rules, players: Sequence[str], played: Played, notes: Mapping[str, int]) -> str:
-    score = played.score + 0.0 if math.isfinite(played.score) else None
-    game = {"players": players, **notes, "score": score, "start": rules.game.show(played.start)}
+    scores = [score + 0.0 if math.isfinite(score) else None for score in played.scores]
+    game: dict[str, Any] = {"players": players, **notes, "score": scores[0]}
+    if rules.any_order:
+        game["scores"] = scores
+    game["start"] = rules.game.show(played.start)
     moves = move_names(rules, played.start, played.actions, seeded(played.seed))
     game |= {"seed": played.seed, "opening": played.opening, "moves": moves}
     return json.dumps(game, separators=(",", ":")) + "\n"
@@ -56,13 +59,27 @@ def game_line(rules: Rules, players: Sequence[str], played: Played, notes: Mappi
 
 def read_game(path: str | Path, number: int) -> tuple[Header, SavedGame]:
     """Games are numbered from 1."""
+    header, lines = _read_lines(path)
+    if not 1 <= number <= len(lines):
+        raise InputError(f"there is no game {number} in {path}: it has {len(lines):,}")
+    return header, _parsed_game(lines[number - 1], number, path)
+
+
+def read_games(path: str | Path) -> tuple[Header, Iterator[SavedGame]]:
+    header, lines = _read_lines(path)
+    return header, (_parsed_game(line, number, path) for number, line in enumerate(lines, 1))
+
+
+def _read_lines(path: str | Path) -> tuple[Header, list[str]]:
     lines = [line for line in read_text(path, MAX_BYTES).split("\n") if line.strip()]
     header = _parsed(Header, lines[0] if lines else "", f"{path} is not a file of games from `qarena tournament`")
     if header.version > VERSION:
         raise InputError(f"{path} has format {header.version}, from a newer qarena: upgrade it")
-    if not 1 <= number < len(lines):
-        raise InputError(f"there is no game {number} in {path}: it has {len(lines) - 1:,}")
-    return header, _parsed(SavedGame, lines[number], f"game {number} of {path} is damaged")
+    return header, lines[1:]
+
+
+def _parsed_game(line: str, number: int, path: str | Path) -> SavedGame:
+    return _parsed(SavedGame, line, f"game {number} of {path} is damaged")
 
 
 def _parsed(model: type[M], line: str, complaint: str) -> M:

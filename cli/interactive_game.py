@@ -2,18 +2,20 @@
 
 import secrets
 from collections.abc import Sequence
+from operator import add
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from rich.console import RenderableType
 
-from qarena.arena.players import Player, baseline, by_search
+from qarena.arena.players import Player, PlayOptions, baseline, by_search
 from qarena.arena.playouts import MAX_MOVES, advance, choose, hopeless
+from qarena.arena.referee import compare
 from qarena.arena.saved_games import Header, SavedGame
 from qarena.cli.boards import draw_answer, draw_board
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
-from qarena.games.contract import State
+from qarena.games.contract import SEATS, State
 from qarena.games.notation import quoted
 from qarena.games.registry import make
 from qarena.games.rules import Rules
@@ -29,9 +31,9 @@ class Turn(NamedTuple):
     state: State
     chance: int
     """The state of the random numbers, so that undoing a move and making it again brings the same luck."""
+    scores: list[float]
+    """Each seat's rewards so far and, once the game is over, its payoff."""
     move: str = ""
-    score: float = 0.0
-    """The first seat's rewards, less the other's."""
 
 
 class InteractiveGame:
@@ -69,7 +71,7 @@ class InteractiveGame:
         (header, game), facts = saved, loaded.rules.facts
         if (header.game, header.rules_version) != (facts.name, facts.version):
             raise InputError(f"these games are of {quoted(header.game)}, version {header.rules_version} of the rules")
-        known = {"steps"} if loaded.rules.definition.has_levels else set(getattr(loaded.rules.game, "_fields", ()))
+        known = {"steps"} if loaded.rules.definition.has_levels else set(loaded.rules.definition.option_defaults())
         if len(game.players) != facts.players or not header.options.keys() <= known:
             raise InputError(f"this saved game is damaged: its players or options are not those of {facts.name}")
         rules = Rules(make(loaded.game, header.options, loaded.levels))
@@ -88,7 +90,7 @@ class InteractiveGame:
 
     def begin(self, state: State, seed: int) -> None:
         self._chance, self._ties = seeded(seed), seeded(seed, 1)
-        self.turns = [Turn(state, int(self._chance.counter[0]))]
+        self.turns = [Turn(state, int(self._chance.counter[0]), self._with_payoffs(state, [0.0] * len(self.seats)))]
         self.rewind(0)
         if self.rules.definition.has_levels:
             game: Any = self.rules.game
@@ -113,8 +115,12 @@ class InteractiveGame:
         return len(self.turns) - 1
 
     @property
+    def seat_to_move(self) -> int:
+        return self.rules.mover(self.state, self.moves)
+
+    @property
     def mover(self) -> Player:
-        return self.seats[self.moves % len(self.seats)]
+        return self.seats[self.seat_to_move]
 
     @property
     def replay(self) -> bool:
@@ -129,8 +135,11 @@ class InteractiveGame:
         state, reward = advance(self.rules, last.state, action, self._chance)
         into_a_wall = self.rules.definition.has_levels and not self.watched and np.array_equal(state, last.state)
         if not into_a_wall:
-            name, score = self.rules.game.name_action(last.state, action), reward * self.rules.sign**self.moves
-            self.turns.append(Turn(state, int(self._chance.counter[0]), name, last.score + score))
+            scores = self._with_payoffs(
+                state, list(map(add, last.scores, self.rules.rewards(self.seat_to_move, reward)))
+            )
+            name = self.rules.game.name_action(last.state, action)
+            self.turns.append(Turn(state, int(self._chance.counter[0]), scores, name))
 
     def move_automatically(self) -> None:
         """Makes the next move of a replay, or of a player that is not a human."""
@@ -150,7 +159,7 @@ class InteractiveGame:
     def undo(self) -> bool:
         """Goes back to a human's last turn, or by one move if none plays. Returns whether that was possible."""
         for moves in reversed(range(self.moves)):
-            if self.watched or self.seats[moves % len(self.seats)].chooser is None:
+            if self.watched or self.seats[self.rules.mover(self.turns[moves].state, moves)].chooser is None:
                 self.rewind(moves)
                 return True
         return False
@@ -171,7 +180,7 @@ class InteractiveGame:
             letters = "".join(turn.move for turn in self.turns)
             pushes = sum(map(str.isupper, letters))
             return f"{_counted(len(letters), 'move', 'moves')}, {_counted(pushes, 'push', 'pushes')}"
-        return f"score {self.turns[-1].score:,.10g}, {_counted(self.moves, 'move', 'moves')}"
+        return f"score {self.turns[-1].scores[0]:,.10g}, {_counted(self.moves, 'move', 'moves')}"
 
     def verdict(self) -> str:
         open_still = bool(self.rules.legal(self.state))
@@ -180,12 +189,20 @@ class InteractiveGame:
             return f"{'Game over' if result == 'Over' else result}: {self.score_line()}."
         if open_still:
             return f"The game was broken off after {self.moves:,} moves."
-        score = self.turns[-1].score
-        return f"{self.title(int(score < 0))} wins." if score else "The game is drawn."
+        scores = self.turns[-1].scores
+        winners = [self.title(seat) for seat, score in enumerate(scores) if compare(score, max(scores)) == "d"]
+        verdict = f"{' and '.join(winners)} {'wins' if len(winners) == 1 else 'share the win'}."
+        if len(winners) == len(scores):
+            verdict = "The game is drawn."
+        listed = ", ".join(f"{self.title(seat)} {score:z,.10g}" for seat, score in enumerate(scores))
+        return verdict if self.rules.turns.zero_sum else f"{verdict} Scores: {listed}."
 
     def title(self, seat: int) -> str:
         name = self.seats[seat].name
-        return f"{name} ({('first', 'second')[seat]})" if len(self.seats) == 2 else name
+        return f"{name} ({SEATS[seat]})" if len(self.seats) > 1 else name
+
+    def _with_payoffs(self, state: State, scores: list[float]) -> list[float]:
+        return scores if self.rules.legal(state) else list(map(add, scores, self.rules.payoffs(state)))
 
     def _advice(self) -> Answer:
         assert self.adviser.rate
@@ -218,24 +235,28 @@ def _counted(number: int, one: str, many: str) -> str:
 
 
 def _fill_seats(loaded: LoadedPlayers, seats: list[Player]) -> list[Player]:
-    """A human takes the first seat that is left; with no opponent named, it is `heuristic`."""
+    """With seats to spare, a human sits first unless one is named. The last bot, or `heuristic`, takes the rest."""
     facts = loaded.rules.facts
     if len(seats) > facts.players:
-        advice = "name one, and another for its values with --hints" if facts.players == 1 else "name two at most"
+        advice = "name one, and another for its values with --hints" if facts.players == 1 else "name no more"
         raise InputError(f"{facts.name} is for {facts.players} player{'s' * (facts.players > 1)}: {advice}")
     if len(seats) == facts.players:
         return seats
-    opponents = [seat for seat in seats if seat.chooser] or [baseline(loaded.rules, "heuristic")]
-    return [Player("human", None), *opponents][: facts.players]
+    bots = [seat for seat in seats if seat.chooser]
+    filler = bots[-1] if bots else baseline(loaded.rules, "heuristic")
+    human = [Player("human", None)] if len(bots) == len(seats) else []
+    return [*human, *seats, *[filler] * facts.players][: facts.players]
 
 
 def _adviser(loaded: LoadedPlayers, seated: int) -> Player:
     """The player named for hints, else the first at the table that has values, else a short search."""
     for player in loaded.players[seated:]:
         if player.rate is None:
-            raise InputError(f"{player.name} has no values to show: give --hints a run, a file, perfect or search:D")
+            raise InputError(
+                f"{player.name} has no values to show: give --hints a run, a file, perfect, search:D or mcts:N"
+            )
         return player
     depth = 4 if loaded.rules.facts.players == 2 and not loaded.rules.facts.chance else 2
     return next((seat for seat in loaded.players if seat.rate), None) or by_search(
-        f"search:{depth}", loaded.rules, depth
+        f"search:{depth}", loaded.rules, PlayOptions(depth)
     )

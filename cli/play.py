@@ -10,7 +10,7 @@ from qarena.core.errors import InputError
 
 @click.command()
 @click.argument("game")
-@click.argument("players", nargs=-1, metavar="[PLAYER [PLAYER]]")
+@click.argument("players", nargs=-1, metavar="[PLAYER]...")
 @click.option("--hints", metavar="PLAYER", help="Show this player's values at every move.")
 @click.option("--position", "--level", metavar="TEXT", help="Start here: a position, or a Sokoban level's number.")
 @click.option("--levels", metavar="FILE", help="Sokoban levels. Default: the run's, or those that come with qarena.")
@@ -33,15 +33,18 @@ def play(
     redis: str | None,
     runs: str | None,
 ) -> None:
-    """Play in the terminal, or watch. Without players, you play: against heuristic if the game takes two.
+    """Play in the terminal, or watch. Without players, you play: against heuristic in any other seats.
 
-    A PLAYER is human, random, heuristic, perfect, search:D, RUN, RUN@N, RUN@best or an exported file. A run or a file
-    may be followed by :depth=D. The first player named moves first; if only one is named, you move first against it.
+    A PLAYER is human, random, heuristic, perfect, search:D, mcts:N, file.py:function, RUN, RUN@N, RUN@best or an
+    exported file. A run or an export may be followed by :level=easy, :depth=D, :time=50ms or :temperature=T. Players
+    take the seats in the order named; if there are seats to spare, you take the first.
     """
     if delay is not None and not 0 <= delay <= 60:
         raise InputError(f"--delay takes seconds from 0 to 60, not {delay}")
     if replay and (players or position or levels or seed is not None):
         raise InputError("a saved game has its own players, start and seed: give --replay without them")
+    if position in ("easy", "medium", "hard"):
+        raise InputError(f"a level of difficulty belongs to a player: write it like RUN:level={position}")
     if number and not replay:
         raise InputError("--number picks a saved game: give --replay FILE too")
 

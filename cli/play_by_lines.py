@@ -6,6 +6,7 @@ import time
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
+from qarena.arena.function_players import listed_moves
 from qarena.arena.playouts import Chooser
 from qarena.cli.boards import draw_board
 from qarena.cli.interactive_game import InteractiveGame, read_move
@@ -17,7 +18,6 @@ from qarena.games.rules import Rules
 
 _HELP = "Type a move, or hint, undo or quit."
 _DELAY_SECONDS = 0.5
-_MOST_LISTED = 24
 _COMMANDS = {"q": "quit", "exit": "quit", "u": "undo", "back": "undo", "h": "hint", "hints": "hint", "?": "hint"}
 
 
@@ -53,11 +53,11 @@ def human_chooser(rules: Rules) -> Chooser:
 
 def _watch(game: InteractiveGame, console: Console, delay: float | None) -> None:
     """A solo game has thousands of moves, so its boards are shown only if a delay or hints ask for them."""
-    told = len(game.seats) == 2 or bool(delay) or game.hints
+    told = len(game.seats) > 1 or bool(delay) or game.hints
     if game.watched and (told or not game.moves):
         console.print(game.drawing())
         time.sleep(_DELAY_SECONDS * console.is_terminal if delay is None else delay)
-    title = game.title(game.moves % len(game.seats))
+    title = game.title(game.seat_to_move)
     game.move_automatically()
     if told:
         console.print(f"{title} plays {game.turns[-1].move}.")
@@ -67,7 +67,7 @@ def _take_turn(game: InteractiveGame, console: Console) -> bool:
     """Returns False if the human leaves."""
     rules = game.rules
     console.print(game.drawing() if game.hints else _with_move_names(rules, game.state))
-    prompt = game.score_line() if len(game.seats) == 1 else f"{game.title(game.moves % 2)} to move"
+    prompt = game.score_line() if len(game.seats) == 1 else f"{game.title(game.seat_to_move)} to move"
     while (typed := _read(console, f"{prompt}: ")) is not None:
         # `u` is a direction before it is a command, even where that direction is blocked.
         directed = typed.lower() == "u" and rules.definition.key_delay is not None
@@ -108,14 +108,12 @@ def _read(console: Console, prompt: str) -> str | None:
 
 
 def _mistake(rules: Rules, state: State, typed: str) -> str:
-    names = list(rules.moves(state))
-    listed = ", ".join(names[:_MOST_LISTED]) + ", ..." * (len(names) > _MOST_LISTED)
-    return f"{quoted(typed)} is not a legal move: choose from {listed}."
+    return f"{quoted(typed)} is not a legal move: choose from {listed_moves(list(rules.moves(state)))}."
 
 
 def _with_move_names(rules: Rules, state: State) -> RenderableType:
     """Each move's name stands in the cell that it fills. Moves without a cell are listed below."""
-    cells = rules.move_cells(state) if rules.facts.players == 2 else {}
+    cells = rules.move_cells(state) if rules.facts.players > 1 else {}
     board = draw_board(rules.game.grid(state), {cell: Text(name, "dim") for name, cell in cells.items()})
     others = [name for name in rules.moves(state) if name not in cells]
     return Group(board, Text(f"Moves: {', '.join(others)}", "dim")) if others else board

@@ -40,7 +40,7 @@ def show_standings(result: Tournament) -> None:
     console = Console(markup=False, highlight=False)
     opening = f", openings of {result.opening} random move{'s' * (result.opening > 1)}" if result.opening else ""
     first_to = f", first to {result.first_to}" if result.first_to else ""
-    console.print(f"{result.game}: {sum(pair.games for pair in result.pairs):,} results{first_to}{opening}\n")
+    console.print(f"{result.game}: {result.games:,} games{first_to}{opening}\n")
     for table in (_ratings(result), _cross_table(result), _pairs(result)):
         whole = console.measure(table, options=console.options.update_width(10_000)).maximum
         Console(width=max(whole, console.width)).print(table, "")  # A long line is better than a truncated figure.

@@ -1,16 +1,15 @@
 """`qarena tournament`."""
 
 import secrets
+import sys
 import time
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from typing import Any
 
 import click
 
 from qarena.cli.options import print_json, run_options
 from qarena.core.errors import InputError
-
-_GAMES_WITH_A_HUMAN = 2
 
 
 @click.command()
@@ -33,8 +32,9 @@ def tournament(
 ) -> None:
     """Let every player meet every other, and rate them.
 
-    A PLAYER is random, heuristic, perfect, search:D, human, RUN, RUN@N, RUN@best or an exported file. A run or a file
-    may be followed by :depth=D, or by :bare for the table alone.
+    A PLAYER is random, heuristic, perfect, search:D, mcts:N, file.py:function, human, RUN, RUN@N, RUN@best or an
+    exported file. A run or an export may be followed by :level=easy, :depth=D, :time=50ms, :temperature=T, or :bare for
+    the table alone.
     """
     if save and no_save:
         raise InputError("give --save or --no-save, not both")
@@ -42,14 +42,17 @@ def tournament(
     from qarena.arena.schedule import TournamentFormat
     from qarena.cli.standings import progress_display, show_standings
     from qarena.cluster.distributed_matches import MatchPlacement, play_tournament
-    from qarena.inference.player_loader import LoadedPlayers, is_human
+    from qarena.inference.player_loader import LoadedPlayers
+    from qarena.inference.player_names import is_human
     from qarena.store.disk.runs import Runs
 
     has_human = any(map(is_human, players))
-    games = _GAMES_WITH_A_HUMAN if has_human and not (flags["games"] or flags["first_to"]) else flags["games"]
-    format = TournamentFormat.of(games, flags["first_to"], flags["matches"], flags["opening"], flags["seed"])
+    format = TournamentFormat.of(flags["games"], flags["first_to"], flags["matches"], flags["opening"], flags["seed"])
     placement = MatchPlacement(flags["workers"], flags["ray"], flags["in_process"])
-    with closing(LoadedPlayers(game, players, flags["levels"], flags["runs"], flags["redis"])) as loaded:
+    with (
+        redirect_stdout(sys.stderr),  # A user's player may print.
+        closing(LoadedPlayers(game, players, flags["levels"], flags["runs"], flags["redis"])) as loaded,
+    ):
         if has_human:
             from qarena.cli.play_by_lines import human_chooser
 

@@ -25,7 +25,8 @@ from qarena.cluster.child_process import ChildProcess, Parent
 from qarena.cluster.machine import available_memory, usable_cores
 from qarena.cluster.private_ray import check_address, join_ray, start_ray
 from qarena.core.errors import InputError, QarenaError
-from qarena.inference.player_loader import LoadedPlayers, PackedPlayers, PathLike
+from qarena.inference.player_loader import LoadedPlayers, PackedPlayers
+from qarena.inference.player_names import PathLike
 from qarena.store.disk.storage_path import StoragePath
 
 _OnProgress = Callable[[int, int], None]

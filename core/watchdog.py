@@ -16,7 +16,7 @@ from typing import Any
 import xxhash
 
 from qarena.core.clock import Clock, awake_time
-from qarena.core.errors import RulesFault
+from qarena.core.errors import QarenaError, RulesFault
 from qarena.core.units import parse_duration
 
 STALL_VARIABLE = "QARENA_STALL_LIMIT"
@@ -41,8 +41,15 @@ class Watch:
     last_change: float | None = None
     digest: list[int] | None = None
 
-    def __init__(self, game: str, *scratch: object, interrupt: Callable[[], None] | None = None) -> None:
-        self.game, self.scratch, self.interrupt = game, scratch, interrupt
+    def __init__(
+        self,
+        game: str,
+        *scratch: object,
+        interrupt: Callable[[], None] | None = None,
+        blame: Callable[[str], QarenaError] | None = None,
+    ) -> None:
+        """If the code inside is not the rules, `blame` makes the error from words such as "crashed (SIGSEGV)"."""
+        self.game, self.scratch, self.interrupt, self.blame = game, scratch, interrupt, blame
 
     def __enter__(self) -> None:
         self._thread = threading.current_thread()
@@ -75,7 +82,7 @@ class Watchdog:
         self._earlier = set(_innermost.copy().values())
         """Any of these that is stuck was left by an earlier run in this process."""
 
-    def fault(self, only: threading.Thread | None = None) -> RulesFault | None:
+    def fault(self, only: threading.Thread | None = None) -> QarenaError | None:
         """Reports each faulty thread once."""
         for thread, watch in _innermost.copy().items():
             if watch.game != self._game or not thread.daemon or only not in (None, thread) or watch in self._earlier:
@@ -83,8 +90,9 @@ class Watchdog:
             if watch.crash or self._is_stalled(watch):
                 _innermost.pop(thread, None)
                 _forget_pooled_daemons()
-                hang = f"made no move for {self._limit:g} s (if they are just slow, raise ${STALL_VARIABLE})"
-                return RulesFault(f"the rules of {self._game} {f'crashed ({watch.crash})' if watch.crash else hang}")
+                hang = f"made no move for {self._limit:g} s (if that is just slow, raise ${STALL_VARIABLE})"
+                what = f"crashed ({watch.crash})" if watch.crash else hang
+                return watch.blame(what) if watch.blame else RulesFault(f"the rules of {self._game} {what}")
         return None
 
     def _is_stalled(self, watch: Watch) -> bool:

@@ -1,16 +1,15 @@
 """Turns the names of players into players: it finds their runs and files, and the rules that they share."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
-from qarena.arena.players import BASELINES, Player, baseline, by_search, by_table, perfect
+from qarena.arena.players import BASELINES, Player, baseline, by_function, by_mcts, by_search, by_table, perfect
 from qarena.arena.playouts import Chooser
 from qarena.core.errors import InputError
 from qarena.games import registry
@@ -19,28 +18,10 @@ from qarena.games.notation import quoted
 from qarena.games.registry import make
 from qarena.games.rules import Rules
 from qarena.inference.exports import load_agent
+from qarena.inference.player_names import BUILT_IN, PathLike, PlayerSpec, is_human, parse_player
 from qarena.inference.table_reader import TableReader, open_reference
 from qarena.learning.agent import Agent
-from qarena.learning.search.context import MAX_DEPTH
 from qarena.store.disk.runs import Runs, split_reference
-
-PathLike = str | os.PathLike[str]
-
-_BUILT_IN = ("human", *BASELINES, "perfect")
-
-
-class PlayerSpec(NamedTuple):
-    name: str
-    """The player as the user typed it."""
-    kind: Literal["built-in", "search", "table"]
-    reference: str = ""
-    """The built-in player, or the run or file."""
-    depth: int = 1
-    bare: bool = False
-
-
-def is_human(name: str) -> bool:
-    return name.lower() == "human"
 
 
 class LoadedPlayers:
@@ -48,13 +29,14 @@ class LoadedPlayers:
 
     def __init__(
         self,
-        game: str,
-        names: Sequence[PathLike],
+        game: str | None,
+        names: Sequence[PathLike | PlayerSpec],
         levels: PathLike | None = None,
         runs: PathLike | None = None,
         redis: str | None = None,
     ) -> None:
-        self._specs = [_parse_player(name) for name in names]
+        """`game` may be None if the first player is a run of one game."""
+        self._specs = [name if isinstance(name, PlayerSpec) else parse_player(name) for name in names]
         references = list(dict.fromkeys(spec.reference for spec in self._specs if spec.kind == "table"))
         self._readers: dict[str, TableReader] = {}
         with ExitStack() as stack:
@@ -62,7 +44,7 @@ class LoadedPlayers:
                 if not os.path.isfile(os.path.expanduser(reference)):  # noqa: PTH111, PTH113  # Path's can raise
                     self._readers[reference] = stack.enter_context(_open_run(reference, game, runs, redis))
             task_specs = [reader.task.spec for reader in self._readers.values()]
-            self.game = task_specs[0].game if task_specs else registry.resolve(game)
+            self.game = task_specs[0].game if task_specs else registry.resolve(str(game))
             """A reference to the game that works from any folder."""
             definition = registry.definition(self.game)
             if levels and not definition.has_levels:
@@ -125,43 +107,16 @@ class PackedPlayers:
         return rules, _make_players(rules, self.specs, agents)
 
 
-def _parse_player(typed: PathLike) -> PlayerSpec:
-    if not isinstance(typed, str | os.PathLike):
-        raise InputError(f"a player is a name or a path, not {type(typed).__name__}")
-    name = os.fspath(typed)
-    reference, option = name, ""
-    if match := re.fullmatch(r"(.+):([^:/\\]*)", name):
-        reference, option = match[1], match[2].lower()
-    if reference.lower() == "search":
-        return PlayerSpec(name, "search", depth=_depth(name, option.removeprefix("depth="), "search:4"))
-    if reference.lower() in _BUILT_IN:
-        if reference != name:
-            raise InputError(
-                f"{reference} takes no options: for a player that looks ahead without a table, use search:D"
-            )
-        return PlayerSpec(name, "built-in", name.lower())
-    if option == "bare":
-        return PlayerSpec(name, "table", reference, bare=True)
-    if option.startswith("depth") or option.isdecimal():
-        return PlayerSpec(name, "table", reference, _depth(name, option.partition("=")[2], f"{reference}:depth=4"))
-    return PlayerSpec(name, "table", name)
-
-
-def _depth(name: str, text: str, example: str) -> int:
-    if not re.fullmatch("[0-9]{1,3}", text) or not 1 <= int(text) <= MAX_DEPTH:
-        raise InputError(f"the player {quoted(name)} needs a depth from 1 to {MAX_DEPTH}, as in {example}")
-    return int(text)
-
-
-def _open_run(reference: str, game: str, runs: PathLike | None, redis: str | None) -> TableReader:
+def _open_run(reference: str, game: str | None, runs: PathLike | None, redis: str | None) -> TableReader:
     run = split_reference(reference)[0]
     try:
         if not redis:
             Runs(runs).find(run)
     except InputError:
-        known = [*_BUILT_IN, "search:4", *Runs(runs).names()]
+        known = [*BUILT_IN, "search:4", "mcts:1000", *Runs(runs).names()]
         close = get_close_matches(run.lower(), known, n=1)
-        choices = f"use {', '.join(_BUILT_IN)}, search:D, an exported file, or a run in {Runs(runs).root}"
+        kinds = ", ".join([*BUILT_IN, "search:D", "mcts:N", "file.py:function", "an exported file"])
+        choices = f"use {kinds}, or a run in {Runs(runs).root}"
         advice = f"did you mean {close[0]!r}?" if close else choices
         raise InputError(f"unknown player {quoted(reference)}: {advice}") from None
     return open_reference(reference, game, runs, redis)
@@ -183,9 +138,13 @@ def _check_same_rules(agents: Mapping[str, Agent]) -> None:
 def _make_players(rules: Rules, specs: Sequence[PlayerSpec], agents: Mapping[str, Agent]) -> list[Player]:
     def player(spec: PlayerSpec) -> Player:
         if spec.kind == "table":
-            return by_table(spec.name, agents[spec.reference], spec.depth, spec.bare)
+            return by_table(spec.name, agents[spec.reference], spec.options)
         if spec.kind == "search":
-            return by_search(spec.name, rules, spec.depth)
+            return by_search(spec.name, rules, spec.options)
+        if spec.kind == "mcts":
+            return by_mcts(spec.name, rules, spec.playouts)
+        if spec.source:
+            return by_function(spec.name, rules, spec.source)
         if spec.reference in BASELINES:
             return replace(baseline(rules, spec.reference, next(iter(agents.values()), None)), name=spec.name)
         return Player(spec.name, None) if is_human(spec.reference) else perfect(spec.name, rules)

@@ -5,7 +5,7 @@ import pytest
 
 from qarena.arena import players
 from qarena.arena.evaluation import evaluate
-from qarena.arena.players import baseline, by_table, perfect
+from qarena.arena.players import PlayOptions, baseline, by_table, perfect
 from qarena.arena.playouts import choose
 from qarena.arena.referee import Referee
 from qarena.core.errors import InputError
@@ -79,7 +79,7 @@ def test_connect_fours_heuristic_wins_else_blocks_else_drops_near_its_own(positi
 def test_a_table_blocks_a_win_at_once_unless_it_is_bare(tictactoe):
     agent = Agent(tictactoe)
     assert choices(tictactoe.rules, by_table("", agent), "XX..O....") == {"2"}
-    assert choices(tictactoe.rules, by_table("", agent, bare=True), "XX..O....") == set("235678")
+    assert choices(tictactoe.rules, by_table("", agent, PlayOptions(bare=True)), "XX..O....") == set("235678")
 
 
 def test_a_trained_table_cannot_be_beaten_in_either_seat(tictactoe):
@@ -102,7 +102,7 @@ def test_a_trained_table_cannot_be_beaten_in_either_seat(tictactoe):
 
 def test_an_opening_longer_than_any_game_is_cut_to_leave_a_move(tictactoe):
     player = baseline(tictactoe.rules, "random", Agent(tictactoe))
-    played, _ = Referee(tictactoe.rules, 0, opening=12).two_player_game(player, player, (), 0)
+    played = Referee(tictactoe.rules, 0, opening=12).rotated_game([player, player], (), 0).played
     assert (played.opening, len(played.actions)) == (8, 9)
 
 

@@ -1,0 +1,117 @@
+"""A player that is a user's Python function: `file.py:function`. Its mistakes are reported by the user's own line."""
+
+import ctypes
+import hashlib
+import inspect
+import linecache
+import random
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from qarena.core.errors import InputError, QarenaError
+from qarena.core.random import Random
+from qarena.core.watchdog import Watch
+from qarena.games.checker.user_tracebacks import explain_crash
+from qarena.games.contract import State
+from qarena.games.notation import quoted
+from qarena.games.rules import Rules
+
+_BY_NAME = ("rng", "game")
+_MOST_LISTED = 24
+
+
+class PlayerSource(NamedTuple):
+    """All that another machine needs to run the player."""
+
+    path: str
+    text: str
+    function: str
+
+
+class FunctionChooser:
+    """Calls `function(position, moves)`, with `rng` and `game` too if it has parameters of those names."""
+
+    def __init__(self, name: str, rules: Rules, source: PlayerSource) -> None:
+        self._name, self._rules, self._path = name, rules, source.path
+        self._function = _find_function(source)
+        self._positional, self._keywords = _parameters(name, self._function)
+
+    def __call__(self, state: State, ties: Random) -> int:
+        game, moves = self._rules.game, self._rules.moves(state)
+        position, thread = game.show(state), threading.current_thread()
+        extras = {name: game if name == "game" else random.Random(ties.bits()) for name in self._keywords}
+        stop = partial(_stop, thread)
+        with Watch(self._rules.facts.name, interrupt=stop, blame=partial(self._fault, thread, position)):
+            try:
+                move = self._function(*(position, list(moves))[: self._positional], **extras)
+            except (Exception, SystemExit) as error:
+                reason = explain_crash(error, self._path)
+                raise InputError(
+                    f"the player {self._name} failed in the position {quoted(position)}: {reason}"
+                ) from error
+        if str(move) not in moves:
+            raise InputError(
+                f"the player {self._name} returned {move!r:.80} in the position {quoted(position)}: "
+                f"return the name of a legal move, one of {listed_moves(list(moves))}"
+            )
+        return moves[str(move)]
+
+    def _fault(self, thread: threading.Thread, position: str, what: str) -> QarenaError:
+        frame = sys._current_frames().get(thread.ident or 0)
+        lines = [one for one in traceback.extract_stack(frame) if one.filename == self._path]
+        place = f". It was at {self._path}, line {lines[-1].lineno}:\n    {lines[-1].line}" if lines else ""
+        _stop(thread)
+        return QarenaError(f"the player {self._name}, in the position {quoted(position)}, {what}{place}")
+
+
+def listed_moves(names: list[str]) -> str:
+    return ", ".join(names[:_MOST_LISTED]) + ", ..." * (len(names) > _MOST_LISTED)
+
+
+def _stop(thread: threading.Thread) -> None:
+    """Raises an exception in the thread. An abandoned loop in Python would otherwise compete for the GIL for ever."""
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt))
+
+
+def _find_function(source: PlayerSource) -> Callable[..., Any]:
+    try:
+        module = _run_file(source.path, source.text)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot load the player: {explain_crash(error, source.path)}") from None
+    if not callable(function := getattr(module, source.function, None)):
+        own = [
+            name for name, item in vars(module).items() if inspect.isfunction(item) and item.__globals__ is vars(module)
+        ]
+        raise InputError(f"{source.path} has no function {source.function}: it has {', '.join(own) or 'none'}")
+    return function
+
+
+@cache
+def _run_file(path: str, text: str) -> ModuleType:
+    """As for a script, modules beside the file can be imported. Its lines show on a machine without the file."""
+    module = ModuleType(f"qarena_player_{hashlib.sha256((path + text).encode()).hexdigest()[:16]}")
+    module.__file__, sys.modules[module.__name__] = path, module
+    linecache.cache[path] = len(text), None, text.splitlines(keepends=True), path
+    if (folder := str(Path(path).parent)) not in sys.path:
+        sys.path.append(folder)
+    exec(compile(text, path, "exec"), vars(module))
+    return module
+
+
+def _parameters(name: str, function: Callable[..., Any]) -> tuple[int, list[str]]:
+    """How many of `position` and `moves` the function takes, and which of the arguments that go by name."""
+    signature = inspect.signature(function)
+    keywords = [keyword for keyword in _BY_NAME if keyword in signature.parameters]
+    for count in (2, 1):
+        try:
+            signature.bind(*range(count), **dict.fromkeys(keywords))
+        except TypeError:
+            continue
+        return count, keywords
+    raise InputError(f"the player {name} takes {signature}: make that (position, moves), and return one of the moves")

@@ -1,0 +1,26 @@
+"""Evaluates a run's table or an export, against the baselines or against any players."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from qarena.arena.evaluation import Evaluation, evaluate_player
+from qarena.arena.supervision import supervised
+from qarena.core.errors import InputError
+from qarena.inference.player_loader import LoadedPlayers
+from qarena.inference.player_names import PathLike, PlayerSpec
+
+
+def evaluate_table(
+    table: PlayerSpec,
+    game: str | None,
+    games: int | None = None,
+    seed: int = 0,
+    against: PathLike | Sequence[PathLike] = (),
+    runs: PathLike | None = None,
+    redis: str | None = None,
+) -> Evaluation:
+    opponents = against if isinstance(against, list | tuple) else [against]
+    with closing(LoadedPlayers(game, [table, *opponents], runs=runs, redis=redis)) as loaded:
+        if loaded.has_human:
+            raise InputError("a human needs a terminal: use `qarena tournament` or `qarena play`")
+    return supervised(loaded.rules, evaluate_player, loaded.players[0], games, seed, loaded.players[1:])
