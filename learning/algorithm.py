@@ -152,6 +152,11 @@ class Algorithm(ABC):
         return {}
 
     @classmethod
+    def complete(cls, rules: Rules, settings: Preset) -> Preset:
+        """Adds to a new task's settings whatever the algorithm works out from the game itself."""
+        return settings
+
+    @classmethod
     def settings_of(cls, recipe: Any) -> dict[str, Any]:
         """The recipe under the names that `--set` takes."""
         fields = flattened(recipe.model_dump(mode="json", by_alias=False, exclude_none=True))

@@ -30,8 +30,10 @@ def plan_task(
     options = {name: _option(definition, name, value) for name, value in section(chosen, "game").items()}
     levels = (levels or definition.default_levels(options)) if definition.has_levels else []
     facts = _facts(reference, options)
-    recipe = _recipe(facts, _preset(reference, preset, algorithm, options) | typed)  # Options may change the cells.
-    algorithms.declared(recipe.learner)(Rules(definition.make(options)), recipe).load_code()
+    chosen = _preset(reference, preset, algorithm, options) | typed  # The options may have changed the cells.
+    rules, declared = Rules(definition.make(options)), algorithms.declared(chosen["learner"])
+    recipe = _recipe(facts, declared.complete(rules, chosen))
+    declared(rules, recipe).load_code()
     return TaskSpec(
         name=facts.name,
         game=reference,
@@ -91,11 +93,12 @@ def _preset(reference: str, name: str, algorithm: object, options: Mapping[str, 
     offered = algorithms.presets(registry.definition(reference), facts)
     if name not in offered:
         raise unknown(f"{facts.name} preset", name, offered)
-    if algorithm is None or (wanted := algorithms.resolve(algorithm)) == offered[name]["learner"]:
+    tuned_for = offered[name]["learner"]
+    if algorithm is None or (wanted := algorithms.resolve(algorithm)) == tuned_for:
         return offered[name]
     if name != "default":
         raise InputError(
-            f"the preset {name} is for the algorithm {offered[name]['learner']}, not for {algorithm}: "
+            f"the preset {name} is for the algorithm {tuned_for}, not for {algorithm}: "
             "leave out --preset, and give the settings that you want with --set"
         )
     return algorithms.declared(wanted).presets(facts).get("default", {"learner": wanted})

@@ -91,7 +91,7 @@ def test_a_wrong_reference_says_how_to_mend_it(typed, message):
         ("misere: bool = False", "misere: bool", "a default"),
         ('"nim"', '"My Nim"', "lower-case letters"),
         ('"nim"', '"connect4"', "built-in game"),
-        ("players=2", "players=3", "1 or 2 players"),
+        ("players=2", "players=3", "add the method current_player"),
         ("actions=16", "actions=16, symmetries=0", "from 1 up"),
         ('Facts("nim", players=2, actions=16)', "{}", "must be a Facts"),
     ],
