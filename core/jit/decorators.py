@@ -20,6 +20,7 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin, register_jitable
 
 from qarena.core.jit.cache import KernelCache
+from qarena.core.jit.objects import GilKeepingCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -31,7 +32,7 @@ _names: Counter[str] = Counter()
 
 
 def kernel(function: F) -> F:
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=GilKeepingCompiler, **_OPTIONS)(function)
     KernelCache(dispatcher)
     return dispatcher
 
