@@ -4,7 +4,7 @@ Code outside `games/` asks a game's definition for these things, and never asks 
 `GameDefinition` as it is. Each built-in game has a subclass, in the `definition.py` of its folder.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
@@ -58,6 +58,10 @@ class GameDefinition:
     """For a game that is played with the arrow keys, the seconds between the moves of a watched game."""
     drawing: ClassVar[Drawing] = Drawing()
     """How pages draw the game and take its moves."""
+    compiled: ClassVar[bool] = True
+    """Whether the rules are compiled. Rules in Python hold the GIL, so more threads do not play more."""
+    moves_per_call: ClassVar[int] = 50_000
+    """A kernel should return after about this many moves, so that its caller can look at the clock."""
 
     def __init__(self, cls: Any) -> None:
         self.cls = cls
@@ -71,6 +75,13 @@ class GameDefinition:
         if missing := [field for field in self.cls._fields if field not in {**self.cls._field_defaults, **options}]:
             raise InputError(f"give {self.cls.__qualname__}'s field {missing[0]} a default")
         return self.cls(**options)
+
+    def require_look_ahead(self, user: str) -> None:
+        """Raises `InputError` if a move cannot be tried without being made. `user` says what would try it."""
+
+    def listed_positions(self) -> Iterable[State] | None:
+        """Every position, for a game in which they cannot be found by trying moves."""
+        return None
 
     def default_levels(self, options: Options) -> Sequence[GameLevel]:
         return []

@@ -4,7 +4,8 @@ from qarena.core.bits import count_ones, lowest_one, signed
 from qarena.core.errors import InputError
 from qarena.core.jit.decorators import inline
 from qarena.core.random import Random, mix
-from qarena.games.contract import Facts, game, square_images
+from qarena.games.contract import Facts, square_images
+from qarena.games.decorator import game
 from qarena.games.notation import read_marks
 
 __all__ = [

@@ -1,4 +1,7 @@
-"""Finds a game by what the user typed: a built-in name, `path/to/file.py:Class`, `module:Class` or an entry point."""
+"""Finds a game by what the user typed.
+
+That is a built-in name, `path/to/file.py:Class`, `module:Class`, an entry point, `gym:ID` or `openspiel:NAME`.
+"""
 
 import hashlib
 import importlib
@@ -20,7 +23,11 @@ from qarena.core.jit.cache import cache_folder
 from qarena.core.text import read_text
 from qarena.games.checker.user_tracebacks import explain_crash
 from qarena.games.contract import Facts, Game
+from qarena.games.decorator import is_plain
 from qarena.games.definition import GameDefinition, GameLevel
+from qarena.games.libraries.names import LibraryName
+from qarena.games.plain.definition import plain_definition
+from qarena.games.plain.methods import explain
 
 _BUILT_IN = {
     "tictactoe": ("qarena.games.tictactoe.game:TicTacToe", "qarena.games.tictactoe.definition:TicTacToeDefinition"),
@@ -29,6 +36,8 @@ _BUILT_IN = {
     "sokoban": ("qarena.games.sokoban.game:Sokoban", "qarena.games.sokoban.definition:SokobanDefinition"),
 }
 """The class and the definition of each built-in game. Neither is imported until the game is used."""
+_LIBRARIES = {"gym": "qarena.games.libraries.gym:define", "openspiel": "qarena.games.libraries.openspiel:define"}
+"""For each library's prefix, the function that makes the definition of one of its games."""
 BUILT_IN = tuple(_BUILT_IN)
 ENTRY_POINTS = "qarena.games"
 MAX_SOURCE_BYTES = 2**20
@@ -54,10 +63,12 @@ def resolve(typed: str) -> str:
     name = canonical_name(typed)
     if name in BUILT_IN:
         return name
+    if _library_of(name):
+        return str(LibraryName.parse(name))
     if path := game_file(name):
         return f"{Path(os.path.expanduser(path)).resolve()}:{name.rpartition(':')[2]}"  # noqa: PTH111  # ~nobody
     if name.endswith(".py"):
-        found = re.search(r"^@game\s+class (\w+)", read_text(name, MAX_SOURCE_BYTES), re.MULTILINE)
+        found = re.search(r"^@game\b.*\s+(?:@.*\s+)*class (\w+)", read_text(name, MAX_SOURCE_BYTES), re.MULTILINE)
         raise InputError(f"name the game's class too, like {name}:{found[1] if found else 'MyGame'}")
     if ":" in name:
         return name
@@ -65,6 +76,16 @@ def resolve(typed: str) -> str:
     if name.lower() not in installed:
         raise unknown("game", typed, [*BUILT_IN, *installed])
     return installed[name.lower()]
+
+
+def _library_of(reference: str) -> str | None:
+    prefix, colon, _ = reference.partition(":")
+    return _LIBRARIES.get(prefix.lower()) if colon else None
+
+
+def is_library_game(reference: str) -> bool:
+    """Whether it names a game that Gymnasium or OpenSpiel already has, so that loading it imports nothing else."""
+    return bool(_library_of(reference)) and reference.count(":") == 1
 
 
 def game_file(reference: str) -> Path | None:
@@ -89,22 +110,30 @@ def definition(reference: str, source: str | None = None) -> GameDefinition:
     if reference in BUILT_IN:
         cls, defined = map(resolve_name, _BUILT_IN[reference])
         return defined(cls)
-    return GameDefinition(_users_class(reference, source))
+    if library := _library_of(reference):
+        return resolve_name(library)(LibraryName.parse(reference))
+    cls = _users_class(reference, source)
+    found = plain_definition(cls) if is_plain(cls) else GameDefinition(cls)
+    _check_facts(found)
+    return found
 
 
 def definition_of(game: Game) -> GameDefinition:
-    return definition(game.facts().name) if is_built_in(game) else GameDefinition(type(game))
+    if is_built_in(game):
+        return definition(game.facts().name)
+    return getattr(game, "_definition", None) or GameDefinition(type(game))
 
 
 def is_built_in(game: Game) -> bool:
-    return type(game).__module__.startswith("qarena.")
+    """A game whose rules are in Python is an adapter, which carries its definition."""
+    return type(game).__module__.startswith("qarena.") and not hasattr(game, "_definition")
 
 
 def _users_class(reference: str, source: str | None) -> Any:
     place, _, name = reference.rpartition(":")
     source = read_source(reference) if source is None else source
     try:
-        module = importlib.import_module(place) if source is None else _import_source(source, Path(place))
+        module = importlib.import_module(place) if source is None else import_source(source, Path(place))
     except InputError:
         raise
     except Exception as error:
@@ -114,21 +143,23 @@ def _users_class(reference: str, source: str | None) -> Any:
         raise InputError(f"{place} has no {name}: its games are {', '.join(games) or 'none, or lack @game'}")
     if not _is_game(getattr(module, name)):
         raise InputError(f"{name} in {place} is not a game: put @game from qarena.games.kit above it")
-    _check_facts(getattr(module, name), getattr(module, "__file__", place))
     return getattr(module, name)
 
 
 def _is_game(item: object) -> bool:
-    return isinstance(item, type) and hasattr(item, "known_value")
+    return isinstance(item, type) and (is_plain(item) or (hasattr(item, "known_value") and hasattr(item, "_fields")))
 
 
-def _check_facts(cls: Any, file: str) -> None:
-    if cls._field_defaults.keys() != set(cls._fields):
+def _check_facts(found: GameDefinition) -> None:
+    cls = found.cls
+    if found.compiled and cls._field_defaults.keys() != set(cls._fields):
         return  # it cannot be made without options
     try:
-        facts = cls().facts()
+        facts = found.make({}).facts()
+    except InputError:
+        raise
     except Exception as error:
-        raise InputError(f"cannot load the game: {explain_crash(error, file)}") from None
+        raise InputError(f"cannot load the game: {explain(error, cls)}") from None
     if not isinstance(facts, Facts):
         raise InputError(f"the facts of {cls.__qualname__} must be a Facts, not {type(facts).__name__}")
     counts = facts.players, facts.actions, facts.symmetries, facts.version
@@ -136,7 +167,7 @@ def _check_facts(cls: Any, file: str) -> None:
         raise InputError(f"{cls.__qualname__} needs a name, and players, actions, symmetries and version from 1 up")
 
 
-def _import_source(source: str, path: Path) -> ModuleType:
+def import_source(source: str, path: Path) -> ModuleType:
     """Under a name made from its text, so that an edited game is another module and a copy on any node the same."""
     name = f"qarena_game_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
     if name not in sys.modules:

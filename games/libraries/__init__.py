@@ -1,0 +1,1 @@
+"""Games that other libraries already have: `gym:ID` and `openspiel:NAME`."""

@@ -1,0 +1,195 @@
+"""`openspiel:NAME`: a turn-based OpenSpiel game that hides nothing, as a plain game."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, ClassVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from qarena.core.errors import InputError, unknown
+from qarena.core.random import Random
+from qarena.games.contract import SEATS, Facts
+from qarena.games.libraries.names import LibraryName
+from qarena.games.notation import quoted
+from qarena.games.plain.definition import PlainDefinition
+
+_CACHE_BYTES = 4 * 2**20
+"""A history seldom comes up twice, and OpenSpiel's states are larger than they look from Python."""
+
+
+class SpielPosition:
+    """One of OpenSpiel's states, which is never changed. Its history is part of it, so it equals no other."""
+
+    __slots__ = ("chances", "paid", "state")
+
+    def __init__(self, state: Any, paid: float = 0.0) -> None:
+        self.state, self.paid = state, paid
+        """`paid` is the part of a lone player's return that `play` has already given as rewards."""
+        self.chances: list[tuple[SpielPosition, float]] | None = None
+
+
+class SpielGame:
+    """Two players who gain what the other loses, without chance. The last move's reward is the result."""
+
+    name: ClassVar[LibraryName]
+    game: ClassVar[Any]
+
+    def facts(self) -> Facts:
+        kind = self.game.get_type()
+        chance = kind.chance_mode != kind.ChanceMode.DETERMINISTIC
+        return Facts(self.name.task_name(), self.game.num_players(), self.game.num_distinct_actions(), chance=chance)
+
+    def start(self, random: Random) -> SpielPosition:
+        return SpielPosition(_after_chance(self.game.new_initial_state(), random))
+
+    def over(self, position: SpielPosition) -> bool:
+        return position.state.is_terminal()
+
+    def current_player(self, position: SpielPosition) -> int:
+        return max(position.state.current_player(), 0)  # Chance and the end have negative numbers.
+
+    def legal(self, position: SpielPosition) -> list[int]:
+        if position.state.is_chance_node():
+            outcomes = ", ".join(map(str, position.state.legal_actions()[:20]))
+            raise InputError(f"chance moves next in {self.show(position)}: add its action, such as one of {outcomes}")
+        return position.state.legal_actions()
+
+    def play(self, position: SpielPosition, action: int) -> tuple[SpielPosition, float]:
+        after = position.state.child(action)
+        return SpielPosition(after), after.player_return(position.state.current_player()) if after.is_terminal() else 0
+
+    def key(self, position: SpielPosition) -> tuple[Any, ...]:
+        """Orders of moves that lead to the same picture, mover and legal moves share their rows."""
+        state = position.state
+        return str(state), state.current_player(), *state.legal_actions()
+
+    def parse(self, text: str) -> SpielPosition:
+        position = SpielPosition(self.game.new_initial_state())
+        for count, word in enumerate(re.findall(r"[^\s,\[\]]+", text.lower().removeprefix("start")), 1):
+            state = position.state
+            if not (word.isdecimal() and int(word) in state.legal_actions()):
+                reason = "the game is over" if state.is_terminal() else f"the choice is {state.legal_actions()}"
+                raise InputError(f"action {count} of {quoted(text)} is not legal: {reason}")
+            if state.is_chance_node():
+                position = SpielPosition(state.child(int(word)), position.paid)
+            else:
+                position = self.play(position, int(word))[0]
+        return position
+
+    def show(self, position: SpielPosition) -> str:
+        return ",".join(map(str, position.state.history())) or "start"
+
+    def append_move(self, text: str, position: SpielPosition, action: int) -> str:
+        return ",".join(map(str, [*position.state.history(), action]))
+
+    def grid(self, position: SpielPosition) -> list[list[str]]:
+        """OpenSpiel's own picture: a cell for each character if that is a bare board, and otherwise for each line."""
+        lines = str(position.state).strip("\n").split("\n")
+        if len(lines) > 1 and len(set(map(len, lines))) == 1 and not any(" " in line for line in lines):
+            return [[mark.strip(".") for mark in line] for line in lines]
+        return [[line] for line in lines]
+
+    def result(self, position: SpielPosition) -> str:
+        returns = position.state.returns()
+        if len(returns) == 1:
+            return "over"
+        return SEATS[returns.index(max(returns))] if returns.count(max(returns)) == 1 else "draw"
+
+
+class GeneralSpielGame(SpielGame):
+    """Any other game. A lone player is paid as the game goes, and several players at its end."""
+
+    def play(self, position: SpielPosition, action: int) -> tuple[SpielPosition, float]:
+        after = position.state.child(action)
+        paid = after.player_return(0) if self.game.num_players() == 1 else 0.0
+        return SpielPosition(after, paid), paid - position.paid
+
+    def payoff(self, position: SpielPosition, player: int) -> float:
+        return position.state.player_return(player) - position.paid
+
+    def key(self, position: SpielPosition) -> tuple[Any, ...]:
+        """What has been won and not yet paid is part of the position."""
+        return *super().key(position), *(won - position.paid for won in position.state.returns())
+
+    def outcomes(self, after: SpielPosition) -> int:
+        return len(self._chances(after))
+
+    def outcome(self, after: SpielPosition, number: int) -> tuple[SpielPosition, float]:
+        return self._chances(after)[number]
+
+    def sample_outcome(self, after: SpielPosition, random: Random) -> SpielPosition:
+        return SpielPosition(_after_chance(after.state, random), after.paid) if after.state.is_chance_node() else after
+
+    def _chances(self, after: SpielPosition) -> list[tuple[SpielPosition, float]]:
+        if not after.state.is_chance_node():
+            return [(after, 1.0)]
+        if after.chances is None:
+            after.chances = [(SpielPosition(state, after.paid), odds) for state, odds in _outcomes(after.state, 1.0)]
+        return after.chances
+
+
+def _after_chance(state: Any, random: Random) -> Any:
+    while state.is_chance_node():
+        left = random.uniform()
+        for action, probability in state.chance_outcomes():  # noqa: B007  # The last one takes what rounding leaves.
+            if (left := left - probability) < 0:
+                break
+        state = state.child(action)
+    return state
+
+
+def _outcomes(state: Any, probability: float) -> Iterator[tuple[Any, float]]:
+    """Chance may move several times in a row, and that counts as one outcome."""
+    if not state.is_chance_node():
+        yield state, probability
+        return
+    for action, share in state.chance_outcomes():
+        yield from _outcomes(state.child(action), probability * share)
+
+
+@cache
+def define(name: LibraryName) -> PlainDefinition:
+    pyspiel = name.import_library()
+    kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
+    if name.name not in kinds:
+        raise unknown("OpenSpiel game", name.name, (known for known, kind in kinds.items() if not _obstacle(kind)))
+    for key, _ in name.options:
+        if key not in kinds[name.name].parameter_specification:
+            raise unknown(f"{name.name} parameter", key, kinds[name.name].parameter_specification)
+    try:
+        game = pyspiel.load_game(name.name, _parameters(name, kinds[name.name].parameter_specification))
+        game.new_initial_state()
+    except (pyspiel.SpielError, ValueError, LookupError, TypeError) as error:
+        raise InputError(f"cannot load {name}: {error}") from None
+    kind = game.get_type()
+    if obstacle := _obstacle(kind):
+        raise InputError(f"{name} {obstacle}, and qarena learns turn-based games in which everything is in view")
+    opposed = game.num_players() == 2 and kind.utility == kind.Utility.ZERO_SUM
+    base = SpielGame if opposed and kind.chance_mode == kind.ChanceMode.DETERMINISTIC else GeneralSpielGame
+    return PlainDefinition(
+        type(base.__name__, (base,), {"name": name, "game": game, "__module__": __name__}), _CACHE_BYTES
+    )
+
+
+def _parameters(name: LibraryName, defaults: dict[str, Any]) -> dict[str, Any]:
+    """Each value takes the type of its default, since OpenSpiel converts nothing."""
+    values = {}
+    for key, text in name.options:
+        try:
+            values[key] = TypeAdapter(type(defaults[key])).validate_python(text)
+        except ValidationError as error:
+            raise InputError(f"{name}: {key} = {text!r}: {error.errors()[0]['msg'].lower()}") from None
+    return values
+
+
+def _obstacle(kind: Any) -> str | None:
+    if kind.dynamics == kind.Dynamics.SIMULTANEOUS:
+        return "has simultaneous moves"
+    if kind.dynamics != kind.Dynamics.SEQUENTIAL:
+        return "is a mean-field game"
+    if kind.information != kind.Information.PERFECT_INFORMATION:
+        return "has hidden information"
+    if kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC:
+        return "has hidden information, as it keeps its random draws to itself"
+    return None

@@ -1,0 +1,1 @@
+"""Games in plain Python, which kernels play through one compiled adapter."""
