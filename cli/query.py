@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qarena.cli.export import export  # noqa: F401
 from qarena.cli.options import print_json, run_options
 from qarena.core.errors import InputError, unknown
 from qarena.core.text import decode, read_text

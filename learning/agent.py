@@ -3,22 +3,28 @@
 import math
 import random
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from numbers import Real
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from qarena.core.errors import InputError
+from qarena.core.random import Random, seeded
 from qarena.games.contract import State
 from qarena.games.notation import quoted
 from qarena.games.rules import Rules
-from qarena.learning.search.searcher import Searcher, check_depth
+from qarena.learning.levels import Calibration, level_move, temperature_of
+from qarena.learning.policy import softmax_draw
+from qarena.learning.position_arrays import Positions, cells_of, values_of
+from qarena.learning.search.analysis import Analysis
+from qarena.learning.search.limits import MAX_DEPTH, Limits
+from qarena.learning.search.searcher import Searcher
 from qarena.learning.task import Task, TaskSpec
 from qarena.render.answers import AnswerView, MoveView, answer_html
 from qarena.render.boards import standalone
-from qarena.store.rows import Rows
+from qarena.store.rows import Reader, Rows
 
 
 @dataclass(frozen=True)
@@ -42,9 +48,18 @@ class Answer:
     best: str | None = None
     result: str | None = None
     _rules: Rules | None = field(default=None, repr=False, compare=False)
+    depth: int | None = None
+    """The depth that a timed search completed. It and the fields below are None unless a time was given."""
+    variation: Sequence[str] | None = None
+    """The principal variation: the best move, and the play expected after it until chance chooses."""
+    proved: bool | None = None
+    """Whether `value` follows from the rules alone."""
+    nodes: int | None = None
 
     def to_json(self) -> dict[str, Any]:
-        verdict = {"result": self.result} if self.terminal else {"value": self.value, "best": self.best}
+        verdict: dict[str, Any] = {"result": self.result} if self.terminal else {"value": self.value, "best": self.best}
+        if self.depth is not None:
+            verdict |= {name: getattr(self, name) for name in ("depth", "variation", "proved", "nodes")}
         actions = [dict(vars(action)) for action in self.actions]
         return {"position": self.position, "terminal": self.terminal, **verdict, "actions": actions}
 
@@ -61,58 +76,142 @@ class Answer:
         return standalone(answer_html(self.view(self._rules))) if self._rules else None
 
 
+class _CountedTable:
+    """Stands for a table and counts its changes, so that a search knows when what it remembers is out of date."""
+
+    def __init__(self, table: Reader) -> None:
+        self._table: Any = table
+        self.changes = 0
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._table, name)
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def clear(self) -> None:
+        self.changes += 1
+        self._table.clear()
+
+    def load(self, rows: Rows) -> None:
+        self.changes += 1
+        self._table.load(rows)
+
+    def apply(self, changes: Rows) -> None:
+        self.changes += 1
+        self._table.apply(changes)
+
+
 class Agent:
     """Threads may share one, as long as nothing writes to its table meanwhile."""
 
     def __init__(self, task: Task) -> None:
         """Its table starts empty."""
         self.task, self.rules, self.value_table = task, task.rules, task.algorithm.value_table()
-        self.table, self.columns = self.value_table.table, self.value_table.columns
+        self.table, self.columns = _CountedTable(self.value_table.table), self.value_table.columns
+        self.calibration: Calibration | None = None
+        """The levels, if `qarena calibrate` has found them."""
         self._local = threading.local()
 
     def __repr__(self) -> str:
         return f"<qarena.Agent for {self.task.name}>"
 
-    def __getstate__(self) -> tuple[TaskSpec, str | None, Rows]:
+    def __getstate__(self) -> tuple[TaskSpec, str | None, Rows, Calibration | None]:
         """A copy is rebuilt from its task and rows, because compiled code and per-thread state cannot be pickled."""
-        return self.task.spec, self.task.source, self.value_table.rows()
+        return self.task.spec, self.task.source, self.value_table.rows(), self.calibration
 
-    def __setstate__(self, state: tuple[TaskSpec, str | None, Rows]) -> None:
-        spec, source, rows = state
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        spec, source, rows, *levels = state  # A copy that was pickled before levels existed has none.
         Agent.__init__(self, Task(spec, source))
         self.table.load(rows)
+        self.calibration = levels[0] if levels else None
 
-    def act(self, position: str, depth: int = 1, temperature: float = 0.0) -> str:
-        """The best move. With a `temperature`, in units of value, a move is drawn in proportion to exp(q / it)."""
+    def fork(self) -> "Agent":
+        """An agent that plays by the same table, but whose timed searches share nothing with this one's."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _local=threading.local())
+        return twin
+
+    def act(
+        self,
+        position: str,
+        depth: int | None = None,
+        temperature: float = 0.0,
+        time: str | float | None = None,
+        level: str | None = None,
+        seed: int | None = None,
+    ) -> str:
+        """The best move, by the table alone or by a search to a `depth`, for a `time`, or until either is reached.
+
+        With a `temperature`, in units of value, a move is drawn in proportion to exp(q / it). A `level` is a calibrated
+        temperature. With a `seed`, one position always gets the same draw.
+        """
+        limits = Limits.of(depth, time)
         if not (isinstance(temperature, Real) and 0 <= temperature < math.inf):
             raise InputError(f"the temperature must be a number, 0 or more, not {temperature!r}")
+        if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**63):
+            raise InputError(f"the seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
+        if level is not None and (temperature or limits != (1, None)):
+            raise InputError("a level sets how the agent plays: give it without a depth, a time or a temperature")
         state = self.rules.parse(position)
-        actions, scores = self.rate(state, depth, only_best=not temperature)
+        analysis = self.analyse(state, limits, only_best=not temperature)
+        actions, scores = analysis.actions, analysis.scores
         if not actions:
             raise InputError(f"there is no move to make in {quoted(position)}: the game is over")
-        top = max(scores)
-        if temperature:
-            action = random.choices(actions, [math.exp((score - top) / temperature) for score in scores])[0]
+        if level is not None:
+            values, temperature = self.value_table.q_function(), temperature_of(self.calibration, level)
+            action = level_move(self.rules, values, temperature, state, self._random(state, seed))
+        elif temperature:
+            with np.errstate(over="ignore"):
+                action = actions[softmax_draw(np.array(scores), len(scores), temperature, self._random(state, seed))]
         else:
-            action = actions[scores.index(top)]
+            action = actions[analysis.best()]
         return self.rules.game.name_action(state, action)
 
-    def query(self, position: str, depth: int = 1) -> Answer:
+    def query(self, position: str, depth: int | None = None, time: str | float | None = None) -> Answer:
+        """The value of each move. With a `time`, the answer also says how far the search got and what it expects."""
         game, state = self.rules.game, self.rules.parse(position)
-        actions, scores = self.rate(state, depth)
-        if not actions:
+        analysis = self.analyse(state, Limits.of(depth, time))
+        if not analysis.actions:
             return Answer(position, True, game.grid(state), result=game.result(state), _rules=self.rules)
-        valued = [self._valued(position, state, *move) for move in zip(actions, scores, strict=True)]
-        best = valued[scores.index(max(scores))]
-        return Answer(position, False, game.grid(state), valued, best.q, best.action, _rules=self.rules)
+        valued = [self._valued(position, state, *move) for move in zip(analysis.actions, analysis.scores, strict=True)]
+        best = valued[analysis.best()]
+        answer = Answer(position, False, game.grid(state), valued, best.q, best.action, _rules=self.rules)
+        if time is None:
+            return answer
+        variation = self._move_names(state, analysis.variation)
+        return replace(answer, depth=analysis.depth, variation=variation, proved=analysis.proved, nodes=analysis.nodes)
 
-    def rate(self, state: State, depth: int = 1, only_best: bool = False) -> tuple[list[int], list[float]]:
+    def cells(self, positions: Iterable[str], player: int | None = None) -> np.ndarray:
+        """What an n-tuple table sees of each position: a row of integers, which `values` and an ONNX export take."""
+        return cells_of(self.rules, positions, player)
+
+    def values(self, positions: Positions, player: int | None = None) -> np.ndarray:
+        """The table's own value of each position for the player who moved into it, with no look-ahead.
+
+        `positions` are texts, or an array from `cells`. In a game with its own turn order, `player` says whose value is
+        meant; by default it is that of the seat before the current player's.
+        """
+        return values_of(self.rules, self.value_table, positions, player)
+
+    def rate(
+        self, state: State, depth: int | None = None, only_best: bool = False, time: str | float | None = None
+    ) -> tuple[list[int], list[float]]:
         """The legal actions of a state, and their values in the game's own rewards."""
-        check_depth(depth)
-        table, searcher = self.value_table, getattr(self._local, "searcher", None)
-        if searcher is None:
-            searcher = self._local.searcher = Searcher(self.rules, self.task.algorithm.discount, table.cache_in_search)
-        return searcher.rate(table.q_function(), state, table.search_depth(state, depth), only_best)
+        analysis = self.analyse(state, Limits.of(depth, time), only_best)
+        return analysis.actions, analysis.scores
+
+    def analyse(self, state: State, limits: Limits, only_best: bool = False) -> Analysis:
+        table, local = self.value_table, self._local
+        if not hasattr(local, "searcher"):
+            local.searcher = Searcher(self.rules, self.task.algorithm.discount, table.cache_in_search)
+        elif local.changes != self.table.changes:
+            local.searcher.forget()
+        local.changes = self.table.changes
+        asked = limits.depth or MAX_DEPTH
+        if (depth := table.search_depth(state, asked)) < asked:
+            limits = limits._replace(depth=depth)
+        return local.searcher.analyse(table.q_function(), state, limits, only_best)
 
     def keys_for(self, positions: Sequence[str]) -> np.ndarray:
         """The rows that queries of `positions` read at depth 1, in order."""
@@ -131,3 +230,15 @@ class Agent:
             int(reward) if reward.is_integer() else reward,
             self.rules.append_move(position, state, action),
         )
+
+    def _move_names(self, state: State, actions: Sequence[int]) -> list[str]:
+        """Chance has no choice between these moves."""
+        names, unused = [], seeded(0)
+        for action in actions:
+            names.append(self.rules.game.name_action(state, action))
+            state = self.rules.sample_outcome(self.rules.play(state, action)[0], unused)
+        return names
+
+    def _random(self, state: State, seed: int | None) -> Random:
+        """The position goes into the stream, so that one seed for a whole game does not correlate its moves."""
+        return seeded(random.getrandbits(63)) if seed is None else seeded(int(seed), self.rules.key(state))

@@ -3,16 +3,19 @@
 import math
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from qarena.core.clock import awake_time
 from qarena.core.errors import QarenaError
 from qarena.core.threads import in_background
-from qarena.learning.search.context import SearchContext
+from qarena.learning.search.budget import Budget
 
-_QUICK_NODES, _ALL_NODES = 5000, 2**62
+T = TypeVar("T")
+
+_QUICK_NODES, _QUICK_SECONDS = 5000, 0.25
 _POLL_SECONDS = 0.05
 
 _deadline = ContextVar("deadline", default=math.inf)
@@ -37,30 +40,35 @@ def check_time_limit() -> None:
         raise SearchStopped("the search has reached its time limit")
 
 
-def stop(context: SearchContext) -> None:
-    context.nodes[1] = -1
+def run_interruptibly(search: Callable[[], T], budget: Budget, seconds: float | None) -> T:
+    """A long search runs on another thread, while this one waits for it.
 
-
-def run_interruptibly(search: Callable[[], None], context: SearchContext) -> None:
-    """A search that is not over within a few nodes starts again on another thread, while this one waits for it.
-
-    Little is repeated, because the transposition table keeps what the first attempt has finished.
+    One without `seconds` counts as long if it is not over within a few nodes, and then starts again. Little is
+    repeated, because the transposition table keeps what the first attempt has finished.
     """
     must_listen = _deadline.get() < math.inf or threading.current_thread() is threading.main_thread()
-    context.nodes[:] = 0, _QUICK_NODES if must_listen else _ALL_NODES
-    search()
-    if must_listen and context.stopped():
-        context.nodes[:] = 0, _ALL_NODES
-        try:
-            _wait_for(in_background(search)[1])
-        except BaseException:
-            stop(context)
-            raise
-    if context.stopped():
+    if not must_listen or (seconds is not None and seconds <= _QUICK_SECONDS):
+        budget.start(seconds)
+        result = search()
+    elif seconds is not None:
+        result = _run_in_background(search, budget, seconds)
+    else:
+        budget.start(nodes=_QUICK_NODES)
+        result = search()
+        if budget.stopped() and not (budget.cancelled() or budget.stakes_refuted()):
+            result = _run_in_background(search, budget, None)
+    if budget.cancelled():
         raise SearchStopped("the search was cancelled")
+    return result
 
 
-def _wait_for(search: Future[None]) -> None:
-    while not wait([search], _POLL_SECONDS).done:
-        check_time_limit()
-    search.result()
+def _run_in_background(search: Callable[[], T], budget: Budget, seconds: float | None) -> T:
+    budget.start(seconds)
+    try:
+        future = in_background(search)[1]
+        while not wait([future], _POLL_SECONDS).done:
+            check_time_limit()
+        return future.result()
+    except BaseException:
+        budget.cancel()
+        raise

@@ -22,8 +22,6 @@ from qarena.learning.search.interruption import check_time_limit
 from qarena.learning.search.rollouts import Rollout, Stakes, play_randomly, rollout_for, sample_stakes
 
 MAX_PLAYOUTS = 10_000_000
-_MOVES_PER_CALL = 20_000
-"""The kernel returns after about this many moves, so that Ctrl-C and time limits are noticed."""
 _LONGEST_PATH = 1000
 _NODE = np.dtype(
     [
@@ -146,10 +144,10 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @kernel
-def _grow(game: Game, tree: Tree, rollout: Rollout, state: State, playouts: int) -> bool:
-    """Adds playouts for a while, and returns whether the search is complete."""
+def _grow(game: Game, tree: Tree, rollout: Rollout, state: State, playouts: int, moves: int) -> bool:
+    """Adds playouts for about `moves` moves, so that Ctrl-C is noticed. Returns whether the search is complete."""
     tree, rollout = borrowed((tree, rollout))
-    root, pause = tree.nodes[_ROOT], rollout.counts[0] + _MOVES_PER_CALL
+    root, pause = tree.nodes[_ROOT], rollout.counts[0] + moves
     while root["visits"] < playouts and not root["proved"]:
         if rollout.counts[0] >= pause:
             return False
@@ -172,6 +170,7 @@ class Mcts:
     def __init__(self, rules: Rules, playouts: int) -> None:
         if type(playouts) is not int or not 1 <= playouts <= MAX_PLAYOUTS:
             raise InputError(f"the playouts must be a whole number from 1 to {MAX_PLAYOUTS:,}, not {playouts!r}")
+        rules.definition.require_look_ahead("mcts")
         self._rules, self._playouts = rules, playouts
 
     def choose(self, state: State, random: Random) -> int:
@@ -207,7 +206,7 @@ class Mcts:
         complete = False
         while not complete:
             with Watch(rules.facts.name, rollout.counts):
-                complete = _grow(rules.game, tree, rollout, state, self._playouts)
+                complete = _grow(rules.game, tree, rollout, state, self._playouts, rules.definition.moves_per_call)
             if not complete:
                 check_time_limit()
         moves, mover, number = [], rules.mover(state), tree.nodes[_ROOT]["child"]

@@ -13,7 +13,10 @@ from qarena.games.rules import Rules
 from qarena.games.turns import Turns
 
 LONGEST_ROLLOUT = 10_000
-_SAMPLE_GAMES, _SAMPLE_MOVES = 200, 20_000
+PROOF_MARGIN = 1e-6
+"""In a game that is won or lost, a timed search keeps the table's estimates this far from a win and from a loss. So a
+proved win comes before any estimate, and a proved loss after."""
+_SAMPLE_GAMES, _SAMPLE_CALLS = 200, 10
 
 
 @compiled
@@ -90,7 +93,7 @@ def sample_stakes(rules: Rules) -> Stakes:
             rollout.returns[:], state = 0, rules.start(rollout.random)
             if rules.legal(state) and play_randomly(rules.game, rollout, state, 0):
                 ends.append(rollout.returns.copy())
-            if rollout.counts[0] > _SAMPLE_MOVES:
+            if rollout.counts[0] > _SAMPLE_CALLS * rules.definition.moves_per_call:
                 break
     if not ends or rollout.counts[1]:
         return Stakes(opposed=rules.turns.zero_sum)

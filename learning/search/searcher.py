@@ -1,82 +1,133 @@
-"""Search on top of any table: alpha-beta for two players without chance, expectimax for every other game.
+"""Search on top of any table. It picks the kind of search that suits the game and the limits.
+
+                                          To a depth        For a time
+    Two opposed players without chance    `alpha_beta.py`   `deepening.py`, `selective.py`
+    Every other game                      `expectimax.py`   the same, with unlikely outcomes cut short
 
 Depth counts moves. The table values the position after the last one, so depth 1 is the table's own choice.
 """
 
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 
-import numpy as np
-
-from qarena.core.errors import InputError
 from qarena.core.jit.decorators import kernel
 from qarena.core.jit.intrinsics import borrowed
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.learning.algorithm import QFunction
-from qarena.learning.policy import SOONER, TABLE, Policy, policy
-from qarena.learning.search.alpha_beta import root_move
-from qarena.learning.search.context import MAX_DEPTH, SearchContext, make_context
-from qarena.learning.search.expectimax import expectimax
-from qarena.learning.search.interruption import run_interruptibly, stop
+from qarena.learning.policy import TABLE, Policy, policy
+from qarena.learning.search.alpha_beta import AlphaBeta
+from qarena.learning.search.analysis import Analysis
+from qarena.learning.search.budget import Budget
+from qarena.learning.search.deepening import SelectiveSearch
+from qarena.learning.search.duel import Duel
+from qarena.learning.search.expectimax import Expectimax
+from qarena.learning.search.interruption import run_interruptibly
+from qarena.learning.search.limits import Limits
+from qarena.learning.search.limits import check_depth as check_depth
+from qarena.learning.search.rollouts import Stakes, sample_stakes
+from qarena.learning.search.transpositions import slots_for
 
 
 class Searcher:
-    """Values the moves of positions. It holds scratch space, so it is for one thread."""
+    """Values the moves of positions. It holds scratch space, so it is for one thread.
+
+    Timed searches build on each other's work, so call `forget` when the values change.
+    """
 
     def __init__(self, rules: Rules, discount: float = 1.0, cache_values: bool = False) -> None:
-        self._cache_values = cache_values
-        self._rules, self._signed_discount = rules, discount * rules.sign
+        self._rules, self._discount, self._cache_values = rules, float(discount), cache_values
         self._policy = policy(rules, TABLE)
-        self._context: SearchContext | None = None
+        self._to_depth: AlphaBeta | Expectimax | None = None
+        self._timed: SelectiveSearch | Expectimax | None = None
+
+    def forget(self) -> None:
+        if self._timed:
+            self._timed.forget()
 
     def rate(
-        self, values: QFunction, state: State, depth: int, only_best: bool = False
+        self,
+        values: QFunction,
+        state: State,
+        depth: int | None = None,
+        only_best: bool = False,
+        time: str | float | None = None,
     ) -> tuple[list[int], list[float]]:
-        """The legal actions and what each is worth. With `only_best`, a worse one gets just an upper bound."""
-        check_depth(depth)
+        """The legal actions and what each is worth. With `only_best`, only the best one's value can be relied on."""
+        analysis = self.analyse(values, state, Limits.of(depth, time), only_best)
+        return analysis.actions, analysis.scores
+
+    def analyse(self, values: QFunction, state: State, limits: Limits, only_best: bool = False) -> Analysis:
+        if limits != (1, None):
+            self._rules.definition.require_look_ahead("search")
         if self._policy.values is not values:
             self._policy = self._policy._replace(values=values)
         with Watch(self._rules.facts.name):
             count = _rate(self._rules.game, self._policy, state)
-        actions, scores = self._policy.actions[:count].tolist(), self._policy.scores[:count].tolist()
-        if depth == 1:
-            return actions, scores
-        context = self._fresh_context(values)
-        order = sorted(range(count), key=scores.__getitem__, reverse=True)
+        analysis = Analysis(self._policy.actions[:count].tolist(), self._policy.scores[:count].tolist())
+        if not count or limits == (1, None):
+            return analysis
+        if limits.seconds is None:
+            budget = self._search_to_depth(values, state, analysis, limits.depth or 1, only_best)
+        elif limits.depth == 1 or (count == 1 and only_best):
+            return replace(analysis, variation=[analysis.actions[analysis.best()]])
+        else:
+            budget = self._search_for_time(values, state, analysis, limits.depth, limits.seconds, only_best)
+        if not budget.stakes_refuted():
+            analysis.nodes = budget.nodes()
+            return analysis
+        # The game pays in a way that random play never showed. From now on, only what it declares is relied on.
+        self._stakes, self._to_depth, self._timed = Stakes(opposed=self._rules.turns.zero_sum), None, None
+        if limits.seconds:
+            limits = limits._replace(seconds=limits.seconds * max(1 - budget.share_spent(), 0.01))
+        return self.analyse(values, state, limits, only_best)
 
-        def search() -> None:
-            floor = -np.inf
-            for i in order:
-                scores[i] = self._search_move(values, context, state, actions[i], depth, floor)
-                if only_best:
-                    floor = max(floor, scores[i] - SOONER / 2)
+    @cached_property
+    def _stakes(self) -> Stakes:
+        stakes = sample_stakes(self._rules)
+        # Discounting the sum that two players share makes both of them want an early end.
+        return stakes._replace(opposed=False) if stakes.even and self._discount < 1 else stakes
 
-        self._context = None  # An interrupted search may use its context for a moment longer.
-        with Watch(self._rules.facts.name, context.nodes, interrupt=partial(stop, context)):
-            run_interruptibly(search, context)
-        self._context = context
-        return actions, scores
+    def _search_to_depth(
+        self, values: QFunction, state: State, analysis: Analysis, depth: int, only_best: bool
+    ) -> Budget:
+        engine = self._to_depth or self._new_depth_search()
+        engine.forget()
+        self._to_depth = None  # An interrupted search may use its scratch space for a moment longer.
+        with self._watch(engine.budget):
+            search = partial(engine.rate, values, state, analysis, depth, only_best)
+            analysis.scores, analysis.depth = run_interruptibly(search, engine.budget, None), depth
+        self._to_depth = engine
+        return engine.budget
 
-    def _search_move(
-        self, values: QFunction, context: SearchContext, state: State, action: int, depth: int, floor: float
-    ) -> float:
-        game, facts = self._rules.game, self._rules.facts
-        after, reward = self._rules.play(state, action)
-        if facts.players == 2 and not facts.chance:
-            return root_move(game, values, context, after, reward, depth, floor)
-        return reward + expectimax(game, values, context, after, depth - 1)
+    def _search_for_time(
+        self, values: QFunction, state: State, analysis: Analysis, depth: int | None, seconds: float, only_best: bool
+    ) -> Budget:
+        engine, self._timed = self._timed, None
+        if engine is None or (isinstance(engine, SelectiveSearch) and engine.slots < slots_for(seconds)):
+            engine = self._new_timed_search(seconds)
+            engine.budget.start(nodes=0)
+            engine.deepen(values, state, replace(analysis), 2, only_best)  # This compiles, before the clock starts.
+        with self._watch(engine.budget):
+            run_interruptibly(partial(engine.deepen, values, state, analysis, depth, only_best), engine.budget, seconds)
+        self._timed = engine
+        return engine.budget
 
-    def _fresh_context(self, values: QFunction) -> SearchContext:
-        if self._context is None or self._context.search == 2**31 - 1:
-            self._context = make_context(self._rules.facts.actions, self._signed_discount, self._cache_values)
-        self._context = self._context._replace(search=self._context.search + 1)
-        return self._context
+    def _new_depth_search(self) -> AlphaBeta | Expectimax:
+        rules = self._rules
+        stakes = self._stakes if rules.any_order else Stakes(opposed=rules.turns.zero_sum)
+        if stakes.opposed and not rules.facts.chance:
+            return AlphaBeta(rules, Duel(rules.turns, self._discount, stakes.even), self._cache_values)
+        return Expectimax(rules, stakes, self._discount, timed=False)
 
+    def _new_timed_search(self, seconds: float) -> SelectiveSearch | Expectimax:
+        if self._stakes.opposed and not self._rules.facts.chance:
+            return SelectiveSearch(self._rules, self._stakes, self._discount, self._cache_values, slots_for(seconds))
+        return Expectimax(self._rules, self._stakes, self._discount, timed=True)
 
-def check_depth(depth: int) -> None:
-    if type(depth) is not int or not 1 <= depth <= MAX_DEPTH:
-        raise InputError(f"the depth must be a whole number from 1 to {MAX_DEPTH}, not {depth!r}")
+    def _watch(self, budget: Budget) -> Watch:
+        return Watch(self._rules.facts.name, budget.counters, interrupt=budget.cancel)
 
 
 @kernel

@@ -19,7 +19,7 @@ def agent(tmp_path_factory):
 
 @pytest.mark.parametrize("temperature", [1e-300, 0.5, 2, 1e300])
 def test_a_temperature_draws_moves_by_their_values(agent, temperature, monkeypatch):
-    monkeypatch.setattr(random, "choices", random.Random(1).choices)
+    monkeypatch.setattr(random, "getrandbits", random.Random(1).getrandbits)
     played = Counter(agent.act("X..O.....", temperature=temperature) for _ in range(1000))
     wins = 3 / (3 + 4 * math.exp(-1 / temperature))  # three moves are worth 1, and four are worth 0
     assert played["1"] + played["2"] + played["4"] == pytest.approx(1000 * wins, abs=50)
