@@ -61,7 +61,8 @@ class PlainRules(PythonObject):
         if len(self._states) >= self._next_sample:
             self._make_room(value)
         try:
-            return self._states.setdefault(value, PlainState(self, value))
+            identity = (value.shape, value.tobytes()) if type(value) is np.ndarray else value
+            return self._states.setdefault(identity, PlainState(self, value))
         except TypeError as error:
             raise self.error(f"a state must be hashable ({error}): {_HASHABLE}", value) from error
 
