@@ -1,7 +1,11 @@
 """How much of its budget a task has used, and whether it is complete."""
 
+from collections.abc import Mapping
+
 from qarena.actors.status import Budget
 from qarena.core.clock import Clock, awake_time
+from qarena.core.errors import InputError
+from qarena.core.units import MAX_COUNT
 from qarena.store.redis.table import TableState
 
 
@@ -45,3 +49,20 @@ def extended_budget(state: TableState, more_seconds: float | None, more_episodes
         seconds=more_seconds and state.seconds + more_seconds,
         episodes=more_episodes and state.stats.episodes + more_episodes,
     )
+
+
+def raised_budgets(
+    budgets: Mapping[str, Budget], more_seconds: float | None, more_episodes: int | None
+) -> dict[str, Budget]:
+    """Returns the budgets of a live run's tasks that are extended by this much. Each keeps its kinds of limit."""
+    if more_seconds and not any(budget.seconds for budget in budgets.values()):
+        raise InputError("the budget is in episodes and has no time to add to: give --episodes")
+    if more_episodes and not any(budget.episodes for budget in budgets.values()):
+        raise InputError("the budget is a time and has no episodes to add to: give --time")
+    return {
+        name: budget.raised_to(
+            more_seconds and round((budget.seconds or 0) + more_seconds, 3),
+            more_episodes and min((budget.episodes or 0) + more_episodes, MAX_COUNT),
+        )
+        for name, budget in budgets.items()
+    }

@@ -2,19 +2,18 @@
 
 import os
 import time
-from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial
 
 from qarena.actors.event_log import EventLog
 from qarena.actors.executors import Executors
-from qarena.actors.failures import as_qarena_error
+from qarena.actors.failures import as_qarena_error, traceback_of
 from qarena.actors.hosts import Host
 from qarena.actors.job import Job
 from qarena.actors.messages import SessionConfig
 from qarena.actors.pacing import Throttle
 from qarena.actors.placement import SlotPlan, plan_cluster, plan_machine
 from qarena.actors.processes import Process
+from qarena.actors.run_files import RunFiles
 from qarena.actors.status import RunState, RunStatus, newer_status
 from qarena.actors.task_controller import RunContext, TaskController
 from qarena.arena.fault_search import with_position
@@ -25,8 +24,7 @@ from qarena.store.errors import DataLost, Fenced, StorageFull, Unreachable
 from qarena.store.redis.client import RedisClient
 from qarena.store.redis.run_record import LEASE_SECONDS, Lease, RunRecord
 
-_TICK_SECONDS, _QUICK_TICK_SECONDS = 0.4, 0.08
-_FILE_SECONDS, _REMOTE_FILE_SECONDS = 2.0, 15.0
+_TICK_SECONDS, _QUICK_TICK_SECONDS, _MILESTONE_TICK_SECONDS = 0.4, 0.08, 0.02
 _LAST_RATING_SECONDS = 20.0
 """Once training is over, the last checkpoints are rated at full speed, for this much CPU time at most."""
 
@@ -70,8 +68,8 @@ class Coordinator:
         self._stopping = False
         self._error: str | None = None
         self._faulty_rules: Rules | None = None
-        self._file_writing: Future[None] | None = None
-        self._next_file_writing = 0.0
+        self._traceback: str | None = None
+        self._files = RunFiles(self._folder, self._events, self._context.executors.documents, job.settings.tensorboard)
 
     def run(self) -> RunStatus:
         """Returns when the run has ended. Raises `Fenced`, and writes nothing more, if another has taken its place."""
@@ -103,16 +101,35 @@ class Coordinator:
         self._lease = self._claim()
         if self._before.coordinator:
             self._events.warn(f"the coordinator (pid {self._before.coordinator.pid}) died, and was started again")
+        else:
+            self._log_start()
         for name, before in self._before.tasks.items():
             self._controllers[name] = TaskController(name, self._context, before, self._lease.epoch)
         while not all(controller.done for controller in self._controllers.values()):
             status = self._status()
             self._heartbeat(status)
-            self._write_files(status)
+            try:
+                self._files.tick(status)
+            except QarenaError as error:
+                self._fail(error)
             self._tick()
-            tasks = [status.tasks[name] for name, controller in self._controllers.items() if controller.training]
-            steady = not self._stopping and any(task.state == "running" for task in tasks)
-            time.sleep(_TICK_SECONDS if steady else _QUICK_TICK_SECONDS)
+            time.sleep(self._tick_seconds(status))
+
+    def _log_start(self) -> None:
+        how = "is resumed" if self._before.resumes else "has started"
+        self._events.log("start", f"run {self._before.run} {how}, on {self._process.host} (pid {self._process.pid})")
+        for key, change in self._session_config.changed.items():
+            self._events.log("settings", f"{key} is changed from {change['old']} to {change['new']}")
+        for warning in self._before.warnings:
+            self._events.log("warning", warning, "warning")
+
+    def _tick_seconds(self, status: RunStatus) -> float:
+        training = {name: controller for name, controller in self._controllers.items() if controller.training}
+        if self._stopping or not any(status.tasks[name].state == "running" for name in training):
+            return _QUICK_TICK_SECONDS
+        if any(controller.at_milestone for controller in training.values()):
+            return _MILESTONE_TICK_SECONDS
+        return _QUICK_TICK_SECONDS if any(one.has_milestones for one in training.values()) else _TICK_SECONDS
 
     def _claim(self) -> Lease:
         epoch = self._lease.epoch if self._lease else self._session_config.epoch
@@ -129,9 +146,19 @@ class Coordinator:
         except DataLost:  # The controllers find out about their tables by themselves.
             self._lease = self._claim()
             return
-        self._stopping |= requests.stop
+        self._publish_log()
+        if requests.stop and not self._stopping:
+            self._stopping = True
+            self._events.log("stop", f"run {status.run} is asked to stop")
+        extensible = self._training and not self._stopping
         for name, controller in self._controllers.items():
             controller.requested_workers = requests.workers.get(name, controller.requested_workers)
+            if extensible:
+                controller.extend(requests.seconds.get(name), requests.episodes.get(name))
+
+    def _publish_log(self) -> None:
+        with suppress(StorageFull):  # The folder gets the entries too.
+            self._record.append_log(self._events.take_unpublished())
 
     def _tick(self) -> None:
         plan = self._plan()
@@ -155,6 +182,7 @@ class Coordinator:
         return plan_machine(demands, self._session_config.cores, spread=not self._session_config.in_process)
 
     def _fail(self, error: Exception) -> None:
+        self._traceback = self._traceback or traceback_of(error)
         self._error, self._stopping = self._error or str(as_qarena_error(error)), True
 
     def _status(self) -> RunStatus:
@@ -164,37 +192,21 @@ class Coordinator:
         changes = {"tasks": tasks, "warnings": self._events.warnings, "coordinator": self._process}
         return self._before.model_copy(update=changes | {"updated_at": time.time()})
 
-    def _write_files(self, status: RunStatus) -> None:
-        if self._file_writing and self._file_writing.done():
-            finished, self._file_writing = self._file_writing, None
-            try:
-                finished.result()
-            except QarenaError as error:
-                self._fail(error)
-        if self._file_writing is None and time.monotonic() >= self._next_file_writing:
-            self._next_file_writing = time.monotonic() + (
-                _FILE_SECONDS if self._folder.root.local else _REMOTE_FILE_SECONDS
-            )
-            self._file_writing = self._context.executors.documents.submit(partial(self._write, status))
-
-    def _write(self, status: RunStatus) -> None:
-        self._folder.write("status", status.to_json())
-        self._folder.append_metrics(self._events.take_lines())
-
     def _end(self) -> RunStatus:
         status = self._status()
         finished = all(task.state == "finished" for task in status.tasks.values())
         state: RunState = "failed" if self._error else "finished" if finished else "stopped"
         status = status.ended(state, self._error)
-        if self._file_writing:
-            self._file_writing.exception()  # Without this wait, an older status could overwrite the last one.
+        ending = f"has failed: {self._error}" if self._error else f"is {state}"
+        self._events.log("end", f"run {status.run} {ending}", "error" if self._error else "info", self._traceback)
         try:
-            self._folder.append_metrics(self._events.take_lines())
-            self._folder.write("status", status.to_json())
+            self._files.close(status)
         except QarenaError as error:
             status = status.ended("failed", self._error or str(error))
+            self._events.log("end", f"run {status.run} has failed: {error}", "error")
         if self._lease:
             self._server.patience = 0
             with suppress(QarenaError):  # The folder has the last status, and the lease will run out.
+                self._publish_log()
                 self._lease.release(status.to_json())
         return status

@@ -1,10 +1,11 @@
 """A task's scheduled evaluations. They run beside training, on a small share of a core."""
 
+import math
 import time
 
 from qarena.actors.event_log import EventLog
 from qarena.actors.executors import BackgroundJob, SerialExecutor
-from qarena.actors.failures import as_qarena_error
+from qarena.actors.failures import as_qarena_error, traceback_of
 from qarena.actors.job import TaskSettings
 from qarena.actors.pacing import rest_after
 from qarena.actors.status import Evaluated
@@ -23,7 +24,7 @@ class Evaluator:
         self, task: Task, table: Table, settings: TaskSettings, share: float, executor: SerialExecutor, events: EventLog
     ) -> None:
         self._task, self._table, self._share, self._events = task, table, share, events
-        self._every = settings.evaluate_every
+        self._every = settings.evaluate_every or (math.inf if settings.evaluate_every_episodes else None)
         self._games = quick_games(task) if settings.evaluation_games is None else settings.evaluation_games
         self._job = BackgroundJob(executor)
         self._due: float | None = None
@@ -31,13 +32,13 @@ class Evaluator:
         if self._games:  # This compiles before the task's clock starts. Any error will come again in `tick`.
             executor.submit(lambda: evaluate(Agent(task), 1))
 
-    def tick(self, episodes: int, *, last: bool = False) -> bool:
+    def tick(self, episodes: int, *, at_once: bool = False) -> bool:
         """Starts an evaluation if one is due. Returns whether the table with `episodes` needs none any more."""
         self._collect()
         if not self._games or not episodes or (self.latest and self.latest.episodes == episodes):
             return True
         self._due = self._due or time.monotonic() + (self._every or _LEAST_REST_SECONDS)
-        if not self._job.running and (last or time.monotonic() >= self._due):
+        if not self._job.running and (at_once or time.monotonic() >= self._due):
             self._job.start(self._evaluate)
         return False
 
@@ -51,7 +52,9 @@ class Evaluator:
             raise
         except Exception as error:  # Training goes on without its curve.
             self._games = 0
-            self._events.warn(f"{self._task.name}: evaluation failed, and is now off: {as_qarena_error(error)}")
+            self._events.warn(
+                f"{self._task.name}: evaluation failed, and is now off: {as_qarena_error(error)}", traceback_of(error)
+            )
 
     def _evaluate(self) -> Evaluated:
         began = time.thread_time()

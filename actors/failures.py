@@ -4,9 +4,16 @@ import traceback
 
 from qarena.core.errors import QarenaError
 
+_TRACEBACK_LENGTH = 8000
+
 
 class WorkerDied(QarenaError):
     """Its process ended or fell silent, and left no error of its own."""
+
+
+def traceback_of(error: Exception) -> str | None:
+    """Returns the end of the traceback. qarena's own errors need none, as their messages explain them."""
+    return None if isinstance(error, QarenaError) else "".join(traceback.format_exception(error))[-_TRACEBACK_LENGTH:]
 
 
 def as_qarena_error(error: Exception) -> QarenaError:

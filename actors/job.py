@@ -27,11 +27,13 @@ class _Settings(BaseModel):
 
 class RunSettings(_Settings):
     seed: Whole = Field(ge=0, lt=2**63)
-    checkpoint_every: Duration = 60.0
+    checkpoint_every: Duration | None = 60.0
+    """With None, checkpoints follow only the tasks' `checkpoint_every_episodes`."""
     keep_checkpoints: Count = 3
     """This many of the newest stay on disk. Each task's champion stays too."""
     tournament_share: float = Field(default=0.1, ge=0, le=1)
     """Rating checkpoints takes this share of one core. With 0, none is rated."""
+    tensorboard: bool = False
 
 
 class TaskSettings(_Settings):
@@ -43,6 +45,8 @@ class TaskSettings(_Settings):
     threads: Whole | None = Field(default=None, ge=1, le=MAX_THREADS)
     sync_every: Duration | None = None
     evaluate_every: Duration | None = None
+    evaluate_every_episodes: Count | None = None
+    checkpoint_every_episodes: Count | None = None
     evaluation_games: Whole | None = Field(default=None, ge=0, le=10**6)
     """With 0, nothing is evaluated."""
 

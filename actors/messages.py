@@ -2,6 +2,7 @@
 
 import operator
 from dataclasses import astuple, dataclass, field
+from typing import Any
 
 from qarena.core.watchdog import stall_limit
 
@@ -15,9 +16,13 @@ class SessionConfig:
     redis: str = field(repr=False)
     sources: dict[str, str] = field(default_factory=dict, repr=False)
     """This is the text of each task's game, if it is a user's, for nodes that lack the file."""
+    algorithm_sources: dict[str, str] = field(default_factory=dict, repr=False)
+    """This is the same for each task's algorithm."""
     storage_environment: dict[str, str] = field(default_factory=dict, repr=False)
     """These are the launcher's variables for reaching the folder, such as `AWS_*`, which Ray does not pass to
     actors."""
+    changed: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """These are the settings that this session has changed, for the log."""
     more_seconds: float | None = None
     more_episodes: int | None = None
     workers: int | None = None
@@ -40,26 +45,29 @@ class WorkerConfig:
     token: str
     seeds: tuple[int, ...]
     threads: int
-    seconds_limit: float | None
     sync_every: float | None
     repeatable: bool
     """Rounds are counted in episodes, and no clock decides what reaches the table."""
+    algorithm_source: str | None = field(default=None, repr=False)
     stall_seconds: float = field(default_factory=stall_limit)
 
 
 @dataclass(frozen=True)
 class WorkerCommand:
-    """The coordinator's latest command. Limits are in the store, so a worker can do without it for a while."""
+    """The coordinator's latest command. A worker can do without a newer one for a while."""
 
     rank: int = 0
     workers: int = 1
     checkpoints: int = 0
     leave: bool = False
+    seconds: float | None = None
+    episodes: int | None = None
+    """These two are the task's budget. A lower limit in the store is a milestone, at which the worker waits."""
 
 
 @dataclass(frozen=True)
 class WorkerTimes:
-    """Where a worker's time has gone. The first three add up to all of it."""
+    """Where a worker's time has gone. The first three add up to all of it, apart from waits at milestones."""
 
     play_seconds: float = 0
     sync_seconds: float = 0
@@ -92,3 +100,4 @@ class WorkerReport:
     settled: bool = False
     left: bool = False
     error: Exception | None = None
+    traceback: str | None = None

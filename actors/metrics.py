@@ -19,8 +19,8 @@ class TrainingMetrics:
         self._high_windows = 0
         self.unseen_share = unseen_share
 
-    def observe(self, state: TableState, *, last: bool = False) -> None:
-        due = last or state.seconds - self._plotted.seconds >= state.seconds / _POINTS
+    def observe(self, state: TableState, *, last: bool = False, milestone: bool = False) -> None:
+        due = last or milestone or state.seconds - self._plotted.seconds >= state.seconds / _POINTS
         if due and state.stats.episodes > self._plotted.stats.episodes:
             self._plot(state)
         if "unseen" in state.stats.counts:
@@ -29,27 +29,23 @@ class TrainingMetrics:
             self._refused = state.stats.counts["refused"]
             self._events.warn(
                 f"{self._task.name}: the table has reached its row cap and adds no more positions; "
-                "a new run can raise it with --set max_rows=N"
+                "`resume --set max_rows=N` raises it"
             )
 
     def _plot(self, state: TableState) -> None:
-        before, now = self._plotted.stats, state.stats
-        episodes, moves, seconds = (
-            now.episodes - before.episodes,
-            now.moves - before.moves,
-            state.seconds - self._plotted.seconds,
-        )
-        means = {name: (total - before.counts[name]) / episodes for name, total in now.counts.items()}
-        self._events.record(
-            "progress",
-            task=self._task.name,
-            seconds=state.seconds,
-            episodes=now.episodes,
-            moves=now.moves,
-            rows=state.rows,
-            moves_per_second=round(moves / max(seconds, 0.001)),
-            per_episode={"moves": moves / episodes, **means},
-        )
+        now, since, seconds = state.stats, state.stats - self._plotted.stats, state.seconds - self._plotted.seconds
+        totals = {"moves": since.moves, **since.totals}
+        line = {
+            "task": self._task.name,
+            "seconds": state.seconds,
+            "episodes": now.episodes,
+            "moves": now.moves,
+            "rows": state.rows,
+            "moves_per_second": round(since.moves / max(seconds, 0.001)),
+            "per_episode": {name: total / since.episodes for name, total in totals.items()},
+        }
+        new_rows = {"new_rows": totals["new_rows"]} if "new_rows" in totals else {}
+        self._events.record("progress", **since.means | new_rows | line)
         self._plotted = state
 
     def _watch_unseen(self, stats: TrainStats, last: bool) -> None:

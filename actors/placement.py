@@ -29,7 +29,7 @@ class Demand:
     @classmethod
     def of(cls, task: Task, settings: TaskSettings, workers: int | None, threads: int | None) -> "Demand":
         return cls(
-            threaded=task.algorithm.threaded,
+            threaded=task.algorithm.threaded and task.rules.definition.compiled,  # Plain Python holds the GIL.
             table_bytes=task.algorithm.memory_bytes() if task.algorithm.preallocated else 0,
             divisible=task.algorithm.solves_levels,
             workers=settings.workers if workers is None else workers,

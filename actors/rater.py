@@ -4,7 +4,7 @@ from typing import Any
 
 from qarena.actors.event_log import EventLog
 from qarena.actors.executors import BackgroundJob, SerialExecutor
-from qarena.actors.failures import as_qarena_error
+from qarena.actors.failures import as_qarena_error, traceback_of
 from qarena.actors.pacing import Abandoned, Throttle
 from qarena.actors.status import Rating
 from qarena.arena.ladder import Ladder
@@ -64,7 +64,7 @@ class Rater:
         except Abandoned:
             self._events.warn(f"{unrated}: its games would have kept the run from ending")
         except Exception as error:
-            self._events.warn(f"{unrated}: {as_qarena_error(error)}")
+            self._events.warn(f"{unrated}: {as_qarena_error(error)}", traceback_of(error))
         if not self._job.running:
             self._playing = []
 
@@ -80,6 +80,8 @@ class Rater:
         if ladder.champion is not None:
             self._folder.set_champion(name, ladder.champion)
         self._events.record("ratings", task=name, checkpoint=newest, champion=ladder.champion, ratings=state["ratings"])
+        if ladder.champion not in (None, self.champion):
+            self._events.log("champion", f"{name}: checkpoint {ladder.champion} is the champion")
         return state
 
     def _open_agent(self, number: int) -> Agent:

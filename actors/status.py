@@ -44,6 +44,20 @@ class Budget(_StatusModel):
     def share_used(self, seconds: float, episodes: int) -> float:
         return max(seconds / self.seconds if self.seconds else 0, episodes / self.episodes if self.episodes else 0)
 
+    def raised_to(self, seconds: float | None, episodes: int | None) -> "Budget":
+        """A total never falls, and one that the task does not have is not added."""
+        return Budget(
+            seconds=self.seconds and max(self.seconds, seconds or 0),
+            episodes=self.episodes and max(self.episodes, episodes or 0),
+        )
+
+    def covers(self, other: "Budget") -> bool:
+        return (self.seconds or 0) >= (other.seconds or 0) and (self.episodes or 0) >= (other.episodes or 0)
+
+    def __str__(self) -> str:
+        totals = [self.seconds and f"{self.seconds:,.6g} s", self.episodes and f"{self.episodes:,} episodes"]
+        return " or ".join(total for total in totals if total)
+
 
 class Evaluated(_StatusModel):
     episodes: int

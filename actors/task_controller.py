@@ -1,5 +1,6 @@
 """Takes one task through a session: it loads the table, trains, and closes with a checkpoint and an evaluation."""
 
+import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ from qarena.actors.hosts import Host
 from qarena.actors.job import Job
 from qarena.actors.messages import SessionConfig, WorkerConfig, WorkerTimes
 from qarena.actors.metrics import TrainingMetrics
+from qarena.actors.milestones import Milestones
 from qarena.actors.pacing import Throttle
 from qarena.actors.placement import Demand, Slot
 from qarena.actors.rater import Rater
@@ -78,6 +80,8 @@ class TaskController:
         self._evaluator = Evaluator(self.task, self._table, self._settings, share, executors.evaluations, events)
         self._evaluator.latest = before.evaluation
         self._rater = Rater(self.task, folder, settings.seed, context.throttle, executors.tournaments, events)
+        self._milestones = Milestones(self._settings.evaluate_every_episodes, self._settings.checkpoint_every_episodes)
+        self._limit = math.inf
         self._tracker: BudgetTracker | None = None
         self._next_maintenance = 0.0
         self._merged = False
@@ -99,6 +103,21 @@ class TaskController:
         """Returns whether the task has had all the training that it was to have."""
         return self._tracker is not None and self._tracker.complete
 
+    @property
+    def at_milestone(self) -> bool:
+        """Returns whether its workers are waiting for the coordinator."""
+        return self.training and self._tracker is not None and self._tracker.state.stats.episodes >= self._limit
+
+    @property
+    def has_milestones(self) -> bool:
+        return any(self._milestones)
+
+    def extend(self, seconds: float | None, episodes: int | None) -> None:
+        """Raises the budget to these totals. The next tick acts on it, also if the task had finished."""
+        if self._tracker and (budget := self._tracker.budget.raised_to(seconds, episodes)) != self._tracker.budget:
+            self._tracker.budget = self._pool.budget = budget
+            self._context.events.log("budget", f"{self.task.name}: the budget is raised to {budget}")
+
     def demand(self) -> Demand:
         session = self._context.session
         workers = session.workers if self.requested_workers is None else self.requested_workers
@@ -113,6 +132,8 @@ class TaskController:
                 self._begin()  # No worker starts until a heartbeat has told a successor of this generation.
             elif self._phase is _Phase.TRAINING:
                 self._train(slots, stopping)
+            elif not (self.training or self.complete or stopping or self._job.running):  # It has been extended.
+                self._begin()
             if self._phase is _Phase.CLOSING:
                 self._close(stopping)
         except DataLost as loss:
@@ -151,7 +172,7 @@ class TaskController:
             progress=tracker.progress,
             settled=tracker.settled,
             unseen_share=self._metrics.unseen_share,
-            counts=dict(state.stats.counts),
+            counts=state.stats.totals,
             evaluation=self._evaluator.latest,
             checkpoint=self._checkpointer.latest,
             champion=self._rater.champion,
@@ -183,8 +204,15 @@ class TaskController:
         budget = budget or extended_budget(state, session.more_seconds, session.more_episodes)
         self._metrics = TrainingMetrics(self.task, self._context.events, state, self._before.unseen_share)
         self._tracker = BudgetTracker(budget, state, settled=self._before.settled and not earlier)
-        self._manager.set_limit(budget.episodes)
+        self._pool.budget = budget
+        if self._evaluator.latest and self._evaluator.latest.episodes > state.stats.episodes:
+            self._evaluator.latest = None  # It describes a table that has been lost.
+        # The session may begin at a milestone that the one before it did not get through.
+        self._set_limit_after(max(state.stats.episodes - 1, 0))
         self._phase, self._merged = _Phase.TRAINING, False
+        self._context.events.log(
+            "task", f"{self.task.name}: training from episode {state.stats.episodes:,} to {budget}"
+        )
 
     def _train(self, slots: Sequence[Slot], stopping: bool) -> None:
         assert self._tracker
@@ -199,28 +227,37 @@ class TaskController:
             return
         if self._pool.playing:
             self._checkpointer.start()
-        if not ending:
-            self._evaluator.tick(episodes)
+        held = self.at_milestone and not ending
+        must_evaluate = held and self._milestones.evaluates_at(episodes)
+        evaluated = not ending and self._evaluator.tick(episodes, at_once=must_evaluate)
         if self._job.running:  # It might be deleting a checkpoint that the rater would take up.
             return
+        must_save = held and self._milestones.checkpoints_at(episodes) and self._checkpointer.saved_episodes != episodes
         if not ending:
             self._rater.tick(self._checkpointer.kept)
+        if held and not must_save and (evaluated or not must_evaluate):
+            self._set_limit_after(episodes)
         # Maintenance comes first, so that checkpoints that take longer than their period cannot crowd it out.
         if time.monotonic() >= self._next_maintenance:
             self._job.start(self._maintain)
-        elif self._checkpointer.is_due(episodes):
+        elif must_save or self._checkpointer.is_due(episodes):
             self._job.start(self._save)
+
+    def _set_limit_after(self, episodes: int) -> None:
+        limit = self._milestones.limit_after(episodes, self._pool.budget.episodes)
+        self._manager.set_limit(limit)
+        self._limit = limit or math.inf
 
     def _close(self, stopping: bool) -> None:
         if self._job.running:
             if not stopping:
-                self._evaluator.tick(self._observe(), last=True)
+                self._evaluator.tick(self._observe(), at_once=True)
         elif not self._merged:
             self._merged = True
             self._job.start(self._merge_remaining)
         elif (episodes := self._observe(last=True)) != self._checkpointer.saved_episodes:
             self._job.start(self._save)
-        elif stopping or all([self._evaluator.tick(episodes, last=True), self._rater.tick(self._checkpointer.kept)]):
+        elif stopping or all([self._evaluator.tick(episodes, at_once=True), self._rater.tick(self._checkpointer.kept)]):
             self._phase = _Phase.DONE
 
     def _observe(self, *, last: bool = False) -> int:
@@ -228,8 +265,9 @@ class TaskController:
         assert self._tracker
         state = self._table.state()
         self._manager.keep_time()  # It raises if these counters are from before a failover's lost writes.
-        self._tracker.observe(state, self._pool.playing)
-        self._metrics.observe(state, last=last)
+        milestone = state.stats.episodes >= self._limit
+        self._tracker.observe(state, self._pool.playing and not milestone)
+        self._metrics.observe(state, last=last, milestone=milestone)
         return state.stats.episodes
 
     def _maintain(self) -> None:
@@ -259,8 +297,8 @@ class TaskController:
             # With the episodes among them, the seeds differ after a resume or a coordinator's restart too.
             seeds=(self._context.job.settings.seed, number, self._tracker.state.stats.episodes),
             threads=threads,
-            seconds_limit=budget.seconds,
             sync_every=self._settings.sync_every,
             repeatable=self._context.session.in_process and threads == 1 and budget.episodes is not None,
+            algorithm_source=self._context.session.algorithm_sources.get(self.task.name),
             stall_seconds=self._context.session.stall_seconds,
         )

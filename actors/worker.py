@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import partial
 
 from qarena.actors.executors import SerialExecutor
-from qarena.actors.failures import as_qarena_error
+from qarena.actors.failures import as_qarena_error, traceback_of
 from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport, WorkerTimes
 from qarena.actors.pacing import SyncPeriod
 from qarena.arena.supervision import watchdog_for
@@ -32,7 +32,7 @@ _SLICE_SECONDS = 1.0
 _SLICES_WHILE_MERGING = 20
 """While a merged change is on its way, a slice is this part of the period, so that the change is soon applied."""
 _FIRST_SLICE_EPISODES = 32
-_IDLE_SECONDS = 0.1
+_IDLE_SECONDS, _MILESTONE_POLL_SECONDS = 0.1, 0.02
 _PATIENCE_SHARE, _LEAST_PATIENCE_SECONDS = 0.25, 0.25
 """A round waits this share of a period for a late worker."""
 _ROUNDS_A_STAGE = 20
@@ -76,7 +76,7 @@ class Worker:
             else:
                 self._play_slice()
         except Exception as error:
-            self.report = replace(self.report, left=True, error=as_qarena_error(error))
+            self.report = replace(self.report, left=True, traceback=traceback_of(error), error=as_qarena_error(error))
         if self.report.left:
             self._executor.close()
         return not self.report.left
@@ -85,6 +85,8 @@ class Worker:
         config = self._config
         self._task = Task(TaskSpec.model_validate_json(config.spec), config.source)
         self._watchdog = watchdog_for(self._task.rules, config.stall_seconds)
+        if config.algorithm_source:
+            self._task.algorithm.load_code(config.algorithm_source)
         self._learner = self._task.algorithm.learner(config.seeds, config.threads)
         self._table = Table(self._connect(), config.run, self._task.name, self._task.schema)
         self._sync = ReplicaSync(self._table, config.token, self._learner.table)
@@ -98,6 +100,8 @@ class Worker:
     def _play_slice(self) -> None:
         if self._exchange and self._exchange.done():
             self._rebase()
+        if not self._exchange:
+            self._wait_at_milestone()
         if self._is_over():
             self._leave()
         elif self._exchange:
@@ -112,11 +116,24 @@ class Worker:
                     time.sleep(_IDLE_SECONDS)
             self._exchange = self._executor.submit(partial(self._exchange_changes, self._cut()))
 
+    def _wait_at_milestone(self) -> None:
+        """Waits while the coordinator evaluates or saves the table at an exact count. The task's clock stops too."""
+        if not self._at_milestone():
+            return
+        while self._at_milestone() and not self.command.leave:
+            time.sleep(_MILESTONE_POLL_SECONDS)
+            self._state = replace(self._state, limit=self._table.state().limit)
+        self._reserve(0)
+        self._cut_at = self._clock()
+
+    def _at_milestone(self) -> bool:
+        limit = self._state.limit or math.inf
+        return limit <= self._state.stats.episodes < (self.command.episodes or math.inf)
+
     def _train(self, most_seconds: float) -> bool:
         """Plays one slice. Returns False if there is nothing to play, or if a sync should not wait."""
         played, settled = self._cut_episodes + self._unsynced.episodes, self._learner.settled
-        # Under a limit it reserves few episodes at a time, so that workers end together.
-        allowed = self._reserve(played + self._slice_episodes if self._state.limit else MAX_COUNT) - played
+        allowed = self._reserve(played + self._portion() if self._state.limit else MAX_COUNT) - played
         if self._state.congested or not allowed:
             return False
         seconds = min(most_seconds, _SLICE_SECONDS, self._seconds_left())
@@ -131,11 +148,17 @@ class Worker:
         urgent = took < seconds and stats.episodes < allowed // self._config.threads
         return not urgent and self._learner.settled <= settled
 
+    def _portion(self) -> int:
+        """Under a limit a worker reserves few episodes at a time, so that all reach the limit together."""
+        left = (self._state.limit or 0) - self._state.stats.episodes
+        return min(self._slice_episodes, math.ceil(left / max(self._grant.writers, 1))) if left > 0 else 0
+
     def _play_counted_round(self) -> None:
         """Repeatable workers take turns on one thread, and the last of them to publish merges the round."""
         with self._timed("sync_seconds"):
             self._state = self._sync.rebase(self._sync.download())
         self.report = replace(self.report, episodes=self._cut_episodes, settled=self._learner.settled)
+        self._wait_at_milestone()  # It keeps its turn, so the result does not depend on how long that takes.
         if self._is_over():
             self._leave()
             return
@@ -225,8 +248,8 @@ class Worker:
 
     def _seconds_left(self) -> float:
         playing_for = self._clock() - self._granted_at if self._grant.episodes else 0
-        return (self._config.seconds_limit or math.inf) - self._grant.trained_seconds - playing_for
+        return (self.command.seconds or math.inf) - self._grant.trained_seconds - playing_for
 
     def _is_over(self) -> bool:
         episodes = self._state.stats.episodes + self._sync.unmerged_episodes + self._unsynced.episodes
-        return self.command.leave or self._seconds_left() <= 0 or episodes >= (self._state.limit or math.inf)
+        return self.command.leave or self._seconds_left() <= 0 or episodes >= (self.command.episodes or math.inf)

@@ -11,7 +11,7 @@ from qarena.actors.failures import WorkerDied
 from qarena.actors.hosts import Handle, Host
 from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport, WorkerTimes
 from qarena.actors.placement import Slot
-from qarena.actors.status import PendingWorker, WorkerStatus
+from qarena.actors.status import Budget, PendingWorker, WorkerStatus
 from qarena.core.errors import QarenaError, RulesFault
 from qarena.store.errors import DataLost, Fenced, StorageFull
 from qarena.store.redis.table_manager import TableManager
@@ -32,6 +32,9 @@ class _PooledWorker:
     leaving: bool = False
     silence: float = 0
 
+    def __str__(self) -> str:
+        return f"worker {self.id}" + (f" on {self.report.node} (pid {self.report.pid})" if self.report else "")
+
     @property
     def playing(self) -> bool:
         return bool(self.report and self.report.playing)
@@ -51,6 +54,7 @@ class WorkerPool:
         self._deaths: Counter[str] = Counter()
         self._polled = time.monotonic()
         self.checkpoints = 0
+        self.budget = Budget()
         self.times = WorkerTimes()
         """This is the sum over all workers, earlier ones included."""
 
@@ -75,9 +79,7 @@ class WorkerPool:
         for worker in list(self._workers):
             place = staying.index(worker) if worker in staying else 0
             try:
-                self._exchange(
-                    worker, WorkerCommand(place, max(len(staying), 1), self.checkpoints, worker.leaving), waited
-                )
+                self._exchange(worker, self._command(place, max(len(staying), 1), worker.leaving), waited)
             except WorkerDied as death:
                 self._lose(worker, death)
 
@@ -124,11 +126,14 @@ class WorkerPool:
     def _staying(self) -> list[_PooledWorker]:
         return [worker for worker in self._workers if not worker.leaving]
 
+    def _command(self, rank: int, workers: int, leave: bool) -> WorkerCommand:
+        return WorkerCommand(rank, workers, self.checkpoints, leave, self.budget.seconds, self.budget.episodes)
+
     def _start(self, slot: Slot, workers: int) -> None:
         taken = {worker.id for worker in self._workers}
         name = next(name for index in count() if (name := f"{self._task}-{index}") not in taken)
         config = self._configure(self._manager.issue(name), slot.threads, next(self._numbers))
-        command = WorkerCommand(len(self._staying()), workers, self.checkpoints)
+        command = self._command(len(self._staying()), workers, leave=False)
         self._workers.append(_PooledWorker(name, slot, self._host.start(self._task, config, slot, command)))
 
     def _exchange(self, worker: _PooledWorker, command: WorkerCommand, waited: float) -> None:
@@ -140,25 +145,27 @@ class WorkerPool:
             return
         worker.report, worker.silence = report, 0
         self.times += report.times - (before.times if before else WorkerTimes())
+        if report.playing and not (before and before.playing):
+            self._events.log("worker", f"{worker} is playing, with {worker.slot.threads} thread(s)")
         if report.episodes:
             del self._errors[worker.id], self._deaths[worker.id]
         if isinstance(report.error, DataLost | StorageFull | RulesFault):
             raise report.error
         if report.error:
-            self._lose(worker, report.error)
+            self._lose(worker, report.error, report.traceback)
         elif report.left:
+            self._events.log("worker", f"{worker} has left, after {report.episodes:,} episodes")
             self._remove(worker)
 
-    def _lose(self, worker: _PooledWorker, cause: Exception) -> None:
+    def _lose(self, worker: _PooledWorker, cause: Exception, traceback: str | None = None) -> None:
         self._remove(worker)
         died = isinstance(cause, WorkerDied | Fenced)
         failures = self._deaths if died else self._errors
         failures[worker.id] += 1
-        where = f" on {worker.report.node} (pid {worker.report.pid})" if worker.report else ""
         if failures[worker.id] >= (_MOST_DEATHS if died else _MOST_ERRORS):
             kind = RulesFault if type(cause) is QarenaError else QarenaError  # The rules may have raised it.
-            raise kind(f"worker {worker.id}{where} failed {failures[worker.id]} times in a row: {cause}")
-        self._events.warn(f"worker {worker.id}{where} is lost, with what it had not synced: {cause}")
+            raise kind(f"{worker} failed {failures[worker.id]} times in a row: {cause}")
+        self._events.warn(f"{worker} is lost, with what it had not synced: {cause}", traceback)
 
     def _remove(self, worker: _PooledWorker) -> None:
         self._workers.remove(worker)

@@ -7,19 +7,25 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
+from qarena.actors.budget import raised_budgets
 from qarena.actors.job import MAX_WORKERS, TaskSettings
-from qarena.actors.status import RunStatus
-from qarena.arena.evaluation import Evaluation, evaluate
-from qarena.arena.supervision import supervised
+from qarena.actors.status import Budget, RunStatus
+from qarena.arena.evaluation import Evaluation
 from qarena.cluster.foreground import OnProgress, follow
 from qarena.cluster.jobs import parse_settings, plan_job, validated
 from qarena.cluster.launch import Placement, Session
+from qarena.cluster.run_log import read_log
+from qarena.cluster.run_settings import read_settings
 from qarena.cluster.run_status import read_status
+from qarena.cluster.warm_start import WarmStart
 from qarena.core.errors import InputError, QarenaError
 from qarena.games.sokoban.level import Level
+from qarena.inference.player_names import parse_table
+from qarena.inference.table_evaluation import evaluate_table
 from qarena.inference.table_reader import find_task, open_table
 from qarena.learning.agent import Agent
 from qarena.store.disk.runs import Runs, Which
+from qarena.store.errors import Unreachable
 from qarena.store.location import Location, forget_redis, locate
 from qarena.store.redis.run_record import RunRecord
 
@@ -51,6 +57,42 @@ class Run:
     def status(self) -> RunStatus:
         with self._located() as location:
             return read_status(location)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The job and the recipes in force, laid out as a job file is, with the run's versions and its history."""
+        with self._located() as location:
+            return read_settings(location)
+
+    def logs(self) -> list[dict[str, Any]]:
+        """The run's events and its workers' errors, oldest first."""
+        with self._located() as location:
+            return read_log(location)
+
+    def extend(
+        self, time: str | float | None = None, episodes: str | int | None = None, game: str | None = None
+    ) -> RunStatus:
+        """Raises a live run's budget by this much, for one task or for each. It returns once the run has taken it."""
+        more = validated(TaskSettings, _given({"time": time, "episodes": episodes}))
+        if not (more.time or more.episodes):
+            raise InputError("say by how much: give --time or --episodes")
+        with self._located() as location:
+            names = [find_task(location, game)] if game else location.tasks()
+            wanted: dict[str, Budget] = {}
+            while True:
+                status = read_status(location)
+                budgets = {name: budget for name in names if (budget := status.tasks[name].budget)}
+                if wanted and all(budgets.get(name, Budget()).covers(total) for name, total in wanted.items()):
+                    return status
+                if not status.active:
+                    raise InputError(f"run {self.name} is {status.state}: `qarena resume` takes the same flags")
+                if not wanted and len(budgets) == len(names):  # A resumed run has none until its tables are loaded.
+                    wanted = raised_budgets(budgets, more.time, more.episodes)
+                for name, total in wanted.items():  # A restarted Redis has lost the request, so it is repeated.
+                    record = self._record(location)
+                    with suppress(Unreachable):
+                        record.request_budget(name, total.seconds, total.episodes)
+                clock.sleep(_POLL_SECONDS)
 
     def scale(self, workers: int, game: str | None = None) -> None:
         """Asks for this many workers for one task, or for each. With 0 a task pauses, and so does its clock."""
@@ -88,9 +130,21 @@ class Run:
         with self._located() as location, open_table(location, game, checkpoint) as source:
             return source.agent()
 
-    def evaluate(self, game: str | None = None, games: int | None = None, depth: int = 1, seed: int = 0) -> Evaluation:
-        agent = self.agent(game)
-        return supervised(agent.rules, evaluate, agent, games, depth, seed)
+    def evaluate(
+        self,
+        game: str | None = None,
+        games: int | None = None,
+        depth: int | None = None,
+        seed: int = 0,
+        *,
+        time: str | float | None = None,
+        level: str | None = None,
+        against: Path | Sequence[Path] = (),
+    ) -> Evaluation:
+        """`against` names opponents as `tournament` does, in place of `random` and `heuristic`."""
+        table = parse_table(self.folder or self.name, depth=depth, time=time, level=level)
+        runs = self.folder.rpartition("/")[0] if self.folder else None
+        return evaluate_table(table, game, games, seed, against, runs, self._redis)
 
     def metrics(self) -> list[dict[str, Any]]:
         """The lines of the run's metrics file."""
@@ -139,6 +193,7 @@ def train(
     preset: str | None = None,
     set: Mapping[str, Any] | Iterable[str] = (),
     levels: Path | Sequence[Level] | None = None,
+    from_run: Path | None = None,
     runs: Path | None = None,
     redis: str | None = None,
     ray: str | None = None,
@@ -148,15 +203,17 @@ def train(
 ) -> Run:
     """Trains `games`, or the job in a TOML file, as `qarena train` does. It returns at the end, unless `detach`.
 
-    `set` holds further settings, as a mapping or as KEY=VALUE texts. `progress` is given the status about twice a
-    second, and once at the end. Ctrl-C writes a checkpoint, and then raises `KeyboardInterrupt`.
+    `set` holds further settings, as a mapping or as KEY=VALUE texts. `from_run` is `RUN`, `RUN@N` or `RUN@best`, whose
+    tables the run starts from. `progress` is given the status about twice a second, and once at the end. Ctrl-C writes
+    a checkpoint, and then raises `KeyboardInterrupt`.
     """
     placement = Placement(redis, ray, detach, in_process)
     flags = {"name": name, "time": time, "episodes": episodes, "workers": workers, "threads": threads}
     flags = _given(flags | {"seed": seed, "preset": preset})
     games = tuple(str(game) if isinstance(game, int) else game for game in games)  # This allows train(2048).
     sources = [one for some in games for one in ([some] if isinstance(some, str | os.PathLike) else some)]
-    planned = plan_job(sources, parse_settings(set) | flags | _given({"levels": levels}))
+    start = None if from_run is None else WarmStart.find(from_run, Runs(runs))
+    planned = plan_job(sources, parse_settings(set) | flags | _given({"levels": levels}), start)
     with closing(Session(placement)) as session:
         session.train(planned, Runs(runs), planned.name)
         follow(session, progress)
@@ -170,6 +227,7 @@ def resume(
     episodes: str | int | None = None,
     workers: int | None = None,
     threads: int | None = None,
+    set: Mapping[str, Any] | Iterable[str] = (),
     runs: Path | None = None,
     redis: str | None = None,
     ray: str | None = None,
@@ -177,15 +235,19 @@ def resume(
     in_process: bool = False,
     progress: OnProgress | None = None,
 ) -> Run:
-    """Trains on: for `time` or `episodes` more, or with neither, for what is left of the run's budget."""
+    """Trains on: for `time` or `episodes` more, or with neither, for what is left of the run's budget.
+
+    `set` changes settings for good, and the run's history records it.
+    """
     placement = Placement(redis, ray, detach, in_process)
     more = validated(TaskSettings, _given({"time": time, "episodes": episodes, "workers": workers, "threads": threads}))
     folder = Runs(runs).find(run)
     with closing(Session(placement)) as session:
-        if session.resume(folder, more):
+        if session.resume(folder, more, parse_settings(set)):
             follow(session, progress)
         else:
-            _log.warning("Run %s has used up its budget: give --time or --episodes to train it further.", folder.name)
+            spent = f"Run {folder.name} has used up its budget" + (", so no setting is changed" if set else "")
+            _log.warning("%s: give --time or --episodes to train it further.", spent)
     return Run(Location(folder.name, folder, None), redis)
 
 

@@ -1,4 +1,4 @@
-"""`status`, `scale`, `stop` and `remove-keys`. They need the run's folder or its Redis, and never Ray."""
+"""`status`, `scale`, `extend`, `stop` and `remove-keys`. They need the run's folder or its Redis, and never Ray."""
 
 import click
 
@@ -50,6 +50,21 @@ def scale(run: str, workers: int, game: str | None, runs: str | None, redis: str
         found.status().to_json(),
         f"Run {found.name} is going to {workers} worker(s) for {game or 'each game'}.",
     )
+
+
+@click.command()
+@click.argument("run")
+@click.option("--time", metavar="D", help="This much more time, like 10m.")
+@click.option("--episodes", metavar="N", help="This many more episodes, like 50k.")
+@click.option("--game", metavar="GAME", help="Only this game of the run.")
+@run_options
+def extend(run: str, runs: str | None, redis: str | None, as_json: bool, **more: str | None) -> None:
+    """Raise the budget of a run while it trains."""
+    import qarena
+
+    found = qarena.open_run(run, runs=runs, redis=redis).extend(**more)
+    budgets = ", ".join(f"{name} to {task.budget}" for name, task in found.tasks.items())
+    print_result(as_json, found.to_json(), f"Run {found.run} trains {budgets}.")
 
 
 @click.command()

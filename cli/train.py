@@ -14,6 +14,14 @@ if TYPE_CHECKING:
 
 _time_option = click.option("--time", metavar="D", help="How long to train, like 90s or 10m. Start-up is not counted.")
 _episodes_option = click.option("--episodes", metavar="N", help="The exact number for each game, like 50k.")
+_JOB = (
+    _time_option,
+    _episodes_option,
+    click.option("--preset", metavar="NAME", help="The recipe to start from, such as `classic`."),
+    click.option("--set", multiple=True, metavar="KEY=VALUE", help="A job or recipe setting; GAME.KEY for one game."),
+    click.option("--levels", metavar="FILE", help="Sokoban levels, in any common form."),
+    click.option("--from", "from_run", metavar="RUN[@N]", help="Start from this run's table, and with its recipe."),
+)
 _PLACEMENT = (
     click.option("--workers", type=int, metavar="N", help="For each game. Default: one on each node."),
     click.option("--threads", type=int, metavar="T", help="For each n-tuple worker. Default: its share of the cores."),
@@ -32,15 +40,18 @@ def placement_options(command: F) -> F:
     return command
 
 
+def job_options(command: F) -> F:
+    """The flags for a new run's budget and recipe. They too have the names of `qarena.train`'s keywords."""
+    for option in reversed(_JOB):
+        command = option(command)
+    return command
+
+
 @click.command()
 @click.argument("games", nargs=-1, metavar="[GAME... | JOB.toml]")
 @click.option("--name", metavar="RUN", help="Default: the game's name, or `run`, and a number.")
-@_time_option
-@_episodes_option
 @click.option("--seed", type=int, metavar="S", help="Default: a random one, which is recorded.")
-@click.option("--preset", metavar="NAME", help="The recipe to start from, such as `classic`.")
-@click.option("--set", multiple=True, metavar="KEY=VALUE", help="A job or recipe setting; GAME.KEY for one game only.")
-@click.option("--levels", metavar="FILE", help="Sokoban levels, in any common form.")
+@job_options
 @placement_options
 @json_option
 def train(games: tuple[str, ...], as_json: bool, **flags: Any) -> None:
@@ -54,6 +65,7 @@ def train(games: tuple[str, ...], as_json: bool, **flags: Any) -> None:
 @click.argument("run")
 @_time_option
 @_episodes_option
+@click.option("--set", multiple=True, metavar="KEY=VALUE", help="Change a setting from now on, if that is safe.")
 @placement_options
 @json_option
 def resume(run: str, as_json: bool, **flags: Any) -> None:

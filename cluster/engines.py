@@ -6,7 +6,7 @@ from typing import Protocol
 
 from qarena.actors.coordinator import Coordinator
 from qarena.actors.executors import SerialExecutor
-from qarena.actors.hosts import ThreadHost
+from qarena.actors.hosts import Host, ThreadHost
 from qarena.actors.messages import SessionConfig
 from qarena.actors.status import RunStatus
 from qarena.cluster.child_process import ChildProcess
@@ -34,13 +34,16 @@ class Engine(Protocol):
 
 
 class ThreadEngine:
-    def __init__(self, server: RedisClient | None, url: str | None) -> None:
+    """The coordinator is a thread. So are its workers, unless they have a `host`."""
+
+    def __init__(self, server: RedisClient | None, url: str | None, host: Host | None = None) -> None:
+        self._host = host
         self.server, self.url = server or in_memory(), url or ""
         self.pid, self.started = os.getpid(), False
 
     def start(self, session_config: SessionConfig, actors: int) -> None:
         executor, server = SerialExecutor(), connect(self.url) if self.url else self.server
-        self._outcome = executor.submit(Coordinator(session_config, server, ThreadHost(server)).run)
+        self._outcome = executor.submit(Coordinator(session_config, server, self._host or ThreadHost(server)).run)
         executor.close()
         self.started = True
 

@@ -1,8 +1,10 @@
 """Makes a job from games, a TOML file and flags, and refuses every mistake in it before anything starts.
 
-Later layers win: the file's top level, its table for the game, the flags and `--set KEY`, then `--set GAME.KEY`.
+Later layers win: the recipe of the run that it starts from, the file's top level, its table for the game, the flags
+and `--set KEY`, then `--set GAME.KEY`.
 """
 
+import logging
 import os
 import secrets
 import tomllib
@@ -14,6 +16,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from qarena.actors.job import Job, RunSettings, TaskSettings
+from qarena.cluster.warm_start import WarmStart
 from qarena.core.aliases import setting_name
 from qarena.core.errors import InputError
 from qarena.core.settings import flattened, unknown_setting
@@ -32,6 +35,9 @@ _RUN_KEYS = {"name", *RunSettings.model_fields}
 _TASK_KEYS = {"preset", *TaskSettings.model_fields}
 _LEVEL_KEYS = {"levels", "skip_invalid"}
 _PLACEMENT_KEYS = {"redis", "ray", "runs", "detach", "in_process"}
+_PERIODS = ("evaluate_every", "checkpoint_every")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class PlannedJob:
     job: Job
     specs: Mapping[str, TaskSpec]
     name: str | None
+    start: WarmStart | None = None
 
 
 @dataclass
@@ -47,21 +54,32 @@ class _Layer:
     by_game: dict[str, Settings] = field(default_factory=dict)
 
 
-def plan_job(sources: Sequence[str | os.PathLike[str]], settings: Mapping[str, Any]) -> PlannedJob:
-    """`sources` are games, or one TOML file; none means every built-in game. `settings` are the flags and `--set`."""
-    games, file = _games_and_file([os.fspath(source) for source in sources])
+def plan_job(
+    sources: Sequence[str | os.PathLike[str]], settings: Mapping[str, Any], start: WarmStart | None = None
+) -> PlannedJob:
+    """`sources` are games, or one TOML file; none means those of `start`, or else every built-in game.
+
+    `settings` are the flags and `--set`.
+    """
+    games, file = _games_and_file([os.fspath(source) for source in sources] or (start.games() if start else []))
     flags, names = _Layer(), {game if game in BUILT_IN else make(game).facts().name: game for game in games}
     for key, value in flattened(settings).items():
-        game, key = _split_key(key, names)
+        game, key = split_key(key, names)
         (flags.by_game.setdefault(game, {}) if game else flags.shared)[key] = value
     shared = file.shared | flags.shared
     _check_placement(shared)
+    explain_periods(shared, *file.by_game.values(), *flags.by_game.values())
     run = {key: value for key, value in shared.items() if key in _RUN_KEYS}
     name, taken = run.pop("name", None), set(_RUN_KEYS)
     specs, tasks = {}, {}
     for game in games:
         own, chosen = file.by_game.get(game, {}), flags.by_game.get(game, {})
         merged = file.shared | own | flags.shared | chosen
+        if start:
+            task_name = game if game in BUILT_IN else make(game).facts().name
+            merged = (
+                start.inherited_settings(task_name, game, recipe=not merged.keys() & {"preset", "algorithm"}) | merged
+            )
         known = _keys_of(game, merged)
         _check_own_keys(game, own | chosen, known)
         spec, task = _plan_task(game, {key: value for key, value in merged.items() if key in known})
@@ -70,8 +88,24 @@ def plan_job(sources: Sequence[str | os.PathLike[str]], settings: Mapping[str, A
         specs[spec.name], tasks[spec.name] = spec, task
         taken |= known
     _check_shared_keys(shared, taken, games)
-    job = Job(settings=validated(RunSettings, {"seed": _default_seed(specs.values())} | run), tasks=tasks)
-    return PlannedJob(job, specs, None if name is None else str(name))
+    run = {"seed": _default_seed(specs.values())} | checkpoint_schedule(tasks) | run
+    origins = {task: start.origin(spec) for task, spec in specs.items()} if start else None
+    job = Job(settings=validated(RunSettings, run), tasks=tasks, started_from=origins)
+    return PlannedJob(job, specs, None if name is None else str(name), start)
+
+
+def checkpoint_schedule(tasks: Mapping[str, TaskSettings]) -> Settings:
+    """If every task's checkpoints go by episodes, none goes by the clock unless that is asked for too."""
+    return {"checkpoint_every": None} if all(task.checkpoint_every_episodes for task in tasks.values()) else {}
+
+
+def explain_periods(*layers: Settings) -> None:
+    """A period without a unit is in seconds, though its writer may have meant episodes."""
+    for key, text in sorted({(key, str(layer[key]).strip()) for layer in layers for key in _PERIODS if key in layer}):
+        if text.isdecimal() and int(text):
+            _log.warning(
+                "%s", f"{key}={text} is taken as every {text} seconds. For episodes, set {key}_episodes={text}."
+            )
 
 
 def parse_settings(pairs: Mapping[str, Any] | Iterable[str]) -> Settings:
@@ -99,7 +133,8 @@ def validated(model: type[M], values: Mapping[str, Any]) -> M:
         error = errors.errors()[0]
         key, cause = error["loc"][0], error.get("ctx", {}).get("error")
         reason = cause or f"{error['input']!r} will not do: {error['msg'].replace('Input', 'it', 1)}"
-        raise InputError(f"{key}: {reason}") from None
+        hint = f"; a number of episodes goes in {key}_episodes" if key in _PERIODS else ""
+        raise InputError(f"{key}: {reason}{hint}") from None
 
 
 def _default_seed(specs: Iterable[TaskSpec]) -> int:
@@ -142,6 +177,8 @@ def _from_file(path: Path, table: Settings) -> Settings:
     settings = {_canonical_key(key): value for key, value in flattened(table).items()}
     if isinstance(settings.get("levels"), str):
         settings["levels"] = _beside(path, settings["levels"])
+    if ".py:" in str(settings.get("algorithm")):
+        settings["algorithm"] = _beside(path, settings["algorithm"])
     return settings
 
 
@@ -154,7 +191,7 @@ def _canonical_key(key: str) -> str:
     return setting_name(key.replace("-", "_"))
 
 
-def _split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
+def split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
     """The game that a key is for, if it starts with one of `names`, and the rest of the key."""
     prefix, dot, rest = key.partition(".")
     name = canonical_name(prefix).lower()
@@ -166,7 +203,7 @@ def _split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
 
 
 def _keys_of(game: str, settings: Settings) -> set[str]:
-    recipe = setting_names(game, str(settings.get("preset", "default")))
+    recipe = setting_names(game, str(settings.get("preset", "default")), settings.get("algorithm"))
     return _TASK_KEYS | recipe | (_LEVEL_KEYS if definition(resolve(game)).has_levels else set())
 
 

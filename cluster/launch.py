@@ -5,26 +5,32 @@ import secrets
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
+from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
 import filelock
 
 from qarena.actors.coordinator import claim_run
 from qarena.actors.event_log import EventLog
+from qarena.actors.hosts import Host
 from qarena.actors.job import Job, TaskSettings
 from qarena.actors.messages import SessionConfig
 from qarena.actors.placement import Demand, plan_machine
 from qarena.actors.processes import Process
 from qarena.actors.status import Budget, RunStatus, TaskStatus
+from qarena.actors.tensorboard import check_tensorboard
 from qarena.cluster.engines import PATIENCE_SECONDS, DriverEngine, Engine, ThreadEngine
 from qarena.cluster.jobs import PlannedJob
-from qarena.cluster.machine import check_memory, usable_cores
+from qarena.cluster.machine import check_memory
 from qarena.cluster.private_ray import check_address
 from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
+from qarena.cluster.provenance import with_history
 from qarena.cluster.run_status import read_status
+from qarena.cluster.setting_changes import ChangedRun, change_settings
 from qarena.core.errors import InputError, QarenaError
+from qarena.core.machine import usable_cores
 from qarena.learning.task import Task, TaskSpec
 from qarena.store.disk.runs import RunFolder, Runs
 from qarena.store.location import Location, forget_redis, locate_folder, note_redis
@@ -53,13 +59,23 @@ class Placement:
             raise InputError("--ray needs --redis URL too: a Redis that every node of the cluster can reach")
 
 
+@dataclass(frozen=True)
+class Reservation:
+    """What Ray has set aside for one run of a sweep, whose coordinator is a thread of a Ray task."""
+
+    cores: int
+    host: Host | None
+    """With None, its worker is a thread of that task too."""
+
+
 class Session:
     """One `train` or `resume`, from the side of the process that asked for it."""
 
-    def __init__(self, placement: Placement) -> None:
-        self.placement = placement
+    def __init__(self, placement: Placement, reservation: Reservation | None = None) -> None:
+        self.placement, self._reservation = placement, reservation
+        self._changed: dict[str, dict[str, Any]] = {}
         self._id = secrets.token_hex(8)
-        self._server = _open_redis(placement.redis) if placement.redis else None
+        self._server = open_redis(placement.redis) if placement.redis else None
         self._engine: Engine | None = None
         self._new = False
         if placement.ray:
@@ -68,24 +84,36 @@ class Session:
     def train(self, planned: PlannedJob, runs: Runs, name: str | None) -> None:
         tasks = {game: Task(spec) for game, spec in planned.specs.items()}
         actors = self._count_actors(planned.job, tasks, TaskSettings())
-        self.folder, self._new = self._create(planned, runs, name), True
+        if planned.job.settings.tensorboard:
+            check_tensorboard(runs.root)
+        job = with_history(planned.job, tasks, dict.fromkeys(tasks, 0), {})
+        self.folder, self._new = self._create(replace(planned, job=job), runs, name), True
+        self._copy_tables(planned)
         statuses = {game: TaskStatus(budget=_budget(settings)) for game, settings in planned.job.tasks.items()}
         self._start(tasks, statuses, TaskSettings(), actors, [])
 
-    def resume(self, folder: RunFolder, more: TaskSettings) -> bool:
-        """`more` holds the flags. Returns False, and starts nothing, if the run has no budget left."""
-        self.folder, job = folder, Job.model_validate(folder.manifest.job)
+    def resume(self, folder: RunFolder, more: TaskSettings, settings: Mapping[str, Any] = {}) -> bool:
+        """`more` holds the flags. Returns False, and starts and changes nothing, if the run has no budget left."""
+        self.folder = folder
         with _resuming(folder):
+            job = Job.model_validate(folder.manifest.job)
             before = self._status_before()
             if before.active:
                 raise InputError(f"run {folder.name} is already running: see `qarena status`, or stop it first")
-            if before.state == "finished" and not (more.time or more.episodes):
+            spent = before.state == "finished" and not (more.time or more.episodes)
+            if spent and not settings:
                 return False
             tasks = {game: Task(TaskSpec.model_validate_json(folder.task_spec(game))) for game in job.tasks}
-            actors, warnings = self._count_actors(job, tasks, more), _check_checkpoints(folder)
+            run = change_settings(job, tasks, settings)
+            if spent:
+                return False
+            if run.job.settings.tensorboard:
+                check_tensorboard(folder.root)
+            actors, warnings = self._count_actors(run.job, run.tasks, more), _check_checkpoints(folder, job)
             statuses = {game: _resumed(before.tasks[game], job.tasks[game], more) for game in job.tasks}
+            self._record_changes(job, run, before)
             self._fence(before)
-            self._start(tasks, statuses, more, actors, warnings, before.resumes + 1)
+            self._start(run.tasks, statuses, more, actors, warnings, before.resumes + 1)
         return True
 
     def status(self) -> RunStatus:
@@ -124,7 +152,7 @@ class Session:
             self._server.close()
 
     def _count_actors(self, job: Job, tasks: Mapping[str, Task], flags: TaskSettings) -> int:
-        if self.placement.ray:  # On a cluster, a worker that does not fit waits for room.
+        if self.placement.ray or self._reservation:  # Ray makes a worker that does not fit wait for room.
             return 0
         demands = {game: Demand.of(task, job.tasks[game], flags.workers, flags.threads) for game, task in tasks.items()}
         plan = plan_machine(demands, usable_cores(), spread=not self.placement.in_process)
@@ -148,6 +176,26 @@ class Session:
                 if name is not None or not folder.exists():  # Otherwise another `train` took the number first.
                     raise
         return folder
+
+    def _copy_tables(self, planned: PlannedJob) -> None:
+        try:
+            for task, origin in (planned.job.started_from or {}).items():
+                assert planned.start
+                planned.start.copy(task, origin, self.folder)
+        except BaseException:
+            self._undo_start()
+            raise
+
+    def _record_changes(self, job: Job, run: ChangedRun, before: RunStatus) -> None:
+        """The history is written first, so that no recipe is ever in force without its entry."""
+        episodes = {name: task.episodes for name, task in before.tasks.items()}
+        recorded = with_history(run.job, run.tasks, episodes, run.changed)
+        if recorded.history != job.history:
+            self._changed = recorded.history[-1].changed
+            self.folder.replace_job(recorded.model_dump(mode="json"))
+        for name, task in run.tasks.items():
+            if any(key.startswith(f"{name}.") for key in run.changed):
+                self.folder.replace_task_spec(name, task.spec.model_dump_json())
 
     def _status_before(self) -> RunStatus:
         location = locate_folder(self.folder)
@@ -205,26 +253,29 @@ class Session:
 
     def _make_engine(self) -> Engine:
         placement = self.placement
-        url = _with_password(check_url(placement.redis)) if placement.redis else None
+        url = with_password(placement.redis) if placement.redis else None
         if placement.in_process:
-            return ThreadEngine(self._server, url)
+            return ThreadEngine(self._server, url, self._reservation.host if self._reservation else None)
         if url is None and installed_server() is None:
             _log.warning(EMBEDDED_NOTICE)
         return DriverEngine(self._server, url, placement.ray, placement.detach)
 
     def _session_config(self, tasks: Mapping[str, Task], flags: TaskSettings, url: str, epoch: int) -> SessionConfig:
+        reserved = self._reservation
         return SessionConfig(
             folder=str(self.folder),
             session=self._id,
             redis=url,
             sources={game: task.source for game, task in tasks.items() if task.source},
+            algorithm_sources={game: text for game, task in tasks.items() if (text := task.algorithm.load_code())},
+            changed=self._changed,
             storage_environment=self.folder.root.environment(),
             more_seconds=flags.time,
             more_episodes=flags.episodes,
             workers=flags.workers,
             threads=flags.threads,
-            cores=None if self.placement.ray else usable_cores(),
-            in_process=self.placement.in_process,
+            cores=reserved.cores if reserved else None if self.placement.ray else usable_cores(),
+            in_process=self.placement.in_process and not (reserved and reserved.host),
             epoch=epoch,
         )
 
@@ -243,15 +294,15 @@ class Session:
                 self.folder.root.fs.rm(self.folder.root.path, recursive=True)
 
 
-def _open_redis(url: str) -> RedisClient:
+def open_redis(url: str) -> RedisClient:
     server = connect(url, patience=PATIENCE_SECONDS)
     server.refuse_eviction()
     return server
 
 
-def _with_password(url: str) -> str:
+def with_password(url: str) -> str:
     """A password from the environment has to travel with the URL: other nodes have environments of their own."""
-    password = environment_password()
+    url, password = check_url(url), environment_password()
     parts = urlsplit(url)
     if not password or parts.password or "password" in parse_qs(parts.query):
         return url
@@ -278,13 +329,15 @@ def _resuming(folder: RunFolder) -> Iterator[None]:
         yield
 
 
-def _check_checkpoints(folder: RunFolder) -> list[str]:
+def _check_checkpoints(folder: RunFolder, job: Job) -> list[str]:
     """Refuses a run that cannot be restored, and returns the warnings about one that can."""
     events = EventLog()
     with events.listening():
         for task in folder.manifest.tasks:
             if checkpoint := folder.checkpoints(task).latest():
                 checkpoint.close()
+            elif job.started_from:
+                raise InputError(f"run {folder.name} lacks the {task} table that it was to start from: train it anew")
     return events.warnings
 
 

@@ -1,4 +1,4 @@
-"""All that a run was told, as plain data, and where runs differ. Reading it runs no game's code."""
+"""All that a run was told, as plain data. Reading it runs no game's code."""
 
 import hashlib
 import json
@@ -7,9 +7,10 @@ from typing import Any
 
 from qarena.actors.job import Job
 from qarena.cluster.run_status import read_status
-from qarena.core.aliases import setting_name
 from qarena.core.errors import InputError
 from qarena.core.settings import flattened
+from qarena.inference.stored_tasks import parse_spec
+from qarena.learning.settings import recipe_settings
 from qarena.store.location import Location
 
 
@@ -35,23 +36,14 @@ def job_settings(job: Job, specs: Mapping[str, str]) -> dict[str, Any]:
     return job.settings.model_dump() | {"games": games}
 
 
-def spec_settings(spec: str) -> dict[str, Any]:
+def spec_settings(text: str) -> dict[str, Any]:
     """The game and the recipe, under the keys that `--set` takes."""
-    fields = json.loads(spec)
-    recipe = flattened({setting_name(key): value for key, value in fields["recipe"].items()})
-    settings = {key: fields[key] for key in ("game", "rules_version", "preset")}
-    settings |= {"algorithm": recipe.pop("learner")} | recipe | flattened(fields.get("options", {}), "game.")
-    if levels := fields.get("levels"):
+    spec = parse_spec(text, "the run")
+    settings = spec.model_dump(include={"game", "rules_version", "preset"})
+    settings |= recipe_settings(spec.recipe) | flattened(spec.options, "game.")
+    if levels := spec.levels:
         settings["levels"] = f"{len(levels):,} ({short_hash(json.dumps([rows for *_, rows in levels]).encode())})"
     return settings
-
-
-def differences(runs: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
-    """For each setting on which the runs disagree, each run's value, or None if it has no such setting."""
-    flat = {name: flat_settings(settings) for name, settings in runs.items()}
-    keys = dict.fromkeys(key for settings in flat.values() for key in settings)
-    values = {key: {name: settings.get(key) for name, settings in flat.items()} for key in keys}
-    return {key: by_run for key, by_run in values.items() if len(set(map(json.dumps, by_run.values()))) > 1}
 
 
 def flat_settings(settings: Mapping[str, Any]) -> dict[str, Any]:

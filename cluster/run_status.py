@@ -90,6 +90,6 @@ def _recoverable(location: Location, name: str, task: TaskStatus) -> TaskStatus:
 
 def _with_counters(task: TaskStatus, kept: TableState | Checkpoint) -> TaskStatus:
     stats = kept.stats
-    counters = {"episodes": stats.episodes, "moves": stats.moves, "counts": dict(stats.counts), "rows": kept.rows}
+    counters = {"episodes": stats.episodes, "moves": stats.moves, "counts": stats.totals, "rows": kept.rows}
     progress = min(task.budget.share_used(kept.seconds, stats.episodes), 1) if task.budget else 0
     return task.model_copy(update=counters | {"seconds": kept.seconds, "progress": progress})

@@ -4,13 +4,16 @@ NAME/run.json                        format, id, job and the tasks' names
 NAME/tasks/TASK.json                 each task's specification
 NAME/checkpoints/TASK/000001.qck
 NAME/metrics.jsonl                   and the other files of `MetricsLog`
+NAME/log.jsonl                       events, and workers' errors
 NAME/DOCUMENT.json                   status, champions and the like, each replaced atomically
 """
 
+import json
 import os
 import re
 import secrets
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -98,6 +101,17 @@ class RunFolder(DocumentFolder):
 
     def curves(self) -> list[dict[str, Any]]:
         return self.metrics_log.curves()
+
+    def append_log(self, entries: Iterable[Mapping[str, Any]]) -> None:
+        if text := "".join(json.dumps(entry) + "\n" for entry in entries):
+            (self.root / "log.jsonl").append_lines(text.encode())
+
+    def log(self) -> list[dict[str, Any]]:
+        entries = []
+        for text in ((self.root / "log.jsonl").read() or b"").splitlines():
+            with suppress(ValueError):  # A kill or a full disk can cut a line short.
+                entries.append(json.loads(text))
+        return entries
 
     def _raise_format(self) -> None:
         self.write("run", self.read("run") | {"format": FORMAT})

@@ -5,10 +5,11 @@ evict a key that did.
 """
 
 import json
+import math
 import secrets
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
@@ -23,6 +24,7 @@ from qarena.store.redis.table import as_fields, flatten
 LEASE_SECONDS = 20.0
 _RENEWAL_SECONDS = 1.5
 """A live coordinator renews its lease within this time."""
+_LOG_ENTRIES = 2000
 
 # A lease with more time left than its whole length was renewed before the clock was set back, and is not held.
 _RECORD = (
@@ -80,6 +82,9 @@ class Requests:
     stop: bool
     workers: Mapping[str, int]
     """It has only the tasks that `scale` has named in this session."""
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    episodes: Mapping[str, int] = field(default_factory=dict)
+    """These two are the totals to which `extend` has raised the tasks' budgets."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +152,21 @@ class RunRecord:
     def request_workers(self, task: str, workers: int) -> None:
         self.server.call("HSET", self._keys[1], f"workers:{task}", workers)
 
+    def request_budget(self, task: str, seconds: float | None, episodes: int | None) -> None:
+        """These are totals, so a request that arrives twice counts once."""
+        totals = {f"milliseconds:{task}": math.ceil((seconds or 0) * 1000), f"episodes:{task}": episodes or 0}
+        self.server.call("HSET", self._keys[1], *flatten(totals))
+
+    def append_log(self, entries: Sequence[Mapping[str, Any]]) -> None:
+        """Only the newest entries are kept. They are in a sorted set, so a call that arrives twice adds them once."""
+        if entries:
+            scored = [item for entry in entries for item in (entry["at"], json.dumps(entry))]
+            key = names.run_key(self.run, "events")
+            self.server.pipeline([("ZADD", key, *scored), ("ZREMRANGEBYRANK", key, 0, -_LOG_ENTRIES - 1)])
+
+    def log(self) -> list[dict[str, Any]]:
+        return [json.loads(text) for text in self.server.call("ZRANGE", names.run_key(self.run, "events"), 0, -1)]
+
     def remove(self) -> int:
         """Deletes all the run's keys, tables included, and returns how many there were."""
         if (recorded := self.read()) and recorded.alive:
@@ -167,8 +187,11 @@ class RunRecord:
         if outcome == b"fenced":
             raise Fenced(f"another coordinator has taken charge of run {self.run}")
         asked = as_fields(reply[0])
-        stop = bool(asked.pop("stop", ""))
-        return Requests(stop, {name.removeprefix("workers:"): int(count) for name, count in asked.items()})
+        workers, milliseconds, episodes = (
+            {name.removeprefix(prefix): int(count) for name, count in asked.items() if name.startswith(prefix)}
+            for prefix in ("workers:", "milliseconds:", "episodes:")
+        )
+        return Requests("stop" in asked, workers, {task: ms / 1000 for task, ms in milliseconds.items()}, episodes)
 
 
 @dataclass(frozen=True)

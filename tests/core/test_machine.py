@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from qarena.cluster import machine
+from qarena.core import machine
 
 NO_LIMIT = "9223372036854771712"
 
