@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 _MEAN = "mean."
-_UNIT, _LARGEST = 100_000, 1e6
-"""The store adds 64-bit integers, so a mean is kept as a sum over episodes in fixed point, and is capped."""
+_UNIT, _LARGEST = 10_000, 1e5
+"""The store adds 64-bit integers, so a mean is kept as a sum over episodes in fixed point, and is capped so
+that the sum lasts for 9 billion episodes."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from numba.core.typeconv import Conversion
 from qarena.core.jit.decorators import kernel
 from qarena.core.random import Random, seeded
 from qarena.games.checker.invariants import InvariantError, Position, frozen, require
-from qarena.games.checker.user_tracebacks import explain_compile_error
+from qarena.games.checker.user_tracebacks import PLAIN_ADVICE, explain_compile_error
 from qarena.games.contract import Game, State
 
 _STATES = {"start", "apply_symmetry", "play", "sample_outcome", "outcome"}
@@ -46,11 +46,12 @@ def _compile(caller: Any, arguments: tuple) -> Any:
     try:
         signature = tuple(map(numba.typeof, arguments))
     except ValueError:
-        raise InvariantError("a game's fields must be numbers, booleans, arrays or tuples of those") from None
+        fault = "a game's fields must be numbers, booleans, arrays or tuples of those"
+        raise InvariantError(fault + PLAIN_ADVICE) from None
     try:
         caller.compile(signature)
     except (NumbaError, UnsupportedBytecodeError) as error:
-        raise InvariantError(explain_compile_error(error, arguments[0])) from None
+        raise InvariantError(explain_compile_error(error, arguments[0]) + PLAIN_ADVICE) from None
     return caller.overloads[signature].signature.return_type
 
 

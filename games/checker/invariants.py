@@ -12,7 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from qarena.core.jit.objects import PythonObject
 from qarena.core.random import seeded
+from qarena.games.checker.user_tracebacks import PLAIN_ADVICE
 from qarena.games.contract import SEATS, Facts, Game, State
 from qarena.games.notation import REFUSALS, START_WORDS
 from qarena.games.turns import turns_of
@@ -265,11 +267,14 @@ def _is_number(value: object) -> bool:
 
 
 def _kind(state: State) -> str:
+    if isinstance(state, PythonObject):
+        return "a Python object"
     if isinstance(state, np.ndarray):
         return f"a {state.ndim}-dimensional array of {state.dtype}"
     if isinstance(state, tuple):
         return f"a tuple of ({', '.join(map(_kind, state))})"
-    require(_is_integer(state), f"a state is an integer, a tuple of them or an array, not {type(state).__name__}")
+    kinds = "an integer, a tuple of them or an array"
+    require(_is_integer(state), f"a state is {kinds}, not {type(state).__name__}{PLAIN_ADVICE}")
     require(-(2**63) <= int(state) < 2**63, f"{state:#x} does not fit a signed 64-bit integer: wrap it in signed()")
     return "an integer"
 

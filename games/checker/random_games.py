@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from qarena.core.errors import InputError
+from qarena.core.errors import InputError, RulesFault
 from qarena.core.random import Random, seeded
 from qarena.games.checker import compile_check, invariants
 from qarena.games.checker.invariants import CheckContext, InvariantError, Position
 from qarena.games.checker.user_tracebacks import explain_crash, source_file
 from qarena.games.contract import Game, State
+from qarena.games.plain.laws import laws_for
 
 Invariant = Callable[[Position], None]
 
@@ -29,7 +30,7 @@ INVARIANTS: Mapping[str, Invariant] = {
 }
 LONGEST_TWO_PLAYER_GAME = 10_000
 
-_FOUNDATIONS = ("legal moves", "repeatability", "chance")
+_FOUNDATIONS = ("plain states", "legal moves", "repeatability", "chance")
 """Without these no game can be played on, so the other invariants go unchecked."""
 _ESSENTIALS = ("legal moves", "cells", "compiling")
 """Breaking one of these would crash a worker, or corrupt its memory."""
@@ -89,7 +90,7 @@ class InvalidGame(InputError):
 def check(game: Game, positions: int, seed: int = 0, chosen: Mapping[str, Invariant] = INVARIANTS) -> CheckReport:
     """The first violation of each invariant, within about that many `positions`."""
     with np.errstate(over="ignore"):  # NumPy's integers wrap, as compiled ones do.
-        return _Check(game, chosen, seeded(seed)).run(positions)
+        return _Check(game, laws_for(game, chosen), seeded(seed)).run(positions)
 
 
 def check_essentials(game: Game) -> None:
@@ -173,7 +174,11 @@ class _Check:
         self._violations[invariant] = Violation(message, _text(game.show, start), moves, _text(game.show, at.state))
 
     def _explain(self, error: Exception) -> str:
-        return str(error) if isinstance(error, InvariantError) else explain_crash(error, source_file(self._game))
+        return (
+            str(error)
+            if isinstance(error, InvariantError | RulesFault)
+            else explain_crash(error, source_file(self._game))
+        )
 
 
 def _text(method: Callable[..., str], *arguments: object) -> str:

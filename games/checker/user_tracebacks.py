@@ -7,6 +7,8 @@ import sys
 import traceback
 from pathlib import Path
 
+PLAIN_ADVICE = "\nOr write @game(compiled=False) above the class: any Python then works, at a fraction of the speed."
+
 _NUMBA_PLACE = re.compile(r'File "(.+?)", line (\d+):')
 _NUMBA_CALLEE = re.compile(r"Function\(<function ([\w.]+) at 0x")
 _NUMBA_PREAMBLE = re.compile(r"\x1b\[[\d;]*m|(TypingError: )?Failed in nopython mode pipeline.*|\.? Raised from .*")
@@ -35,8 +37,8 @@ def explain_crash(error: BaseException, file: str) -> str:
     """For an error raised while the code in `file` ran as Python."""
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
     if isinstance(error, SyntaxError) and error.filename == file:
-        return _pointing(f"SyntaxError: {error.msg}", file, error.lineno)
-    return _pointing(f"{type(error).__name__}: {error}", file, lines[-1] if lines else None)
+        return pointing(f"SyntaxError: {error.msg}", file, error.lineno)
+    return pointing(f"{type(error).__name__}: {error}", file, lines[-1] if lines else None)
 
 
 def explain_compile_error(error: Exception, game: object) -> str:
@@ -46,8 +48,8 @@ def explain_compile_error(error: Exception, game: object) -> str:
     report = text[: place.start()] if place else text
     reason = _reason(report.rpartition(_NUMBA_CAUSE)[2])
     if place:
-        return _pointing(f"Numba cannot compile this: {reason}", str(Path(place[1]).resolve()), int(place[2]))
-    return _pointing(f"Numba cannot compile this: {reason}", file, _line_of_callee(report, game))
+        return pointing(f"Numba cannot compile this: {reason}", str(Path(place[1]).resolve()), int(place[2]))
+    return pointing(f"Numba cannot compile this: {reason}", file, _line_of_callee(report, game))
 
 
 def _is_authors(path: str, file: str) -> bool:
@@ -75,7 +77,7 @@ def _line_of_callee(report: str, game: object) -> int | None:
     return None
 
 
-def _pointing(reason: str, file: str, line: int | None) -> str:
+def pointing(reason: str, file: str, line: int | None) -> str:
     if line is None:
         return f"{file}: {reason}" if file else reason
     linecache.checkcache(file)

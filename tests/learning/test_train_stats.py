@@ -12,7 +12,7 @@ def test_means_are_weighted_by_episodes_and_can_be_taken_over_a_stretch():
 
 
 def test_a_diverged_error_still_fits_the_store():
-    assert TrainStats(10, 10).with_means(td_error=float("nan")).means == {"td_error": 1e6}
+    assert TrainStats(10, 10).with_means(td_error=float("nan")).means == {"td_error": 1e5}
 
 
 def test_the_exact_learner_reports_its_settings_its_rows_and_an_error_that_vanishes():
