@@ -135,6 +135,8 @@ class Algorithm(ABC):
     """Whether a replica takes all its memory from the start. Other tables start empty and grow."""
     row_per_position: ClassVar[bool] = True
     """Whether each row stands for one position or move, so that the table can be listed and quickly read."""
+    model_free: ClassVar[bool] = False
+    """Whether it learns without trying moves that it does not make, as a game that can only be stepped requires."""
     solves_levels: ClassVar[bool] = False
     """Whether it stores whole solutions. Its workers then share a game's levels out among themselves."""
 

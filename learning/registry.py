@@ -4,31 +4,41 @@ from qarena.core.errors import unknown
 from qarena.games.contract import Facts
 from qarena.games.definition import GameDefinition, Preset
 from qarena.learning.algorithm import Algorithm
+from qarena.learning.kit.algorithm import KitAlgorithm, with_settings
+from qarena.learning.kit.loading import TEXTBOOK, load, resolve_reference
 from qarena.learning.ntuple.algorithm import NTupleTD
 from qarena.learning.shortest_paths.algorithm import ShortestPaths
 from qarena.learning.tabular.algorithm import QLearning
 
-ALGORITHMS: dict[str, type[Algorithm]] = {"exact": QLearning, "ntuple": NTupleTD, "paths": ShortestPaths}
+ALGORITHMS: dict[str, type[Algorithm]] = {
+    "exact": QLearning,
+    "ntuple": NTupleTD,
+    "paths": ShortestPaths,
+    **dict.fromkeys(TEXTBOOK, KitAlgorithm),
+}
 
 
 def resolve(typed: object) -> str:
-    """The name that a recipe stores."""
+    """The name that a recipe stores: one of `ALGORITHMS`, `/absolute/file.py:Class` or `module:Class`."""
+    if ":" in str(typed) or str(typed).endswith(".py"):
+        return resolve_reference(str(typed))
     name = str(typed).lower().replace("-", "_")
     if name not in ALGORITHMS:
-        raise unknown("algorithm", str(typed), ALGORITHMS)
+        raise unknown("algorithm", str(typed), [*ALGORITHMS, "file.py:Class"])
     return name
 
 
 def declared(name: str) -> type[Algorithm]:
-    """The algorithm with all its settings, for making a recipe."""
-    return ALGORITHMS[name]
+    """The algorithm with all its settings, for making a recipe. A user's file is run to find them."""
+    algorithm = stored(name)
+    return with_settings(load(name)) if algorithm is KitAlgorithm else algorithm
 
 
 def stored(name: str) -> type[Algorithm]:
-    """The algorithm for a recipe that has been made."""
-    if name not in ALGORITHMS:
+    """The algorithm for a recipe that has been made. No code of a user's is run, so stored text may name it."""
+    if name not in ALGORITHMS and ":" not in name:
         raise unknown("algorithm", name, ALGORITHMS)
-    return ALGORITHMS[name]
+    return ALGORITHMS.get(name, KitAlgorithm)
 
 
 def presets(definition: GameDefinition, facts: Facts) -> dict[str, Preset]:

@@ -32,6 +32,8 @@ def plan_task(
     facts = _facts(reference, options)
     chosen = _preset(reference, preset, algorithm, options) | typed  # The options may have changed the cells.
     rules, declared = Rules(definition.make(options)), algorithms.declared(chosen["learner"])
+    if not declared.model_free:
+        rules.definition.require_look_ahead(f"the algorithm {chosen['learner']}")
     recipe = _recipe(facts, declared.complete(rules, chosen))
     declared(rules, recipe).load_code()
     return TaskSpec(

@@ -52,13 +52,16 @@ class Slots(NamedTuple):
 
 
 class ExactTable:
-    """A `Replica`. A record's `keep` is the product of (1 - learning rate) over its updates since the last sync."""
+    """A `Replica`. A column's keep is the product of (1 - learning rate) over its updates since the last cut."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        fields = [("key", "<u8"), *((column.name, column.dtype) for column in schema), ("keep", "<f4"), ("mark", "u1")]
+        self._more_keeps = list(keep_fields(schema).values())[1:]
+        keeps = [(name, "<f4") for name in ("keep", *self._more_keeps)]
+        fields = [("key", "<u8"), *((column.name, column.dtype) for column in schema), *keeps, ("mark", "u1")]
         self._blank = np.zeros((), np.dtype(fields, align=True))
-        self._blank["keep"] = 1
+        for name, _ in keeps:
+            self._blank[name] = 1
         for column in schema:
             self._blank[column.name] = column.initial
         self.clear()
@@ -120,11 +123,16 @@ class ExactTable:
         self._merge(at, changes)
         for column in self.schema:
             if column.rule == "blend":
-                self.slots.records["keep"][at] *= changes.columns[column.keep]
+                self.slots.records[keep_fields(self.schema)[column.name]][at] *= changes.columns[column.keep]
 
     def cut(self) -> "ExactChanges":
         before = self.slots.undo_log[: self.changed].copy()
-        return ExactChanges(self.schema, before, _cut(self.slots, before))
+        after = _cut(self.slots, before)
+        if self._more_keeps:
+            at = _locate(self.slots, read_only(before["key"]), False, False)
+            for name in self._more_keeps:
+                self.slots.records[name][at] = 1
+        return ExactChanges(self.schema, before, after)
 
     def undo(self, changes: "ExactChanges") -> None:
         self.slots.records[_locate(self.slots, read_only(changes.before["key"]), False, False)] = changes.before
@@ -166,12 +174,18 @@ class ExactChanges(NamedTuple):
             base, mine = self.before[column.name], self.after[column.name]
             if column.rule == "blend":
                 # A learning rate of 1 that only confirmed a value must not dilute what another worker has discovered.
-                confirmed = (self.after["keep"] == 0) & (mine == base)
-                keep = columns[column.keep] = np.where(confirmed, 1, self.after["keep"]).astype(column.dtype)
+                keep = self.after[keep_fields(self.schema)[column.name]]
+                keep = columns[column.keep] = np.where((keep == 0) & (mine == base), 1, keep).astype(column.dtype)
                 columns[column.name] = mine - keep * base
             else:
                 columns[column.name] = mine - base if column.rule == "add" else mine
         return Rows(self.before["key"], columns)
+
+
+def keep_fields(schema: Schema) -> dict[str, str]:
+    """The field of a record that holds each blended column's keep. The first has the field `keep`."""
+    blended = [column for column in schema if column.rule == "blend"]
+    return {column.name: column.keep if place else "keep" for place, column in enumerate(blended)}
 
 
 def _capacity(rows: int) -> int:

@@ -1,0 +1,153 @@
+"""Reads an algorithm's class: its columns, settings and methods. From those it makes the class that compiles."""
+
+import ast
+import inspect
+import math
+from collections import namedtuple
+from collections.abc import Mapping
+from functools import cache
+from numbers import Real
+from typing import Any, NoReturn
+
+from pydantic import BaseModel, ConfigDict, PydanticUserError, create_model
+
+from qarena.core.aliases import SETTINGS
+from qarena.core.errors import InputError, unknown
+from qarena.core.jit.decorators import compiled
+from qarena.core.random import Random
+from qarena.games.checker.user_tracebacks import pointing
+from qarena.learning.kit.base import TabularAlgorithm
+from qarena.learning.kit.columns import KINDS, KitColumn
+from qarena.learning.kit.recipe import DECLARED, MAX_COLUMNS, RECORD_FIELDS, DeclaredColumn, KitRecipe
+
+_SUPPLIED = ("epsilon", "learning_rate", "random", "visits")
+"""The first fields of the compiled class."""
+_SHARED_SETTINGS = KitRecipe.model_fields.keys() - {"learner", *DECLARED}
+_TAKEN = {"algorithm", *_SUPPLIED, *RECORD_FIELDS, *KitRecipe.model_fields, *SETTINGS}
+_KIND_NAMES = {kind: name for name, kind in KINDS.items()}
+
+
+class Declaration:
+    """Make one with `declaration_of`."""
+
+    def __init__(self, cls: type[TabularAlgorithm]) -> None:
+        self.cls = cls
+        self.columns: dict[str, KitColumn] = {}
+        self.defaults: dict[str, Any] = {}
+        """Its own defaults for the settings that all algorithms share."""
+        methods: dict[str, Any] = {}
+        settings: dict[str, Any] = {}
+        annotations = self._annotations()
+        members = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+        for name, value in (dict.fromkeys(annotations, ...) | members).items():
+            if name.startswith("__") or name == "plays_by" or (name in _SUPPLIED and value is ...):
+                continue
+            if inspect.isfunction(value):
+                methods[name] = value
+            elif name in _SHARED_SETTINGS and not isinstance(value, KitColumn):
+                self.defaults[name] = value
+            elif name in _TAKEN or name.startswith("_"):
+                self.refuse(name, f"qarena has a use for the name {name}: choose another")
+            elif isinstance(value, KitColumn):
+                self.columns[name] = self._checked_column(name, value)
+            else:
+                settings[name] = self._checked_setting(name, annotations.get(name, type(value)), value)
+        if not 1 <= len(self.columns) <= MAX_COLUMNS:
+            self.refuse(None, f"an algorithm needs 1 to {MAX_COLUMNS} columns: declare one like q = Blend()")
+        if methods["update"] is TabularAlgorithm.update:
+            self.refuse(None, "an algorithm needs the method update(self, step)")
+        self.plays_by = self._plays_by()
+        config = ConfigDict(allow_inf_nan=False, validate_default=True, protected_namespaces=())
+        self.own_settings: type[BaseModel] = create_model(cls.__name__, __config__=config, **settings)
+        self._compiled = self._compiled_class([*_SUPPLIED, *self.columns, *settings], methods)
+
+    def recipe(self, settings: Mapping[str, Any]) -> KitRecipe:
+        """Values may still be text."""
+        own_names = self.own_settings.model_fields
+        own = self.own_settings(**{name: value for name, value in settings.items() if name in own_names})
+        shared = {name: value for name, value in {**self.defaults, **settings}.items() if name not in own_names}
+        recipe = KitRecipe(**shared, **dict(own), columns=self.declared_columns(0.0), plays_by=self.plays_by)
+        return recipe.model_copy(update={"columns": self.declared_columns(recipe.initial)})
+
+    def setting_names(self) -> set[str]:
+        return _SHARED_SETTINGS | self.own_settings.model_fields.keys()
+
+    def declared_columns(self, initial: float) -> tuple[DeclaredColumn, ...]:
+        def declared(name: str, column: KitColumn) -> DeclaredColumn:
+            kind: Any = _KIND_NAMES[type(column)]
+            default = 0.0 if kind == "sum" else initial
+            return DeclaredColumn(name, kind, default if column.initial is None else float(column.initial))
+
+        return tuple(declared(name, column) for name, column in self.columns.items())
+
+    def instance(self, recipe: KitRecipe, columns: Mapping[str, KitColumn], random: Random) -> Any:
+        """What the methods get as `self`. A setting that is newer than the recipe has its default."""
+        own = self.own_settings(**(recipe.model_extra or {}))
+        return self._compiled(recipe.epsilon, recipe.learning_rate, random, **columns, **dict(own))
+
+    def refuse(self, member: str | None, reason: str) -> NoReturn:
+        """Points at the line that declares `member`, or else at the class."""
+        owner = next((base for base in self.cls.__mro__[:-2] if member in _names_in(base)), self.cls)
+        file = inspect.getsourcefile(owner) or ""
+        raise InputError(pointing(reason, file, _line_of(owner, member))) from None
+
+    def _annotations(self) -> dict[str, Any]:
+        bases = reversed(self.cls.__mro__)
+        return {name: kind for base in bases for name, kind in inspect.get_annotations(base, eval_str=True).items()}
+
+    def _checked_column(self, name: str, column: KitColumn) -> KitColumn:
+        finite = column.initial is None or (isinstance(column.initial, Real) and math.isfinite(column.initial))
+        if type(column) not in _KIND_NAMES or column.storage is not None or not finite:
+            self.refuse(name, "a column is a Blend, Mean, Sum, Min or Max, and takes at most a finite initial value")
+        return column
+
+    def _checked_setting(self, name: str, annotation: Any, default: Any) -> tuple[Any, Any]:
+        if any(kind in (default, annotation) for kind in KINDS.values() if isinstance(default, type) or default is ...):
+            self.refuse(name, f"make the column with brackets, like {name} = Blend()")
+        try:
+            field = create_model(name, setting=(annotation, default)).model_fields["setting"]
+        except PydanticUserError:
+            field = None
+        if field is None or field.annotation not in (bool, int, float) or field.is_required():
+            self.refuse(name, "a setting is a bool, an int or a float with a default: put constants above the class")
+        return annotation, default
+
+    def _plays_by(self) -> tuple[str, ...]:
+        named = self.cls.plays_by
+        names = tuple(named if isinstance(named, tuple | list) else [named]) or (next(iter(self.columns)),)
+        for name in names:
+            if not isinstance(name, str):
+                self.refuse("plays_by", 'plays_by takes the names of columns, like plays_by = "q"')
+            if name not in self.columns:
+                self.refuse("plays_by", str(unknown("column", name, self.columns)))
+        return names
+
+    def _compiled_class(self, fields: list[str], methods: Mapping[str, Any]) -> type:
+        """The kernel cache stores a class by the name that imports it, so it becomes an attribute of the algorithm."""
+        name = f"{self.cls.__qualname__}.__compiled__"
+        members = {**methods, "__slots__": (), "__module__": self.cls.__module__, "__qualname__": name}
+        made = type(self.cls.__name__, (namedtuple("Fields", fields),), members)
+        self.cls.__compiled__ = made  # type: ignore[attr-defined]
+        return compiled(made)
+
+
+@cache
+def declaration_of(cls: type[TabularAlgorithm]) -> Declaration:
+    return Declaration(cls)
+
+
+def _names_in(cls: type) -> set[str]:
+    return {*vars(cls), *inspect.get_annotations(cls)}
+
+
+def _line_of(cls: type, member: str | None) -> int | None:
+    try:
+        lines, start = inspect.getsourcelines(cls)
+        body = ast.parse("".join(lines)).body[0].body  # type: ignore[attr-defined]
+    except (OSError, SyntaxError):
+        return None
+    for node in body:
+        targets = getattr(node, "targets", None) or [getattr(node, "target", None)]
+        if member and member in (getattr(node, "name", None), *(getattr(target, "id", None) for target in targets)):
+            return start + node.lineno - 1
+    return start
