@@ -1,0 +1,113 @@
+import random
+import re
+import sys
+
+import pytest
+
+from benchmarks.plain import lost_games
+from qarena.core.errors import InputError
+from qarena.core.random import seeded
+from qarena.games.checker.random_games import check
+from qarena.games.libraries.names import LibraryName
+from qarena.games.registry import is_library_game, make, resolve
+from qarena.games.rules import Rules
+from tests.learning.helpers import make_task, trained_agent
+
+pyspiel = pytest.importorskip("pyspiel")
+
+PIG = "pig(players=3,winscore=6)"
+
+
+@pytest.mark.parametrize("name", ["tic_tac_toe", "mancala", PIG, "catch", "2048(max_tile=16)", "cliff_walking"])
+def test_random_games_pay_what_openspiel_says_they_do(name):
+    rules, spiel, chooser = Rules(make(f"openspiel:{name}")), pyspiel.load_game(name), random.Random(0)
+    game, chance = rules.game, seeded(0)
+    assert check(game, 40).passed
+    for _ in range(5):
+        state, returns = game.start(chance), [0.0] * spiel.num_players()
+        while not game.over(state):
+            mover = game.current_player(state)
+            after, reward = game.play(state, chooser.choice(list(state.moves())))
+            returns = [total + paid for total, paid in zip(returns, rules.rewards(mover, reward), strict=True)]
+            state = after if game.over(after) else game.sample_outcome(after, chance)
+        replayed = spiel.new_initial_state()
+        for action in game.show(state).split(","):
+            replayed.apply_action(int(action))
+        assert replayed.is_terminal()
+        assert [total + game.payoff(state, seat) for seat, total in enumerate(returns)] == replayed.returns()
+
+
+def test_orders_of_moves_that_give_one_position_share_a_key_and_keep_their_text():
+    game = make("openspiel:tic_tac_toe")
+    one, other, third = map(game.parse, ["0,4,8", "[8, 4, 0]", "0,8,4"])
+    assert game.key(one) == game.key(other) != game.key(third)
+    assert (game.show(other), game.grid(other)) == ("8,4,0", [["x", "", ""], ["", "o", ""], ["", "", "x"]])
+
+
+def test_nim_is_learned_exactly():
+    agent = trained_agent(make_task("openspiel:nim(is_misere=false,pile_sizes=1;2;4)"), 1500)
+    answer = agent.query("start")
+    winning = [move.after for move in answer.actions if move.q == 1]
+    assert [str(agent.rules.parse(after).value.state) for after in winning] == ["(1): 1 2 3"]
+    assert {move.q for move in answer.actions} == {1, -1}
+
+
+@pytest.mark.chaos
+def test_tic_tac_toe_is_never_lost():
+    assert lost_games(trained_agent(make_task("openspiel:tic_tac_toe"), 40_000)) == 0
+
+
+@pytest.mark.parametrize(
+    ("position", "message"),
+    [("0,0,x", "action 3 of .* is not legal"), ("7", "action 1 of"), ("0", "chance moves next")],
+)
+def test_a_position_must_be_one_in_which_a_player_moves(position, message):
+    game = make(f"openspiel:{PIG}")
+    with pytest.raises(InputError, match=message):
+        game.parse(position).legal()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("kuhn_poker", "has hidden information"),
+        ("matrix_rps", "has simultaneous moves"),
+        ("stones_and_gems", "keeps its random draws to itself"),
+        ("tictactoe", "did you mean 'tic_tac_toe'"),
+        ("pig(win_score=5)", "did you mean 'winscore'"),
+        ("pig(winscore=many)", "winscore = 'many': input should be a valid integer"),
+        ("pig(players=9)", "1 to 8 players"),
+        ("pig(winscore", "names no game"),
+        ("", "names no game"),
+    ],
+)
+def test_what_cannot_be_learned_is_refused_with_the_reason(name, message):
+    with pytest.raises(InputError, match=message):
+        make_task(f"openspiel:{name}")
+
+
+@pytest.mark.parametrize(
+    ("reference", "module", "extra"), [("openspiel:y", "pyspiel", "openspiel"), ("gym:Some-v0", "gymnasium", "gym")]
+)
+def test_a_missing_library_says_how_to_install_it(monkeypatch, reference, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(InputError, match=rf"pip install .*\[{extra}\]"):
+        make(reference)
+
+
+def test_task_names_are_safe_and_tell_games_apart():
+    typed = ["gym:FrozenLake-v1", "openspiel:pig(winscore=20)", "gym:a/B-v0(x=-1)", "gym:a/B-v0(x=1)"]
+    typed += ["gym:a/B-v0(x=../{1}*)", *(f"gym:{'Long' * 20}-v{version}" for version in (0, 1))]
+    names = [LibraryName.parse(one).task_name() for one in typed]
+    assert names[:2] == ["gym-frozenlake-v1", "openspiel-pig-winscore-20"]
+    assert len(set(names)) == len(names)
+    assert all(re.fullmatch("[a-z0-9][a-z0-9_-]{0,39}", name) for name in names)
+
+
+def test_the_order_and_spacing_of_options_make_no_other_game():
+    assert resolve("OpenSpiel:pig( winscore = 6, players=3 )") == f"openspiel:{PIG}"
+
+
+def test_a_reference_that_would_import_a_module_is_not_trusted():
+    assert is_library_game("gym:Taxi-v4")
+    assert not any(map(is_library_game, ["gym:os:Taxi-v4", "os:system", "gym"]))
