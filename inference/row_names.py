@@ -1,7 +1,8 @@
 """Finds out what the rows of an exact table stand for. A key is a hash, so moves are played until it appears."""
 
+import logging
 from collections import deque
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any, NamedTuple
 
 from qarena.core.random import seeded
@@ -11,42 +12,90 @@ from qarena.learning.agent import Agent
 MAX_MOVES = 200_000
 _RANDOM_STARTS = 5000
 
+_log = logging.getLogger(__name__)
+
+
+class RatedMove(NamedTuple):
+    action: int
+    after: State
+    reward: float
+    score: float
+    """What `Agent.rate` gives."""
+    keys: Sequence[int]
+    """Its row, or one for each player in a game with its own turn order."""
+
 
 class RowName(NamedTuple):
-    """One of the moves that a row values, and what a query shows for it."""
+    """One of the moves that a row values."""
 
     position: str
     action: str
-    q: float
+    after: str
+    reward: float
+    lookahead_q: float
+    player: int
 
 
-def name_rows(agent: Agent, keys: Set[int]) -> dict[int, RowName]:
-    """Searches breadth first from the start, along the moves that have a row, until `MAX_MOVES` have been looked at."""
-    rules, game = agent.rules, agent.rules.game
-    names: dict[int, RowName] = {}
-    seen: set[int] = set()
-    waiting: deque[Iterable[State]] = deque([_starts(agent)])
-    moves = 0
-    while waiting:
-        for state in waiting.popleft():
-            if moves >= MAX_MOVES or len(names) == len(keys):
-                return names
-            if (key := int(game.key(state))) in seen:
-                continue
-            seen.add(key)
-            for action, score in zip(*agent.rate(state), strict=True):
-                moves += 1
-                after = rules.play(state, action)[0]
-                row = agent.value_table.keys((state, action, after))[0]
-                if row in keys and row not in names:
-                    q = round(agent.value_table.shown(score), 6) + 0.0
-                    names[row] = RowName(game.show(state), game.name_action(state, action), q)
-                    waiting.append(_next_positions(agent, after))
+def name_rows(agent: Agent, keys: Set[int], max_moves: int) -> dict[int, RowName]:
+    game, names = agent.rules.game, {}
+    for state, moves in known_positions(agent, keys, max_moves):
+        for move in moves:
+            for player, key in enumerate(move.keys):
+                if key in keys and key not in names:
+                    texts = game.show(state), game.name_action(state, move.action), game.show(move.after)
+                    names[key] = RowName(*texts, move.reward, lookahead_q(agent, move), player)
+        if len(names) == len(keys):
+            break
     return names
 
 
-def _starts(agent: Agent) -> Iterator[State]:
+def lookahead_q(agent: Agent, move: RatedMove) -> float:
+    """The `q` of a query."""
+    return round(agent.value_table.shown(move.score), 6) + 0.0
+
+
+def known_positions(agent: Agent, keys: Set[int], max_moves: int) -> Iterator[tuple[State, list[RatedMove]]]:
+    """The positions in which some move has a row, by breadth-first search until `max_moves` have been tried.
+
+    Moves that lead to a new row are followed first, then those to a row that was met before, and last the others.
+    """
+    rules, table = agent.rules, agent.value_table
+    queues: list[deque[Iterable[State]]] = [deque([_starts(agent)]), deque(), deque()]
+    seen: set[int] = set()
+    unmet, tried = set(keys), 0
+    while any(queues):
+        for state in next(filter(None, queues)).popleft():
+            if (key := int(rules.game.key(state))) in seen:
+                continue
+            if tried >= max_moves:
+                if tried:
+                    _warn_of_limit(max_moves, len(unmet), len(keys))
+                return
+            seen.add(key)
+            moves = []
+            for action, score in zip(*agent.rate(state), strict=True):
+                after, reward = rules.play(state, action)
+                moves.append(RatedMove(action, after, reward, score, table.keys((state, action, after))))
+            tried += len(moves)
+            if any(not keys.isdisjoint(move.keys) for move in moves):
+                for move in moves:
+                    rank = 2 if keys.isdisjoint(move.keys) else 1 if unmet.isdisjoint(move.keys) else 0
+                    queues[rank].append(_next_positions(agent, move.after))
+                    unmet.difference_update(move.keys)
+                yield state, moves
+
+
+def _warn_of_limit(max_moves: int, unmet: int, rows: int) -> None:
+    _log.warning(
+        f"The search for positions stopped after {max_moves:,} moves, having reached {rows - unmet:,} of "
+        f"{rows:,} rows: raise --max-moves (max_moves in Python) to go further."
+    )
+
+
+def _starts(agent: Agent) -> Iterable[State]:
     game: Any = agent.rules.game
+    if (listed := agent.rules.definition.listed_positions()) is not None:
+        return listed
     if agent.task.levels:
         return map(game.opening, range(len(agent.task.levels)))
     return (agent.rules.start(seeded(seed)) for seed in range(_RANDOM_STARTS if agent.rules.facts.chance else 1))

@@ -23,7 +23,7 @@ def parse_spec(text: str, owner: str) -> TaskSpec:
 
 def task_with_game(spec: TaskSpec, game: str | None, owner: str) -> Task:
     """Plays by the `game` that the caller names, else by the built-in or installed game of the task's name."""
-    reference = registry.resolve(game) if game else _installed(spec.name)
+    reference = registry.resolve(game) if game else _installed(spec)
     if reference is None:
         raise InputError(f"{owner} is for a game of your own, {spec.name}: name it as path/to/file.py:Class")
     if (name := game_name(reference)) != spec.name:
@@ -35,8 +35,10 @@ def game_name(reference: str) -> str:
     return reference if reference in registry.BUILT_IN else make(reference).facts().name
 
 
-def _installed(name: str) -> str | None:
-    if re.fullmatch(r"[\w-]+", name):  # A path or a module would let stored text run code.
+def _installed(spec: TaskSpec) -> str | None:
+    if registry.is_library_game(spec.game):
+        return registry.resolve(spec.game)
+    if re.fullmatch(r"[\w-]+", spec.name):  # A path or a module would let stored text run code.
         with suppress(InputError):
-            return registry.resolve(name)
+            return registry.resolve(spec.name)
     return None

@@ -1,27 +1,28 @@
 """Reads one table of a run, live or finished. It needs no Ray, and never changes a table."""
 
 import os
-import re
 import threading
-import time
+import time as clock
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
-from pathlib import PurePath
 from typing import Self, TypeVar
 
 import numpy as np
 
 from qarena.core.errors import InputError, unknown
 from qarena.games import registry
-from qarena.inference.exports import write_csv, write_export
+from qarena.inference.export_formats import export_table
+from qarena.inference.row_names import MAX_MOVES
+from qarena.inference.stored_levels import read_calibration
 from qarena.inference.stored_tasks import game_name, parse_spec, task_with_game
+from qarena.inference.table_columns import Columns, table_columns
 from qarena.inference.table_sources import RedisSource, TableSource, choice_stamp, choose_source
 from qarena.learning.agent import Agent, Answer
-from qarena.learning.search.searcher import check_depth
+from qarena.learning.levels import Calibration
+from qarena.learning.search.limits import Limits
 from qarena.learning.task import Task
 from qarena.store.disk.runs import Which, split_reference
-from qarena.store.disk.storage_path import StoragePath
 from qarena.store.errors import DataLost, Unreachable
 from qarena.store.location import Location, locate
 from qarena.store.rows import Rows
@@ -32,11 +33,6 @@ _MOST_POINT_POSITIONS = 200
 """For more positions than this, loading the table is about as quick as picking their rows out of it."""
 _MOST_POINT_ROWS = 100_000
 _RECHECK_SECONDS = 1.0
-_OTHER_FORMATS = re.compile(
-    r"\.(jsonl?|ya?ml|toml|xml|html?|txt|tsv|xlsx?|ods|parquet|arrow|feather|np[yz]|mat|h5|hdf5|db|sqlite3?|msgpack"
-    r"|onnx|pth?|safetensors|tflite|pkl|pickle|joblib|py|js|zip|tar|t?gz|bz2|xz|zst)"
-)
-"""An export under one of these suffixes would be taken for a format that it is not."""
 
 
 class TableReader:
@@ -57,34 +53,45 @@ class TableReader:
         self._update: Callable[[], object] | None = None
         self._stamp = choice_stamp(location, task.name, which)
         self._source = choose_source(location, self._point_agent, which)
-        self._recheck_at = time.monotonic() + _RECHECK_SECONDS
+        self._recheck_at = clock.monotonic() + _RECHECK_SECONDS
 
     @property
     def live(self) -> bool:
         """Whether the last read was from Redis, not from a checkpoint."""
         return isinstance(self._source, RedisSource)
 
-    def query(self, positions: Sequence[str], depth: int = 1) -> list[Answer]:
-        return list(self.answers(positions, depth))
+    def query(
+        self, positions: Sequence[str], depth: int | None = None, time: float | str | None = None
+    ) -> list[Answer]:
+        return list(self.answers(positions, depth, time))
 
-    def answers(self, positions: Iterable[str], depth: int = 1) -> Iterator[Answer]:
+    def answers(
+        self, positions: Iterable[str], depth: int | None = None, time: float | str | None = None
+    ) -> Iterator[Answer]:
         """Yields the newest values, all from one moment. A few positions at depth 1 read only their own rows."""
-        check_depth(depth)
+        Limits.of(depth, time)
         positions = iter(positions)
         first = list(islice(positions, _MOST_POINT_POSITIONS + 1))
         with self._lock:
-            if depth == 1 and len(first) <= _MOST_POINT_POSITIONS:
+            if time is None and depth in (None, 1) and len(first) <= _MOST_POINT_POSITIONS:
                 agent = self._agent_with(self._point_agent.keys_for(first))
             else:
                 for position in first:  # Bad input is refused before the table is loaded.
                     self.task.rules.parse(position)
                 agent = self.follow()
             for position in chain(first, positions):
-                yield agent.query(position, depth)
+                yield agent.query(position, depth, time)
+
+    def act(self, position: str, level: str, seed: int | None = None) -> str:
+        """A move at one of the run's levels. It reads only the position's own rows."""
+        with self._lock:
+            agent = self._agent_with(self._point_agent.keys_for([position]))
+            agent.calibration = self.calibration()
+            return agent.act(position, level=level, seed=seed)
 
     def agent(self) -> Agent:
         """Returns a snapshot of the whole table, which never changes."""
-        agent = Agent(self.task)
+        agent = self._empty_agent()
         self._read(lambda source: source.updater(agent.table)())
         return agent
 
@@ -95,6 +102,7 @@ class TableReader:
         """
         with self._lock:
             agent = self._followed = self._followed or Agent(self.task)
+            agent.calibration = self.calibration()
 
             def catch_up(source: TableSource) -> None:
                 self._update = self._update or source.updater(agent.table)
@@ -103,21 +111,16 @@ class TableReader:
             self._read(catch_up)
             return agent
 
-    def export(self, path: str | os.PathLike[str]) -> int:
-        """Writes a file for `load_agent`, or CSV if the name ends in `.csv`. Returns the number of rows."""
-        suffix = PurePath(path).suffix.lower()
-        if _OTHER_FORMATS.fullmatch(suffix):
-            raise InputError(f"qarena does not write {suffix} files: use FILE.qarena, or FILE.csv for an exact table")
-        as_csv = suffix == ".csv"
-        if as_csv and not self.task.algorithm.row_per_position:
-            raise InputError(f"only exact tables export as CSV, and {self.task.name}'s is n-tuple: use FILE.qarena")
-        target, write = StoragePath.at(path), write_csv if as_csv else write_export
+    def calibration(self) -> Calibration | None:
+        """The run's levels of difficulty, read afresh."""
+        return read_calibration(self._location.folder, self.task.name, self._which)
 
-        def save(pieces: Iterable[Rows]) -> int:
-            with target.writing() as file:
-                return write(file, self._point_agent, pieces)
+    def table(self, max_moves: int = MAX_MOVES) -> Columns:
+        return self._streamed(lambda agent, pieces: table_columns(agent, pieces, max_moves))
 
-        return self._read(lambda source: source.stream(save))
+    def export(self, path: str | os.PathLike[str], bits: int = 32, max_moves: int = MAX_MOVES) -> int:
+        """Writes the format that the suffix names, or else a file for `load_agent`. Returns the number of rows."""
+        return self._streamed(lambda agent, pieces: export_table(path, agent, pieces, bits, max_moves))
 
     def close(self) -> None:
         self._source.close()
@@ -128,6 +131,15 @@ class TableReader:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _empty_agent(self) -> Agent:
+        agent = Agent(self.task)
+        agent.calibration = self.calibration()
+        return agent
+
+    def _streamed(self, consume: Callable[[Agent, Iterable[Rows]], T]) -> T:
+        """Passes an empty agent, and the whole table in pieces."""
+        return self._read(lambda source: source.stream(lambda pieces: consume(self._empty_agent(), pieces)))
 
     def _agent_with(self, keys: np.ndarray) -> Agent:
         rows, generation = self._read(lambda source: source.lookup(keys))
@@ -140,7 +152,7 @@ class TableReader:
 
     def _read(self, action: Callable[[TableSource], T]) -> T:
         with self._lock:
-            if time.monotonic() >= self._recheck_at:
+            if clock.monotonic() >= self._recheck_at:
                 self._recheck()
             try:
                 return action(self._source)
@@ -161,7 +173,7 @@ class TableReader:
                 self._switch_source(location, stamp)
             else:
                 location.close()
-        self._recheck_at = time.monotonic() + _RECHECK_SECONDS
+        self._recheck_at = clock.monotonic() + _RECHECK_SECONDS
 
     def _switch_source(self, location: Location, stamp: Hashable) -> None:
         source = choose_source(location, self._point_agent, self._which)

@@ -62,9 +62,8 @@ def test_csv_names_each_row_by_a_move_and_lists_what_queries_show(source, tmp_pa
 
 
 def test_csv_keeps_the_rows_that_it_cannot_name_and_holds_no_formula(source, tmp_path, monkeypatch):
-    monkeypatch.setattr("qarena.inference.row_names.MAX_MOVES", 9)
     monkeypatch.setattr(type(source.task.rules.game), "show", lambda game, state: "=1+1")
-    count = source.export(tmp_path / "table.csv")
+    count = source.export(tmp_path / "table.csv", max_moves=9)
     positions = [row["position"] for row in csv.DictReader((tmp_path / "table.csv").read_text().splitlines())]
     assert sorted(positions) == [""] * (count - 9) + ["'=1+1"] * 9
 
@@ -115,7 +114,7 @@ def test_a_path_inside_an_export_is_never_run(source, tmp_path, monkeypatch, fie
     assert not Path("ran").exists()
 
 
-@pytest.mark.parametrize("name", ["bot.json", "t.parquet", "t.NPZ", "bot.qarena.gz"])
+@pytest.mark.parametrize("name", ["bot.pt", "t.xlsx", "t.NPY", "bot.qarena.gz"])
 def test_a_name_that_promises_another_format_is_refused(source, tmp_path, name):
     with pytest.raises(InputError, match=r"use FILE\.qarena"):
         source.export(tmp_path / name)
