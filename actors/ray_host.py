@@ -7,7 +7,7 @@ from typing import Any
 import ray
 from ray._private.state import available_resources_per_node
 from ray.exceptions import RayError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy, PlacementGroupSchedulingStrategy
 
 from qarena.actors.failures import WorkerDied
 from qarena.actors.hosts import Handle
@@ -35,9 +35,11 @@ class RayHost:
         return self._nodes
 
     def start(self, task: str, config: WorkerConfig, slot: Slot, command: WorkerCommand) -> Handle:
+        return _ActorHandle(self._actor.options(**self._options(slot)).remote(config, self._redis, command), slot, self)
+
+    def _options(self, slot: Slot) -> dict[str, Any]:
         strategy = NodeAffinitySchedulingStrategy(slot.node, soft=False) if slot.node else "SPREAD"
-        options = self._actor.options(num_cpus=slot.cpus, memory=slot.memory, scheduling_strategy=strategy)
-        return _ActorHandle(options.remote(config, self._redis, command), slot, self)
+        return {"num_cpus": slot.cpus, "memory": slot.memory, "scheduling_strategy": strategy}
 
     def shortage(self, slot: Slot) -> str | None:
         if time.monotonic() >= self._free_until:
@@ -54,6 +56,21 @@ class RayHost:
             f"it needs {slot.cpus:g} CPU and {slot.memory / 1e9:.1f} GB, "
             f"but {'its' if slot.node else 'the freest'} node has {cpus:g} CPU and {memory / 1e9:.1f} GB to spare"
         )
+
+
+class PlacementGroupHost(RayHost):
+    """Each worker takes one bundle of a placement group. Any beyond those is pending."""
+
+    def __init__(self, worker_actor: type, redis: str, group: Any) -> None:
+        super().__init__(worker_actor, redis)
+        self._group = group
+
+    def _options(self, slot: Slot) -> dict[str, Any]:
+        bundle, strategy = self._group.bundle_specs[0], PlacementGroupSchedulingStrategy(self._group)
+        return {"num_cpus": bundle["CPU"], "memory": bundle["memory"], "scheduling_strategy": strategy}
+
+    def shortage(self, slot: Slot) -> None:
+        return None
 
 
 class _ActorHandle:

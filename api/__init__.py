@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from qarena.actors.status import RunStatus
     from qarena.arena.standings import Tournament
+    from qarena.cluster.sweep_results import SweepResults
     from qarena.core.errors import InputError, QarenaError
     from qarena.inference.exports import load_agent
     from qarena.learning.agent import Agent
     from qarena.run import Run, open_run, resume, train
     from qarena.solving import Solution, solve
+    from qarena.sweeps import open_sweep, sweep
     from qarena.tournaments import tournament
 
 __all__ = [
@@ -26,11 +28,14 @@ __all__ = [
     "Run",
     "RunStatus",
     "Solution",
+    "SweepResults",
     "Tournament",
     "load_agent",
     "open_run",
+    "open_sweep",
     "resume",
     "solve",
+    "sweep",
     "tournament",
     "train",
 ]
@@ -42,11 +47,14 @@ _HOMES = {
     "Run": "run",
     "RunStatus": "actors.status",
     "Solution": "solving",
+    "SweepResults": "cluster.sweep_results",
     "Tournament": "arena.standings",
     "load_agent": "inference.exports",
     "open_run": "run",
+    "open_sweep": "sweeps",
     "resume": "run",
     "solve": "solving",
+    "sweep": "sweeps",
     "tournament": "tournaments",
     "train": "run",
 }

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
+import numpy as np
+
 from qarena.actors.budget import raised_budgets
 from qarena.actors.job import MAX_WORKERS, TaskSettings
 from qarena.actors.status import Budget, RunStatus
@@ -21,6 +23,7 @@ from qarena.cluster.warm_start import WarmStart
 from qarena.core.errors import InputError, QarenaError
 from qarena.games.sokoban.level import Level
 from qarena.inference.player_names import parse_table
+from qarena.inference.row_names import MAX_MOVES
 from qarena.inference.table_evaluation import evaluate_table
 from qarena.inference.table_reader import find_task, open_table
 from qarena.learning.agent import Agent
@@ -146,6 +149,13 @@ class Run:
         runs = self.folder.rpartition("/")[0] if self.folder else None
         return evaluate_table(table, game, games, seed, against, runs, self._redis)
 
+    def table(
+        self, game: str | None = None, checkpoint: Which = None, max_moves: int = MAX_MOVES
+    ) -> dict[str, np.ndarray]:
+        """The table's rows, as an array for each column. Up to `max_moves` are tried to find their positions."""
+        with self._located() as location, open_table(location, game, checkpoint) as source:
+            return source.table(max_moves)
+
     def metrics(self) -> list[dict[str, Any]]:
         """The lines of the run's metrics file."""
         if self.folder is None:
@@ -214,6 +224,8 @@ def train(
     sources = [one for some in games for one in ([some] if isinstance(some, str | os.PathLike) else some)]
     start = None if from_run is None else WarmStart.find(from_run, Runs(runs))
     planned = plan_job(sources, parse_settings(set) | flags | _given({"levels": levels}), start)
+    for note in planned.notes:
+        _log.warning("%s", note)
     with closing(Session(placement)) as session:
         session.train(planned, Runs(runs), planned.name)
         follow(session, progress)

@@ -13,6 +13,7 @@ from qarena.core.errors import InputError, QarenaError
 COMMANDS = {
     "train": "train",
     "resume": "train",
+    "sweep": "sweep",
     "status": "run_control",
     "scale": "run_control",
     "extend": "run_control",
@@ -22,6 +23,7 @@ COMMANDS = {
     "query": "query",
     "eval": "evaluate",
     "export": "export",
+    "transitions": "export",
     "tournament": "tournament",
     "play": "play",
     "levels": "sokoban",

@@ -1,18 +1,38 @@
 """`status`, `scale`, `extend`, `stop` and `remove-keys`. They need the run's folder or its Redis, and never Ray."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from qarena.cli.options import print_json, print_result, run_options
+
+if TYPE_CHECKING:
+    from qarena.store.disk.sweeps import SweepFolder
+
+
+def _sweep_named(name: str, runs: str | None) -> "SweepFolder | None":
+    from qarena.store.disk.runs import Runs
+    from qarena.store.disk.sweeps import find_sweep
+
+    return find_sweep(Runs(runs), name)
 
 
 @click.command()
 @click.argument("run", required=False)
 @run_options
 def status(run: str | None, runs: str | None, redis: str | None, as_json: bool) -> None:
-    """Show how a run stands, or list the runs."""
+    """Show how a run or a sweep stands, or list the runs."""
     import qarena
     from qarena.cli.summary import print_details, print_runs, print_summary, resume_command
 
+    if run is not None and (sweep := _sweep_named(run, runs)):
+        from qarena.cli.sweep_summary import print_sweep
+        from qarena.cluster.sweep_results import read_sweep
+
+        print_sweep(results := read_sweep(sweep), as_json)
+        for name, error in {} if as_json else results.errors.items():
+            click.echo(f"Run {name} failed: {error}")
+        return
     if run is not None:
         found = qarena.open_run(run, runs=runs, redis=redis).status()
         if as_json:
@@ -72,10 +92,16 @@ def extend(run: str, runs: str | None, redis: str | None, as_json: bool, **more:
 @click.option("--no-wait", is_flag=True, help="Return without waiting for the checkpoint.")
 @run_options
 def stop(run: str, no_wait: bool, runs: str | None, redis: str | None, as_json: bool) -> None:
-    """Stop a run: its workers sync, and a checkpoint is written."""
+    """Stop a run, or all of a sweep: the workers sync, and a checkpoint is written."""
     import qarena
     from qarena.cli.summary import print_summary
 
+    if sweep := _sweep_named(run, runs):
+        from qarena.cli.sweep_summary import print_sweep
+        from qarena.cluster.sweep_launch import stop_sweep
+
+        print_sweep(stop_sweep(sweep, wait=not no_wait), as_json)
+        return
     found = qarena.open_run(run, runs=runs, redis=redis).stop(wait=not no_wait)
     if as_json:
         print_json(found.to_json())

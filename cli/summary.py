@@ -39,7 +39,7 @@ def plain_table(*headings: str) -> Table:
 
 
 def print_summary(status: RunStatus) -> None:
-    console = _console()
+    console = plain_console()
     console.print(f"Run {status.run} is {status.state}." + (f" {status.error}" if status.error else ""), soft_wrap=True)
     table = plain_table("game", "time>", "episodes>", "moves/s>", "rows>", "learned")
     for name, task in status.tasks.items():
@@ -50,7 +50,7 @@ def print_summary(status: RunStatus) -> None:
 
 
 def print_details(status: RunStatus) -> None:
-    console = _console()
+    console = plain_console()
     for name, task in status.tasks.items():
         console.print(f"\n{name}: {', '.join(_facts(task))}", soft_wrap=True)
         if task.time_shares:
@@ -79,37 +79,37 @@ def print_runs(statuses: Sequence[RunStatus]) -> None:
         table.add_row(
             *map(Text, (status.run, status.state, f"{seconds:.0f} s", f"{episodes:,}", ", ".join(status.tasks)))
         )
-    _console().print(table)
+    plain_console().print(table)
 
 
 def print_next_steps(status: RunStatus, flags: Mapping[str, Any]) -> None:
-    run, games = _reference(status), list(status.tasks)
+    run, games = reference_to(status.run, status.folder), list(status.tasks)
     if status.active:
         heading = f"Run {status.run} is training in the background, and writes to {status.folder}. Try:"
-        steps = [_command("status", run), _command("scale", run, "--workers", "2"), _command("stop", run)]
+        steps = [command_line("status", run), command_line("scale", run, "--workers", "2"), command_line("stop", run)]
     else:
         heading = "\nTry next:"
         duel = next((game for game in ("connect4", "tictactoe") if game in games), None)
         shown = duel or games[0]
         steps = [
-            _command("query", run, shown, definition(shown).example_position if shown in BUILT_IN else "start"),
-            _command("eval", run, "2048" if "2048" in games else shown),
+            command_line("query", run, shown, definition(shown).example_position if shown in BUILT_IN else "start"),
+            command_line("eval", run, "2048" if "2048" in games else shown),
             *(
-                [_command("play", duel, "human", run), _command("tournament", duel, run, "heuristic", "random")]
+                [command_line("play", duel, "human", run), command_line("tournament", duel, run, "heuristic", "random")]
                 if duel
                 else []
             ),
             resume_command(status, flags) + (" --time 10m" if status.state == "finished" else ""),
         ]
-    _console().print(heading, *(f"  {step}" for step in steps), sep="\n", soft_wrap=True)
+    plain_console().print(heading, *(f"  {step}" for step in steps), sep="\n", soft_wrap=True)
 
 
 def resume_command(status: RunStatus, flags: Mapping[str, Any]) -> str:
-    words = ["resume", _reference(status)]
+    words = ["resume", reference_to(status.run, status.folder)]
     words += ["--ray", flags["ray"]] if flags.get("ray") else []
     if flags.get("redis") and not os.environ.get("QARENA_REDIS") == flags["redis"] == without_password(flags["redis"]):
         words += ["--redis", without_password(flags["redis"])]
-    return _command(*words, *(["--in-process"] if flags.get("in_process") else []))
+    return command_line(*words, *(["--in-process"] if flags.get("in_process") else []))
 
 
 def _facts(task: TaskStatus) -> list[str]:
@@ -120,12 +120,12 @@ def _facts(task: TaskStatus) -> list[str]:
     return facts + ([f"champion {task.champion}"] if task.champion else [])
 
 
-def _reference(status: RunStatus) -> str:
-    """The run's name if that finds it, or else its path."""
-    return status.run if str(Runs().root / status.run) == status.folder else status.folder
+def reference_to(name: str, folder: str) -> str:
+    """The name of a run or a sweep if that finds it, or else its path."""
+    return name if str(Runs().root / name) == folder else folder
 
 
-def _command(*words: str) -> str:
+def command_line(*words: str) -> str:
     """Writes a command as it can be typed here. After `make train`, the program is in a folder that is not on PATH."""
     program = Path(sys.argv[0])
     found = shutil.which("qarena")
@@ -135,5 +135,5 @@ def _command(*words: str) -> str:
     return shlex.join([str(program.relative_to(Path.cwd()) if nearby else program), *words])
 
 
-def _console() -> Console:
+def plain_console() -> Console:
     return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)

@@ -35,7 +35,9 @@ class RunFailed(QarenaError):
         self.status = status
 
 
-class _Signals:
+class StopSignals:
+    """Notes the first signal that asks for a stop. A second Ctrl-C raises `KeyboardInterrupt`."""
+
     def __init__(self) -> None:
         self.first: int | None = None
         self._since = 0.0
@@ -79,7 +81,7 @@ def follow(session: Session, on_progress: OnProgress | None) -> None:
 
     If `on_progress` raises, the run is stopped and checkpointed first.
     """
-    report, signals = _Reporter(on_progress), _Signals()
+    report, signals = _Reporter(on_progress), StopSignals()
     if session.placement.detach:
         session.await_start()
         report(session.status())
@@ -98,7 +100,7 @@ def follow(session: Session, on_progress: OnProgress | None) -> None:
         raise Interrupted(status, signals.first)
 
 
-def _watch(session: Session, report: OnProgress, signals: _Signals) -> RunStatus:
+def _watch(session: Session, report: OnProgress, signals: StopSignals) -> RunStatus:
     callback_error: Exception | None = None
     announced = False
     while (outcome := session.outcome(_POLL_SECONDS)) is None:

@@ -4,7 +4,6 @@ Later layers win: the recipe of the run that it starts from, the file's top leve
 and `--set KEY`, then `--set GAME.KEY`.
 """
 
-import logging
 import os
 import secrets
 import tomllib
@@ -37,8 +36,6 @@ _LEVEL_KEYS = {"levels", "skip_invalid"}
 _PLACEMENT_KEYS = {"redis", "ray", "runs", "detach", "in_process"}
 _PERIODS = ("evaluate_every", "checkpoint_every")
 
-_log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class PlannedJob:
@@ -46,6 +43,8 @@ class PlannedJob:
     specs: Mapping[str, TaskSpec]
     name: str | None
     start: WarmStart | None = None
+    notes: Sequence[str] = ()
+    """These tell the user how a setting was understood."""
 
 
 @dataclass
@@ -55,20 +54,24 @@ class _Layer:
 
 
 def plan_job(
-    sources: Sequence[str | os.PathLike[str]], settings: Mapping[str, Any], start: WarmStart | None = None
+    sources: Sequence[str | os.PathLike[str]],
+    settings: Mapping[str, Any],
+    start: WarmStart | None = None,
+    defaults: Mapping[str, Any] = {},
 ) -> PlannedJob:
     """`sources` are games, or one TOML file; none means those of `start`, or else every built-in game.
 
-    `settings` are the flags and `--set`.
+    `settings` are the flags and `--set`. Every layer wins over `defaults`.
     """
     games, file = _games_and_file([os.fspath(source) for source in sources] or (start.games() if start else []))
     flags, names = _Layer(), {game if game in BUILT_IN else make(game).facts().name: game for game in games}
     for key, value in flattened(settings).items():
         game, key = split_key(key, names)
         (flags.by_game.setdefault(game, {}) if game else flags.shared)[key] = value
+    file.shared = {**defaults, **file.shared}
     shared = file.shared | flags.shared
     _check_placement(shared)
-    explain_periods(shared, *file.by_game.values(), *flags.by_game.values())
+    notes = period_notes(shared, *file.by_game.values(), *flags.by_game.values())
     run = {key: value for key, value in shared.items() if key in _RUN_KEYS}
     name, taken = run.pop("name", None), set(_RUN_KEYS)
     specs, tasks = {}, {}
@@ -91,7 +94,7 @@ def plan_job(
     run = {"seed": _default_seed(specs.values())} | checkpoint_schedule(tasks) | run
     origins = {task: start.origin(spec) for task, spec in specs.items()} if start else None
     job = Job(settings=validated(RunSettings, run), tasks=tasks, started_from=origins)
-    return PlannedJob(job, specs, None if name is None else str(name), start)
+    return PlannedJob(job, specs, None if name is None else str(name), start, notes)
 
 
 def checkpoint_schedule(tasks: Mapping[str, TaskSettings]) -> Settings:
@@ -99,13 +102,14 @@ def checkpoint_schedule(tasks: Mapping[str, TaskSettings]) -> Settings:
     return {"checkpoint_every": None} if all(task.checkpoint_every_episodes for task in tasks.values()) else {}
 
 
-def explain_periods(*layers: Settings) -> None:
+def period_notes(*layers: Settings) -> list[str]:
     """A period without a unit is in seconds, though its writer may have meant episodes."""
-    for key, text in sorted({(key, str(layer[key]).strip()) for layer in layers for key in _PERIODS if key in layer}):
-        if text.isdecimal() and int(text):
-            _log.warning(
-                "%s", f"{key}={text} is taken as every {text} seconds. For episodes, set {key}_episodes={text}."
-            )
+    given = sorted({(key, str(layer[key]).strip()) for layer in layers for key in _PERIODS if key in layer})
+    return [
+        f"{key}={text} is taken as every {text} seconds. For episodes, set {key}_episodes={text}."
+        for key, text in given
+        if text.isdecimal()
+    ]
 
 
 def parse_settings(pairs: Mapping[str, Any] | Iterable[str]) -> Settings:

@@ -1,11 +1,12 @@
 """`resume --set`: changes the settings of a run that can change without harm to what it has stored."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from qarena.actors.job import Job, RunSettings, TaskSettings
-from qarena.cluster.jobs import checkpoint_schedule, explain_periods, split_key, validated
+from qarena.cluster.jobs import checkpoint_schedule, period_notes, split_key, validated
 from qarena.cluster.provenance import changes_between
 from qarena.cluster.run_settings import flat_settings, job_settings
 from qarena.core.errors import InputError
@@ -15,6 +16,8 @@ from qarena.learning.task import Task
 
 _FIXED = ("name", "seed", "preset", "algorithm", "levels", "skip_invalid")
 _BUDGETS = ("time", "episodes")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,6 @@ def change_settings(job: Job, tasks: Mapping[str, Task], settings: Mapping[str, 
             raise unknown_setting(f"{game} setting" if game else "setting", key, keys)
         for name in takers:
             own[name][key] = value
-    explain_periods(run, *own.values())
     running, changed_tasks = {}, {}
     for name, task in tasks.items():
         recipe = {key: value for key, value in own[name].items() if key not in TaskSettings.model_fields}
@@ -54,6 +56,8 @@ def change_settings(job: Job, tasks: Mapping[str, Task], settings: Mapping[str, 
     changed_job = job.model_copy(
         update={"settings": validated(RunSettings, job.settings.model_dump() | run), "tasks": running}
     )
+    for note in period_notes(run, *own.values()):
+        _log.warning("%s", note)
     return ChangedRun(changed_job, changed_tasks, changes_between(_flat(job, tasks), _flat(changed_job, changed_tasks)))
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from qarena.actors.processes import Process
 from qarena.actors.status import RunState, RunStatus
 from qarena.cluster.run_status import read_status, stored_status
 from qarena.core.errors import QarenaError
@@ -44,8 +45,7 @@ class SweepGroup:
 
     @property
     def label(self) -> str:
-        texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in self.settings.items()}
-        return ", ".join(f"{key}={text}" for key, text in texts.items()) or "all runs"
+        return label_of(self.settings) or "all runs"
 
 
 @dataclass(frozen=True)
@@ -60,15 +60,36 @@ class SweepResults:
     groups: list[SweepGroup]
     states: dict[str, RunState | Literal["waiting"]]
     errors: dict[str, str]
+    active: bool = False
+    """Whether a process on this machine is working on the sweep."""
 
     def to_json(self) -> dict[str, Any]:
         groups = [vars(group) | {"curve": [point._asdict() for point in group.curve]} for group in self.groups]
         return vars(self) | {"groups": groups}
 
 
+class SweepProgress(NamedTuple):
+    sweep: str
+    ended: int
+    runs: int
+    member: SweepMember | None
+    status: RunStatus | None
+    """These two describe the run that has just ended, and are None at the start."""
+
+
+def label_of(settings: Mapping[str, Any]) -> str:
+    texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in settings.items()}
+    return ", ".join(f"{key}={text}" for key, text in texts.items())
+
+
+def sweep_is_active(folder: SweepFolder) -> bool:
+    owner = folder.session()["owner"]
+    return bool(owner and Process.model_validate(owner).alive())
+
+
 def read_sweep(folder: SweepFolder) -> SweepResults:
-    manifest = folder.manifest()
-    errors: dict[str, str] = dict((folder.read("session") or {}).get("errors", {}))
+    manifest, active = folder.manifest(), sweep_is_active(folder)
+    errors: dict[str, str] = dict(folder.session()["errors"])
     states: dict[str, RunState | Literal["waiting"]] = {}
     scores, curves, measure, counted = {}, {}, "score", True
     for member in manifest.runs:
@@ -97,7 +118,7 @@ def read_sweep(folder: SweepFolder) -> SweepResults:
         own = {name: scores[name] for name in names if name in scores}
         curve = _band([curves[name] for name in names if curves[name] and name not in errors], axis)
         groups.append(SweepGroup(members[0].settings, names, own, *student_interval(list(own.values())), curve))
-    return SweepResults(folder.name, str(folder), manifest.game, measure, axis, groups, states, errors)
+    return SweepResults(folder.name, str(folder), manifest.game, measure, axis, groups, states, errors, active)
 
 
 def member_status(run: RunFolder) -> RunStatus | None:

@@ -147,6 +147,10 @@ class Runs:
             return RunFolder.at(run)
         if not is_name(run):
             raise InputError(f"there is no run at {run!r}: give a run's name or its folder")
+        if (self.root / run / "sweep.json").exists():
+            raise InputError(
+                f"{run} is a sweep: name one of its runs, like {run}-1, or repeat its command to resume it"
+            )
         if not (names := self.names()):
             raise InputError(f"there is no run {run!r}, nor any other, in {self.root}: check --runs, or train one")
         raise unknown("run", run, names)

@@ -1,6 +1,6 @@
 """A sweep's folder. Its runs are ordinary ones, in folders beside it.
 
-NAME/sweep.json      format, what all runs share, and each run's name, seed and own settings
+NAME/sweep.json      format, the game, and each run's name, seed, own settings and whole plan
 NAME/session.json    the process that last worked on the sweep, and the errors of runs that could not record one
 NAME/stop.json       the session that has been asked to stop
 """
@@ -23,6 +23,8 @@ class SweepMember(BaseModel):
     settings: dict[str, Any]
     """The values of the settings that the sweep varies."""
     seed: int
+    plan: dict[str, Any] = {}
+    """All its settings but the seed, by which a later call is known to ask for the same run."""
 
 
 class SweepManifest(BaseModel):
@@ -46,6 +48,23 @@ class SweepFolder(DocumentFolder):
             return SweepManifest.model_validate(fields)
         except ValidationError:
             raise Damaged(f"{self.root / 'sweep.json'} is damaged: a field is missing or wrong") from None
+
+    def session(self) -> dict[str, Any]:
+        return {"id": "", "owner": None, "errors": {}} | (self.read("session") or {})
+
+    def begin_session(self, session: str, owner: Any) -> None:
+        self.write("session", {"id": session, "owner": owner, "errors": {}})
+
+    def end_session(self) -> None:
+        """An owner that ends with its session need not call it."""
+        self.write("session", self.session() | {"owner": None})
+
+    def note_error(self, run: str, error: str) -> None:
+        session = self.session()
+        self.write("session", session | {"errors": session["errors"] | {run: error}})
+
+    def request_stop(self) -> None:
+        self.write("stop", self.session()["id"])
 
     @property
     def runs(self) -> Runs:
