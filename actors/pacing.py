@@ -3,7 +3,9 @@
 import threading
 import time
 
-_SHORTEST_PERIOD, _LONG_PERIOD, _LONGEST_PERIOD = 0.5, 10.0, 20.0
+_FIRST_PERIOD, _LONG_PERIOD, _LONGEST_PERIOD = 0.5, 10.0, 20.0
+_SHORTEST_SHARED_PERIOD = 0.1
+"""Workers learn from each other only once a round, so a small table is worth syncing as often as it cheaply can."""
 _GROWTH = 2.5
 # A lone worker syncs only so that others can read its table. Several also learn from each other, which is worth more.
 _SHARE_ALONE, _SHARE_TOGETHER = 0.03, 0.04
@@ -20,7 +22,7 @@ class SyncPeriod:
 
     def __init__(self, fixed: float | None = None) -> None:
         self._fixed = fixed
-        self.seconds = fixed or _SHORTEST_PERIOD
+        self.seconds = fixed or _FIRST_PERIOD
 
     def adapt(self, paused_seconds: float, exchange_seconds: float, workers: int) -> None:
         """Takes for how long the last sync paused play, and for how long it went on beside play."""
@@ -31,7 +33,8 @@ class SyncPeriod:
             wanted = min(rest_after(cost, _SHARE_ALONE), max(_LONG_PERIOD, rest_after(cost, _SHARE_BEYOND_LONG)))
         else:
             wanted = max(rest_after(paused_seconds, _SHARE_TOGETHER), exchange_seconds / _MOST_STALENESS)
-        self.seconds = max(_SHORTEST_PERIOD, min(wanted, self.seconds * _GROWTH, _LONGEST_PERIOD))
+        shortest = _FIRST_PERIOD if workers == 1 else _SHORTEST_SHARED_PERIOD
+        self.seconds = max(shortest, min(wanted, self.seconds * _GROWTH, _LONGEST_PERIOD))
 
 
 def rest_after(work_seconds: float, share: float) -> float:

@@ -22,6 +22,7 @@ def test_the_period_grows_until_syncs_take_their_share(workers, share):
 
 def test_the_period_keeps_between_its_floor_and_ceiling():
     assert set(periods(0.0001, 1)) == {0.5}
+    assert set(periods(0.0001, 8)[1:]) == {0.1}
     assert max(periods(0.5, 1)) == 10
     assert 1 / (1 + max(periods(1, 1))) == pytest.approx(0.05)
     assert max(periods(60, 1)) == 20
