@@ -33,7 +33,7 @@ class OvershootMonitor:
         if self._earlier:
             keys, scale, earlier = self._earlier
             later = scale * _changes_of(keys, merged)
-            self._adjust(earlier @ later / max(float(np.linalg.norm(earlier) * np.linalg.norm(later)), 1e-30))
+            self._adjust(_cosine(earlier, later))
         self._earlier = None
         if own:
             sample = own[-1][:: len(own[-1]) // _WATCHED_ROWS + 1]
@@ -45,6 +45,11 @@ class OvershootMonitor:
             self.backoff = min(self.backoff * _BACK_OFF, _MOST_BACKOFF)
         elif cosine > _RECOVERED:
             self.backoff = max(self.backoff * _EASE_OFF, 1.0)
+
+
+def _cosine(one: np.ndarray, other: np.ndarray) -> float:
+    """It avoids `@` and `norm`, whose BLAS threads would wait for cores that play keeps busy."""
+    return float(np.sum(one * other) / max(np.sqrt(np.sum(one**2) * np.sum(other**2)), 1e-30))
 
 
 def _changes_of(keys: np.ndarray, merged: Sequence[Rows]) -> np.ndarray:
