@@ -77,7 +77,7 @@ def run_command(words):
 
 @each_page
 def test_the_examples_run(page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("node_modules"))
     monkeypatch.chdir(tmp_path)
     for variable in ("QARENA_RUNS", "QARENA_REDIS"):
         monkeypatch.delenv(variable, raising=False)
