@@ -34,7 +34,7 @@ class Evaluation:
 
 def quick_games(task: Task) -> int:
     """Enough games for a point on a curve, in a fraction of a second."""
-    return 200 if task.rules.facts.players > 1 or task.levels else 40
+    return 200 if task.levels or (task.rules.facts.players > 1 and task.rules.definition.compiled) else 40
 
 
 def evaluate(agent: Agent, games: int | None = None, depth: int = 1, seed: int = 0) -> Evaluation:
@@ -110,10 +110,10 @@ def _against(rules: Rules, player: Chooser, opponents: Sequence[Player], games: 
 def _results(rules: Rules, player: Chooser, opponent: Chooser, games: int, seed: int) -> dict[str, Any]:
     """Plays from the start, in each seat by turns, with the opponent in all the others. Joint winners share a point."""
     count, points, scores, distinct = rules.facts.players, [], [], set()
+    seatings = [[player if at == seat else opponent for at in range(count)] for seat in range(count)]
     for number in range(games):
         chance, seat = seeded(seed, number), number % count
-        seats = [player if at == seat else opponent for at in range(count)]
-        played = play_out(rules, seats, draw_start(rules, chance), chance, seeded(seed, number, 1))
+        played = play_out(rules, seatings[seat], draw_start(rules, chance), chance, seeded(seed, number, 1))
         results = [compare(played.scores[seat], score) for score in played.scores]
         points.append(0.0 if "l" in results else 1 / results.count("d"))
         scores.append(played.scores[seat])

@@ -15,6 +15,7 @@ from qarena.core.threads import run_watched
 from qarena.core.watchdog import Watch, Watchdog, stall_limit
 from qarena.games import registry
 from qarena.games.contract import Game, State
+from qarena.games.plain.methods import names_position
 from qarena.games.rules import Rules
 
 _SEARCH_SECONDS, _STALL_SECONDS = 3.0, 1.5
@@ -25,7 +26,7 @@ _NONE = -(2**63)
 
 def with_position(message: str, rules: Rules) -> str:
     """Adds to the message a position in which a user's game fails, if a few seconds of play find one."""
-    if registry.is_built_in(rules.game):
+    if registry.is_built_in(rules.game) or names_position(message):
         return message
     trail = np.full(3, _NONE)
     watchdog = Watchdog(rules.facts.name, min(stall_limit(), _STALL_SECONDS))

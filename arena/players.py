@@ -1,7 +1,8 @@
 """The players: baselines, search without a table, perfect play, tables, and a user's function."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from operator import itemgetter
 from typing import NamedTuple, Self
 
@@ -19,8 +20,10 @@ from qarena.learning.agent import Agent
 from qarena.learning.algorithm import QFunction
 from qarena.learning.levels import level_name, temperature_of
 from qarena.learning.policy import BARE, HEURISTIC, LEVEL, RANDOM, SOONER, TABLE, heuristic_q, policy, softmax_draw
+from qarena.learning.search.analysis import Analysis
+from qarena.learning.search.limits import Limits
 from qarena.learning.search.mcts import Mcts
-from qarena.learning.search.searcher import Searcher, check_depth
+from qarena.learning.search.searcher import Searcher
 
 BASELINES = {"random": RANDOM, "heuristic": HEURISTIC}
 MOST_SOLVED_POSITIONS = 100_000
@@ -55,8 +58,7 @@ class PlayOptions(NamedTuple):
         return self.time is not None or (self.depth or 1) > 1
 
     def checked(self) -> Self:
-        if self.depth is not None:
-            check_depth(self.depth)
+        Limits.of(self.depth, self.time)
         if self.level is not None and level_name(self.level) and (self.searches or self.temperature or self.bare):
             raise InputError("a level sets how its table plays: give it without a depth, time, temperature or :bare")
         if self.bare and self.searches:
@@ -78,25 +80,17 @@ def baseline(rules: Rules, name: str, beside: Agent | None = None) -> Player:
 
 
 def by_table(name: str, agent: Agent, options: PlayOptions = GREEDY) -> Player:
-    depth, temperature, kind = options.depth or 1, options.temperature or 0.0, BARE if options.bare else TABLE
+    searching = _by_analysis(name, agent.fork().analyse, options)
+    if options.searches:
+        return replace(searching, agent=agent)
+    temperature, kind = options.temperature or 0.0, BARE if options.bare else TABLE
     if options.level is not None:
-        temperature, kind = temperature_of(getattr(agent, "calibration", None), options.level), LEVEL
-
-    def rate(state: State, only_best: bool = False) -> Rated:
-        return agent.rate(state, depth, only_best)
-
-    chooser: Chooser
-    if not options.searches:
-        chooser = policy(agent.rules, kind, agent.value_table.q_function(), temperature)
-    else:
-        chooser = _softmax(rate, temperature) if temperature else _greedy(lambda state: rate(state, only_best=True))
-    return Player(name, chooser, rate, agent)
+        temperature, kind = temperature_of(agent.calibration, options.level), LEVEL
+    return Player(name, policy(agent.rules, kind, agent.value_table.q_function(), temperature), searching.rate, agent)
 
 
 def by_search(name: str, rules: Rules, options: PlayOptions) -> Player:
-    searcher, heuristic, depth = Searcher(rules), heuristic_q(rules), options.depth or 1
-    chooser = _greedy(lambda state: searcher.rate(heuristic, state, depth, only_best=True))
-    return Player(name, chooser, lambda state: searcher.rate(heuristic, state, depth))
+    return _by_analysis(name, partial(Searcher(rules).analyse, heuristic_q(rules)), options)
 
 
 def by_mcts(name: str, rules: Rules, playouts: int) -> Player:
@@ -116,25 +110,30 @@ def perfect(name: str, rules: Rules) -> Player:
             f"{rules.facts.name} has no perfect player, which takes a game for two or more, without chance or "
             f"repetition, and of at most {MOST_SOLVED_POSITIONS:,} positions: try search:4 or mcts:1000"
         )
-    return Player(name, _greedy(solver.rate), solver.rate)
+    return Player(name, lambda state, ties: _any_best(*solver.rate(state), ties), solver.rate)
 
 
-def _softmax(rate: Callable[[State], Rated], temperature: float) -> Chooser:
+def _by_analysis(name: str, analyse: Callable[[State, Limits, bool], Analysis], options: PlayOptions) -> Player:
+    limits = Limits.of(options.depth, options.time)
+
     def choose(state: State, random: Random) -> int:
-        actions, scores = rate(state)
-        return actions[softmax_draw(np.array(scores), len(scores), temperature, random)]
+        found = analyse(state, limits, not options.temperature)
+        if options.temperature:
+            return found.actions[softmax_draw(np.array(found.scores), len(found.scores), options.temperature, random)]
+        # A timed search may leave other moves with bounds that equal the best value, so it has no ties to break.
+        return found.variation[0] if found.variation else _any_best(found.actions, found.scores, random)
 
-    return choose
+    def rate(state: State) -> Rated:
+        found = analyse(state, limits, False)
+        return found.actions, found.scores
+
+    return Player(name, choose, rate)
 
 
-def _greedy(rate: Callable[[State], Rated]) -> Chooser:
-    def choose(state: State, ties: Random) -> int:
-        actions, scores = rate(state)
-        top = max(scores)
-        best = [action for action, score in zip(actions, scores, strict=True) if score == top]
-        return best[ties.below(len(best))]
-
-    return choose
+def _any_best(actions: list[int], scores: list[float], ties: Random) -> int:
+    top = max(scores)
+    best = [action for action, score in zip(actions, scores, strict=True) if score == top]
+    return best[ties.below(len(best))]
 
 
 class _MaxN:

@@ -11,6 +11,7 @@ from qarena.core.random import Random
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
+from qarena.games.turns import Turns
 from qarena.learning.policy import Policy, choose_move
 
 MAX_MOVES = 100_000
@@ -40,13 +41,16 @@ def play_out(
 
     `ply` moves have led to `state`. A level is given up at a known dead end, or when the player goes in circles.
     """
-    first, level = seats[0], rules.definition.has_levels
-    others = [seat for seat in seats if seat is not first]
-    second = others[0] if others else first
+    first, second, firsts, in_kernel = seats[0], seats[0], 0, True
+    for at, seat in enumerate(seats):
+        if seat is first:
+            firsts |= 1 << at
+        else:
+            second, in_kernel = seat, in_kernel and (second is first or second is seat)
+    level = rules.definition.has_levels
     actions, scores = np.empty(MAX_MOVES_ON_A_LEVEL if level else MAX_MOVES, np.int64), np.zeros(len(seats))
     with Watch(rules.facts.name, actions, getattr(first, "scores", None), getattr(second, "scores", None)):
-        if isinstance(first, Policy) and isinstance(second, Policy) and all(seat is second for seat in others):
-            firsts = sum(1 << at for at, seat in enumerate(seats) if seat is first)
+        if in_kernel and isinstance(first, Policy) and isinstance(second, Policy):
             moves, state = _play_out(
                 rules.game, first, second, firsts, state, ply, chance, ties, actions, scores, level
             )
@@ -64,6 +68,16 @@ def play_out(
         if rules.any_order and not rules.legal(state):
             scores += rules.payoffs(state)
     return Playout(actions[:moves].copy(), scores.tolist(), state)
+
+
+def random_walk(rules: Rules, state: State, length: int, random: Random, chance: Random) -> tuple[Playout, bool]:
+    """Up to `length` random moves from the start, and whether the game is still open. Scores leave out payoffs."""
+    actions, scores = np.empty(length, np.int64), np.zeros(rules.facts.players)
+    with Watch(rules.facts.name):
+        moves, state, is_open = _random_walk(
+            rules.game, rules.turns, state, random, chance, rules.action_buffer(), actions, scores
+        )
+    return Playout(actions[:moves], scores.tolist(), state), is_open
 
 
 def draw_start(rules: Rules, chance: Random) -> State:
@@ -98,6 +112,32 @@ def _advance(game: Game, state: State, action: int, chance: Random) -> tuple[Sta
     return after if game.over(after) else game.sample_outcome(after, chance), reward
 
 
+@inline
+def _pay(turns: Turns, scores: np.ndarray, mover: int, reward: float) -> None:
+    for player in range(turns.players if reward else 0):
+        scores[player] += turns.reward_to(player, mover, reward)
+
+
+@kernel
+def _random_walk(
+    game: Game,
+    turns: Turns,
+    state: State,
+    random: Random,
+    chance: Random,
+    legal: np.ndarray,
+    actions: np.ndarray,
+    scores: np.ndarray,
+) -> tuple[int, State, bool]:
+    moves = 0
+    while moves < len(actions) and not game.over(state):
+        mover, actions[moves] = turns.mover(game, state, moves), legal[random.below(game.legal(state, legal))]
+        state, reward = _advance(game, state, actions[moves], chance)
+        _pay(turns, scores, mover, reward)
+        moves += 1
+    return moves, state, not game.over(state)
+
+
 @kernel
 def _positions(game: Game, state: State, actions: np.ndarray, chance: Random) -> list[State]:
     states = [state]
@@ -121,7 +161,7 @@ def _play_out(
     level: bool,
 ) -> tuple[int, State]:
     """`firsts` has a bit set for each seat that `first` takes, and `second` takes the others."""
-    first, second, chance, ties = borrowed((first, second, chance, ties))
+    first, second, chance, ties, scores = borrowed((first, second, chance, ties, scores))
     turns, moves, watch = first.turns, 0, np.zeros(2, np.int64)
     while moves < len(actions) and not game.over(state) and not (level and hopeless(game, state, moves, watch)):
         mover = turns.mover(game, state, ply + moves)
@@ -130,7 +170,6 @@ def _play_out(
         else:
             actions[moves] = choose_move(game, second, state, ties)
         state, reward = _advance(game, state, actions[moves], chance)
-        for player in range(turns.players):
-            scores[player] += turns.reward_to(player, mover, reward)
+        _pay(turns, scores, mover, reward)
         moves += 1
     return moves, state

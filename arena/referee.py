@@ -9,10 +9,9 @@ import numpy as np
 import xxhash
 
 from qarena.arena.players import Player
-from qarena.arena.playouts import advance, draw_start, play_out
+from qarena.arena.playouts import Playout, draw_start, play_out, random_walk
 from qarena.arena.seating import seating
 from qarena.core.random import Random, mix, seeded
-from qarena.core.watchdog import Watch
 from qarena.games.contract import State
 from qarena.games.rules import Rules
 
@@ -23,6 +22,7 @@ UNPLAYED = "-"
 
 _LONGEST_OPENING = 8
 _TRIES = 20
+_NO_MOVES = np.empty(0, np.int64)
 _START, _OPENING, _TIES = range(3)
 
 
@@ -93,26 +93,26 @@ class Referee:
             seed = mix(mix(seed) ^ number)
         seed &= 2**53 - 1  # Any reader of JSON keeps 53 bits exact.
         start = draw_start(rules, seeded(seed, _START)) if level is None else game.opening(level)
-        state, chance, moves, opening_scores = self._open(start, seed, opening)
+        (moves, opening_scores, state), chance = self._open(start, seed, opening)
         choosers = [seat.chooser for seat in seats if seat.chooser]
         assert len(choosers) == len(seats), "a person must be given a way to move"
         rest = play_out(rules, choosers, state, chance, seeded(seed, _TIES, leg), len(moves))
         scores = list(map(add, opening_scores, rest.scores))
         if level is not None and (rules.legal(rest.end) or game.result(rest.end) != "solved"):
             scores = [-math.inf]
-        actions = np.concatenate([moves, rest.actions]) if moves else rest.actions
+        actions = np.concatenate([moves, rest.actions]) if len(moves) else rest.actions
         setup = seed if rules.facts.chance else level or 0
         digest = xxhash.xxh3_64_intdigest(actions.tobytes(), setup)
         return Played(seed, start, actions, len(moves), scores, rest.end, digest)
 
-    def _open(self, start: State, seed: int, length: int) -> tuple[State, Random, list[int], list[float]]:
+    def _open(self, start: State, seed: int, length: int) -> tuple[Playout, Random]:
         """Random moves that leave the game open; fewer than `length` only where that many nearly always end it."""
         for attempt in range(length * _TRIES):
             random, chance = seeded(seed, _OPENING, attempt), seeded(seed)
-            state, moves, scores = _random_walk(self.rules, start, length - attempt // _TRIES, random, chance)
-            if self.rules.legal(state):
-                return state, chance, moves, scores
-        return start, seeded(seed), [], [0.0] * self.rules.facts.players
+            walk, is_open = random_walk(self.rules, start, length - attempt // _TRIES, random, chance)
+            if is_open:
+                return walk, chance
+        return Playout(_NO_MOVES, [0.0] * self.rules.facts.players, start), seeded(seed)
 
 
 def compare(score: float, other: float) -> str:
@@ -128,20 +128,5 @@ def usual_opening(rules: Rules) -> int:
     if rules.facts.players == 1 or rules.facts.chance:
         return 0
     random, longest = seeded(0), 5 * _LONGEST_OPENING
-    lengths = [len(_random_walk(rules, draw_start(rules, random), longest, random, random)[1]) for _ in range(50)]
-    return max(1, sum(lengths) // len(lengths) // 5)
-
-
-def _random_walk(
-    rules: Rules, state: State, length: int, random: Random, chance: Random
-) -> tuple[State, list[int], list[float]]:
-    moves: list[int] = []
-    scores = [0.0] * rules.facts.players
-    with Watch(rules.facts.name):
-        while (actions := rules.legal(state)) and len(moves) < length:
-            action, mover = actions[random.below(len(actions))], rules.mover(state, len(moves))
-            state, reward = advance(rules, state, action, chance)
-            if reward:
-                scores = list(map(add, scores, rules.rewards(mover, reward)))
-            moves.append(action)
-    return state, moves, scores
+    walks = [random_walk(rules, draw_start(rules, random), longest, random, random)[0] for _ in range(50)]
+    return max(1, sum(len(walk.actions) for walk in walks) // len(walks) // 5)

@@ -22,9 +22,9 @@ from qarena.arena.schedule import MatchBatch, Outcome, TournamentFormat, play_ba
 from qarena.arena.standings import Tournament, tabulate
 from qarena.arena.supervision import supervised
 from qarena.cluster.child_process import ChildProcess, Parent
-from qarena.cluster.machine import available_memory, usable_cores
 from qarena.cluster.private_ray import check_address, join_ray, start_ray
 from qarena.core.errors import InputError, QarenaError
+from qarena.core.machine import available_memory, usable_cores
 from qarena.inference.player_loader import LoadedPlayers, PackedPlayers
 from qarena.inference.player_names import PathLike
 from qarena.store.disk.storage_path import StoragePath

@@ -137,6 +137,8 @@ def _check_same_rules(agents: Mapping[str, Agent]) -> None:
 
 def _make_players(rules: Rules, specs: Sequence[PlayerSpec], agents: Mapping[str, Agent]) -> list[Player]:
     def player(spec: PlayerSpec) -> Player:
+        if spec.kind in ("search", "mcts") or spec.options.searches:
+            rules.definition.require_look_ahead(f"the player {spec.name}")
         if spec.kind == "table":
             return by_table(spec.name, agents[spec.reference], spec.options)
         if spec.kind == "search":

@@ -14,7 +14,7 @@ from qarena.core.units import parse_count
 from qarena.games.notation import quoted
 from qarena.games.registry import MAX_SOURCE_BYTES
 from qarena.learning.levels import level_name
-from qarena.learning.search.context import MAX_DEPTH
+from qarena.learning.search.limits import MAX_DEPTH
 from qarena.learning.search.mcts import MAX_PLAYOUTS
 
 PathLike = str | os.PathLike[str]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import compiled, inline, kernel
+from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import Random
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
@@ -104,11 +105,12 @@ class Policy(NamedTuple):
         return reward + self.turns.payoff(game, after, mover) - others
 
     def score(self, game: Game, state: State, action: int) -> float:
+        if self.kind == HEURISTIC and self.turns.players == 1:
+            return game.move_heuristic(state, action)
         after, reward = game.play(state, action)
         ends, outcome = self.immediate_outcome(game, after, reward)
         if self.kind == HEURISTIC:
-            bonus = _DECISIVE * outcome if ends and self.turns.players == 2 else 0.0
-            return game.move_heuristic(state, action) + bonus
+            return game.move_heuristic(state, action) + (_DECISIVE * outcome if ends else 0.0)
         return outcome if ends and self.kind != BARE else self.values.q(game, state, action, after, reward)
 
     def immediate_outcome(self, game: Game, after: State, reward: float) -> tuple[bool, float]:
@@ -186,6 +188,7 @@ def policy(rules: Rules, kind: int, values: QFunction | None = None, temperature
 
 @kernel
 def choose_move(game: Game, player: Policy, state: State, random: Random) -> int:
+    player, random = borrowed((player, random))
     count = player.rate(game, state)
     return player.draw(game, state, count, random) if player.temperature > 0 else player.best(count, random)
 
