@@ -25,7 +25,7 @@ def progress_display(unit: str, quiet: bool) -> Iterator[Callable[[int, int], No
         nonlocal due
         if not quiet and (now := time.monotonic()) >= due:
             due = now + max(_LINE_SECONDS, (now - began) / 10)
-            console.print(f"{done:,} of {total:,} {unit} played in {now - began:.0f} s", highlight=False)
+            console.print(f"{done:,} of {total:,} {unit} done in {now - began:.0f} s", highlight=False)
 
     if quiet or not console.is_interactive:
         yield write_line

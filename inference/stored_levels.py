@@ -1,19 +1,31 @@
 """A run keeps the levels of difficulty of its tasks in `levels.json`."""
 
+import logging
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from qarena.learning.levels import Calibration, parse_calibration
 from qarena.store.disk.runs import RunFolder, Which
-from qarena.store.errors import Damaged
+from qarena.store.errors import Damaged, NewerFormat
 
 _DOCUMENT = "levels"
 
+_warn_once = lru_cache(maxsize=256)(logging.getLogger(__name__).warning)
+
 
 def read_calibration(folder: RunFolder | None, task: str, which: Which = None) -> Calibration | None:
-    """The levels for the table that `which` names. A run that is known only to Redis has none."""
-    if folder is None or (stored := _by_task(folder).get(task)) is None:
+    """The levels for the table that `which` names. A run that is known only to Redis has none.
+
+    Levels that cannot be read get a warning and no error, since the table is still of use without them.
+    """
+    try:
+        if folder is None or (stored := _by_task(folder).get(task)) is None:
+            return None
+        calibration = parse_calibration(stored, f"run {folder.name}")
+    except (Damaged, NewerFormat) as error:
+        _warn_once(str(error))
         return None
-    calibration = parse_calibration(stored, f"run {folder.name}")
     if calibration.checkpoint != (number := checkpoint_number(folder, task, which)):
         calibration.outdated = (
             f"the levels of run {folder.name} were measured at checkpoint {calibration.checkpoint}, not at {number}: "
@@ -23,10 +35,9 @@ def read_calibration(folder: RunFolder | None, task: str, which: Which = None) -
 
 
 def write_calibration(folder: RunFolder, task: str, calibration: Calibration) -> None:
-    try:
+    others = {}
+    with suppress(Damaged):
         others = _by_task(folder)
-    except Damaged:
-        others = {}
     folder.write(_DOCUMENT, {**others, task: calibration.to_json()})
 
 

@@ -32,7 +32,7 @@ class Difficulty(BaseModel):
     rating: float
     """Elo points above `easy`."""
     mean_score: float | None = None
-    """In a solo game, or wherever payoffs need not add up to 0."""
+    """In a solo game."""
     against: dict[str, float] = {}
     """Its share of the points against each baseline."""
 
@@ -47,6 +47,8 @@ class LevelGap(BaseModel):
     value: float
     low: float
     high: float
+    score: float = 0.5
+    """The share of the points that `upper` took against `lower`."""
 
 
 class Calibration(BaseModel):
