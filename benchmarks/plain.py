@@ -10,6 +10,7 @@ With `--cpu`, one worker trains in this process for that much processor time, wh
 import time
 from collections.abc import Callable
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -113,9 +114,14 @@ def blackjack_return(agent: Agent) -> dict[str, float]:
         moves = stick(own, dealer, dealer == 1), hit
         return max(moves) if optimal else moves[int(agent.act(f"[{own},{dealer},{int(own > total)}]"))]
 
+    def dealt(one: int, other: int, dealer: int, optimal: bool) -> float:
+        """An ace and a ten win at once, unless the dealer has the same."""
+        if {one, other} == {1, 10} and (optimal or agent.act(f"[21,{dealer},1]") == "0"):
+            return sum({dealer, card} != {1, 10} for card in cards) / 13
+        return value(one + other, 1 in (one, other), dealer, optimal)
+
     def mean(optimal: bool) -> float:
-        deals = [(one, other, dealer) for one in cards for other in cards for dealer in cards]
-        return sum(value(one + other, 1 in (one, other), dealer, optimal) for one, other, dealer in deals) / len(deals)
+        return sum(dealt(*deal, optimal) for deal in product(cards, repeat=3)) / 13**3
 
     return {"return": mean(False), "optimal": mean(True)}
 
@@ -126,7 +132,7 @@ TARGETS: dict[str, Callable[[Agent], dict[str, float]]] = {
     "gym:FrozenLake-v1": against_the_model,
     "gym:Taxi-v4": against_the_model,
     "gym:CliffWalking-v1": against_the_model,
-    "gym:Blackjack-v1(sab=false)": blackjack_return,
+    "gym:Blackjack-v1": blackjack_return,
 }
 
 

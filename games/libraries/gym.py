@@ -27,13 +27,14 @@ MAX_ACTIONS = 10_000
 Values = range | tuple["Values", ...]
 """What a space holds: a range for each integer in it."""
 
-_Q_LEARNING = {"learner": "q_learning"}
+_Q_LEARNING = {"learner": "q_learning", "discount": 0.99, "epsilon": 0.5, "learning_rate": 1.0, "halving_visits": 20}
+"""Steps stay near 1 for the first visits, which suits an environment without chance, and then shrink to average it."""
 
 
 class GymDefinition(GameDefinition):
     compiled = False
     moves_per_call = 200
-    presets = {"default": _Q_LEARNING, "exact": _Q_LEARNING}  # noqa: RUF012  # The base class declares it.
+    presets = {"default": _Q_LEARNING}  # noqa: RUF012  # The base class declares it.
 
     def __init__(self, name: LibraryName) -> None:
         self.name = name
