@@ -13,6 +13,8 @@ _SHARE_BEYOND_LONG = 0.05
 """With one worker the period is at most 10 s, unless syncs would then take over this share of its time."""
 _MOST_STALENESS = 0.35
 """This is the share of a round that may pass before the round before it has been merged and applied."""
+_LEAST_ROUNDS = 10
+"""Where longer rounds save little, a round is at most this part of the training so far, unless a sync takes longer."""
 _LONGEST_STEP = 1.0
 """A longer step of throttled work was compiling, which should not use up the time that it has left."""
 
@@ -20,11 +22,12 @@ _LONGEST_STEP = 1.0
 class SyncPeriod:
     """The seconds between syncs that a worker asks for. It starts short, because early rounds change most."""
 
-    def __init__(self, fixed: float | None = None) -> None:
-        self._fixed = fixed
+    def __init__(self, fixed: float | None = None, sparse: bool = False) -> None:
+        """A `sparse` table has a row for each position, so a longer round changes about as many more rows."""
+        self._fixed, self._sparse = fixed, sparse
         self.seconds = fixed or _FIRST_PERIOD
 
-    def adapt(self, paused_seconds: float, exchange_seconds: float, workers: int) -> None:
+    def adapt(self, paused_seconds: float, exchange_seconds: float, workers: int, trained_seconds: float) -> None:
         """Takes for how long the last sync paused play, and for how long it went on beside play."""
         if self._fixed:
             return
@@ -33,6 +36,8 @@ class SyncPeriod:
             wanted = min(rest_after(cost, _SHARE_ALONE), max(_LONG_PERIOD, rest_after(cost, _SHARE_BEYOND_LONG)))
         else:
             wanted = max(rest_after(paused_seconds, _SHARE_TOGETHER), exchange_seconds / _MOST_STALENESS)
+            if self._sparse:
+                wanted = min(wanted, max(trained_seconds / _LEAST_ROUNDS, paused_seconds + exchange_seconds))
         shortest = _FIRST_PERIOD if workers == 1 else _SHORTEST_SHARED_PERIOD
         self.seconds = max(shortest, min(wanted, self.seconds * _GROWTH, _LONGEST_PERIOD))
 

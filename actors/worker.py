@@ -45,7 +45,6 @@ class Worker:
         self, config: WorkerConfig, connect: Callable[[], RedisClient], node: str, clock: Clock = awake_time
     ) -> None:
         self._config, self._connect, self._clock = config, connect, clock
-        self._period = SyncPeriod(config.sync_every)
         self._executor = SerialExecutor()
         self._exchange: Future[tuple[Download | None, float]] | None = None
         self._unsynced = TrainStats()
@@ -92,6 +91,7 @@ class Worker:
         self._sync = ReplicaSync(self._table, config.token, self._learner.table)
         self._sync.compile()
         self._state = self._sync.log_reader.catch_up()
+        self._period = SyncPeriod(config.sync_every, sparse=not self._task.algorithm.preallocated)
         self._sync.writer.period = self._period.seconds
         self._reserve(0)
         self._round, self._cut_at = self._grant.open_round, self._clock()
@@ -206,7 +206,8 @@ class Worker:
             self._state = self._sync.rebase(download)
         self._round = self._state.merged_rounds + 1
         staleness, paused = began - self._cut_at, self._cut_seconds + self._clock() - began
-        self._period.adapt(paused, exchange_seconds if self._grant.alone else staleness, self._grant.writers)
+        beside_play = exchange_seconds if self._grant.alone else staleness
+        self._period.adapt(paused, beside_play, self._grant.writers, self._grant.trained_seconds)
         self._sync.writer.period = self._period.seconds
         self.report = replace(
             self.report,

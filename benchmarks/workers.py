@@ -43,7 +43,9 @@ def measure(name: str, workers: int, budget: dict[str, str], seed: int, strength
 @click.option("--episodes", help="In place of --time, for all workers together.")
 @click.option("--seed", "seeds", type=int, multiple=True, default=[1, 2])
 @click.option("--positions", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="For Connect Four.")
-def main(name: str, workers: int, duration: str, episodes: str | None, seeds: list[int], positions: Path | None) -> None:
+def main(
+    name: str, workers: int, duration: str, episodes: str | None, seeds: list[int], positions: Path | None
+) -> None:
     budget = {"episodes": episodes} if episodes else {"time": duration}
     strength = strength_measure(name, positions)
     results = {f"seed {seed}": measure(name, workers, budget, seed, strength) for seed in seeds}

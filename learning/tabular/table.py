@@ -135,7 +135,7 @@ class ExactTable:
         return ExactChanges(self.schema, before, after)
 
     def undo(self, changes: "ExactChanges") -> None:
-        self.slots.records[_locate(self.slots, read_only(changes.before["key"]), False, False)] = changes.before
+        _restore(self.slots, changes.before)
 
     def redo(self, changes: "ExactChanges") -> None:
         self.learn(changes.unsorted())
@@ -217,6 +217,13 @@ def _cut(slots: Slots, before: np.ndarray) -> np.ndarray:
         slots.records[slot]["keep"], slots.records[slot]["mark"] = 1, STORED
     slots.sizes[1] = 0
     return after
+
+
+@kernel
+def _restore(slots: Slots, before: np.ndarray) -> None:
+    for i in range(len(before)):
+        slots.prefetch(before[min(i + _LOOK_AHEAD, len(before) - 1)]["key"])
+        slots.records[slots.find(before[i]["key"])] = before[i]
 
 
 @kernel

@@ -8,7 +8,7 @@ def periods(sync_seconds, workers, fixed=None, exchange_seconds=0):
     period, seen = SyncPeriod(fixed), []
     for _ in range(8):
         seen.append(period.seconds)
-        period.adapt(sync_seconds, exchange_seconds, workers)
+        period.adapt(sync_seconds, exchange_seconds, workers, sum(seen))
     return seen
 
 
@@ -30,6 +30,14 @@ def test_the_period_keeps_between_its_floor_and_ceiling():
 
 def test_a_round_is_long_enough_for_the_one_before_to_arrive_early_in_it():
     assert periods(0.01, 8, exchange_seconds=2.1)[-1] == pytest.approx(6)
+
+
+@pytest.mark.parametrize(("trained", "expected"), [(1, 0.3), (10, 1), (1000, 4.8)])
+def test_the_rounds_of_a_sparse_table_grow_only_with_the_training_time(trained, expected):
+    period = SyncPeriod(sparse=True)
+    for _ in range(4):
+        period.adapt(0.2, 0.1, 8, trained)
+    assert period.seconds == pytest.approx(expected)
 
 
 def test_a_fixed_period_stays():
