@@ -11,9 +11,9 @@ import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -25,6 +25,13 @@ TAIL_BYTES = 128 * 1024
 """When this much has been appended, it is merged into the curves."""
 _POINTS = 256
 _CURVE_KINDS = ("progress", "evaluation")
+
+
+class LogCursor(NamedTuple):
+    """A place in the log."""
+
+    file: int = 0
+    offset: int = 0
 
 
 class _Curves(BaseModel):
@@ -57,6 +64,17 @@ class MetricsLog:
     def lines(self) -> list[Line]:
         return [line for number in self._file_numbers() for line in self._read(number)]
 
+    def lines_after(self, cursor: LogCursor) -> Iterator[tuple[Line, LogCursor]]:
+        """Reads lazily, and yields each line with the cursor after it. A line that is still being written is left."""
+        for number in (number for number in self._file_numbers() if number >= cursor.file):
+            offset = cursor.offset if number == cursor.file else 0
+            with suppress(FileNotFoundError), self._file(number).open() as file:
+                file.seek(offset)
+                for text in file:
+                    offset += len(text)
+                    if text.endswith(b"\n") and (line := _parsed(text)) is not None:
+                        yield line, LogCursor(number, offset)
+
     def curves(self) -> list[Line]:
         """The lines of progress and of evaluations, thinned to a few hundred for each task."""
         return self._with_tail(self._stored_curves())
@@ -83,11 +101,16 @@ class MetricsLog:
         return self._folder / (f"metrics-{number:06d}.jsonl" if number else "metrics.jsonl")
 
     def _read(self, number: int, offset: int = 0) -> list[Line]:
-        lines = []
-        for text in (self._file(number).read(offset) or b"").splitlines():
-            with suppress(ValueError):  # A kill or a full disk can cut a line short.
-                lines.append(json.loads(text))
-        return [line for line in lines if isinstance(line, dict)]
+        lines = map(_parsed, (self._file(number).read(offset) or b"").splitlines())
+        return [line for line in lines if line is not None]
+
+
+def _parsed(text: bytes) -> Line | None:
+    try:
+        line = json.loads(text)
+    except ValueError:  # A kill or a full disk can cut a line short.
+        return None
+    return line if isinstance(line, dict) else None
 
 
 def _without_undone(curve: list[Line]) -> list[Line]:
