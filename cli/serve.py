@@ -27,7 +27,7 @@ def serve(host: str, port: int, token: str | None, redis: str | None, runs: str 
 @runs_option
 @json_option
 def report(names: tuple[str, ...], output: str, runs: str | None, as_json: bool) -> None:
-    """Compare runs on one self-contained HTML page."""
+    """Compare runs, or the groups of a sweep, on one self-contained HTML page."""
     from qarena.web.report import write_report
 
     compared = write_report(names, output, runs)

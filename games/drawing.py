@@ -5,12 +5,11 @@ A game's definition holds one `Drawing`. The defaults suit any game, and each bu
 """
 
 from collections.abc import Collection, Sequence
-from importlib.resources import files
 from itertools import product
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from qarena.games.contract import Game, State
-from qarena.render.boards import Cell, Grid
+from qarena.render.boards import Cell, Grid, Look
 
 ARROWS = {"left": "←", "up": "↑", "right": "→", "down": "↓"}
 
@@ -20,8 +19,15 @@ class Drawing:
     """CSS for the board, on top of `render/templates/boards.css`."""
     seats: ClassVar[tuple[str, ...]] = ()
     """What the players are called, in the order of their turns. By default they are numbered."""
-    help: ClassVar[str] = ""
-    """One sentence on how to make a move, if there is more to it than a click."""
+    help: ClassVar[str] = "Click a move to make it."
+    """One short sentence on how to play."""
+    arrows: ClassVar[bool] = False
+    """Whether arrow keys and swipes play the game. They also do wherever a legal move is named after a direction."""
+
+    def look(self, grid: Grid) -> Look:
+        cells = [(y, x) for y, row in enumerate(grid) for x in range(len(row))]
+        moves = {cell: move for cell in cells if (move := self.move_at(cell))}
+        return Look(self.style, *self.axes(grid), self.winning_cells(grid), moves)
 
     def mover(self, grid: Grid) -> int | None:
         """Whose turn the grid shows it to be, for a game whose players alternate. None if it does not show that."""
@@ -39,10 +45,6 @@ class Drawing:
         """What a person reads in place of a move's name. `cell` is the one that the move fills."""
         return move
 
-    def takes_arrows(self, moves: Collection[str]) -> bool:
-        """Whether arrow keys and swipes play the game, where these moves are legal."""
-        return any(move in ARROWS for move in moves)
-
     def arrow_move(self, direction: str, moves: Collection[str]) -> str | None:
         """The one of the legal `moves` that an arrow key makes."""
         return direction if direction in moves else None
@@ -58,9 +60,9 @@ class Drawing:
         """The rewards so far of a game for one."""
         return f"Score {score:,.10g}"
 
-    def is_start(self, game: Game, state: State, level: Any) -> bool:
-        """Whether the position is the start of this level."""
-        return False
+    def level_rows(self, game: Game, state: State) -> tuple[str, ...]:
+        """The rows of a level that starts in this position, for a game of levels."""
+        return ()
 
 
 class InARowDrawing(Drawing):
@@ -78,8 +80,3 @@ class InARowDrawing(Drawing):
             for (y, x), (down, right) in product(pieces, [(0, 1), (1, 0), (1, 1), (1, -1)])
         )
         return {cell for line in lines if len(set(map(pieces.get, line))) == 1 for cell in line}
-
-
-def board_style(package: str) -> str:
-    """The `board.css` in a game's folder."""
-    return files(package).joinpath("board.css").read_text(encoding="utf-8")

@@ -27,6 +27,20 @@ def read_marks(text: str, columns: int, rows: int) -> list[int] | None:
     return None
 
 
+def grid_fault(text: str, columns: int, rows: int) -> str | None:
+    """What is wrong with the size of a drawn two-player board. None if the text is not such a board at all."""
+    lines = [_FRAME.sub("", line) for line in re.split(r"[\n/]|\]\s*,?\s*\[", bare_board(text).lower())]
+    drawn = [line for line in lines if line and not _RULE.fullmatch(line) and line != "123456789"[:columns]]
+    marks = "".join(drawn)
+    if len(marks) < 2 * columns or not set(marks) <= _MARKS.keys() or set(marks) <= {"1", "2"}:
+        return None
+    if len(drawn) == 1:
+        return f"this one has {len(marks)} cells"
+    if len(drawn) != rows:
+        return f"this one has {len(drawn)} rows"
+    return next((f"row {at} has {len(line)}" for at, line in enumerate(drawn, 1) if len(line) != columns), None)
+
+
 def bare_board(text: str) -> str:
     """Takes off what NumPy and PyTorch print around an array, and turns each kind of upright line into `|`."""
     return re.sub(r"^\s*(?:array|tensor)\((\[.*\])[^\]]*\)\s*$", r"\1", re.sub("[│┃║]", "|", text), flags=re.DOTALL)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 from xml.etree.ElementTree import tostring
 
 import pygal
@@ -17,17 +17,9 @@ from qarena.render.numbers import short
 COLOURS = 8
 """The number of curve colours that the stylesheet defines."""
 _MOST_MARKED_POINTS = 24
-_MOST_RATINGS = 12
+_LONGEST_ROW_NAME = 16
 
 etree.to_etree()  # Otherwise Pygal builds another kind of tree wherever lxml is installed.
-
-
-class PlayerRating(Protocol):
-    name: str
-    checkpoint: int | None
-    rating: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -37,62 +29,87 @@ class Curve:
     points: Sequence[Point]
 
 
-def curves_svg(title: str, curves: Sequence[Curve], axis: Axis, *, from_zero: bool = False) -> Markup:
-    """Draws curves with their intervals as bands. The result is empty if there are no points."""
+class RatingRow(NamedTuple):
+    name: str
+    rating: float
+    low: float
+    high: float
+    colour: int | None
+    """None for a baseline."""
+
+
+class Readings(NamedTuple):
+    """The figures of some points in words, for readers who cannot point at them."""
+
+    classes: str
+    texts: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    note: str
+    svg: Markup = field(default_factory=Markup)
+    """It is empty while there is nothing to draw."""
+    readings: Sequence[Readings] = ()
+    """One for each curve that has points, or one for all the rows of ratings."""
+    along: Literal["x", "y"] = "x"
+    """The axis along which its points are read."""
+
+
+def colour_classes(colour: int | None) -> str:
+    """When the colours run out they are used again, with dashed lines."""
+    if colour is None:
+        return "qa-baseline"
+    return f"qa-colour-{colour % COLOURS}{' qa-dashed' * (colour // COLOURS % 2)}"
+
+
+def curves_chart(title: str, note: str, curves: Sequence[Curve], axis: Axis, *, from_zero: bool = False) -> Chart:
+    """Draws curves with their intervals as bands."""
+    curves = [curve for curve in curves if curve.points]
+    if not curves:
+        return Chart(title, note)
     points = [point for curve in curves for point in curve.points]
-    if not points:
-        return Markup()
     end = max(point.x for point in points) or 1
     size, unit = _unit(axis, end)
     heights = [height for point in points for height in point.interval or [point.y]]
     low, high = 0 if from_zero else min(heights), max(heights)
-    span = (low, max(high, low + (abs(low) / 20 or 1)))  # A flat curve needs a range too.
+    span = (min(low, high - abs(high) / 20), high) if any(heights) else (0, 1)  # A flat curve needs a range too.
     chart = _chart(x_title=unit, xrange=(0, end / size), range=span)
     chart.x_labels, chart.y_labels = _ticks(0, end / size), _ticks(*span)
-    classes = []
+    classes, readings = [], []
     for curve in curves:
         if banded := [(point.x / size, point.interval) for point in curve.points if point.interval]:
             outline = [(x, ends[0]) for x, ends in banded] + [(x, ends[1]) for x, ends in reversed(banded)]
             chart.add("", outline, show_dots=False)
-            classes.append(f"{'qa-band' if len(banded) > 1 else 'qa-interval'} qa-colour-{curve.colour % COLOURS}")
+            classes.append(f"{'qa-band' if len(banded) > 1 else 'qa-interval'} {colour_classes(curve.colour)}")
     for curve in curves:
-        values = [
-            {
-                "value": (point.x / size, point.y),
-                "label": f"{curve.name}: {_figures(point)} at {short(point.x / size)} {unit}",
-            }
-            for point in curve.points
-        ]
-        chart.add("", values)
-        dense = " qa-dense" if len(values) > _MOST_MARKED_POINTS else ""
-        classes.append(f"qa-colour-{curve.colour % COLOURS}{dense}")
-    return _inline(chart, title, classes)
+        name, places = curve.name and f"{curve.name}: ", [(point.x / size, point.y) for point in curve.points]
+        texts = [f"{name}{point.figures} at {short(point.x / size)} {unit}" for point in curve.points]
+        chart.add("", [{"value": place, "label": text} for place, text in zip(places, texts, strict=True)])
+        classes.append(colour_classes(curve.colour) + " qa-dense" * (len(places) > _MOST_MARKED_POINTS))
+        readings.append(Readings(colour_classes(curve.colour), texts))
+    return Chart(title, note, _inline(chart, title, classes), readings)
 
 
-def ratings_svg(ratings: Sequence[PlayerRating], champion: int | None, colour: int = 0) -> Markup:
+def ratings_chart(title: str, note: str, rows: Sequence[RatingRow]) -> Chart:
     """Draws a row for each player, the strongest on top, with its rating and a line over its interval."""
-    if not ratings:
-        return Markup()
-    by_priority = sorted(ratings, key=lambda one: (one.checkpoint in (None, champion), one.checkpoint or 0))
-    rows = sorted(by_priority[-_MOST_RATINGS:], key=lambda one: one.rating)
-    names = [_player(one, champion) for one in rows]
-    labels = [{"value": row, "label": name} for row, name in enumerate(names)]
-    low, high = min(one.low for one in rows), max(one.high for one in rows)
-    chart = _chart(x_title="Elo", xrange=(low - 20, high + 20), range=(-0.5, len(rows) - 0.5))
-    chart.x_labels, chart.y_labels, classes = _ticks(low - 20, high + 20), labels, []
-    for row, (one, name) in enumerate(zip(rows, names, strict=True)):
-        chart.add("", [(one.low, row), (one.high, row)], show_dots=False)
-        label = f"{name}: {one.rating:.0f} ({one.low:.0f} to {one.high:.0f})"
-        chart.add("", [{"value": (one.rating, row), "label": label}], dots_size=4.5)
-        tint = "qa-baseline" if one.checkpoint is None else f"qa-colour-{colour % COLOURS}"
-        classes += [f"qa-interval {tint}", tint]
-    return _inline(chart, "Ratings with 95% intervals", classes)
+    rows = sorted(rows, key=lambda one: one.rating)
+    low, high = min(one.low for one in rows) - 20, max(one.high for one in rows) + 20
+    chart = _chart(x_title="Elo", xrange=(low, high), range=(-0.5, len(rows) - 0.5))
+    chart.x_labels = _ticks(low, high)
+    chart.y_labels = [{"value": at, "label": _shortened(one.name)} for at, one in enumerate(rows)]
+    classes, texts = [], [f"{one.name}: {one.rating:.0f} ({one.low:.0f} to {one.high:.0f})" for one in rows]
+    for at, (one, text) in enumerate(zip(rows, texts, strict=True)):
+        chart.add("", [(one.low, at), (one.high, at)], show_dots=False)
+        chart.add("", [{"value": (one.rating, at), "label": text}], dots_size=4.5)
+        classes += [f"qa-interval {colour_classes(one.colour)}", colour_classes(one.colour)]
+    return Chart(title, note, _inline(chart, title, classes), [Readings("", texts)], "y")
 
 
-def _player(rating: PlayerRating, champion: int | None) -> str:
-    if rating.checkpoint is None:
-        return rating.name
-    return f"{'★ ' * (rating.checkpoint == champion)}@{rating.checkpoint}"
+def _shortened(name: str) -> str:
+    """The names of runs often differ only at their ends."""
+    return name if len(name) <= _LONGEST_ROW_NAME else "…" + name[1 - _LONGEST_ROW_NAME :]
 
 
 def _unit(axis: Axis, end: float) -> tuple[int, str]:
@@ -106,10 +123,6 @@ def _ticks(low: float, high: float) -> list[float]:
     power = 10 ** math.floor(math.log10((high - low) / 6))
     step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 6)
     return [step * count for count in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
-
-
-def _figures(point: Point) -> str:
-    return short(point.y) + (" ({} to {})".format(*map(short, point.interval)) if point.interval else "")
 
 
 def _chart(**options: Any) -> Any:

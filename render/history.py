@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from qarena.render.numbers import short
+
 Axis = Literal["seconds", "episodes"]
 Line = Mapping[str, Any]
 Interval = Sequence[float] | None
@@ -17,6 +19,11 @@ class Point:
     y: float
     interval: Interval = None
     """The 95% confidence interval."""
+
+    @property
+    def figures(self) -> str:
+        wide = self.interval and self.interval[0] < self.interval[1]
+        return short(self.y) + (" ({} to {})".format(*map(short, self.interval or ())) if wide else "")
 
 
 class History:
@@ -32,12 +39,10 @@ class History:
     def scores(self) -> list[Point]:
         return _thinned([self._point(line, line["score"], _interval(line)) for line in self._of("evaluation")])
 
-    def speeds(self) -> list[Point]:
-        return _averaged([self._point(line, line["moves_per_second"]) for line in self._of("progress")])
-
-    def lengths(self) -> list[Point]:
-        """The mean lengths of training episodes, in moves."""
-        return _averaged([self._point(line, line["per_episode"]["moves"]) for line in self._of("progress")])
+    def progress(self, metric: str) -> list[Point]:
+        """A figure of training. `length` is the mean of the moves in an episode. Not every run records every one."""
+        lines = [{"length": line["per_episode"]["moves"], **line} for line in self._of("progress")]
+        return _averaged([self._point(line, line[metric]) for line in lines if line.get(metric) is not None])
 
     def _of(self, kind: str) -> list[Line]:
         return [line for line in self._lines if line["kind"] == kind]
@@ -50,6 +55,8 @@ def _interval(evaluation: Line) -> Interval:
     result = evaluation.get("result", {})
     if "against" in result:
         return result["against"]["heuristic"]["interval"]
+    if "solved" in result:  # Levels are played without chance.
+        return [evaluation["score"]] * 2
     return result.get("intervals", {}).get("mean_score")
 
 

@@ -15,7 +15,9 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from qarena.core.errors import InputError, QarenaError
 from qarena.web import limits
 from qarena.web.access_control import TOO_LARGE, AccessControl
+from qarena.web.board_routes import board_routes
 from qarena.web.dashboard import dashboard_routes, render
+from qarena.web.faults import plain_fault
 from qarena.web.json_api import api_routes
 from qarena.web.monitoring import RequestTimer, make_registry
 from qarena.web.open_tables import Busy, OpenTables
@@ -42,7 +44,8 @@ def make_app(catalog: RunCatalog, token: str | None = None) -> FastAPI:
         lifespan=lifespan,
     )
     app.include_router(api_routes(catalog, tables))
-    app.include_router(dashboard_routes(catalog, tables))
+    app.include_router(dashboard_routes(catalog))
+    app.include_router(board_routes(tables))
     app.mount("/static", StaticFiles(packages=[("qarena.web", "static")]))
 
     @app.get("/healthz")
@@ -66,9 +69,9 @@ def make_app(catalog: RunCatalog, token: str | None = None) -> FastAPI:
 async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, error.headers
-        detail = TOO_LARGE if status == 413 else detail
+        detail = {413: TOO_LARGE, 404: f"there is nothing at {request.url.path}"}.get(status, detail)
     elif isinstance(error, RequestValidationError):
-        status, detail, headers = 422, _first_fault(error), None
+        status, detail, headers = 422, plain_fault(error.errors()[0]), None
     else:
         status, detail = next(code for kind, code in _STATUSES if isinstance(error, kind)), str(error)
         headers = {"Retry-After": "1"} if status >= 429 else None
@@ -76,10 +79,3 @@ async def _explain(request: Request, error: Exception) -> Response:
     if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api/"):
         return render("error.html", status, detail=detail)
     return JSONResponse({"detail": detail}, status, headers)
-
-
-def _first_fault(error: RequestValidationError) -> str:
-    fault = error.errors()[0]
-    if fault["type"] == "json_invalid":
-        return f"the body is not JSON: {fault['ctx']['error']}, at character {fault['loc'][-1]}"
-    return f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: {fault['msg']}"

@@ -8,25 +8,31 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from qarena.actors.job import MAX_WORKERS
 from qarena.actors.status import RunStatus
+from qarena.core.errors import InputError
 from qarena.learning.agent import ActionValue
 from qarena.web import limits
+from qarena.web.effort import Effort
+from qarena.web.metrics_parts import MetricsPart
 from qarena.web.open_tables import OpenTables
 from qarena.web.run_catalog import RunCatalog, game_named
+from qarena.web.search_budget import NO_SEARCH
 from qarena.web.snapshots import Snapshots
 
 Reference = Annotated[str, Path(description="A run's name; RUN@N for checkpoint N, RUN@best for its champion.")]
-Depth = Annotated[int, Query(ge=1, le=limits.DEPTH, description="Moves to search ahead; 1 plays by the table.")]
 
 
 class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class QueryBatch(_Body):
+class OneQuery(Effort):
+    position: str = "start"
+
+
+class QueryBatch(_Body, Effort):
     """A bare list of positions will do too."""
 
     positions: list[str] = Field(max_length=limits.BATCH)
-    depth: int | None = Field(default=None, ge=1, le=limits.DEPTH)
 
     @model_validator(mode="before")
     @classmethod
@@ -47,6 +53,11 @@ class AnswerBody(BaseModel):
     value: float | None = Field(default=None, description="Unless the game is over.")
     best: str | None = Field(default=None, description="Unless the game is over.")
     result: str | None = Field(default=None, description="Once the game is over.")
+    move: str | None = Field(default=None, description="With a level: the move that the agent makes at it.")
+    depth: int | None = Field(default=None, description="With a time: the depth that the search completed.")
+    variation: list[str] | None = Field(default=None, description="With a time: the principal variation.")
+    proved: bool | None = Field(default=None, description="With a time: whether the value follows from the rules.")
+    nodes: int | None = Field(default=None, description="With a time: how many positions were searched.")
     actions: list[ActionValue]
 
 
@@ -58,19 +69,30 @@ def api_routes(catalog: RunCatalog, tables: OpenTables) -> APIRouter:
     router = APIRouter(prefix="/api/runs", responses={"4XX": {"model": Refusal}})
     snapshots = Snapshots(catalog, tables)
 
+    async def answers(run: str, game: str, positions: list[str], effort: Effort) -> list[dict[str, Any]]:
+        if effort.level and effort.search != NO_SEARCH:
+            raise InputError("a level sets how the agent plays: give it without a depth or a time")
+        found = [answer.to_json() for answer in await tables.query(run, game, positions, effort.search)]
+        if effort.level:
+            going = [answer for answer in found if not answer["terminal"]]
+            moves = await tables.level_moves(run, game, [one["position"] for one in going], effort.level, effort.seed)
+            for answer, move in zip(going, moves, strict=True):
+                answer["move"] = move
+        return found
+
     @router.get("/{run}/{game}/query", response_model=AnswerBody)
-    async def query(run: Reference, game: str, position: str = "start", depth: Depth = 1) -> Response:
+    async def query(run: Reference, game: str, asked: Annotated[OneQuery, Query()]) -> Response:
         """The value of each move in one position."""
-        if depth == 1 and (reply := await snapshots.reply(run, game, position)):
+        plain = asked.search == NO_SEARCH and not asked.level
+        if plain and (reply := await snapshots.reply(run, game, asked.position)):
             return Response(reply, media_type="application/json")
-        [answer] = await tables.query(run, game, [position], depth)
-        return JSONResponse(answer.to_json())
+        return JSONResponse((await answers(run, game, [asked.position], asked))[0])
 
     @router.post("/{run}/{game}/query", response_model=list[AnswerBody])
-    async def query_batch(run: Reference, game: str, batch: QueryBatch, depth: Depth = 1) -> JSONResponse:
-        """Several positions, in order, from the table as it is at one moment."""
-        answers = await tables.query(run, game, batch.positions, batch.depth or depth)
-        return JSONResponse([answer.to_json() for answer in answers])
+    async def query_batch(run: Reference, game: str, batch: QueryBatch, effort: Annotated[Effort, Query()]) -> Response:
+        """Several positions, in order, from the table as it is at one moment. The body's fields come first."""
+        effort = effort.model_copy(update=batch.model_dump(exclude={"positions"}, exclude_none=True))
+        return JSONResponse(await answers(run, game, batch.positions, effort))
 
     @router.get("")
     def list_runs() -> list[RunStatus]:
@@ -83,9 +105,12 @@ def api_routes(catalog: RunCatalog, tables: OpenTables) -> APIRouter:
         return catalog.status(run)
 
     @router.get("/{run}/metrics")
-    def metrics(run: str) -> list[dict[str, Any]]:
-        """Every line of a run's metrics."""
-        return catalog.run(run).metrics()
+    def metrics(run: str, part: Annotated[MetricsPart, Query()], response: Response) -> list[dict[str, Any]]:
+        """Every line of a run's metrics, or a part. The header Next-Cursor says where the next part begins."""
+        lines, cursor = part.read(catalog.metrics_log(run))
+        if cursor:
+            response.headers["Next-Cursor"] = cursor
+        return lines
 
     @router.post("/{run}/scale")
     def scale(run: str, scaling: Scaling) -> RunStatus:

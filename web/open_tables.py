@@ -16,10 +16,11 @@ from cachetools.func import ttl_cache
 from qarena.core.errors import QarenaError
 from qarena.inference.table_reader import TableReader
 from qarena.learning.agent import Answer
+from qarena.learning.search.limits import Limits
 from qarena.store.disk.runs import split_reference
 from qarena.web import limits
 from qarena.web.run_catalog import RunCatalog
-from qarena.web.search_budget import search
+from qarena.web.search_budget import NO_SEARCH, search
 
 T = TypeVar("T")
 
@@ -83,14 +84,24 @@ class OpenTables:
         """`reference` is `RUN`, `RUN@N` or `RUN@best`. `action` must be quick."""
         return await self._lookups.run(reference, game, action)
 
-    async def query(self, reference: str, game: str, positions: Sequence[str], depth: int) -> list[Answer]:
-        if depth == 1 and len(positions) <= limits.QUICK_BATCH:
+    async def query(self, reference: str, game: str, positions: Sequence[str], asked: Limits) -> list[Answer]:
+        if asked == NO_SEARCH and len(positions) <= limits.QUICK_BATCH:
             return await self.read(reference, game, lambda reader: reader.query(positions))
+        return await self._in_turn(reference, game, lambda reader: search(reader, positions, asked))
+
+    async def level_moves(
+        self, reference: str, game: str, positions: Sequence[str], level: str, seed: int | None
+    ) -> list[str]:
+        """The move that the agent makes at a level in each position. None of their games may be over."""
+        read = self.read if len(positions) <= limits.QUICK_BATCH else self._in_turn
+        return await read(reference, game, lambda reader: [reader.act(one, level, seed) for one in positions])
+
+    async def _in_turn(self, reference: str, game: str, action: Callable[[TableReader], T]) -> T:
         if self.searches >= limits.SEARCHES:
             raise Busy(f"{self.searches} searches are running or waiting: try again in a moment, or ask at depth 1")
         self.searches += 1
         try:
-            return await self._searches.run(reference, game, lambda reader: search(reader, positions, depth))
+            return await self._searches.run(reference, game, action)
         finally:
             self.searches -= 1
 

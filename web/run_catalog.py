@@ -4,17 +4,19 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
-from typing import Any
 
 from qarena.actors.status import RunStatus
+from qarena.cluster.run_settings import flat_settings, read_settings, spec_settings
 from qarena.cluster.run_status import read_status, stored_status
+from qarena.cluster.sweep_results import SweepResults, read_sweep
 from qarena.core.errors import InputError, QarenaError, unknown
 from qarena.games.registry import canonical_name
-from qarena.inference.stored_tasks import parse_spec
 from qarena.inference.table_reader import TableReader, open_table
-from qarena.render.pages import RunReport, Settings
+from qarena.render.comparison import RunReport, Settings
 from qarena.run import Run
+from qarena.store.disk.metrics_log import MetricsLog
 from qarena.store.disk.runs import RunFolder, Runs, split_reference
+from qarena.store.disk.sweeps import SweepFolder, sweep_names
 from qarena.store.location import Location, locate_folder
 from qarena.store.redis.client import connect
 from qarena.store.redis.run_record import runs_on
@@ -28,23 +30,23 @@ class NotFound(InputError):
 
 class RunCatalog:
     def __init__(self, runs: str | None, redis: str | None = None) -> None:
-        self.runs, self._redis = Runs(runs), redis
+        self.runs, self.redis = Runs(runs), redis
         self._warn_once = lru_cache(_log.warning)
 
     def names(self) -> list[str]:
         names = set(self.runs.names())
-        if self._redis:
-            with closing(connect(self._redis)) as server:
+        if self.redis:
+            with closing(connect(self.redis)) as server:
                 names.update(runs_on(server))
         return sorted(names)
 
     def locate(self, name: str) -> Location:
         """Unlike the command line, it never reads `name` as a path."""
         if folder := self._folder(name):
-            return locate_folder(folder, self._redis)
+            return locate_folder(folder, self.redis)
         if name not in (names := self.names()):
             raise NotFound(str(unknown("run", name, names)))
-        return Location(name, None, None, self._redis).again()
+        return Location(name, None, None, self.redis).again()
 
     def run_id(self, name: str) -> str | None:
         """The id changes when the run is deleted, and when another takes its name."""
@@ -68,7 +70,7 @@ class RunCatalog:
 
     def run(self, name: str) -> Run:
         with closing(self.locate(name)) as location:
-            return Run(location, self._redis)
+            return Run(location, self.redis)
 
     def status(self, name: str) -> RunStatus:
         with self._reading(name) as location:
@@ -87,6 +89,27 @@ class RunCatalog:
     def report(self, name: str) -> RunReport:
         with self._reading(name) as location:
             return read_report(location)
+
+    def metrics_log(self, name: str) -> MetricsLog:
+        with closing(self.locate(name)) as location:
+            if location.folder is None:
+                raise InputError(f"the metrics of run {name} are in its folder: serve the run where that is")
+            return location.folder.metrics_log
+
+    def sweep(self, name: str) -> SweepResults:
+        if name not in (names := sweep_names(self.runs)):
+            raise NotFound(str(unknown("sweep", name, names)))
+        return read_sweep(SweepFolder(self.runs.root / name))
+
+    def sweep_members(self) -> dict[str, list[str]]:
+        """The runs of each sweep that can be read, begun or not."""
+        members = {}
+        for name in sweep_names(self.runs):
+            try:
+                members[name] = [run.name for run in SweepFolder(self.runs.root / name).manifest().runs]
+            except QarenaError as error:
+                self._warn_once(str(error))
+        return members
 
     def _folder(self, name: str) -> RunFolder | None:
         try:
@@ -115,22 +138,16 @@ def game_named(typed: str, run: str, games: Sequence[str]) -> str:
 def read_report(location: Location) -> RunReport:
     """Reads what the pages show of a run, without running any game's code."""
     status, folder = read_status(location), location.folder
-    settings = {game: _settings(location, game) for game in status.tasks}
-    return RunReport(location.name, status, folder.curves() if folder else [], settings)
+    settings = _settings(location, list(status.tasks))
+    return RunReport(
+        location.name, status, folder.curves() if folder else [], settings, str(folder) if folder else None
+    )
 
 
-def _settings(location: Location, game: str) -> Settings:
-    """Returns the settings under the names that `--set` takes."""
-    spec = parse_spec(location.task_spec(game), f"run {location.name}")
-    recipe = spec.recipe.model_dump(mode="json", by_alias=False)
-    job: dict[str, Any] = (location.folder and location.folder.manifest.job) or {}
-    settings = {
-        "preset": spec.preset,
-        "levels": len(spec.levels) or None,
-        **{f"game.{name}": value for name, value in spec.options.items()},
-        **{f"rewards.{name}": value for name, value in (recipe.pop("rewards", None) or {}).items()},
-        **recipe,
-        **job.get("tasks", {}).get(game, {}),
-        **job.get("settings", {}),
-    }
-    return {name: value for name, value in settings.items() if value is not None}
+def _settings(location: Location, games: Sequence[str]) -> dict[str, Settings]:
+    """Returns each game's settings, with those of the whole run, under the names that `--set` takes."""
+    try:
+        settings = read_settings(location)
+    except InputError:  # The run has no job, but its tasks have their recipes.
+        return {game: spec_settings(location.task_spec(game)) for game in games}
+    return {game: flat_settings(settings | {"games": settings["games"][game]}) for game in games}

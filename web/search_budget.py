@@ -8,20 +8,29 @@ from qarena.games.notation import quoted
 from qarena.inference.table_reader import TableReader
 from qarena.learning.agent import Agent, Answer
 from qarena.learning.search.interruption import SearchStopped, time_limit
+from qarena.learning.search.limits import Limits
 from qarena.web import limits
 
+NO_SEARCH = Limits(depth=1, seconds=None)
 _COMPILING_DEPTH = 2
 """The first search at each depth up to this may have to compile, which says nothing of the next one's cost."""
 
 
-def search(reader: TableReader, positions: Sequence[str], depth: int) -> list[Answer]:
+def search(reader: TableReader, positions: Sequence[str], asked: Limits) -> list[Answer]:
     """Nothing else may be using `reader`."""
+    if asked.seconds and asked.seconds * len(positions) > limits.SEARCH_SECONDS:
+        raise InputError(
+            f"{asked.seconds * len(positions):g} s of search would pass the limit of {limits.SEARCH_SECONDS:g} s for a "
+            f"request: ask for less time{', or send fewer positions' * (len(positions) > 1)}"
+        )
     for position in positions:  # Bad input is refused before the table is loaded.
         reader.task.rules.parse(position)
     agent, left = reader.follow(), limits.SEARCH_SECONDS
+    if asked.seconds or not asked.depth:
+        return [agent.query(position, *asked) for position in positions]
     answers: list[Answer] = []
     for position in positions:
-        answer, cost = _deepen(agent, position, depth, left, len(answers))
+        answer, cost = _deepen(agent, position, asked.depth, left, len(answers))
         answers.append(answer)
         left -= cost
     return answers

@@ -6,7 +6,7 @@ from qarena.core.bits import count_ones
 from qarena.core.errors import InputError
 from qarena.games.connect4.features import ConnectFourFeatures
 from qarena.games.connect4.rules import BOTTOM, COLUMN, Board, has_four
-from qarena.games.notation import quoted, read_marks
+from qarena.games.notation import grid_fault, quoted, read_marks
 
 _COLUMNS = {str(column + 1): column for column in range(7)}
 _FIELD = re.compile(r"""([^\s,;\[\]"']++)([\s,;\[\]"']*+)""")
@@ -27,7 +27,12 @@ class ConnectFourNotation(ConnectFourFeatures):
             return _replay(text, text)
         if marks := read_marks(text, 7, 6):
             return _from_grid(marks)
-        return _replay(_without_labels(text), text)
+        try:
+            return _replay(_without_labels(text), text)
+        except InputError:
+            if fault := grid_fault(text, 7, 6):
+                raise InputError(f"a Connect Four board has 6 rows of 7 cells, but {fault}") from None
+            raise
 
     def show(self, state: Board) -> str:
         """One order of moves that reaches the position."""

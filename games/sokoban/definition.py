@@ -9,6 +9,7 @@ from typing import Any, cast
 from qarena.games.contract import Game
 from qarena.games.definition import GameDefinition, GameLevel, Options
 from qarena.games.sokoban.catalog import STARTER, default_levels, make_game
+from qarena.games.sokoban.drawing import SokobanDrawing
 from qarena.games.sokoban.files import read_levels
 from qarena.games.sokoban.heuristics import LOST
 from qarena.games.sokoban.level import BoardError, Level
@@ -31,6 +32,7 @@ class SokobanDefinition(GameDefinition):
     presets = {"default": {"learner": "paths"}, "classic": _CLASSIC}
     has_levels = True
     dead_end_value = LOST
+    drawing = SokobanDrawing()
     key_delay = 0.25
 
     def option_defaults(self) -> dict[str, Any]:

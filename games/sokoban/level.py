@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qarena.core.errors import InputError
-from qarena.render.boards import level_html
+from qarena.render.boards import board_style, level_html
 
 MAX_SIDE = 200
 MAX_BOXES = 25_000
@@ -44,7 +44,8 @@ class Level:
         return "|".join(self.rows)
 
     def _repr_html_(self) -> str:
-        return level_html("sokoban", self.title, [[symbol.strip() for symbol in row] for row in self.rows])
+        grid = [[symbol.strip() for symbol in row] for row in self.rows]
+        return level_html("sokoban", self.title, grid, board_style(__package__))
 
     def to_json(self) -> dict[str, object]:
         return {"level": self.number, "title": self.title, "rows": list(self.rows)}

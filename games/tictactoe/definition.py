@@ -1,6 +1,7 @@
 """The presets of tic-tac-toe."""
 
 from qarena.games.definition import GameDefinition
+from qarena.games.tictactoe.drawing import TicTacToeDrawing
 
 _CLASSIC = {
     "learner": "exact",
@@ -16,4 +17,5 @@ _CLASSIC = {
 
 class TicTacToeDefinition(GameDefinition):
     presets = {"classic": _CLASSIC}
+    drawing = TicTacToeDrawing()
     example_position = "X..O....."

@@ -9,16 +9,14 @@ import pytest
 from nbclient import NotebookClient
 from traitlets.config import Config
 
-from qarena.core.errors import InputError
 from qarena.games.registry import make
 from qarena.games.rules import Rules
 from qarena.games.sokoban.heuristics import LOST
 from qarena.learning.agent import ActionValue, Answer
-from qarena.render.answers import AnswerView, MoveView, answer_html
+from qarena.render.answers import AnswerView, MoveView, answer_html, move_buttons, move_table
 from qarena.render.boards import board_html
-from qarena.render.charts import Curve, curves_svg
+from qarena.render.charts import Curve, curves_chart
 from qarena.render.history import History, Point
-from qarena.web.dashboard import next_position
 from tests.web.conftest import MARKUP
 
 
@@ -43,22 +41,13 @@ def test_a_push_into_a_dead_end_is_called_lost():
     assert re.findall("<i>(.*?)</i>", page) == ["lost", "-2"]
 
 
-def test_chance_replies_to_a_move_on_the_board():
-    rules = Rules(make("2048"))
-    assert len(re.findall("[24]", next_position(rules, "", None)[0])) == 2
-    position, reward = next_position(rules, "8,8,0,0/0,0,0,0/0,0,0,0/0,0,0,0", "left")
-    first, *others = sorted(map(int, re.split("[,/]", position)), reverse=True)
-    assert (first, reward, sum(others) in (2, 4)) == (16, 16, True)
-    with pytest.raises(InputError, match="unknown move 'up'"):
-        next_position(rules, "8,8,0,0/0,0,0,0/0,0,0,0/0,0,0,0", "up")
-
-
 def test_the_labels_of_a_game_stay_text():
     move = MoveView(MARKUP, 1, 1, 0, (0, 0))
     pages = [
         board_html(MARKUP, [[MARKUP]]),
         answer_html(AnswerView("nim", False, [[""]], [], MARKUP)),
-        *(answer_html(AnswerView("nim", False, [[""]], [move]), playable=on) for on in (True, False)),
+        *(draw(AnswerView("nim", False, [[""]], [move])) for draw in (answer_html, move_buttons)),
+        move_table(AnswerView("nim", False, [[""]], [move._replace(label=MARKUP)]), playable=True),
     ]
     for page in map(fromstring, pages):
         assert MARKUP in page.itertext()
@@ -76,7 +65,7 @@ def test_a_long_curve_is_thinned_and_keeps_its_end():
 
 @pytest.mark.parametrize("heights", [[0], [1, 1], [-3, -3], [1e-9, 2e-9], [0.5, 1, 0.75], [3e5, 3e5 + 1], [-5, 4e9]])
 def test_any_curve_lies_within_its_chart_and_on_labelled_axes(heights):
-    chart = fromstring(curves_svg("title", [Curve("run", 0, [*map(Point, range(9), heights)])], "seconds"))
+    chart = fromstring(curves_chart("", "", [Curve("run", 0, [*map(Point, range(9), heights)])], "seconds").svg)
     dots = [(float(dot.get("cx")), float(dot.get("cy"))) for dot in chart.iter("circle")]
     assert len(dots) == len(heights)
     assert all(0 <= x <= 440 and 0 <= y <= 230 for x, y in dots)

@@ -7,10 +7,12 @@ import jsonschema
 import pytest
 
 import qarena
+from qarena.learning.search.limits import Limits
 from qarena.store.disk.runs import Runs
 from qarena.web import limits, open_tables, search_budget
 from tests.learning.helpers import SMALL_CONNECT4, make_task, trained_agent
 from tests.live_runs import until
+from tests.web.conftest import add_levels
 
 QUERY = "/api/runs/solved/tictactoe/query"
 
@@ -46,6 +48,26 @@ def test_every_way_of_asking_agrees_with_python(client, runs, depth):
         assert client.post(path, json=positions * 30, params={"depth": depth}).json() == expected * 30
 
 
+def test_a_search_by_time_says_how_far_it_got(client):
+    asked = {"time": "5s", "depth": 2}
+    answer = client.get(QUERY, params={"position": "XX.O.....", **asked}).json()
+    assert (answer["depth"], answer["variation"][0], answer["best"]) == (2, "2", "2")
+    for batch in ({"json": {"positions": ["XX.OO...."], "time": 5}}, {"json": ["XX.OO...."], "params": {"time": 5}}):
+        [answer] = client.post(QUERY, **batch).json()
+        assert (answer["proved"], answer["variation"]) == (True, ["2"])
+
+
+def test_a_level_moves_as_it_does_in_python(client, runs):
+    assert client.get(QUERY, params={"level": "easy"}).status_code == 400
+    add_levels(runs, "solved")
+    agent = qarena.open_run("solved", runs=runs).agent()
+    expected = [agent.act("start", level="easy", seed=seed) for seed in range(8)]
+    assert [client.get(QUERY, params={"level": "easy", "seed": seed}).json()["move"] for seed in range(8)] == expected
+    assert len(set(expected)) > 1
+    batch = client.post(QUERY, json={"positions": ["XXXOO....", "start"], "level": "easy", "seed": 3}).json()
+    assert [answer.get("move") for answer in batch] == [None, expected[3]]
+
+
 def test_replies_fit_the_openapi_document(client):
     document = client.get("/openapi.json").json()
     asked = {
@@ -66,6 +88,12 @@ def test_replies_fit_the_openapi_document(client):
         (f"{QUERY}?depth=0", 422, "depth"),
         (f"{QUERY}?depth=deep", 422, "depth"),
         (f"{QUERY}?depth={limits.DEPTH + 1}", 422, str(limits.DEPTH)),
+        (f"{QUERY}?time=soon", 422, "write it like 50ms"),
+        (f"{QUERY}?time=11s", 400, "limit of 10 s"),
+        (f"{QUERY}?level=easy", 400, "qarena calibrate"),
+        (f"{QUERY}?level=easy&depth=2", 400, "without a depth"),
+        (f"{QUERY}?level=1", 422, "level must be 'easy', 'medium' or 'hard'"),
+        (f"{QUERY}?seed=-1", 422, "seed must be at least 0"),
         ("/api/runs/solvd/tictactoe/query", 404, "did you mean 'solved'"),
         ("/api/runs/solved/connect4/query", 404, "it has tictactoe"),
         ("/api/runs/solved@7/tictactoe/query", 400, "no checkpoint 7"),
@@ -85,6 +113,8 @@ def test_a_bad_query_is_told_why(client, path, status, words):
         ("", 422, "required"),
         ('{"positions": [4453]}', 422, "positions.0"),
         ('{"positions": ["start"], "deep": 2}', 422, "deep"),
+        ('{"positions": ["start", "start"], "time": 6}', 400, "send fewer positions"),
+        ('{"positions": ["start"], "time": true}', 422, "not a time"),
         ('["\\ud800"]', 400, "not a tic-tac-toe position"),
         ('["start", "XX......."]', 400, "XX......."),
         pytest.param("[" + '"start",' * limits.BATCH + '"start"]', 422, f"at most {limits.BATCH}", id="too many"),
@@ -117,7 +147,7 @@ def test_a_search_whose_cost_was_underestimated_is_stopped(monkeypatch):
     monkeypatch.setattr(search_budget, "_growth", lambda *_: 0)
     monkeypatch.setattr(limits, "SEARCH_SECONDS", 0.2)
     with pytest.raises(qarena.InputError, match="would pass the limit"):
-        search_budget.search(SimpleNamespace(task=agent.task, follow=lambda: agent), ["start"], 3)
+        search_budget.search(SimpleNamespace(task=agent.task, follow=lambda: agent), ["start"], Limits(3, None))
 
 
 def test_searches_wait_in_a_short_queue_and_hold_up_nothing_else(client, monkeypatch):

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from qarena.cli.serve import report
 from qarena.core.errors import InputError
 from tests.live_runs import spawn
-from tests.web.conftest import MARKUP, add_ratings, amend_status
+from tests.web.conftest import MARKUP, add_ratings, add_sweep, amend_status
 
 
 def written(runs, *names):
@@ -24,8 +24,8 @@ def test_a_report_compares_runs_and_needs_nothing_else(runs):
     names, page = written(runs, "solved", "novice", "solved")
     assert names == ["solved", "novice"]
     assert re.search(r"<title>solved: [^<]+ at 30k episodes", page)
-    assert "★ @1: 410 (350 to 480)" in page
-    assert re.findall(r"<tr><td>([\w.]+)</td>", page) == ["epsilon", "episodes"]
+    assert "<li>★ @1: 410 (350 to 480)</li>" in page  # A finger or a keyboard cannot hover.
+    assert re.findall(r"<tr><td>([\w.]+)</td>", page) == ["episodes", "epsilon"]
     assert not re.search(r"<script|src=|url\(|@import|https?:", page)
     assert re.findall(r'href="([^"]*)"', page) == ["data:,"]
 
@@ -38,6 +38,16 @@ def test_namesakes_are_told_apart_and_their_text_stays_text(runs):
     assert names == ["solved", str(other)]
     assert "&lt;img" in page
     assert "<img" not in page
+
+
+def test_a_sweep_has_a_row_and_a_band_for_each_group(runs):
+    add_sweep(runs)
+    names, page = written(runs, "tuning")
+    assert names == ["tuning"]
+    assert re.findall(r'data-title="finished">(.*?)<', page) == ["2 of 2", "2 of 3"]
+    assert len(re.findall(r'class="qa-series qa-(?:band|interval) [^>]*><path', page)) == 2
+    assert "<b>epsilon=0.1 is better</b>" in page
+    assert not re.search(r"<script|<img|<form|<a ", page)
 
 
 def test_a_mistake_writes_nothing(runs):

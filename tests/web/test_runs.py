@@ -1,8 +1,10 @@
+import re
 import shutil
 
 from prometheus_client.parser import text_string_to_metric_families
 
 import qarena
+from qarena.web import limits
 
 
 def test_statuses_are_those_of_the_command_line(client, runs):
@@ -10,6 +12,43 @@ def test_statuses_are_those_of_the_command_line(client, runs):
     assert client.get("/api/runs").json() == expected
     assert client.get("/api/runs/solved").json() == expected[1]
     assert client.get("/api/runs/solved/metrics").json() == qarena.open_run("solved", runs=runs).metrics()
+
+
+def test_metrics_are_read_in_parts(client, runs):
+    path, log = "/api/runs/solved/metrics", runs / "solved/metrics.jsonl"
+    (runs / "solved/metrics-000001.jsonl").write_text('{"kind": "a"}\n{"cut sho\n{"kind": "b"}\n{"kind": ')
+    everything, lines, cursor = client.get(path).json(), [], "0-0"
+    while (reply := client.get(path, params={"after": cursor, "limit": 2})).json():
+        assert len(reply.json()) <= 2
+        lines, cursor = lines + reply.json(), reply.headers["next-cursor"]
+    assert (lines, lines[-2:]) == (everything, [{"kind": "a"}, {"kind": "b"}])
+    with log.with_name("metrics-000001.jsonl").open("a") as file:
+        file.write('"c"}\n')
+    assert client.get(path, params={"after": cursor}).json() == [{"kind": "c"}]
+
+    evaluations = [line for line in everything if line["kind"] == "evaluation"]
+    assert client.get(f"{path}?kind=evaluation&task=tictactoe").json() == evaluations != []
+    assert client.get(f"{path}?kind=evaluation&thinned=true").json() == evaluations
+    assert client.get(f"{path}?task=connect4").json() == []
+    assert {client.get(f"{path}?{bad}").status_code for bad in ("after=x", "limit=0", "thinned=1&limit=1")} == {422}
+
+
+def test_a_wrong_address_is_explained(site):
+    assert "there is nothing at /run" in site.get("/run", headers={"Accept": "text/html"}).text
+    assert "unknown sweep" in site.get("/sweeps/solved").json()["detail"]
+    assert site.post("/compare/match?game=tictactoe&run=solved").status_code == 400
+    assert site.post("/compare/match?game=tictactoe&run=solved&run=discs").status_code == 404
+
+
+def test_a_match_is_limited_in_time(site, monkeypatch):
+    monkeypatch.setattr(limits, "MATCH_SECONDS", -1)
+    assert "with the command" in site.post("/compare/match?game=tictactoe&run=solved&run=novice").json()["detail"]
+
+
+def test_a_game_that_only_one_run_has_is_folded_away(site):
+    page = site.get("/compare?run=discs&run=solved&run=novice").text
+    assert re.findall(r'<(\w+) id="game-(\w+)', page) == [("section", "tictactoe"), ("details", "connect4")]
+    assert "no game in common" in site.get("/compare?run=discs&run=solved").text
 
 
 def test_a_damaged_run_hides_no_other(client, runs):

@@ -1,138 +1,86 @@
-// The board to explore and play on. It knows no rules: the server makes each move and draws the result.
+// The board to explore and play on: turns clicks, keys and swipes into requests.
 
-import { ask } from "./ask.js";
+import { byId, fitPosition, nextStart, ownSeat, point } from "./board_view.js";
+import { line } from "./line.js";
+import * as session from "./session.js";
 
-const PAUSE_MILLISECONDS = 250;
 const SWIPE_PIXELS = 30;
+const REPEAT_MILLISECONDS = 120; // A key that is held down moves no faster than this.
 const ARROWS = { ArrowLeft: "left", ArrowRight: "right", ArrowUp: "up", ArrowDown: "down" };
 
-const byId = (id) => document.getElementById(id);
 const board = byId("board");
-const autoplaying = () => byId("auto").ariaPressed === "true";
+const takesArrows = () => board.hasAttribute("data-arrows");
+const undo = () => session.goTo(() => line.nearest(-1, ownSeat()));
+const redo = () => session.goTo(() => line.nearest(1, ownSeat()));
+let pressed; // the latest pointerdown, unless a key has been pressed since
+let swiped = false;
+let lastArrowAt = 0;
 
-let line = []; // the turns of this game, the one on show last
-let latest = 0; // an answer to any earlier request is dropped
-let agentTimer;
-let swipeStart;
-
-/** Shows the position that `request` leads to, as the turn after `earlier`. Returns it, unless that failed. */
-async function visit(request, earlier, facts = {}) {
-  const number = ++latest;
-  clearTimeout(agentTimer);
-  board.ariaBusy = "true";
-  const query = new URLSearchParams({ ...request, depth: byId("depth").value || 1 });
-  let turn, problem;
-  try {
-    turn = await (await ask(`${byId("explorer").dataset.url}?${query}`)).json();
-  } catch (error) {
-    problem = error.message;
-  }
-  if (number !== latest) return;
-  byId("board-error").textContent = problem ?? "";
-  byId("board-error").hidden = !problem;
-  if (turn) {
-    line = [...earlier, { ...turn, score: (earlier.at(-1)?.score ?? 0) + turn.reward, ...facts }];
-    draw(line.at(-1));
-  } else if (!line.length) {
-    board.replaceChildren();
-  }
-  if (!turn?.best) byId("auto").ariaPressed = "false";
-  if (autoplaying()) agentTimer = setTimeout(agentMoves, PAUSE_MILLISECONDS);
-  board.ariaBusy = "false";
-  return turn;
+function click({ target }) {
+  const [move, cell] = [target.closest("[data-move]")?.dataset.move, target.closest("#board td")];
+  if (swiped && cell) return;
+  if (move !== undefined) session.play({ move });
+  else if (cell) session.play({ cell: [cell.parentElement.rowIndex, cell.cellIndex] });
 }
 
-function draw(turn) {
-  board.innerHTML = turn.html;
-  // Without values the moves stand in the order of their names, which gives nothing away.
-  const rows = [...board.querySelectorAll(".qa-move")].sort((a, b) => a.textContent.localeCompare(b.textContent));
-  rows.forEach((move, place) => move.closest("tr").style.setProperty("--order", place));
-  byId("position").value = turn.position;
-  byId("undo").disabled = line.length < 2;
-  byId("step").disabled = byId("auto").disabled = !turn.best;
-  byId("versus").hidden = turn.players !== 2;
-  byId("score").textContent = turn.players === 1 ? `Score ${turn.score.toLocaleString("en")}` : "";
-  if (turn.levels?.length && byId("levels").hidden) {
-    byId("levels").append(...turn.levels.map(([number, title]) => new Option(`${number}. ${title}`, number)));
-    byId("levels").hidden = false;
-  }
+function swipe(event) {
+  const [right, down] = [event.clientX - pressed?.clientX, event.clientY - pressed?.clientY];
+  swiped = takesArrows() && Math.hypot(right, down) > SWIPE_PIXELS && board.contains(pressed.target);
+  if (!swiped) return;
+  session.play({ arrow: Math.abs(right) > Math.abs(down) ? (right > 0 ? "right" : "left") : down > 0 ? "down" : "up" });
 }
 
-async function userMoves(move) {
-  if (board.ariaBusy === "true" || !offered(move)) return;
-  byId("auto").ariaPressed = "false";
-  const turn = await visit({ position: line.at(-1).position, move }, line);
-  if (turn?.best && turn.players === 2 && byId("reply").checked) {
-    board.ariaBusy = "true"; // it is not the user's turn
-    agentTimer = setTimeout(() => agentMoves({ reply: true }), PAUSE_MILLISECONDS);
-  }
+/** Arrow keys play a game that takes them. In any other, left and right step through the moves. */
+function pressArrow(event) {
+  const arrow = ARROWS[event.key];
+  const forOthers = event.altKey || event.ctrlKey || event.metaKey || event.defaultPrevented;
+  if (!arrow || forOthers || event.target.matches("input:not([type=checkbox]), select, textarea, .qa-scroll")) return;
+  const action = takesArrows() ? () => session.play({ arrow }) : { left: undo, right: redo }[arrow];
+  if (!action) return;
+  event.preventDefault();
+  if (event.repeat && event.timeStamp - lastArrowAt < REPEAT_MILLISECONDS) return;
+  lastArrowAt = event.timeStamp;
+  action();
 }
 
-function agentMoves(facts) {
-  const turn = line.at(-1);
-  if (turn?.best) visit({ position: turn.position, move: turn.best }, line, facts);
+/** The field would keep the arrow keys for itself. */
+function leaveField() {
+  if (takesArrows()) board.focus({ preventScroll: true });
 }
 
-function revisit(place) {
-  const { position, score, reply } = line[place];
-  visit({ position }, line.slice(0, place), { score, reply });
-}
-
-function begin(position) {
-  byId("auto").ariaPressed = "false";
-  visit({ position }, []);
-}
-
-function offered(move) {
-  return [...board.querySelectorAll("[data-move]")].some((button) => button.dataset.move === move);
-}
-
-/** In Connect Four, any cell stands for its column. */
-function moveAt(target) {
-  const cell = target.closest("[data-game=connect4] td");
-  return cell ? String(cell.cellIndex + 1) : target.closest("[data-move]")?.dataset.move;
-}
-
-board.addEventListener("click", (event) => userMoves(moveAt(event.target)));
-board.addEventListener("pointerdown", (event) => (swipeStart = event));
-board.addEventListener("pointerup", (event) => {
-  const [right, down] = [event.clientX - swipeStart?.clientX, event.clientY - swipeStart?.clientY];
-  if (Math.hypot(right, down) > SWIPE_PIXELS) {
-    userMoves(Math.abs(right) > Math.abs(down) ? (right > 0 ? "right" : "left") : down > 0 ? "down" : "up");
-  }
-});
+board.onclick = byId("moves").onclick = click;
+document.addEventListener("pointerdown", (event) => (pressed = event));
+document.addEventListener("pointerup", swipe);
 document.addEventListener("keydown", (event) => {
-  if (event.altKey || event.target.matches("input:not([type=checkbox]), select")) return;
-  if (event.key in ARROWS && Object.values(ARROWS).some(offered)) {
-    event.preventDefault();
-    userMoves(ARROWS[event.key]);
-  }
+  pressed = undefined;
+  pressArrow(event);
 });
+for (const type of ["pointerover", "focusin"]) document.addEventListener(type, ({ target }) => point(target));
 
-byId("new").onclick = byId("levels").onchange = () => begin(byId("levels").value);
-byId("step").onclick = () => agentMoves();
-byId("depth").onchange = () => line.length && revisit(line.length - 1);
-byId("values").onchange = () => board.classList.toggle("blind", !byId("values").checked);
-byId("undo").onclick = () => {
-  byId("auto").ariaPressed = "false";
-  if (line.length > 1) revisit(line.length - (line.at(-1).reply ? 3 : 2));
+byId("new").onclick = () => session.newGame();
+byId("undo").onclick = undo;
+byId("redo").onclick = redo;
+byId("step").onclick = session.playForPerson;
+byId("auto").onclick = session.toggleAutoplay;
+byId("line").onclick = ({ target }) => target.value && session.goTo(() => target.value - line.dropped);
+byId("seat").onchange = session.changeSeat;
+byId("next").onclick = () => {
+  session.newGame(nextStart());
+  leaveField();
 };
-byId("auto").onclick = () => {
-  byId("auto").ariaPressed = String(!autoplaying());
-  if (autoplaying()) agentMoves();
-  else revisit(line.length - 1);
+byId("start").onchange = ({ target }) => {
+  session.newGame(target.value);
+  if (pressed) leaveField(); // With the keyboard, each arrow is a change.
+};
+for (const id of ["values", "depth", "time", "level", "seed"]) byId(id).oninput = session.changeSettings;
+
+byId("position").oninput = fitPosition;
+byId("position").onkeydown = (event) => {
+  if (event.key !== "Enter" || event.shiftKey) return;
+  event.preventDefault();
+  byId("go").requestSubmit();
 };
 byId("go").onsubmit = (event) => {
   event.preventDefault();
-  begin(byId("position").value);
+  session.showTyped();
 };
-byId("position").onpaste = (event) => {
-  const text = event.clipboardData.getData("text"); // a drawn board, whose line breaks the field would drop
-  if (text.trim().includes("\n")) {
-    event.preventDefault();
-    begin(text);
-  }
-};
-
-byId("values").onchange();
-begin(new URLSearchParams(location.search).get("position") ?? "");

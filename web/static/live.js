@@ -1,10 +1,10 @@
-// Keeps a page current. Each element with an id and `data-live` is replaced when the server draws it differently.
-// The first one's `data-live` says how many seconds to wait between looks.
+// Keeps a page current. Each element with an id and `data-live` follows what the server draws for it, and the
+// document then gets a "refreshed" event. The first one's `data-live` says how many seconds to wait between looks.
 
 import { ask } from "./ask.js";
+import { morph } from "./morph.js";
 
 const regions = (page) => [...page.querySelectorAll("[data-live]")];
-const drawn = new Map(regions(document).map((region) => [region.id, region.outerHTML]));
 const offline = document.getElementById("offline");
 let timer;
 
@@ -12,8 +12,13 @@ async function refresh() {
   try {
     if (!document.hidden) {
       const reply = await ask(location.pathname + location.search);
-      regions(new DOMParser().parseFromString(await reply.text(), "text/html")).forEach(replace);
+      for (const fresh of regions(new DOMParser().parseFromString(await reply.text(), "text/html"))) {
+        const old = document.getElementById(fresh.id);
+        old.dataset.live = fresh.dataset.live;
+        morph(old, fresh);
+      }
       offline.hidden = true;
+      document.dispatchEvent(new Event("refreshed"));
     }
   } catch (error) {
     offline.textContent = error.message;
@@ -27,18 +32,7 @@ function refreshAfter(seconds) {
   timer = setTimeout(refresh, seconds * 1000);
 }
 
-function replace(fresh) {
-  const old = document.getElementById(fresh.id);
-  if (!old || drawn.get(fresh.id) === fresh.outerHTML) return;
-  drawn.set(fresh.id, fresh.outerHTML);
-  const ticked = [...old.querySelectorAll("input:checked")].map((box) => box.id);
-  const focused = old.contains(document.activeElement) && document.activeElement.id;
-  old.replaceWith(fresh);
-  for (const box of fresh.querySelectorAll("[type=checkbox]")) box.checked = ticked.includes(box.id);
-  if (focused) document.getElementById(focused)?.focus();
-}
-
-/** A form that posts goes to the API as JSON, and shows the outcome in its <output>. */
+/** A form that posts goes to the server as JSON, and shows how that goes in its <output>. */
 async function post(event) {
   const form = event.target;
   if (form.method !== "post") return;
@@ -46,19 +40,18 @@ async function post(event) {
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
   const fields = [...form.querySelectorAll("input")];
   const body = fields.map((field) => [field.name, field.type === "number" ? field.valueAsNumber : field.value]);
-  const outcome = form.querySelector("output");
+  const say = (value, className = "") => Object.assign(form.querySelector("output"), { value, className });
   try {
+    say(form.dataset.waiting ?? "");
     await ask(form.getAttribute("action"), { method: "POST", body: JSON.stringify(Object.fromEntries(body)) });
-    outcome.className = "";
-    outcome.value = "Asked.";
-    refreshAfter(0.5);
+    say(form.dataset.done ?? "");
+    refreshAfter(0.2);
   } catch (error) {
-    outcome.className = "bad";
-    outcome.value = error.message;
+    say(error.message, "bad");
   }
 }
 
-if (drawn.size) {
+if (regions(document).length) {
   document.addEventListener("submit", post);
   document.addEventListener("visibilitychange", () => refreshAfter(0));
   refreshAfter(Number(regions(document)[0].dataset.live));

@@ -1,0 +1,127 @@
+"""The dashboard's lists, charts and comparisons, in a real browser."""
+
+import shlex
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+from selenium.webdriver import Keys
+
+from tests.web.browser import resize
+from tests.web.conftest import MARKUP, add_ratings, add_sweep, amend_status
+
+OUT_OF_VIEW = """
+const cutOff = (one) => one.getBoundingClientRect().right > innerWidth || one.scrollWidth > one.clientWidth + 1;
+const parts = [...document.querySelectorAll("html, .qa-scroll, .qa-table td, .run *")];
+return parts.filter(cutOff).map((one) => one.outerHTML);
+"""
+SMALL_TARGETS = """
+const targets = [...document.querySelectorAll("a, button, select, summary, textarea, input")];
+return targets.filter((one) => one.checkVisibility()).map((one) => one.closest("label") ?? one)
+  .filter((one) => Math.min(one.offsetWidth, one.offsetHeight) < 44).map((one) => one.outerHTML);
+"""
+
+
+def evaluation(episodes, score):
+    result = {"intervals": {"mean_score": [score - 0.1, score + 0.1]}}
+    line = {"kind": "evaluation", "task": "tictactoe", "seconds": episodes / 100, "episodes": episodes}
+    return line | {"measure": "luck", "score": score, "result": result}
+
+
+def test_a_live_run_is_watched_scaled_and_stopped(page, client, live):
+    page.open(client, "/runs/demo")
+    assert "4242" in page.text("#workers")
+    assert page.all("#charts svg") == []
+    live.folder.append_metrics([evaluation(1234, 0.5)])
+    live.beat(episodes=1234)
+    page.until(lambda: page.text("#episodes") == "1,234" and page.all("#charts svg"))
+
+    page.type("#scale [name=workers]", "3", Keys.ENTER)
+    page.until(lambda: live.beat().workers == {"tictactoe": 3})
+    page.click("#stop button")
+    page.browser.switch_to.alert.accept()
+    page.until(lambda: live.beat().stop)
+
+
+def test_a_refresh_keeps_the_focus_the_scrolling_and_what_was_typed(page, client, live, runs):
+    resize(page.browser, 390, 800)
+    page.open(client, "/runs/demo")
+    page.type("#scale [name=workers]", "7")
+    table, link = page.one("#workers"), page.one(".tabs a")
+    page.run("arguments[0].scrollLeft = 40; arguments[1].focus()", table, link)
+    live.beat(episodes=99, scaling_limit="Redis is busy", requested_workers=2)
+    page.refresh()
+    assert "Redis is busy" in table.text
+    assert (page.focused(), table.get_property("scrollLeft"), page.value("[name=workers]")) == (link, 40, "7")
+
+    page.open(client, "/")
+    page.click("#tick-solved")
+    page.run("arguments[0].focus()", link := page.one("#run-solved a"))
+    amend_status(runs, "solved", updated_at=4e9)
+    page.refresh()
+    assert page.texts(".run header a") == ["demo", "solved", "novice"]
+    assert (page.focused(), page.one("#tick-solved").is_selected()) == (link, True)
+
+
+def test_a_chart_is_read_by_keys_and_by_touch(page, client, live):
+    live.folder.append_metrics([evaluation(100, 0.2), evaluation(200, 0.4), evaluation(300, 0.6)])
+    page.open(client, "/runs/demo")
+    readout = partial(page.text, "#charts .qa-readout")
+    assert readout() == "0.6 (0.5 to 0.7) at 3 seconds"
+    page.one("#charts figure").send_keys(Keys.LEFT)
+    page.refresh()
+    assert readout() == "0.4 (0.3 to 0.5) at 2 seconds"
+    page.touch("#charts svg", across=0.3)
+    assert readout() == "0.2 (0.1 to 0.3) at 1 seconds"
+
+
+def test_ticked_runs_are_compared_and_play_a_match(page, client, runs):
+    add_ratings(runs, "solved")
+    page.open(client, "/")
+    for name in ("solved", "novice"):
+        assert not page.one("#compare").is_enabled()
+        page.click(f"#tick-{name}")
+    page.click("#compare")
+    assert not page.one("[data-along=y]").is_displayed()  # A run's own ladder says nothing of the other run.
+    page.click(".qa-verdict button")
+    page.until(lambda: "In the match" in page.text(".qa-verdict"))
+    assert page.text(".qa-verdict b") == "solved is better"
+
+    page.click("#comparison summary")
+    page.one("[data-along=y]").send_keys(Keys.DOWN)
+    page.refresh()
+    assert page.text("[data-along=y] .qa-readout") == "random: 0 (0 to 0)"
+
+
+def test_the_advice_on_an_empty_page_leads_to_its_folder(page, serve, runs, tmp_path):
+    page.open(serve(folder := tmp_path / "my runs"), "/runs")
+    assert shlex.split(page.text(".empty code")) == ["qarena", "train", "tictactoe", "--runs", str(folder)]
+    assert not page.one("#compare").is_displayed()
+    shutil.copytree(runs, folder)
+    page.refresh()
+    assert (len(page.all(".run")), page.one("#compare").is_displayed()) == (2, True)
+
+
+def test_every_page_fits_a_phone_and_a_finger_and_keeps_text_as_text(page, client, runs):
+    add_sweep(runs)
+    amend_status(runs, "solved", warnings=[MARKUP + "w" * 200], error=MARKUP)
+    add_ratings(runs, "solved", baseline=MARKUP)
+    name = (runs / "solved").rename(runs / ("é" + "w" * 79)).name
+    (runs / "novice").rename(runs / "n")
+    resize(page.browser, 360, 740)
+    for path in ("/", f"/compare?run={name}&run=n", "/sweeps/tuning", f"/runs/{name}"):
+        page.open(client, path)
+        assert (page.run(OUT_OF_VIEW), page.run(SMALL_TARGETS), page.all("main img")) == ([], [], []), path
+    assert page.text(".notice") == MARKUP
+
+
+def test_a_page_of_another_site_cannot_stop_a_run(page, client, live, tmp_path):
+    (tmp_path / "index.html").write_text(f'<form method=post action="{client.base_url}/api/runs/demo/stop"><button>')
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        page.browser.get(f"http://127.0.0.1:{other.server_port}")
+        other.shutdown()
+    page.click("button")
+    page.until(lambda: "other sites" in page.browser.page_source)
+    assert not live.beat().stop
