@@ -59,10 +59,10 @@ class SpielGame:
         after = position.state.child(action)
         return SpielPosition(after), after.player_return(position.state.current_player()) if after.is_terminal() else 0
 
-    def key(self, position: SpielPosition) -> tuple[Any, ...]:
+    def key(self, position: SpielPosition) -> str:
         """Orders of moves that lead to the same picture, mover and legal moves share their rows."""
         state = position.state
-        return str(state), state.current_player(), *state.legal_actions()
+        return f"{state}{state.current_player()}{state.legal_actions()}"
 
     def parse(self, text: str) -> SpielPosition:
         position = SpielPosition(self.game.new_initial_state())
@@ -108,9 +108,9 @@ class GeneralSpielGame(SpielGame):
     def payoff(self, position: SpielPosition, player: int) -> float:
         return position.state.player_return(player) - position.paid
 
-    def key(self, position: SpielPosition) -> tuple[Any, ...]:
+    def key(self, position: SpielPosition) -> str:
         """What has been won and not yet paid is part of the position."""
-        return *super().key(position), *(won - position.paid for won in position.state.returns())
+        return f"{super().key(position)}{[won - position.paid for won in position.state.returns()]}"
 
     def outcomes(self, after: SpielPosition) -> int:
         return len(self._chances(after))

@@ -125,7 +125,8 @@ class PlainState(PythonObject):
 
     def over(self) -> bool:
         if self._over is None:
-            self._over = bool(self.ask("over")) if "over" in self.rules.methods else not self.moves()
+            rules = self.rules
+            self._over = bool(rules.ask("over", self.value)) if "over" in rules.methods else not self.moves()
         return self._over
 
     def moves(self) -> dict[int, Any]:
@@ -152,7 +153,7 @@ class PlainState(PythonObject):
 
     def current_player(self) -> int:
         if self._mover is None:
-            self._mover = self._index(self.ask("current_player"), self.rules.facts.players, "current_player")
+            self._mover = self._index(self.rules.ask("current_player", self.value), self.rules.facts.players, "current_player")
         return self._mover
 
     def payoff(self, player: int) -> float:
@@ -178,7 +179,7 @@ class PlainState(PythonObject):
         return self._index(self.rules.ask("cell", self.value, number), self.rules.facts.cells[number], "cell")
 
     def known_value(self) -> tuple[bool, float]:
-        return self._pair(self.ask("known_value"), bool, float, "known_value must return a boolean and a value")
+        return self._pair(self.ask("known_value"), bool, _finite, "known_value must return a boolean and a value")
 
     def heuristic_value(self) -> float:
         return self._number("heuristic_value")
@@ -190,10 +191,10 @@ class PlainState(PythonObject):
         self, action: int, reward: float, following: "PlainState", rewards: np.ndarray
     ) -> tuple[float, bool]:
         answer = self.ask("shaped_reward", self.moves()[action], reward, following.value, rewards.copy())
-        return self._pair(answer, float, bool, "shaped_reward must return a reward and a boolean")
+        return self._pair(answer, _finite, bool, "shaped_reward must return a reward and a boolean")
 
     def _list_moves(self) -> dict[int, Any]:
-        listed = self.ask("legal")
+        listed = self.rules.ask("legal", self.value)
         try:
             moves = {action_of(move): move for move in listed}
         except TypeError as error:
@@ -211,7 +212,13 @@ class PlainState(PythonObject):
         return outcomes
 
     def _state_and_number(self, answer: Any, law: str) -> "tuple[PlainState, float]":
-        return self._pair(answer, self.rules.state, _finite, law)
+        try:
+            value, number = answer
+            if math.isfinite(number):
+                return self.rules.state(value), float(number)
+        except (TypeError, ValueError):
+            pass
+        raise self._error(f"{law}, not {reprlib.repr(answer)}")
 
     def _pair(self, answer: Any, first: Callable[[Any], Any], second: Callable[[Any], Any], law: str) -> Any:
         try:
