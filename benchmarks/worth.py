@@ -34,7 +34,7 @@ from qarena.games.contract import State
 from qarena.games.registry import make
 from qarena.games.rules import Rules
 from qarena.learning.policy import HeuristicQ
-from qarena.learning.search.context import MAX_DEPTH
+from qarena.learning.search.limits import MAX_DEPTH
 from qarena.learning.search.searcher import Searcher
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task

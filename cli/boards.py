@@ -25,7 +25,11 @@ def draw_answer(rules: Rules, answer: Answer) -> RenderableType:
     }
     layout = Table.grid(padding=(0, 3))
     layout.add_row(draw_board(answer.grid, hints), _move_table(moves) if moves else Text(RESULTS.get(result, result)))
-    return Group(Text(answer.position if "\n" not in answer.position else "", style="bold"), layout)
+    parts: list[RenderableType] = [Text(answer.position if "\n" not in answer.position else "", style="bold"), layout]
+    if answer.variation:
+        reach = "Proved" if answer.proved else f"Depth {answer.depth}"
+        parts.append(Text(f"{reach}, {answer.nodes:,} nodes. Principal variation: {' '.join(answer.variation)}"))
+    return Group(*parts)
 
 
 def draw_board(grid: list[list[str]], hints: dict[Cell, Text] | None = None) -> RenderableType:

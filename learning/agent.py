@@ -70,7 +70,8 @@ class Answer:
             MoveView(move.action, move.q, move.visits, move.reward, cells.get(move.action), move.q <= dead_end)
             for move in sorted(self.actions, key=lambda move: (move.action != self.best, -move.q))
         ]
-        return AnswerView(rules.facts.name, rules.facts.players == 1, self.grid, moves, self.result)
+        look = rules.definition.drawing.look(self.grid)
+        return AnswerView(rules.facts.name, rules.facts.players == 1, self.grid, moves, self.result, look)
 
     def _repr_html_(self) -> str | None:
         return standalone(answer_html(self.view(self._rules))) if self._rules else None

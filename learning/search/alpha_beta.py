@@ -13,7 +13,7 @@ from qarena.games.rules import Rules
 from qarena.learning.algorithm import QFunction
 from qarena.learning.policy import SOONER
 from qarena.learning.search.analysis import Analysis
-from qarena.learning.search.budget import Budget, new_budget
+from qarena.learning.search.budget import SearchBudget, new_budget
 from qarena.learning.search.duel import Duel, Killers, new_killers, window
 from qarena.learning.search.limits import MAX_DEPTH
 
@@ -26,7 +26,7 @@ _TRANSPOSITION_SLOTS = 2**17
 @compiled
 class AlphaBetaContext(NamedTuple):
     duel: Duel
-    budget: Budget
+    budget: SearchBudget
     killers: Killers
     actions: np.ndarray
     priorities: np.ndarray

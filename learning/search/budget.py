@@ -21,7 +21,7 @@ _clock_gettime: Any = types.ExternalFunction("clock_gettime", types.intc(types.i
 
 
 @compiled
-class Budget(NamedTuple):
+class SearchBudget(NamedTuple):
     """Kernels call `visit`, `stopped` and `refute_stakes`. Make one with `new_budget`."""
 
     counters: np.ndarray
@@ -77,5 +77,5 @@ class Budget(NamedTuple):
         return (time.clock_gettime_ns(CLOCK) - began) / max(deadline - began, 1)
 
 
-def new_budget() -> Budget:
-    return Budget(np.zeros(_REFUTED + 1, np.int64))
+def new_budget() -> SearchBudget:
+    return SearchBudget(np.zeros(_REFUTED + 1, np.int64))

@@ -115,7 +115,7 @@ class _Root:
         """Whether more search cannot change the answer, down to how soon a win or a loss comes."""
         rivals = max((high for i, high in enumerate(self._highs) if i != self.best), default=-math.inf)
         if only_best:
-            return self._reaches(self._lows[self.best], rivals) or rivals < -self._won < self._highs[self.best]
+            return self._reaches(self._lows[self.best], rivals)
         exact = self._reaches(self._lows[self.best], max(self._highs))
         return exact and all(map(self._decided, self._lows, self._highs))
 

@@ -7,7 +7,7 @@ import numpy as np
 from qarena.core.jit.decorators import compiled, inline
 from qarena.games.contract import Game, State
 from qarena.games.turns import Turns
-from qarena.learning.search.budget import Budget
+from qarena.learning.search.budget import SearchBudget
 
 _KILLER_SLOTS = 256
 
@@ -24,7 +24,9 @@ class Duel(NamedTuple):
         """What a point to the next mover is worth to `mover`, who made the afterstate at `ply`."""
         return self.discount if self.turns.mover(game, after, ply + 1) == mover else -self.discount
 
-    def known_value(self, game: Game, budget: Budget, after: State, mover: int, reward: float) -> tuple[bool, float]:
+    def known_value(
+        self, game: Game, budget: SearchBudget, after: State, mover: int, reward: float
+    ) -> tuple[bool, float]:
         """Whether the afterstate's value to `mover` is known without search, and that value."""
         known, value = self.turns.known_value(game, after, mover, mover, self.discount)
         if self.turns.any_order() and not self.turns.zero_sum:

@@ -15,7 +15,7 @@ from qarena.games.turns import Turns
 from qarena.learning.algorithm import QFunction
 from qarena.learning.policy import SOONER
 from qarena.learning.search.analysis import Analysis
-from qarena.learning.search.budget import Budget, new_budget
+from qarena.learning.search.budget import SearchBudget, new_budget
 from qarena.learning.search.limits import MAX_DEPTH
 from qarena.learning.search.rollouts import PROOF_MARGIN, Stakes
 
@@ -46,7 +46,7 @@ class GeneralSum(NamedTuple):
 class ExpectimaxContext(NamedTuple):
     turns: Turns
     others: ZeroSum | GeneralSum
-    budget: Budget
+    budget: SearchBudget
     actions: np.ndarray
     expected: np.ndarray
     """For each depth, what the afterstate being searched there is worth to each player."""

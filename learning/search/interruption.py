@@ -11,7 +11,7 @@ from typing import TypeVar
 from qarena.core.clock import awake_time
 from qarena.core.errors import QarenaError
 from qarena.core.threads import in_background
-from qarena.learning.search.budget import Budget
+from qarena.learning.search.budget import SearchBudget
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ def check_time_limit() -> None:
         raise SearchStopped("the search has reached its time limit")
 
 
-def run_interruptibly(search: Callable[[], T], budget: Budget, seconds: float | None) -> T:
+def run_interruptibly(search: Callable[[], T], budget: SearchBudget, seconds: float | None) -> T:
     """A long search runs on another thread, while this one waits for it.
 
     One without `seconds` counts as long if it is not over within a few nodes, and then starts again. Little is
@@ -62,7 +62,7 @@ def run_interruptibly(search: Callable[[], T], budget: Budget, seconds: float | 
     return result
 
 
-def _run_in_background(search: Callable[[], T], budget: Budget, seconds: float | None) -> T:
+def _run_in_background(search: Callable[[], T], budget: SearchBudget, seconds: float | None) -> T:
     budget.start(seconds)
     try:
         future = in_background(search)[1]

@@ -19,13 +19,12 @@ from qarena.learning.algorithm import QFunction
 from qarena.learning.policy import TABLE, Policy, policy
 from qarena.learning.search.alpha_beta import AlphaBeta
 from qarena.learning.search.analysis import Analysis
-from qarena.learning.search.budget import Budget
+from qarena.learning.search.budget import SearchBudget
 from qarena.learning.search.deepening import SelectiveSearch
 from qarena.learning.search.duel import Duel
 from qarena.learning.search.expectimax import Expectimax
 from qarena.learning.search.interruption import run_interruptibly
 from qarena.learning.search.limits import Limits
-from qarena.learning.search.limits import check_depth as check_depth
 from qarena.learning.search.rollouts import Stakes, sample_stakes
 from qarena.learning.search.transpositions import slots_for
 
@@ -91,7 +90,7 @@ class Searcher:
 
     def _search_to_depth(
         self, values: QFunction, state: State, analysis: Analysis, depth: int, only_best: bool
-    ) -> Budget:
+    ) -> SearchBudget:
         engine = self._to_depth or self._new_depth_search()
         engine.forget()
         self._to_depth = None  # An interrupted search may use its scratch space for a moment longer.
@@ -103,7 +102,7 @@ class Searcher:
 
     def _search_for_time(
         self, values: QFunction, state: State, analysis: Analysis, depth: int | None, seconds: float, only_best: bool
-    ) -> Budget:
+    ) -> SearchBudget:
         engine, self._timed = self._timed, None
         if engine is None or (isinstance(engine, SelectiveSearch) and engine.slots < slots_for(seconds)):
             engine = self._new_timed_search(seconds)
@@ -126,7 +125,7 @@ class Searcher:
             return SelectiveSearch(self._rules, self._stakes, self._discount, self._cache_values, slots_for(seconds))
         return Expectimax(self._rules, self._stakes, self._discount, timed=True)
 
-    def _watch(self, budget: Budget) -> Watch:
+    def _watch(self, budget: SearchBudget) -> Watch:
         return Watch(self._rules.facts.name, budget.counters, interrupt=budget.cancel)
 
 

@@ -15,7 +15,7 @@ from qarena.core.jit.decorators import compiled, kernel
 from qarena.core.jit.intrinsics import borrowed
 from qarena.games.contract import Game, State
 from qarena.learning.algorithm import QFunction
-from qarena.learning.search.budget import Budget
+from qarena.learning.search.budget import SearchBudget
 from qarena.learning.search.duel import Duel, Killers, window
 from qarena.learning.search.rollouts import PROOF_MARGIN
 from qarena.learning.search.transpositions import NO_MOVE, Transpositions
@@ -38,7 +38,7 @@ TUNE = np.array([1.0, 1.0, 0.0, 0.0, 2.0, 0.0, 6.0, 0.995, 1.0, 0.0, 0.0, 0.0])
 @compiled
 class SelectiveContext(NamedTuple):
     duel: Duel
-    budget: Budget
+    budget: SearchBudget
     killers: Killers
     transpositions: Transpositions
     actions: np.ndarray
@@ -199,14 +199,17 @@ def search(
 
     if context.budget.stopped():
         return 0.0, -np.inf, np.inf
-    highest = -np.inf
+    safest, highest = 0, -np.inf
     for i in range(count):
-        least, highest = max(least, moves[i]["proved_low"]), max(highest, moves[i]["proved_high"])
-    most = min(most, highest)
+        safest = i if moves[i]["proved_low"] > moves[safest]["proved_low"] else safest
+        highest = max(highest, moves[i]["proved_high"])
+    least, most = max(least, moves[safest]["proved_low"]), min(most, highest)
     best = min(max(best, least), most)
     entry = context.transpositions.probe(key, context.win)
     entry["proved_low"], entry["proved_high"] = least, most
-    if best > low and choice != NO_MOVE:
+    if moves[safest]["proved_low"] >= best:
+        entry["move"] = safest
+    elif best > low and choice != NO_MOVE:
         entry["move"] = choice
     if depth >= entry["depth"] or context.tune[9] > 0:
         entry["depth"], entry["low"], entry["high"] = (

@@ -39,6 +39,14 @@ def test_a_query_prints_a_line_of_json_for_each_position(run):
     assert ended == {"position": "XXXOO....", "terminal": True, "result": "first", "actions": []}
 
 
+def test_a_timed_query_gives_the_line_that_it_has_proved(run):
+    answer = json.loads(run("query", "XO..X....", "--time", "10m", "--json"))
+    assert (answer["value"], answer["best"], answer["proved"], answer["depth"]) == (-1, "8", True, 4)
+    assert f"Principal variation: {' '.join(answer['variation'])}" in run("query", "XO..X....", "--time", "10m")
+    with pytest.raises(InputError, match="like 50ms"):
+        run("query", "--time", "soon")
+
+
 def test_a_query_draws_each_value_in_its_cell(run):
     drawn = run("query", "X--O-----", "--X-O----", "XXXOO....")
     assert "│  X  │+1.00│+1.00│" in drawn

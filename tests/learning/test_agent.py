@@ -34,3 +34,25 @@ def test_a_temperature_is_a_number_from_zero(agent, temperature):
 def test_there_is_no_move_once_the_game_is_over(agent):
     with pytest.raises(InputError, match="the game is over"):
         agent.act("XXXOO....")
+
+
+def test_a_seed_fixes_the_draw_in_each_position(agent):
+    def moves(seed):
+        return [agent.act(position, temperature=9, seed=seed) for position in ("start", "X........", "X...O....")]
+
+    assert moves(1) == moves(1)
+    assert len({move for seed in range(60) for move in moves(seed)}) == 9
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"seed": -1}, "the seed must be"),
+        ({"seed": 0.5}, "the seed must be"),
+        ({"level": "easy"}, "qarena calibrate"),
+        ({"level": "easy", "time": "50ms"}, "without a depth, a time or a temperature"),
+    ],
+)
+def test_a_bad_seed_or_level_is_refused(agent, arguments, message):
+    with pytest.raises(InputError, match=message):
+        agent.act("start", **arguments)
