@@ -49,7 +49,7 @@ def _say(progress: "SweepProgress") -> None:
     if progress.member is None or progress.status is None:
         done = f", of which {progress.ended} finished earlier" if progress.ended else ""
         watching = f"`qarena status {progress.sweep}` shows how it stands"
-        click.echo(f"Sweep {progress.sweep}: {progress.runs} runs{done}. {watching}.", err=True)
+        click.echo(f"Sweep {progress.sweep}: {progress.runs} run(s){done}. {watching}.", err=True)
         return
     [task], member = progress.status.tasks.values(), progress.member
     outcome = learned(task) if progress.status.state == "finished" and task.evaluation else progress.status.state

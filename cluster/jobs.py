@@ -208,6 +208,8 @@ def split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
 
 def _keys_of(game: str, settings: Settings) -> set[str]:
     recipe = setting_names(game, str(settings.get("preset", "default")), settings.get("algorithm"))
+    if clash := min(recipe & (_RUN_KEYS | _TASK_KEYS | _LEVEL_KEYS | _PLACEMENT_KEYS), default=None):
+        raise InputError(f"the algorithm has a setting {clash}, and so has every job: rename the algorithm's")
     return _TASK_KEYS | recipe | (_LEVEL_KEYS if definition(resolve(game)).has_levels else set())
 
 
