@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from qarena.actors.status import RunStatus
     from qarena.arena.standings import Tournament
+    from qarena.calibration import calibrate
     from qarena.cluster.sweep_results import SweepResults
     from qarena.core.errors import InputError, QarenaError
     from qarena.inference.exports import load_agent
     from qarena.learning.agent import Agent
+    from qarena.learning.levels import Calibration
     from qarena.run import Run, open_run, resume, train
     from qarena.solving import Solution, solve
     from qarena.sweeps import open_sweep, sweep
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "Calibration",
     "InputError",
     "QarenaError",
     "Run",
@@ -30,6 +33,7 @@ __all__ = [
     "Solution",
     "SweepResults",
     "Tournament",
+    "calibrate",
     "load_agent",
     "open_run",
     "open_sweep",
@@ -42,6 +46,7 @@ __all__ = [
 
 _HOMES = {
     "Agent": "learning.agent",
+    "Calibration": "learning.levels",
     "InputError": "core.errors",
     "QarenaError": "core.errors",
     "Run": "run",
@@ -49,6 +54,7 @@ _HOMES = {
     "Solution": "solving",
     "SweepResults": "cluster.sweep_results",
     "Tournament": "arena.standings",
+    "calibrate": "calibration",
     "load_agent": "inference.exports",
     "open_run": "run",
     "open_sweep": "sweeps",

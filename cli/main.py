@@ -25,6 +25,7 @@ COMMANDS = {
     "export": "export",
     "transitions": "export",
     "tournament": "tournament",
+    "calibrate": "calibrate",
     "play": "play",
     "levels": "sokoban",
     "solve": "sokoban",
