@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from qarena.core.errors import InputError, unknown
-from qarena.core.random import Random
+from qarena.core.random import Random, seeded
 from qarena.games.contract import SEATS, Facts
 from qarena.games.libraries.names import LibraryName
 from qarena.games.notation import quoted
 from qarena.games.plain.definition import PlainDefinition
 
+_LISTED_GAMES = 10**9
+"""A game that can be played in fewer ways than this, by Knuth's estimate from one random game, gets an exact table."""
+_MOST_CELLS = 512
 _CACHE_BYTES = 4 * 2**20
 """A history seldom comes up twice, and OpenSpiel's states are larger than they look from Python."""
 
@@ -21,12 +26,16 @@ _CACHE_BYTES = 4 * 2**20
 class SpielPosition:
     """One of OpenSpiel's states, which is never changed. Its history is part of it, so it equals no other."""
 
-    __slots__ = ("chances", "paid", "state")
+    __slots__ = ("cells", "chances", "moved", "paid", "state")
 
-    def __init__(self, state: Any, paid: float = 0.0) -> None:
-        self.state, self.paid = state, paid
-        """`paid` is the part of a lone player's return that `play` has already given as rewards."""
+    def __init__(self, state: Any, paid: float = 0.0, moved: int | None = None) -> None:
+        """`paid` is the part of a lone player's return that `play` has already given as rewards.
+
+        While chance is to move, `moved` is the player before it, which not every game's picture shows.
+        """
+        self.state, self.paid, self.moved = state, paid, moved
         self.chances: list[tuple[SpielPosition, float]] | None = None
+        self.cells: list[int] | None = None
 
 
 class SpielGame:
@@ -34,11 +43,17 @@ class SpielGame:
 
     name: ClassVar[LibraryName]
     game: ClassVar[Any]
+    board: ClassVar[tuple[int, int, int] | None]
+    """For a board that is too large to list: how many things a cell can hold, the rows and the columns."""
 
     def facts(self) -> Facts:
         kind = self.game.get_type()
         chance = kind.chance_mode != kind.ChanceMode.DETERMINISTIC
-        return Facts(self.name.task_name(), self.game.num_players(), self.game.num_distinct_actions(), chance=chance)
+        facts = Facts(self.name.task_name(), self.game.num_players(), self.game.num_distinct_actions(), chance=chance)
+        if self.board is None:
+            return facts
+        values, rows, columns = self.board
+        return replace(facts, cells=(values,) * (rows * columns), shape=(rows, columns))
 
     def start(self, random: Random) -> SpielPosition:
         return SpielPosition(_after_chance(self.game.new_initial_state(), random))
@@ -63,6 +78,11 @@ class SpielGame:
         """Orders of moves that lead to the same picture, mover and legal moves share their rows."""
         state = position.state
         return f"{state}{state.current_player()}{state.legal_actions()}"
+
+    def cell(self, position: SpielPosition, number: int) -> int:
+        if position.cells is None:
+            position.cells = _planes(position.state, self.board).argmax(axis=0).ravel().tolist() if self.board else [0]
+        return position.cells[number]
 
     def parse(self, text: str) -> SpielPosition:
         position = SpielPosition(self.game.new_initial_state())
@@ -103,14 +123,16 @@ class GeneralSpielGame(SpielGame):
     def play(self, position: SpielPosition, action: int) -> tuple[SpielPosition, float]:
         after = position.state.child(action)
         paid = after.player_return(0) if self.game.num_players() == 1 else 0.0
-        return SpielPosition(after, paid), paid - position.paid
+        moved = position.state.current_player() if after.is_chance_node() else None
+        return SpielPosition(after, paid, moved), paid - position.paid
 
     def payoff(self, position: SpielPosition, player: int) -> float:
         return position.state.player_return(player) - position.paid
 
     def key(self, position: SpielPosition) -> str:
         """What has been won and not yet paid is part of the position."""
-        return f"{super().key(position)}{[won - position.paid for won in position.state.returns()]}"
+        unpaid = [won - position.paid for won in position.state.returns()]
+        return f"{super().key(position)}{position.moved}{unpaid}"
 
     def outcomes(self, after: SpielPosition) -> int:
         return len(self._chances(after))
@@ -127,6 +149,28 @@ class GeneralSpielGame(SpielGame):
         if after.chances is None:
             after.chances = [(SpielPosition(state, after.paid), odds) for state, odds in _outcomes(after.state, 1.0)]
         return after.chances
+
+
+def _planes(state: Any, board: tuple[int, ...]) -> np.ndarray:
+    return np.array(state.observation_tensor(0)).reshape(board)
+
+
+def _board(game: Any) -> tuple[int, int, int] | None:
+    """The shape of a large game's observation, if one plane is set in each of its cells throughout a random game."""
+    kind = game.get_type()
+    if not kind.provides_observation_tensor or kind.chance_mode != kind.ChanceMode.DETERMINISTIC:
+        return None
+    shape = tuple(game.observation_tensor_shape())
+    if len(shape) != 3 or game.num_players() == 1 or shape[1] * shape[2] > _MOST_CELLS:
+        return None
+    state, random, ways = game.new_initial_state(), seeded(0), 1
+    while not state.is_terminal():
+        if (np.count_nonzero(_planes(state, shape), axis=0) != 1).any():
+            return None
+        actions = state.legal_actions()
+        state.apply_action(actions[random.below(len(actions))])
+        ways *= len(actions)
+    return shape if ways > _LISTED_GAMES else None
 
 
 def _after_chance(state: Any, random: Random) -> Any:
@@ -167,9 +211,8 @@ def define(name: LibraryName) -> PlainDefinition:
         raise InputError(f"{name} {obstacle}, and qarena learns turn-based games in which everything is in view")
     opposed = game.num_players() == 2 and kind.utility == kind.Utility.ZERO_SUM
     base = SpielGame if opposed and kind.chance_mode == kind.ChanceMode.DETERMINISTIC else GeneralSpielGame
-    return PlainDefinition(
-        type(base.__name__, (base,), {"name": name, "game": game, "__module__": __name__}), _CACHE_BYTES
-    )
+    attributes = {"name": name, "game": game, "board": _board(game), "__module__": __name__}
+    return PlainDefinition(type(base.__name__, (base,), attributes), _CACHE_BYTES)
 
 
 def _parameters(name: LibraryName, defaults: dict[str, Any]) -> dict[str, Any]:

@@ -153,7 +153,9 @@ class PlainState(PythonObject):
 
     def current_player(self) -> int:
         if self._mover is None:
-            self._mover = self._index(self.rules.ask("current_player", self.value), self.rules.facts.players, "current_player")
+            self._mover = self._index(
+                self.rules.ask("current_player", self.value), self.rules.facts.players, "current_player"
+            )
         return self._mover
 
     def payoff(self, player: int) -> float:

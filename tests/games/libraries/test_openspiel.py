@@ -18,7 +18,9 @@ pyspiel = pytest.importorskip("pyspiel")
 PIG = "pig(players=3,winscore=6)"
 
 
-@pytest.mark.parametrize("name", ["tic_tac_toe", "mancala", PIG, "catch", "2048(max_tile=16)", "cliff_walking"])
+@pytest.mark.parametrize(
+    "name", ["tic_tac_toe", "mancala", PIG, "maedn", "catch", "2048(max_tile=16)", "cliff_walking"]
+)
 def test_random_games_pay_what_openspiel_says_they_do(name):
     rules, spiel, chooser = Rules(make(f"openspiel:{name}")), pyspiel.load_game(name), random.Random(0)
     game, chance = rules.game, seeded(0)
@@ -42,6 +44,18 @@ def test_orders_of_moves_that_give_one_position_share_a_key_and_keep_their_text(
     one, other, third = map(game.parse, ["0,4,8", "[8, 4, 0]", "0,8,4"])
     assert game.key(one) == game.key(other) != game.key(third)
     assert (game.show(other), game.grid(other)) == ("8,4,0", [["x", "", ""], ["", "o", ""], ["", "", "x"]])
+
+
+def test_a_large_board_has_cells_and_a_small_one_has_none():
+    game = make("openspiel:connect_four")
+    facts, start, state = game.facts(), game.parse("start"), game.parse("3,3,6")
+    assert (facts.cells, facts.shape) == ((3,) * 42, (6, 7))
+    changed = {cell: game.cell(state, cell) for cell in range(42) if game.cell(state, cell) != game.cell(start, cell)}
+    assert changed.keys() == {3, 6, 10}
+    assert changed[3] == changed[6] != changed[10]
+    assert not make("openspiel:tic_tac_toe").facts().cells
+    assert not make("openspiel:dots_and_boxes").facts().cells
+    assert not make("openspiel:go(board_size=5)").facts().cells
 
 
 def test_nim_is_learned_exactly():
