@@ -28,7 +28,7 @@ from qarena.games import kit
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-NEEDS_A_SERVER = re.compile(r"^(serve|scale|stop|remove-keys|doctor)\b|--(ray|redis|detach)\b|://")
+NEEDS_A_SERVER = re.compile(r"^(serve|scale|extend|stop|remove-keys|doctor)\b|--(ray|redis|detach)\b|://")
 EPISODES = 300
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -128,5 +128,5 @@ def test_the_reference_has_every_flag_of_a_command_and_no_other(name):
 def test_every_public_name_is_described():
     python, own_game = text_of(ROOT / "docs/python.md"), text_of(ROOT / "docs/your-own-game.md")
     assert [name for name in qarena.__all__ if f"`qarena.{name}" not in python] == []
-    assert [name for name in vars(qarena.Run) if name[0] != "_" and f"`{name}(" not in python] == []
+    assert [name for name in vars(qarena.Run) if name[0] != "_" and not re.search(f"`{name}[(`]", python)] == []
     assert [name for name in kit.__all__ if f"`{name}" not in own_game] == []

@@ -17,7 +17,7 @@ BARRED = dict.fromkeys(("core", "render", "games", "solver", "learning", "arena"
     "store": ("ray", "pickle"),
     "inference": ("ray", "pickle"),
 }
-GAME_BLIND = ("core", "store", "solver", "learning", "arena", "inference", "actors", "cluster")
+GAME_BLIND = ("core", "store", "solver", "learning", "arena", "inference", "actors", "cluster", "render", "web")
 GAME_NAMES = re.compile(rf"{'|'.join(BUILT_IN)}|twenty48|tic-tac-toe|connect ?four", re.IGNORECASE)
 FAMILIES = {algorithm.__module__.rpartition(".")[0] for algorithm in ALGORITHMS.values()}
 
