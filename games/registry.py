@@ -168,9 +168,14 @@ def _check_facts(found: GameDefinition) -> None:
 
 
 def import_source(source: str, path: Path) -> ModuleType:
-    """Under a name made from its text, so that an edited game is another module and a copy on any node the same."""
+    """Under a name made from its text, so that an edited game is another module and a copy on any node the same.
+
+    It may import the modules beside it, as a script may, but they hide no installed one.
+    """
     name = f"qarena_game_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
     if name not in sys.modules:
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))
         module = ModuleType(name)
         module.__file__, module.__package__ = str(_file_holding(source, path, name)), ""
         sys.modules[name] = module

@@ -20,6 +20,7 @@ from qarena.games.plain.methods import RulesError, explain, find_methods
 _SAMPLE_EVERY = 256
 """One new state in so many is measured, and stands for the others."""
 _OVERHEAD_BYTES, _BYTES_PER_PACKED_BYTE, _OPAQUE_BYTES = 800, 12, 50_000
+_BYTES_PER_MOVE = 100
 _HASHABLE = "use tuples for lists, frozensets for sets, and frozen=True on a dataclass"
 _INTEGERS, _SETS = (int, np.integer, np.bool_), (set, frozenset)
 
@@ -31,7 +32,7 @@ class PlainRules(PythonObject):
         self.game, self.methods, self._cache_bytes = game, find_methods(game), cache_bytes
         self.facts: Facts = game.facts()
         self._states: dict[Any, PlainState] = {}
-        self._bytes = self._next_sample = 0
+        self.used_bytes = self._next_sample = 0
 
     def start(self, counter: int) -> "tuple[PlainState, int]":
         return self.draw("start", counter)
@@ -79,9 +80,9 @@ class PlainRules(PythonObject):
             size = _OVERHEAD_BYTES + _BYTES_PER_PACKED_BYTE * packed_size(sample)
         except (TypeError, RecursionError):
             size = _OPAQUE_BYTES
-        self._bytes += _SAMPLE_EVERY * size
-        if self._bytes > self._cache_bytes:
-            forgotten, self._states, self._bytes = self._states, {}, _SAMPLE_EVERY * size
+        self.used_bytes += _SAMPLE_EVERY * size
+        if self.used_bytes > self._cache_bytes:
+            forgotten, self._states, self.used_bytes = self._states, {}, _SAMPLE_EVERY * size
             for state in list(forgotten.values()):
                 state.unlink()
         self._next_sample = len(self._states) + _SAMPLE_EVERY
@@ -205,6 +206,7 @@ class PlainState(PythonObject):
             raise self._error(explain(error, type(self.rules.game))) from error
         if len(moves) > self.rules.facts.actions:
             raise self._error(f"legal gives {len(moves)} moves, but Facts.actions is {self.rules.facts.actions}")
+        self.rules.used_bytes += _BYTES_PER_MOVE * len(moves)
         # The order of a set differs between processes, and a seed must give the same games in each.
         return dict(sorted(moves.items())) if isinstance(listed, _SETS) else moves
 

@@ -8,6 +8,7 @@ import qarena
 from benchmarks.plain import max_n_share
 from qarena.cli.main import qarena as command_line
 from qarena.core.errors import InputError, RulesFault
+from qarena.core.random import seeded
 from qarena.games.checker.random_games import check
 from qarena.games.contract import defines
 from qarena.games.plain.definition import PlainDefinition
@@ -149,6 +150,12 @@ def test_ctrl_c_stops_a_kernel(tmp_path):
     learner = make_task(rare_fault(tmp_path, interrupt)).algorithm.learner([0], 1)
     with pytest.raises(KeyboardInterrupt):
         play(learner, 5000)
+
+
+def test_a_game_may_import_the_module_beside_it(tmp_path):
+    (tmp_path / "row_beside_coins.py").write_text("ROW = (3, 1, 2)")
+    game = make(edited(COINS, tmp_path, ("\n\nclass Table", "from row_beside_coins import ROW\n\nclass Table")))
+    assert game.show(game.start(seeded(0))) == "3,1,2/0,0,0"
 
 
 def test_bad_text_is_no_position():
