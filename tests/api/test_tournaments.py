@@ -11,8 +11,13 @@ from qarena.cluster import distributed_matches
 from qarena.core.random import seeded
 from qarena.games.registry import make
 from qarena.games.rules import Rules
+from qarena.inference.stored_levels import write_calibration
 from qarena.inference.table_reader import open_reference
+from qarena.learning.levels import LEVEL_NAMES, Calibration
+from qarena.store.disk.runs import Runs
 from tests.stored_runs import StoredRun
+
+LEVELS = Calibration(game="tictactoe", levels={name: {"temperature": 0.5, "rating": 0} for name in LEVEL_NAMES})
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +119,13 @@ def test_each_level_is_played_once_and_an_unsolved_one_is_a_draw(hold, tmp_path)
     assert (result.pairs[0].games, result.pairs[0].draws) == (2, 2)
 
 
+def test_options_and_playouts_change_how_well_a_player_plays(hold):
+    strong, weak = ["demo@1:time=5s", "mcts:3k"], ["demo:temperature=9:time=5s", "mcts:1"]
+    for player in [*strong, *weak, "demo:temperature=9"]:
+        (pair,) = hold(player, "perfect", games=20).pairs
+        assert (pair.losses == 0) == (player in strong), player
+
+
 def test_progress_counts_up_to_the_total(hold):
     told = []
     hold("demo", "random", games=6, opening=0, progress=lambda *counts: told.append(counts))
@@ -121,9 +133,11 @@ def test_progress_counts_up_to_the_total(hold):
 
 
 def test_a_long_tournament_moves_to_ray_and_ends_the_same(hold, runs, tmp_path, monkeypatch, caplog):
+    write_calibration(Runs(runs).find("demo"), "tictactoe", LEVELS)
+    (tmp_path / "mine.py").write_text("def play(position, moves, rng):\n    return rng.choice(moves)\n")
     with open_reference("demo@1", None, runs) as source:
         source.export(tmp_path / "bot.qarena")
-    players = "demo", tmp_path / "bot.qarena", "random"
+    players = "demo:level=easy", tmp_path / "bot.qarena", "random", f"{tmp_path}/mine.py:play"
     here = hold(*players, games=20, save=tmp_path / "here.jsonl")
     monkeypatch.setattr(distributed_matches, "usable_cores", lambda: 2)
     monkeypatch.setattr(distributed_matches, "available_memory", lambda: 2**40)
@@ -144,6 +158,16 @@ def test_a_long_tournament_moves_to_ray_and_ends_the_same(hold, runs, tmp_path, 
         (["demo", "search:0"], {}, "depth from 1 to 64"),
         (["demo", "demo:3"], {}, "as in demo:depth=4"),
         (["demo", "random:depth=2"], {}, "takes no options"),
+        (["demo", "mcts"], {}, "did you mean 'mcts:1000'"),
+        (["demo", "mcts:0"], {}, "playouts a move, as in mcts:1000"),
+        (["demo", "search:level=easy"], {}, "has no table"),
+        (["demo", "demo:time=soon"], {}, "write it like 50ms"),
+        (["demo", "demo:temperature=nan"], {}, "0 or more"),
+        (["demo", "demo:temp=1"], {}, "choose from depth=D, time=50ms, temperature=T"),
+        (["demo", "demo:level=esy"], {}, "did you mean 'easy'"),
+        (["demo", "demo:level=easy:depth=3"], {}, "without a depth"),
+        (["demo", "demo:depth=2:depth=3"], {}, "depth twice"),
+        (["demo", "absent.py:play"], {}, "cannot read absent.py"),
         (["demo", "human"], {}, "needs a terminal"),
         (["demo", 3], {}, "a name or a path"),
         (["demo", "random"], {"game": "connect4"}, "did not train connect4"),

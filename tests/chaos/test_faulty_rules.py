@@ -1,4 +1,4 @@
-"""A user's rules that hang, crash or raise in one rare position."""
+"""A user's rules, or player, that hang, crash or raise in one rare position."""
 
 import os
 
@@ -57,6 +57,26 @@ def test_a_run_ends_with_a_checkpoint_and_the_position(game, tmp_path, fault, pl
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_tournament_ends_with_the_position(game, fault):
     assert_explained(fault, "tournament", game, "random", "heuristic", "--games=200000", "--no-save", "--in-process")
+
+
+@pytest.mark.parametrize(
+    ("player", "place"), [("heuristic", "--workers=2"), ("mcts:50", "--in-process"), ("search:3", "--in-process")]
+)
+def test_a_hang_is_noticed_on_ray_and_inside_a_players_search(game, player, place):
+    assert_explained("hang", "tournament", game, "random", player, "--games=200000", "--no-save", place)
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "words"),
+    [("while True: pass", 1, "made no move for 3 s"), ("return moves[99]", 2, "IndexError")],
+    ids=["hang", "raise"],
+)
+def test_a_users_player_that_fails_on_ray_is_reported_by_its_line(tmp_path, line, code, words):
+    (tmp_path / "mine.py").write_text(f"def play(position, moves):\n    {line}\n")
+    arguments = ["tournament", "tictactoe", "random", f"{tmp_path}/mine.py:play", "--no-save", "--workers=2"]
+    done = command(*arguments, env=os.environ | {"QARENA_STALL_LIMIT": "3s"})
+    assert done.returncode == code, done.stderr
+    assert all(part in done.stderr for part in (words, "mine.py, line 2", line)), done.stderr
 
 
 def test_a_hang_on_the_thread_of_an_ntuple_learner_does_not_keep_the_process(game, tmp_path):
