@@ -40,6 +40,8 @@ WIDEST_GAP = 800
 _USUAL_GAPS = 200, 400
 """The range of the default gap. Its lower end leaves room for the error of the search."""
 _UNEVEN = 1.5
+_MARGIN = 30
+"""The range of temperatures reaches this factor beyond the usual differences between the values of moves."""
 _STEPS = 10
 _FIRST_LOOK = 24
 _CLEAR_Z = 3.5
@@ -86,6 +88,10 @@ def calibrate_agent(
         easy, medium = highest, halfway(trials)
     calibration = _measure(matches, (easy, medium, 0.0), trials)
     calibration.warnings = _warnings(calibration, gap, easy_is_random=easy == highest)
+    if not calibration.warnings and easy > highest / _MARGIN:
+        calibration.warnings = [
+            "to be this far below medium, easy plays nearly at random: a smaller --gap gives more plausible mistakes"
+        ]
     return calibration
 
 
@@ -157,7 +163,7 @@ def _temperature_range(agent: Agent, seed: int) -> tuple[float, float]:
                 action = actions[random.below(len(actions))] if random.uniform() < 0.25 else best
                 state = advance(rules, state, action, random)[0]
     small, large = np.quantile([regret for regret in regrets if 1e-6 < regret < math.inf] or [1.0], [0.05, 0.95])
-    return _rounded(small / 30), _rounded(large * 30)
+    return _rounded(small / _MARGIN), _rounded(large * _MARGIN)
 
 
 def _measure(matches: _Matches, temperatures: tuple[float, ...], trials: int) -> Calibration:

@@ -34,7 +34,10 @@ class Evaluation:
 
 def quick_games(task: Task) -> int:
     """Enough games for a point on a curve, in a fraction of a second."""
-    return 200 if task.levels or (task.rules.facts.players > 1 and task.rules.definition.compiled) else 40
+    facts = task.rules.facts
+    if facts.players > 1 and not task.rules.definition.compiled:  # A move tries every reply to every action.
+        return max(2, min(40, 16_000 // facts.actions**2))
+    return 200 if facts.players > 1 or task.levels else 40
 
 
 def evaluate(agent: Agent, games: int | None = None, depth: int = 1, seed: int = 0) -> Evaluation:

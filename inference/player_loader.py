@@ -98,6 +98,7 @@ class PackedPlayers:
     def unpack(self, folder: Path) -> tuple[Rules, list[Player]]:
         game, agents = self.game, {}
         if self.source is not None:
+            registry.definition(game, self.source)  # It is imported from its own folder, with the modules beside it.
             (folder / "game.py").write_text(self.source, "utf-8")
             game = f"{folder / 'game.py'}:{game.rpartition(':')[2]}"
         for reference, table in self.tables.items():
