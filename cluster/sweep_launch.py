@@ -61,6 +61,8 @@ def run_sweep(
     def report(name: str | None) -> None:
         member = waiting.pop(name) if name else None
         status = member_status(folder.run(member)) if member else None
+        for warning in status.warnings if status and not placement.in_process else ():
+            _log.warning("%s: %s", name, warning)
         if on_progress and (status or not member):
             on_progress(SweepProgress(folder.name, len(named) - len(waiting), len(named), member, status))
 

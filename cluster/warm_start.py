@@ -71,7 +71,8 @@ def _misfits(old: TaskSpec, new: TaskSpec) -> Iterator[str]:
         yield "it was learned on other levels: leave out --levels"
     defaults = registry.definition(new.game).option_defaults()
     was, now = (recipe_settings(spec.recipe) | flattened(defaults | spec.options, "game.") for spec in (old, new))
-    fixed = [*(f"game.{name}" for name in defaults), *sorted(new.recipe.layout_settings)]
+    # Some tables store their values as differences from `initial`.
+    fixed = [*(f"game.{name}" for name in defaults), *sorted(new.recipe.layout_settings), "initial"]
     for key in fixed if type(old.recipe) is type(new.recipe) else ["algorithm"]:
         if was.get(key) != now.get(key):
             yield f"it was learned with {key}={was.get(key)}, and this run has {key}={now.get(key)}"
