@@ -33,13 +33,19 @@ def sweep_workers(shared_ray, redis_server, tmp_path):
     return lambda name, counts: qarena.sweep("tictactoe", vary={"workers": counts}, name=name, **flags, **where)
 
 
-def test_a_run_on_a_cluster_keeps_exact_counts_and_one_that_cannot_start_stops_no_other(sweep_workers, redis_server, tmp_path):
+def test_a_run_on_a_cluster_keeps_exact_counts_and_one_that_cannot_start_stops_no_other(
+    sweep_workers, redis_server, tmp_path
+):
     server = connect(redis_server.url)
     RunRecord(server, "grid-1").claim("another run", "session")
     results = sweep_workers("grid", [1, 2])
     assert list(results.states.values()) == ["failed", "finished"]
     assert "already has another run" in results.errors["grid-1"]
-    assert [first_move_visits(qarena.open_run(tmp_path / "grid-2"), number) for number in (1, 2, 3)] == [500, 1000, 1001]
+    assert [first_move_visits(qarena.open_run(tmp_path / "grid-2"), number) for number in (1, 2, 3)] == [
+        500,
+        1000,
+        1001,
+    ]
     assert [name for name in runs_on(server) if name.startswith("grid")] == ["grid-1"]
 
 
