@@ -14,7 +14,10 @@ from qarena.core.errors import InputError
 @click.argument("game")
 @click.option("-o", "--output", metavar="FILE", required=True, help="Its suffix names the format.")
 @click.option(
-    "--bits", type=click.Choice([32, 16, 8]), default=32, help="Round n-tuple weights, for a smaller .onnx or .qarena."
+    "--bits",
+    type=click.Choice([32, 16, 8]),
+    default=32,
+    help="Round n-tuple weights for a smaller file. 8 can cost much strength.",
 )
 @click.option("--max-moves", metavar="N", help="Moves to try in finding an exact table's positions. Default: 200k.")
 @run_options
@@ -37,7 +40,7 @@ def export(
 
     if output.strip() in ("", "-"):
         raise InputError("name the file to write, like -o bot.qarena")
-    limit = MAX_MOVES if max_moves is None else parse_count(max_moves)
+    limit = MAX_MOVES if max_moves is None else 0 if max_moves == "0" else parse_count(max_moves)
     if os.path.isfile(run):  # noqa: PTH113  # Path's raises on a name that is too long
         agent = load_agent(run, game)
         name, rows = agent.task.name, export_table(output, agent, [agent.value_table.rows()], bits, limit)

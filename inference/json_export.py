@@ -1,13 +1,13 @@
 """Writes a table as JSON: an exact table by position, and an n-tuple table as look-ups and weights."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from qarena.inference.bot_description import describe_network, describe_positions
-from qarena.inference.row_names import known_positions, lookahead_q
+from qarena.inference.row_names import RatedMove, has_afterstates, known_positions, lookahead_q
 from qarena.learning.agent import Agent
 from qarena.learning.plain_network import PlainNetwork
 from qarena.store.rows import Rows
@@ -20,19 +20,28 @@ def write_positions(file: BinaryIO, agent: Agent, rows: Rows, max_moves: int) ->
     rules, game = agent.rules, agent.rules.game
     stored = agent.value_table.readable(rows).columns
     places = {key: place for place, key in enumerate(rows.keys.tolist())}
-    positions, reached = {}, set()
-    for state, moves in known_positions(agent, places.keys(), max_moves):
-        listed = {}
-        for move in moves:
-            entry = {"after": game.show(move.after), "reward": move.reward, "over": bool(game.over(move.after))}
-            if (place := places.get(move.keys[rules.mover(state)])) is not None:
-                entry |= {name: column[place].item() for name, column in stored.items()}
-            listed[game.name_action(state, move.action)] = entry | {"lookahead_q": lookahead_q(agent, move)}
-            reached.update(places.keys() & move.keys)
-        best = max(moves, key=lambda move: move.score)
-        positions[game.show(state)] = {"best": game.name_action(state, best.action), "moves": listed}
+    found, with_results = list(known_positions(agent, places.keys(), max_moves)), has_afterstates(agent)
+    texts = {game.key(state): game.show(state) for state, _ in found}
+
+    def entry(move: RatedMove, mover: int) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        if with_results:
+            fields = {"after": game.show(move.after), "reward": move.reward, "over": bool(game.over(move.after))}
+            if (listed_as := texts.get(game.key(move.after))) not in (None, fields["after"]):
+                fields["listed_as"] = listed_as
+        if (place := places.get(move.keys[mover])) is not None:
+            fields |= {name: column[place].item() for name, column in stored.items()}
+        return fields | {"lookahead_q": lookahead_q(agent, move)}
+
+    positions = {
+        text: {
+            "best": game.name_action(state, max(moves, key=lambda move: move.score).action),
+            "moves": {game.name_action(state, move.action): entry(move, rules.mover(state)) for move in moves},
+        }
+        for text, (state, moves) in zip(texts.values(), found, strict=True)
+    }
     file.write(_encoded(describe_positions(agent) | {"positions": positions}) + b"\n")
-    return len(reached)
+    return len(places.keys() & {key for _, moves in found for move in moves for key in move.keys})
 
 
 def write_network(file: BinaryIO, agent: Agent, network: PlainNetwork) -> int:
@@ -50,7 +59,7 @@ def _write_with_arrays(file: BinaryIO, head: Mapping[str, Any], arrays: Mapping[
     for name, array in arrays.items():
         file.write(f',"{name}":['.encode())
         for first in range(0, len(array), _BATCH):
-            numbers: Iterable[str] = array[first : first + _BATCH].astype(str).tolist()
+            numbers = array[first : first + _BATCH].astype(str).tolist()
             file.write(b"," * bool(first) + ",".join(numbers).encode())
         file.write(b"]")
     file.write(b"}\n")

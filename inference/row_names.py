@@ -85,6 +85,11 @@ def known_positions(agent: Agent, keys: Set[int], max_moves: int) -> Iterator[tu
                 yield state, moves
 
 
+def has_afterstates(agent: Agent) -> bool:
+    """A game that lists its positions does so because a move cannot be tried, and so has no known result."""
+    return agent.rules.definition.listed_positions() is None
+
+
 def _warn_of_limit(max_moves: int, unmet: int, rows: int) -> None:
     _log.warning(
         f"The search for positions stopped after {max_moves:,} moves, having reached {rows - unmet:,} of "

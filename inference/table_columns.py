@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from qarena.core.errors import InputError
-from qarena.inference.row_names import RowName, name_rows
+from qarena.inference.row_names import RowName, has_afterstates, name_rows
 from qarena.learning.agent import Agent
 from qarena.store.rows import Rows, concatenate, empty_rows
 
@@ -37,4 +37,8 @@ def _names(agent: Agent, keys: np.ndarray, max_moves: int) -> Columns:
     name_of_row = np.zeros(len(keys), np.intp)
     name_of_row[keys.searchsorted(np.array(list(names), np.uint64))] = np.arange(1, len(names) + 1)
     fields = zip(RowName._fields, zip(_UNNAMED, *names.values(), strict=True), strict=True)
-    return {name: np.array(values)[name_of_row] for name, values in fields if name != "player" or agent.rules.any_order}
+    wanted = {
+        "player": agent.rules.any_order and agent.rules.facts.players > 1,
+        **dict.fromkeys(("after", "reward"), has_afterstates(agent)),
+    }
+    return {name: np.array(values)[name_of_row] for name, values in fields if wanted.get(name, True)}
