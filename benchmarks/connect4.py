@@ -1,6 +1,6 @@
 """Connect Four, end to end: right moves on solved positions, and games against a perfect solver.
 
-    python -m benchmarks.connect4 POSITIONS.tsv... [--time 10m] [--run RUN]
+    python -m benchmarks.connect4 POSITIONS.tsv... [--time 10m] [--run RUN] [--think 50ms] [--cpu-clock]
 
 The games need `pip install bitbully`, which qarena itself never imports.
 """
@@ -17,6 +17,7 @@ import click
 
 from benchmarks.common import report, scratch_runs, trained
 from qarena import Agent, open_run
+from qarena.learning.search import budget
 
 
 def solved_positions(path: Path) -> dict[str, set[str]]:
@@ -29,14 +30,14 @@ def solved_positions(path: Path) -> dict[str, set[str]]:
     return best
 
 
-def accuracy(agent: Agent, best: dict[str, set[str]], depth: int = 1) -> dict[str, float]:
-    agent.act("start", depth)
+def accuracy(agent: Agent, best: dict[str, set[str]], **search: Any) -> dict[str, float]:
+    agent.act("start", **search)
     began = time.perf_counter()
-    right = sum(agent.act(position, depth) in columns for position, columns in best.items())
+    right = sum(agent.act(position, **search) in columns for position, columns in best.items())
     return {"right": right / len(best), "ms_a_move": 1000 * (time.perf_counter() - began) / len(best)}
 
 
-def against_solver(agent: Agent, depth: int, games: int) -> dict[str, float]:
+def against_solver(agent: Agent, games: int, **search: Any) -> dict[str, float]:
     """The agent moves first. The solver draws among its best moves: the quickest wins, or the slowest losses."""
     import bitbully
 
@@ -49,9 +50,9 @@ def against_solver(agent: Agent, depth: int, games: int) -> dict[str, float]:
 
     played = []
     for _ in range(games):
-        position = agent.act("start", depth)
+        position = agent.act("start", **search)
         while not agent.query(position).terminal:
-            position += draws.choice(best_replies(position)) if len(position) % 2 else agent.act(position, depth)
+            position += draws.choice(best_replies(position)) if len(position) % 2 else agent.act(position, **search)
         played.append(position)
     results = Counter(agent.query(position).result for position in played)
     counts = {"wins": results["first"], "draws": results["draw"], "losses": results["second"]}
@@ -63,20 +64,33 @@ def against_solver(agent: Agent, depth: int, games: int) -> dict[str, float]:
 @click.option("--time", "duration", default="10m")
 @click.option("--run", type=click.Path(path_type=Path), help="Keep the run in this folder, or use the one there.")
 @click.option("--depth", "depths", type=int, multiple=True, default=(1, 11))
+@click.option("--think", "times", multiple=True, default=("50ms",), help="The time for a move.")
+@click.option("--cpu-clock", is_flag=True, help="Count that in CPU time, which suits a busy machine.")
 @click.option("--games", default=100)
-def main(files: tuple[Path, ...], duration: str, run: Path | None, depths: tuple[int, ...], games: int) -> None:
+def main(
+    files: tuple[Path, ...],
+    duration: str,
+    run: Path | None,
+    depths: tuple[int, ...],
+    times: tuple[str, ...],
+    cpu_clock: bool,
+    games: int,
+) -> None:
+    if cpu_clock:
+        budget.CLOCK = time.CLOCK_PROCESS_CPUTIME_ID
     with scratch_runs() as runs:
         run = run or runs / "run"
         results: dict[str, Any] = {"training": trained("connect4", run, "--time", duration)}
         agent = open_run(run).agent()
     panels = {}
-    for depth in depths:
-        figures = {path.stem: accuracy(agent, solved_positions(path), depth) for path in files}
+    searches: list[tuple[str, dict[str, Any]]] = [(f"depth {depth}", {"depth": depth}) for depth in depths]
+    for label, search in searches + [(f"{think} a move", {"time": think}) for think in times]:
+        figures = {path.stem: accuracy(agent, solved_positions(path), **search) for path in files}
         bars = {f"right on {name}": figure["right"] for name, figure in figures.items()}
-        if find_spec("bitbully"):
-            figures["solver"] = against_solver(agent, depth, games)
+        if games and find_spec("bitbully"):
+            figures["solver"] = against_solver(agent, games, **search)
             bars["score against the solver"] = figures["solver"]["score"]
-        results[f"depth {depth}"], panels[f"Depth {depth}"] = figures, bars
+        results[label], panels[label.capitalize()] = figures, bars
     report("connect4", results, panels)
 
 

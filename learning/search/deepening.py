@@ -10,7 +10,6 @@ from qarena.games.contract import State
 from qarena.games.rules import Rules
 from qarena.learning.algorithm import QFunction
 from qarena.learning.policy import SOONER
-from qarena.learning.search import selective
 from qarena.learning.search.analysis import Analysis
 from qarena.learning.search.budget import new_budget
 from qarena.learning.search.duel import Duel, new_killers
@@ -41,7 +40,6 @@ class SelectiveSearch:
             np.zeros(by_ply, MOVE),
             1 - stakes.even if stakes.win_or_lose else math.inf,
             cache_values,
-            selective.TUNE,
         )
 
     def forget(self) -> None:
@@ -62,17 +60,18 @@ class SelectiveSearch:
             if root.settled(only_best):
                 break
         analysis.scores, analysis.proved = root.scores(), root.proved()
-        analysis.variation = self._variation(state, analysis.actions[root.best])
+        longest = MAX_PLY if analysis.proved else analysis.depth
+        analysis.variation = self._variation(state, analysis.actions[root.best], longest)
         if analysis.proved:
             analysis.depth = len(analysis.variation)
 
     def _change_table(self, **fields: Any) -> None:
         self._context = self._context._replace(transpositions=self._context.transpositions._replace(**fields))
 
-    def _variation(self, state: State, action: int) -> list[int]:
+    def _variation(self, state: State, action: int, longest: int) -> list[int]:
         """Follows the best moves in the transposition table, until one is missing or a position recurs."""
         rules, table, line, seen = self._rules, self._context.transpositions, [action], {self._rules.key(state)}
-        while len(line) < MAX_PLY:
+        while len(line) < longest:
             state = rules.play(state, line[-1])[0]
             slot, found = table.find(key := rules.key(state))
             if not found or key in seen or table.entries[slot]["move"] == NO_MOVE:

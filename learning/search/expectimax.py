@@ -7,7 +7,6 @@ import numpy as np
 
 from qarena.core.jit.decorators import compiled, kernel
 from qarena.core.jit.intrinsics import borrowed
-from qarena.core.memory import reserve
 from qarena.core.random import mix, seeded
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
@@ -18,6 +17,7 @@ from qarena.learning.search.analysis import Analysis
 from qarena.learning.search.budget import SearchBudget, new_budget
 from qarena.learning.search.limits import MAX_DEPTH
 from qarena.learning.search.rollouts import PROOF_MARGIN, Stakes
+from qarena.learning.search.transpositions import resident
 
 _ENTRY = np.dtype([("tag", "i8"), ("depth", "i4"), ("move", "i4")])
 _TRANSPOSITION_SLOTS = 2**18
@@ -90,8 +90,8 @@ class Expectimax:
             np.zeros((MAX_DEPTH, rules.facts.actions + 1), np.int64),
             np.zeros((MAX_DEPTH, players)),
             np.zeros((MAX_DEPTH, players)),
-            reserve(_TRANSPOSITION_SLOTS, _ENTRY),
-            reserve(_TRANSPOSITION_SLOTS * players, np.float64).reshape(-1, players),
+            resident(_TRANSPOSITION_SLOTS, _ENTRY),
+            resident(_TRANSPOSITION_SLOTS * players, np.float64).reshape(-1, players),
             salt=0,
             timed=timed,
             discount=discount,

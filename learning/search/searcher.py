@@ -9,6 +9,7 @@ Depth counts moves. The table values the position after the last one, so depth 1
 
 from dataclasses import replace
 from functools import cached_property, partial
+from time import monotonic
 
 from qarena.core.jit.decorators import kernel
 from qarena.core.jit.intrinsics import borrowed
@@ -104,10 +105,13 @@ class Searcher:
         self, values: QFunction, state: State, analysis: Analysis, depth: int | None, seconds: float, only_best: bool
     ) -> SearchBudget:
         engine, self._timed = self._timed, None
-        if engine is None or (isinstance(engine, SelectiveSearch) and engine.slots < slots_for(seconds)):
+        if engine is None:
             engine = self._new_timed_search(seconds)
             engine.budget.start(nodes=0)
             engine.deepen(values, state, replace(analysis), 2, only_best)  # This compiles, before the clock starts.
+        elif isinstance(engine, SelectiveSearch) and engine.slots < slots_for(seconds):
+            began, engine = monotonic(), self._new_timed_search(seconds)
+            seconds = max(seconds - (monotonic() - began), seconds / 2)
         with self._watch(engine.budget):
             run_interruptibly(partial(engine.deepen, values, state, analysis, depth, only_best), engine.budget, seconds)
         self._timed = engine

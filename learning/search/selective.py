@@ -1,7 +1,7 @@
 """The timed search for two opposed players without chance: principal variation search with reductions and proofs.
 
-The best line is searched to the full depth, and a forced move takes none of it. Other moves are searched less deeply,
-the worse the table rates them, and again in full if they then turn out better (late move reductions).
+The best line is searched to the full depth. Other moves are searched less deeply, the worse the table rates them, and
+again in full if they then turn out better (late move reductions).
 
 Beside its value, each node returns bounds that follow from the rules alone. Those hold whatever was reduced.
 """
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.decorators import compiled, kernel
+from qarena.core.jit.decorators import compiled, inline, kernel
 from qarena.core.jit.intrinsics import borrowed
 from qarena.games.contract import Game, State
 from qarena.learning.algorithm import QFunction
@@ -32,7 +32,13 @@ MOVE = np.dtype(
 )
 TIE = 1e-12
 """Values that differ by less than this share count as equal, since rounding alone can do that."""
-TUNE = np.array([1.0, 1.0, 0.0, 0.0, 2.0, 0.0, 6.0, 0.995, 1.0, 0.0, 0.0, 0.0])
+
+_BEHIND_LEADER, _BEHIND_FLOOR, _LATE = 0.6, 0.8, 0.55
+"""The weights of a reduction. They were chosen by experiment, and half or twice as much plays about as well."""
+_SUREST = 0.995
+_DEPTH_SLACK = 0.5
+"""Depths are fractional, so a stored result that falls this little short is still used."""
+_ALWAYS_SORTED = 2.0
 
 
 @compiled
@@ -47,10 +53,9 @@ class SelectiveContext(NamedTuple):
     win: float
     """The value of a win in one move. It is infinite unless the game is won or lost."""
     cache_values: bool
-    tune: np.ndarray
 
     def list_moves(self, game: Game, state: State, mover: int, ply: int, first: int) -> tuple[int, int, int]:
-        """Returns the number of moves, how many of them the game does not know the value of, and the best other one."""
+        """Returns the number of moves, the number whose value the game does not know, and the best of the others."""
         actions, moves = self.actions[ply], self.moves[ply]
         count, unknown, best = game.legal(state, actions), 0, NO_MOVE
         for i in range(count):
@@ -70,39 +75,68 @@ class SelectiveContext(NamedTuple):
                 unknown += 1
         return count, unknown, best
 
-    def estimate(
-        self, game: Game, values: QFunction, state: State, action: int, mover: int, ply: int, move: Any
-    ) -> None:
+    def estimate(self, game: Game, values: QFunction, state: State, mover: int, ply: int, place: int) -> float:
         """Values a move by the table, within the bounds that searches of its afterstate have found."""
+        action, move = self.actions[ply, place], self.moves[ply, place]
         after, reward = game.play(state, action)
         factor = self.duel.factor(game, after, mover, ply)
         entry = self.transpositions.probe(game.key(after), self.win)
         low, high, value = entry["proved_low"], entry["proved_high"], entry["estimate"]
-        if low < high and not (self.cache_values and value == value):
+        if low < high and (math.isnan(value) or not self.cache_values):
             value = (values.q(game, state, action, after, reward) - reward - self.duel.even) / factor
-            value = entry["estimate"] = min(max(value, PROOF_MARGIN - self.win), self.win - PROOF_MARGIN)
-        value = min(max(min(max(value, entry["low"]), entry["high"]), low), high) if low < high else low
+            value = entry["estimate"] = _clamp(value, PROOF_MARGIN - self.win, self.win - PROOF_MARGIN)
+        value = _clamp(_clamp(value, entry["low"], entry["high"]), low, high) if low < high else low
         move["estimated"] = True
-        self.record(move, reward, factor, value, low, high)
-
-    def record(self, move: Any, reward: float, factor: float, value: float, low: float, high: float) -> None:
-        """Notes a move's value and proved bounds, given the next mover's."""
-        move["value"] = reward + factor * value
-        move["proved_low"] = reward + factor * (low if factor > 0 else high)
-        move["proved_high"] = reward + factor * (high if factor > 0 else low)
+        _record(move, reward, factor, (value, low, high))
+        return move["value"]
 
     def log_odds(self, value: float) -> float:
         """A scale on which equal differences mean about as much everywhere. It is flat where `win` is infinite."""
-        share = min(max(min(max(value, -1.0), 1.0) / self.win, -self.tune[7]), self.tune[7])
+        share = _clamp(_clamp(value, -1.0, 1.0) / self.win, -_SUREST, _SUREST)
         return math.log((1 + share) / (1 - share)) / 2
 
-    def reduction(self, value: float, leader: float, floor: float, tried: int) -> float:
-        """How many moves less deep to look after a move, given the highest estimate among its siblings."""
+    def reduction(self, value: float, leader: float, floor: float, tried: int, depth: float) -> float:
+        """How much less deep to look after a move. `leader` is the highest estimate among it and its siblings."""
         odds = self.log_odds(value)
-        behind_leader, behind_floor = max(self.log_odds(leader) - odds, 0.0), max(self.log_odds(floor) - odds, 0.0)
-        return min(
-            self.tune[0] * behind_leader + self.tune[1] * behind_floor + self.tune[2] * math.sqrt(tried), self.tune[6]
-        )
+        reduction = _BEHIND_FLOOR * max(self.log_odds(floor) - odds, 0.0)
+        if tried:
+            reduction += _BEHIND_LEADER * (self.log_odds(leader) - odds) + _LATE * math.log(1 + tried)
+        return reduction * math.sqrt(depth)
+
+    def store(
+        self, key: int, ply: int, count: int, choice: int, best: float, depth: float, low: float, high: float
+    ) -> tuple[float, float, float]:
+        """Adds what a node's moves have shown to its entry, and returns what `search` does."""
+        moves, safest, highest = self.moves[ply], 0, -np.inf
+        for i in range(count):
+            safest = i if moves[i]["proved_low"] > moves[safest]["proved_low"] else safest
+            highest = max(highest, moves[i]["proved_high"])
+        entry = self.transpositions.probe(key, self.win)
+        least = entry["proved_low"] = max(entry["proved_low"], moves[safest]["proved_low"])
+        most = entry["proved_high"] = min(entry["proved_high"], highest)
+        best = _clamp(best, least, most)
+        if moves[safest]["proved_low"] >= best:
+            entry["move"] = safest
+        elif best > low and choice != NO_MOVE:
+            entry["move"] = choice
+        if depth >= entry["depth"]:
+            entry["depth"] = depth
+            entry["low"], entry["high"] = best if best > low else -np.inf, best if best < high else np.inf
+        return best, least, most
+
+
+@inline
+def _clamp(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+@inline
+def _record(move: Any, reward: float, factor: float, found: tuple[float, float, float]) -> None:
+    """Notes a move's value and proved bounds, given the next mover's."""
+    value, low, high = found
+    move["value"] = reward + factor * value
+    move["proved_low"] = reward + factor * (low if factor > 0 else high)
+    move["proved_high"] = reward + factor * (high if factor > 0 else low)
 
 
 @kernel
@@ -126,95 +160,62 @@ def search(
         return 0.0, -np.inf, np.inf
     key = game.key(state)
     entry = context.transpositions.probe(key, context.win)
-    least, most = entry["proved_low"], entry["proved_high"]
-    if ply:
-        deep_enough = entry["depth"] >= depth - context.tune[5] and entry["depth"] > 0
-        at_least = min(max(entry["low"], least), most) if deep_enough else least
-        at_most = max(min(entry["high"], most), least) if deep_enough else most
-        if at_least >= high or at_least >= at_most:
-            return at_least, least, most
-        if at_most <= low:
-            return at_most, least, most
+    at_least, at_most, first = entry["proved_low"], entry["proved_high"], entry["move"]
+    if entry["depth"] >= depth - _DEPTH_SLACK:
+        at_least, at_most = _clamp(entry["low"], at_least, at_most), _clamp(entry["high"], at_least, at_most)
+    if ply and (at_least >= min(high, at_most) or at_most <= low):
+        return at_least if at_least >= high else at_most, entry["proved_low"], entry["proved_high"]
 
-    actions, moves, first = context.actions[ply], context.moves[ply], entry["move"]
-    mover = context.duel.turns.mover(game, state, ply)
+    moves, mover = context.moves[ply], context.duel.turns.mover(game, state, ply)
     count, unknown, choice = context.list_moves(game, state, mover, ply, first)
     best = leader = -np.inf
     if choice != NO_MOVE:
         best, moves[choice]["took_lead"] = moves[choice]["value"], 1
-    full = 0.0 if ply + 1 == MAX_PLY else depth - context.tune[3] if unknown == 1 else depth - 1
-    # Asking the table is the main cost. So near the leaves, moves are sorted by it only if the first makes no cut-off.
-    sort_at = (
-        -1
-        if full <= 0 or unknown == 1
-        else 0
-        if (first == NO_MOVE and depth > context.tune[8]) or depth > context.tune[4]
-        else 1
-    )
+    # The fewer the choices, the less depth a move takes. A forced one takes none.
+    left = depth - 1 + 1 / unknown if unknown and ply + 1 < MAX_PLY else 0.0
+    # Asking the table is the main cost, so near the leaves it sorts the moves only if the first makes no cut-off.
+    sort_at = -1 if left <= 0 or unknown == 1 else 0 if first == NO_MOVE or depth > _ALWAYS_SORTED else 1
     for tried in range(unknown):
         if best >= high:
             break
         pick = 0
         for i in range(count):
             if tried == sort_at and not moves[i]["finished"]:
-                context.estimate(game, values, state, actions[i], mover, ply, moves[i])
+                leader = max(leader, context.estimate(game, values, state, mover, ply, i))
                 moves[i]["priority"] = np.inf if i == first else moves[i]["value"]
-                leader = max(leader, moves[i]["value"])
             pick = i if moves[i]["priority"] > moves[pick]["priority"] else pick
-        move, action = moves[pick], actions[pick]
-        move["priority"], reduction = -np.inf, 0.0
+        move, action = moves[pick], context.actions[ply, pick]
+        move["priority"] = -np.inf
+        if not move["estimated"] and (unknown > 1 or left <= 0):
+            leader = max(leader, context.estimate(game, values, state, mover, ply, pick))
         floor = -np.inf if every_move and ply == 0 else best + TIE * (1 + abs(best)) if best > low else low
-        if unknown > 1 or full <= 0:
-            if not move["estimated"]:
-                context.estimate(game, values, state, action, mover, ply, move)
-                leader = max(leader, move["value"])
-            if floor > -np.inf and full > 0:
-                reduction = context.reduction(move["value"], leader if tried else -np.inf, floor, tried)
-        if full > 0:
+
+        if left > 0:
             after, reward = game.play(state, action)
-            factor = context.duel.factor(game, after, mover, ply)
-            null_window = tried > 0 and floor > -np.inf
-            ceiling = min(high, floor + TIE * (1 + abs(floor) + abs(reward))) if null_window else high
-            while (
-                True
-            ):  # A move that beats the floor is searched again without reduction, and then without null window.
-                if full > reduction:
+            factor, reduction, ceiling = context.duel.factor(game, after, mover, ply), 0.0, high
+            if floor > -np.inf and unknown > 1:
+                reduction = context.reduction(move["value"], leader, floor, tried, depth)
+                ceiling = min(high, floor + TIE * (1 + abs(floor) + abs(reward))) if tried else high
+            while True:  # A move that beats the floor is searched again unreduced, and then with the full window.
+                if left > reduction:
                     below, above = window(floor, ceiling, reward, factor)
-                    found = search(game, values, context, after, ply + 1, full - reduction, below, above, every_move)
+                    found = search(game, values, context, after, ply + 1, left - reduction, below, above, every_move)
                     if context.budget.stopped():
-                        return 0.0, -np.inf, np.inf
-                    context.record(move, reward, factor, found[0], found[1], found[2])
+                        return found
+                    _record(move, reward, factor, found)
                 if move["value"] <= floor or (reduction == 0 and (ceiling == high or move["value"] >= high)):
                     break
-                if reduction == 0:
+                if reduction == 0:  # The move is the best so far, even if time runs out before it has a value.
                     ceiling, move["took_lead"], move["finished"] = high, tried + 2, True
                 reduction = 0.0
+
         move["finished"], move["took_lead"] = True, 0
-        if move["value"] > best:
-            best = move["value"]
-            if best > floor:
-                choice, move["took_lead"] = pick, tried + 2
-            if best >= high:
-                context.killers.note_cutoff(mover, action)
+        if move["value"] > max(best, floor):
+            choice, move["took_lead"] = pick, tried + 2
+        best = max(best, move["value"])
+        if best >= high:
+            context.killers.note_cutoff(mover, action)
 
     if context.budget.stopped():
         return 0.0, -np.inf, np.inf
-    safest, highest = 0, -np.inf
-    for i in range(count):
-        safest = i if moves[i]["proved_low"] > moves[safest]["proved_low"] else safest
-        highest = max(highest, moves[i]["proved_high"])
-    least, most = max(least, moves[safest]["proved_low"]), min(most, highest)
-    best = min(max(best, least), most)
-    entry = context.transpositions.probe(key, context.win)
-    entry["proved_low"], entry["proved_high"] = least, most
-    if moves[safest]["proved_low"] >= best:
-        entry["move"] = safest
-    elif best > low and choice != NO_MOVE:
-        entry["move"] = choice
-    if depth >= entry["depth"] or context.tune[9] > 0:
-        entry["depth"], entry["low"], entry["high"] = (
-            depth,
-            best if best > low else -np.inf,
-            best if best < high else np.inf,
-        )
-    return best, least, most
+    return context.store(key, ply, count, choice, best, depth, low, high)

@@ -1,8 +1,10 @@
 """The transposition table of the selective search. It lasts from move to move."""
 
+import mmap
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from qarena.core.jit.decorators import compiled
 from qarena.core.jit.intrinsics import prefetch
@@ -66,5 +68,12 @@ def slots_for(seconds: float) -> int:
     return min(max(1 << int(seconds * _SLOTS_A_SECOND).bit_length(), _FEWEST_SLOTS), _MOST_SLOTS)
 
 
+def resident(count: int, dtype: DTypeLike) -> np.ndarray:
+    """A zeroed array whose pages are taken now. Their faults could otherwise use up all of a search's time."""
+    array = reserve(count, dtype)
+    array.view(np.uint8)[:: mmap.PAGESIZE] = 0
+    return array
+
+
 def new_transpositions(slots: int) -> Transpositions:
-    return Transpositions(reserve(slots, _ENTRY), 0, 0)
+    return Transpositions(resident(slots, _ENTRY), 0, 0)
