@@ -93,7 +93,8 @@ def move_table(answer: AnswerView, *, playable: bool = False) -> str:
 def _figure(answer: AnswerView, move: MoveView) -> str:
     if move.dead_end:
         return "lost"
-    return f"{move.q:,.0f}" if answer.solo and move.q == round(move.q) else show_value(move.q)
+    counts = answer.solo or any(abs(other.q) > 1 for other in answer.moves)  # The values are points, and not results.
+    return f"{move.q:,.0f}" if counts and move.q == round(move.q) else show_value(move.q)
 
 
 def _tone(answer: AnswerView, move: MoveView) -> str:

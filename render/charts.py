@@ -85,7 +85,7 @@ def curves_chart(title: str, note: str, curves: Sequence[Curve], axis: Axis, *, 
             classes.append(f"{'qa-band' if len(banded) > 1 else 'qa-interval'} {colour_classes(curve.colour)}")
     for curve in curves:
         name, places = curve.name and f"{curve.name}: ", [(point.x / size, point.y) for point in curve.points]
-        texts = [f"{name}{point.figures} at {short(point.x / size)} {unit}" for point in curve.points]
+        texts = [f"{name}{point.figures} at {_in_words(axis, point.x)}" for point in curve.points]
         chart.add("", [{"value": place, "label": text} for place, text in zip(places, texts, strict=True)])
         classes.append(colour_classes(curve.colour) + " qa-dense" * (len(places) > _MOST_MARKED_POINTS))
         readings.append(Readings(colour_classes(curve.colour), texts))
@@ -116,6 +116,12 @@ def _unit(axis: Axis, end: float) -> tuple[int, str]:
     if axis == "episodes":
         return 1, "episodes"
     return (1, "seconds") if end < 300 else (60, "minutes") if end < 3 * 3600 else (3600, "hours")
+
+
+def _in_words(axis: Axis, x: float) -> str:
+    size, unit = _unit(axis, x)
+    number = short(x / size)
+    return f"{number} {unit.removesuffix('s') if number == '1' else unit}"
 
 
 def _ticks(low: float, high: float) -> list[float]:

@@ -8,14 +8,11 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from qarena.core.random import mix
-from qarena.games.contract import MAX_PLAYERS, SEATS
+from qarena.games.contract import MAX_PLAYERS
 from qarena.games.definition import GameLevel
-from qarena.games.rules import Rules
 from qarena.inference.table_reader import TableReader
-from qarena.learning.agent import Answer
-from qarena.render.answers import AnswerView, MoveView, move_buttons, move_table, unvalued_board, valued_board
-from qarena.render.status_line import GameStatus, status_html
 from qarena.web.board_game import BoardGame, BoardStep, Moment, board_game
+from qarena.web.board_parts import drawn_parts, seat_names
 from qarena.web.effort import Effort
 from qarena.web.open_tables import OpenTables
 from qarena.web.search_budget import NO_SEARCH
@@ -48,7 +45,7 @@ def board_routes(tables: OpenTables) -> APIRouter:
         task, calibration = await tables.read(run, game, lambda reader: (reader.task, reader.calibration()))
         return {
             "help": task.rules.definition.drawing.help,
-            "seats": _seats(task.rules),
+            "seats": seat_names(task.rules),
             "starts": [[level.number, _level_name(level)] for level in task.levels[:_LISTED_LEVELS]],
             "levels": list(calibration.levels) if calibration else [],
             "warnings": [*calibration.warnings, *filter(None, [calibration.outdated])] if calibration else [],
@@ -70,7 +67,7 @@ def board_routes(tables: OpenTables) -> APIRouter:
         played, steps = await tables.read(run, game, advance)
         position, valued = steps[-1].moment.position, request.values and steps[-1].mover is not None
         answer = (await tables.query(run, game, [position], search))[0] if valued else None
-        drawn = await asyncio.to_thread(_drawn, played, steps[-1], answer, request.seat)
+        drawn = await asyncio.to_thread(drawn_parts, played, steps[-1], answer, request.seat)
         return drawn | {"steps": [vars(step) | {"moment": _address(step.moment)} for step in steps]}
 
     return router
@@ -90,61 +87,6 @@ def _steps(played: BoardGame, request: BoardRequest, move: str | None) -> list[B
 def _address(moment: Moment) -> dict[str, Any]:
     fields = moment.model_dump(exclude_defaults=True)
     return fields | ({"score": [f"{score:.12g}" for score in moment.score]} if moment.score else {})
-
-
-def _drawn(played: BoardGame, step: BoardStep, answer: Answer | None, seat: int | None) -> dict[str, Any]:
-    """Without an answer the moves stand in the game's own order, which gives nothing away."""
-    rules, state = played.rules, played.state(step.moment)
-    name, grid = rules.facts.name, rules.game.grid(state)
-    if answer:
-        view = answer.view(rules)
-    else:
-        cells = rules.move_cells(state)
-        moves = [MoveView(move, 0, None, 0, cells.get(move)) for move in rules.moves(state)]
-        view = AnswerView(name, rules.facts.players == 1, grid, moves)
-    labelled = [move._replace(label=played.drawing.move_label(move.action, move.cell)) for move in view.moves]
-    view = view._replace(moves=labelled, look=played.drawing.look(grid))
-    result = rules.game.result(state) if step.mover is None else None
-    winner, result = _outcome(result, played.scores(step.moment))
-    status = GameStatus(name, _seats(rules), seat, step.mover, winner, result, _score_text(played, step))
-    return {
-        "status": status_html(status),
-        "board": valued_board(view) if answer else unvalued_board(view),
-        "moves": move_table(view, playable=True) if answer else move_buttons(view),
-        "search": _search_text(played, step, answer) if answer else "",
-        "arrows": played.takes_arrows(state),
-        "result": result,
-    }
-
-
-def _outcome(result: str | None, scores: list[float]) -> tuple[int | None, str | None]:
-    """The winner's seat and the result. Where the rules name no winner, the scores do."""
-    if result == "over" and len(scores) > 1:
-        result = SEATS[scores.index(max(scores))] if scores.count(max(scores)) == 1 else "draw"
-    return SEATS.index(result) if result in SEATS[: len(scores)] else None, result
-
-
-def _score_text(played: BoardGame, step: BoardStep) -> str:
-    scores = played.scores(step.moment)
-    if len(scores) == 1:
-        return played.drawing.score_text(played.rules.game, scores[0])
-    just_a_result = step.mover is None and set(scores) <= {-1, 0, 1}
-    return " : ".join(f"{score:,.6g}" for score in scores) if any(scores) and not just_a_result else ""
-
-
-def _search_text(played: BoardGame, step: BoardStep, answer: Answer) -> str:
-    """The depth that a search by time reached, and its principal variation."""
-    if not answer.variation:
-        return ""
-    labels = []
-    for move in answer.variation:
-        step = played.move(step.moment, move)
-        labels.append(step.label)
-    return f"{'Proved at depth' if answer.proved else 'Depth'} {answer.depth}: {', '.join(labels)}"
-
-
-def _seats(rules: Rules) -> list[str]:
-    return list(rules.definition.drawing.seats or (f"Player {seat + 1}" for seat in range(rules.facts.players)))
 
 
 def _level_name(level: GameLevel) -> str:

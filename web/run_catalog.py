@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache
 
 from qarena.actors.status import RunStatus
@@ -10,6 +10,7 @@ from qarena.cluster.run_settings import flat_settings, read_settings, spec_setti
 from qarena.cluster.run_status import read_status, stored_status
 from qarena.cluster.sweep_results import SweepResults, read_sweep
 from qarena.core.errors import InputError, QarenaError, unknown
+from qarena.games.libraries.names import LibraryName
 from qarena.games.registry import canonical_name
 from qarena.inference.table_reader import TableReader, open_table
 from qarena.render.comparison import RunReport, Settings
@@ -130,6 +131,9 @@ class RunCatalog:
 def game_named(typed: str, run: str, games: Sequence[str]) -> str:
     """Returns one of the run's `games`. It never reads the name as a file to load."""
     name = canonical_name(typed).lower()
+    if ":" in name:  # A library's game may be named as it is for training, like gym:Taxi-v4.
+        with suppress(InputError):
+            name = LibraryName.parse(typed).task_name()
     if name not in games:
         raise NotFound(f"run {run} has no game {typed!r}: it has {', '.join(games)}")
     return name

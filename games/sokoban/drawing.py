@@ -18,7 +18,7 @@ _STEPS = dict(zip(LETTERS, [(0, -1), (-1, 0), (0, 1), (1, 0)], strict=True))
 
 class SokobanDrawing(Drawing):
     style = board_style(__package__)
-    help = "Walk with the arrow keys or by swipes, or click a push."
+    help = "Walk by arrow keys or swipes, or click a push."
     arrows = True
 
     def axes(self, grid: Grid) -> tuple[Sequence[str], Sequence[str]]:

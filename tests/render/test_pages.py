@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree.ElementTree import fromstring
 
 import nbformat
@@ -16,6 +17,7 @@ from qarena.learning.agent import ActionValue, Answer
 from qarena.render.answers import AnswerView, MoveView, answer_html, move_buttons, move_table
 from qarena.render.boards import board_html
 from qarena.render.charts import Curve, curves_chart
+from qarena.render.comparison import Comparison, RunReport
 from qarena.render.history import History, Point
 from tests.web.conftest import MARKUP
 
@@ -56,6 +58,27 @@ def test_the_labels_of_a_game_stay_text():
 
 def evaluations(*episodes):
     return [{"kind": "evaluation", "task": "nim", "episodes": count, "score": at} for at, count in enumerate(episodes)]
+
+
+def test_a_metric_gets_a_chart_only_if_it_was_recorded():
+    line = {"kind": "progress", "task": "nim", "seconds": 1, "episodes": 9, "per_episode": {"moves": 3}}
+    run = RunReport("run", SimpleNamespace(tasks={"nim": None}), [line | {"td_error": 0.25, "epsilon": None}])
+    shown = {chart.title: chart.readings[0].texts for chart in Comparison("nim", [run]).training_charts()}
+    assert shown == {"Episode length": ["3 at 9 episodes"], "TD error": ["0.25 at 9 episodes"]}
+
+
+def test_runs_on_different_levels_get_no_verdict():
+    line = {"kind": "evaluation", "task": "maze", "seconds": 1, "measure": "share", "result": {"solved": 1}}
+
+    def verdict(*levels):
+        status = SimpleNamespace(tasks={"maze": None})
+        runs = [
+            RunReport(name, status, [line | {"score": score}], {"maze": {"levels": some}})
+            for name, score, some in zip("ab", (0.5, 0.6), levels, strict=True)
+        ]
+        return Comparison("maze", runs).verdict().headline
+
+    assert (verdict(10, 10), verdict(10, 20)) == ("b is better", "No verdict")
 
 
 def test_a_long_curve_is_thinned_and_keeps_its_end():

@@ -73,7 +73,7 @@ def test_a_chart_is_read_by_keys_and_by_touch(page, client, live):
     page.refresh()
     assert readout() == "0.4 (0.3 to 0.5) at 2 seconds"
     page.touch("#charts svg", across=0.3)
-    assert readout() == "0.2 (0.1 to 0.3) at 1 seconds"
+    assert readout() == "0.2 (0.1 to 0.3) at 1 second"
 
 
 def test_ticked_runs_are_compared_and_play_a_match(page, client, runs):

@@ -10,6 +10,7 @@ import qarena
 from qarena.learning.search.limits import Limits
 from qarena.store.disk.runs import Runs
 from qarena.web import limits, open_tables, search_budget
+from qarena.web.run_catalog import game_named
 from tests.learning.helpers import SMALL_CONNECT4, make_task, trained_agent
 from tests.live_runs import until
 from tests.web.conftest import add_levels
@@ -66,6 +67,10 @@ def test_a_level_moves_as_it_does_in_python(client, runs):
     assert len(set(expected)) > 1
     batch = client.post(QUERY, json={"positions": ["XXXOO....", "start"], "level": "easy", "seed": 3}).json()
     assert [answer.get("move") for answer in batch] == [None, expected[3]]
+
+
+def test_a_game_of_a_library_is_named_as_for_training():
+    assert game_named("gym:Taxi-v4", "demo", ["gym-taxi-v4"]) == "gym-taxi-v4"
 
 
 def test_replies_fit_the_openapi_document(client):

@@ -37,6 +37,7 @@ export function draw(drawn) {
   drawLine();
   drawStart();
   byId("variation").textContent = drawn.search;
+  byId("help").hidden = line.step.mover === null;
   byId("board").toggleAttribute("data-arrows", drawn.arrows);
   byId("next").hidden = drawn.result !== "solved" || !nextStart();
   // A button that is disabled would lose the focus.
