@@ -94,7 +94,7 @@ def _figure(answer: AnswerView, move: MoveView) -> str:
     if move.dead_end:
         return "lost"
     counts = answer.solo or any(abs(other.q) > 1 for other in answer.moves)  # The values are points, and not results.
-    return f"{move.q:,.0f}" if counts and move.q == round(move.q) else show_value(move.q)
+    return f"{move.q:,.0f}" if counts and round(move.q, 2) == round(move.q) else show_value(move.q)
 
 
 def _tone(answer: AnswerView, move: MoveView) -> str:

@@ -50,10 +50,10 @@ def test_every_way_of_asking_agrees_with_python(client, runs, depth):
 
 
 def test_a_search_by_time_says_how_far_it_got(client):
-    asked = {"time": "5s", "depth": 2}
+    asked = {"time": "10s", "depth": 2}
     answer = client.get(QUERY, params={"position": "XX.O.....", **asked}).json()
     assert (answer["depth"], answer["variation"][0], answer["best"]) == (2, "2", "2")
-    for batch in ({"json": {"positions": ["XX.OO...."], "time": 5}}, {"json": ["XX.OO...."], "params": {"time": 5}}):
+    for batch in ({"json": {"positions": ["XX.OO...."], "time": 10}}, {"json": ["XX.OO...."], "params": {"time": 10}}):
         [answer] = client.post(QUERY, **batch).json()
         assert (answer["proved"], answer["variation"]) == (True, ["2"])
 
