@@ -210,9 +210,8 @@ class TaskController:
         # The session may begin at a milestone that the one before it did not get through.
         self._set_limit_after(max(state.stats.episodes - 1, 0))
         self._phase, self._merged = _Phase.TRAINING, False
-        self._context.events.log(
-            "task", f"{self.task.name}: training from episode {state.stats.episodes:,} to {budget}"
-        )
+        start = f"{self.task.name}: the table is loaded, with {state.stats.episodes:,} episodes"
+        self._context.events.log("task", f"{start}; it trains to {budget}")
 
     def _train(self, slots: Sequence[Slot], stopping: bool) -> None:
         assert self._tracker

@@ -134,7 +134,7 @@ class Worker:
         """Plays one slice. Returns False if there is nothing to play, or if a sync should not wait."""
         played, settled = self._cut_episodes + self._unsynced.episodes, self._learner.settled
         allowed = self._reserve(played + self._portion() if self._state.limit else MAX_COUNT) - played
-        if self._state.congested or not allowed:
+        if self._state.congested or allowed <= 0:  # It is negative if a failover has lost a reservation.
             return False
         seconds = min(most_seconds, _SLICE_SECONDS, self._seconds_left())
         seconds = max(seconds if self._exchange else min(seconds, self._seconds_left_in_round()), 0)
