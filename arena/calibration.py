@@ -65,7 +65,7 @@ def calibrate_agent(
         raise InputError(f"the gap between levels is above 0 and at most {WIDEST_GAP} Elo points, not {gap!r}")
     if type(seed) is not int or not 0 <= seed < 2**63:
         raise InputError(f"a seed is a whole number from 0 to 2**63 - 1, not {seed!r}")
-    matches = _Matches(agent, seed, progress or (lambda done, total: None))
+    matches = _TemperatureMatches(agent, seed, progress or (lambda done, total: None))
     trials = -(-games // agent.rules.facts.players)
     lowest, highest = supervised(agent.rules, _temperature_range, agent, seed)
 
@@ -95,7 +95,7 @@ def calibrate_agent(
     return calibration
 
 
-class _Matches:
+class _TemperatureMatches:
     """Games between a table at any temperatures, and the baselines. None is played twice."""
 
     def __init__(self, agent: Agent, seed: int, progress: OnProgress) -> None:
@@ -166,7 +166,7 @@ def _temperature_range(agent: Agent, seed: int) -> tuple[float, float]:
     return _rounded(small / _MARGIN), _rounded(large * _MARGIN)
 
 
-def _measure(matches: _Matches, temperatures: tuple[float, ...], trials: int) -> Calibration:
+def _measure(matches: _TemperatureMatches, temperatures: tuple[float, ...], trials: int) -> Calibration:
     rules, results = matches.rules, Counter[Trial]()
     for weaker, stronger in combinations(range(len(temperatures)), 2):
         # Each pair has its own games, so that the trials are independent.

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 import qarena
 from qarena.cli.main import qarena as command
 from qarena.inference.player_loader import LoadedPlayers
+from tests.stored_runs import StoredRun
 
 PLAYERS = """\
 def lowest(position, moves):
@@ -69,6 +70,14 @@ def test_what_it_prints_stays_out_of_the_json(file):
     )
     assert json.loads(done.stdout)["games"] == 2
     assert "thinking" in done.stderr
+
+
+def test_an_evaluation_plays_it_and_counts_the_different_games(file, tmp_path):
+    StoredRun(tmp_path).train(50_000).checkpoint()
+    run, lowest = qarena.open_run("demo", runs=tmp_path), f"{file}:lowest"
+    against = run.evaluate(games=200, against=[lowest, "demo@1"]).details["against"]
+    assert (against[lowest]["losses"], against["demo@1"]["draws"]) == (0, 200)
+    assert against[lowest]["distinct"] < against["demo@1"]["distinct"]
 
 
 @pytest.mark.parametrize(
