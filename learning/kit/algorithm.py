@@ -1,6 +1,5 @@
 """Makes an `Algorithm` of a class that is written on the kit."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -15,7 +14,8 @@ from qarena.core.watchdog import Watch
 from qarena.games import registry
 from qarena.games.contract import Facts
 from qarena.games.rules import Rules
-from qarena.learning.algorithm import Algorithm, Progress, QFunction
+from qarena.learning.algorithm import Algorithm, QFunction
+from qarena.learning.batches import BatchedLearner
 from qarena.learning.episodes import EpisodeScheduler
 from qarena.learning.kit.checks import check, explain_failure
 from qarena.learning.kit.columns import AlgorithmError
@@ -28,7 +28,8 @@ from qarena.learning.kit.table import KitValues, schema_of
 from qarena.learning.tabular.table import ExactTable
 from qarena.store.train_stats import TrainStats
 
-_CHANGES_PER_SYNC = 2_000_000
+_SPARE_ROWS = 30_000
+"""A position's rows are adjacent, which makes linear probing slow in a full table. So a small one is kept sparse."""
 
 
 class KitAlgorithm(Algorithm):
@@ -103,31 +104,17 @@ def _check_unchanged(declaration: Declaration, recipe: KitRecipe) -> None:
         declaration.refuse(name, f"the run has {name} = {fault['input']!r}: {fault['msg'].lower()}")
 
 
-class KitLearner:
+class KitLearner(BatchedLearner):
+    table: ExactTable
     settled = False
 
     def __init__(self, declaration: Declaration, values: KitValues, seeds: Sequence[int]) -> None:
         rules, recipe = values.rules, values.recipe
-        self.table, self._values, self._declaration, self._random = values.table, values, declaration, seeded(*seeds)
-        self._scheduler = EpisodeScheduler(rules, recipe, self._freeze)
+        self._values, self._declaration, self._random = values, declaration, seeded(*seeds)
         trajectories = 1 if recipe.opponent != "self" or rules.turns.zero_sum else rules.facts.players
         self._record = empty_record(trajectories, recipe.max_moves, rules.facts.actions)
         self._state = rules.start(seeded(0))
-        self._batch = 1
-        self._scheduler.follow(Progress())
-        self._play(0)
-        self._scheduler.forget_pool()
-
-    def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
-        deadline, stats = time.monotonic() + seconds, TrainStats()
-        moves_per_call = self._values.rules.definition.moves_per_call
-        self._scheduler.follow(progress)
-        while stats.episodes < episodes:
-            stats += self._play(min(self._batch, episodes - stats.episodes))
-            self._batch = moves_per_call * stats.episodes // max(stats.moves, stats.episodes) + 1
-            if time.monotonic() >= deadline or self.table.changed >= _CHANGES_PER_SYNC:
-                break
-        return stats
+        super().__init__(rules, values.table, EpisodeScheduler(rules, recipe, self._freeze))
 
     def _play(self, episodes: int) -> TrainStats:
         values, rows_before = self._values, len(self.table)
@@ -150,6 +137,8 @@ class KitLearner:
         counts["new_rows"] = len(self.table) - rows_before
         if opponent is not None:
             counts["rival_moves"] = played["rival_moves"].item()
+        if values.rules.facts.players == 1:
+            counts["score"] = round(played["score"].item())
         means = plan.means(episodes)
         if updates := writes["updates"].item():
             means |= {name: writes[name].item() / updates for name in ("td_error", "learning_rate")}
@@ -161,7 +150,7 @@ class KitLearner:
         needed = 2 * int(rows_needed(record))
         if needed > len(record.rows):
             self._record = record._replace(rows=np.resize(record.rows, 2 * needed))
-        table.make_room(max(0, min(3 * needed, self._values.recipe.max_rows - len(table))))
+        table.make_room(max(0, min(max(3 * needed, _SPARE_ROWS), self._values.recipe.max_rows - len(table))))
         table.make_room(0, len(table.slots.records) - table.changed)
 
     def _freeze(self) -> Callable[[], QFunction]:

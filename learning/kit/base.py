@@ -8,7 +8,7 @@ from qarena.core.jit.decorators import inline
 from qarena.core.random import Random
 from qarena.learning.kit.columns import Visits
 from qarena.learning.kit.episode import Step
-from qarena.learning.policy import best_of, softmax_draw
+from qarena.learning.policy import softmax_draw
 
 
 class TabularAlgorithm:
@@ -41,7 +41,17 @@ class TabularAlgorithm:
 @inline
 def argmax(values: np.ndarray, random: Random) -> int:
     """The place of the highest value, with ties broken at random."""
-    return best_of(values, len(values), random)
+    highest, ties = -np.inf, 0
+    for i in range(len(values)):
+        highest = values[i] if values[i] > highest else highest
+    for i in range(len(values)):
+        ties += values[i] == highest
+    # Ties are common in a table, so one number is drawn for all of them, and no branch depends on a value.
+    left, place = random.below(ties), 0
+    for i in range(len(values)):
+        left -= values[i] == highest
+        place += left >= 0
+    return min(place, len(values) - 1)
 
 
 @inline

@@ -13,7 +13,7 @@ from numba.core import types
 from numba.extending import overload
 
 from qarena.core.jit.decorators import compiled
-from qarena.core.random import Random
+from qarena.core.random import Random, mix
 from qarena.learning.tabular.table import EMPTY, Slots
 
 NO_ROW = 2**62 - 1
@@ -91,7 +91,8 @@ class KitColumn(_ColumnFields):
     def max(self, rows: np.ndarray) -> float:
         highest = -np.inf if len(rows) else 0.0
         for row in rows:
-            highest = max(highest, self.get(row))
+            value = self.get(row)
+            highest = value if value > highest else highest
         return highest
 
     def sum(self, rows: np.ndarray) -> float:
@@ -105,12 +106,11 @@ class KitColumn(_ColumnFields):
 
     def argmax(self, rows: np.ndarray, random: Random) -> int:
         """The row with the highest value, with ties broken at random."""
-        best, highest, ties = NO_ROW, -np.inf, 0
-        for row in rows:
-            value = self.get(row)
-            if value >= highest:
-                ties = ties + 1 if value == highest else 1
-                best, highest = row if ties == 1 or random.below(ties) == 0 else best, value
+        best, highest, luckiest, salt = NO_ROW, -np.inf, 0, random.bits()
+        for row in rows:  # Of equal rows the one with the highest hash wins, so that one draw serves for all ties.
+            value, luck = self.get(row), mix(row ^ salt)
+            if (value > highest) | ((value == highest) & (luck > luckiest)):
+                best, highest, luckiest = row, value, luck
         return best
 
 

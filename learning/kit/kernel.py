@@ -22,7 +22,10 @@ from qarena.learning.kit.q_function import KitQ, row_origin
 from qarena.learning.policy import Policy
 from qarena.learning.tabular.table import EMPTY
 
-PLAYED = np.dtype([(name, "i8") for name in ("episodes", "moves", "unseen", "rival_moves")], align=True)
+PLAYED = np.dtype(
+    [("episodes", "i8"), ("moves", "i8"), ("unseen", "i8"), ("rival_moves", "i8"), ("score", "f8")], align=True
+)
+"""Sums over the episodes of one plan. `score` means something only in a solo game."""
 _STATE_ROW = 1 << 62
 """Flipping this bit of a position's origin gives a row for the position itself."""
 
@@ -88,7 +91,8 @@ def play(
             last = over or t == cursor["limit"]
             for line in range(len(record.moves)):
                 player = mover if negamax else line if opponent is None else cursor["seat"]
-                _record(record, line, key, (player - mover) % turns.players, first, count, chosen, over)
+                seats_on = player - mover + (turns.players if player < mover else 0)
+                _record(record, line, key, seats_on, first, count, chosen, over)
                 if t:
                     sign = -1.0 if negamax and mover != cursor["mover"] else 1.0
                     record.moves[line, t - 1]["discount"] = 0.0 if over else sign * plan.discount
@@ -96,19 +100,20 @@ def play(
             if last:
                 break
 
-            slot = table.storage.open(row_origin(key, 0) + chosen.action) if learns else -1
-            if slot >= 0:
-                table.storage.slots.records[slot]["visits"] += 1
             after, reward = game.play(state, chosen.action)
             state = after if game.over(after) else game.sample_outcome(after, random)
             for line in range(len(record.moves)):
                 player = mover if negamax else line if opponent is None else cursor["seat"]
                 payoff = turns.payoff(game, state, player) if game.over(state) else 0.0
                 record.moves[line, t]["reward"] = turns.reward_to(player, mover, reward) + payoff
+                slot = table.storage.open(record.moves[line, t]["row"])
+                if slot >= 0:
+                    table.storage.slots.records[slot]["visits"] += 1
             move = record.moves[0, t]
             state, move["reward"], truncated = as_transition(game, state, move["reward"])
             cursor["t"], cursor["mover"], cursor["limit"] = t + 1, mover, t + 1 if truncated else cursor["limit"]
             counts["moves"] += 1
+            counts["score"] += move["reward"]
             counts["rival_moves"] += not learns
         cursor["open"] = 0
         counts["episodes"] += 1

@@ -14,7 +14,7 @@ from qarena.learning.kit.recipe import DeclaredColumn, KitRecipe
 from qarena.learning.tabular.table import ExactTable, keep_fields
 from qarena.store.rows import Column, Rows, Schema
 
-_LISTED_BESIDE = ("value", "position", "action", "player", "q")
+_LISTED_BESIDE = ("value", "position", "action", "player", "after", "reward", "lookahead_q", "q")
 """A listing of the table has columns of these names already."""
 
 
@@ -68,12 +68,13 @@ class KitValues(ValueTable):
         return KitQ(self.storage(), self.rules.turns, self._played)
 
     def keys(self, move: Move) -> Sequence[int]:
-        (state, action, _), turns = move, self.rules.turns
-        seats = range(1 if turns.zero_sum else turns.players)
-        return [(_origin(self.rules.game, state, seats_on) + action) % 2**64 for seats_on in seats]
+        """In a game with its own turn order there is one for each seat, in the order of the seats."""
+        players = self.rules.facts.players if self.rules.any_order else 1
+        mover = self.rules.mover(move[0])
+        return [self._key(move, (player - mover) % players) for player in range(players)]
 
     def visits(self, move: Move) -> int:
-        return int(self.table.lookup(np.array(self.keys(move)[:1], np.uint64)).columns["visits"][0])
+        return int(self.table.lookup(np.array([self._key(move, 0)], np.uint64)).columns["visits"][0])
 
     def readable(self, rows: Rows) -> Rows:
         """Lists what players go by as `value`, and then each other column."""
@@ -85,6 +86,9 @@ class KitValues(ValueTable):
             if (name,) != self.recipe.plays_by
         }
         return Rows(rows.keys, {"value": value, **others, "visits": rows.columns["visits"]})
+
+    def _key(self, move: Move, seats_on: int) -> int:
+        return (_origin(self.rules.game, move[0], seats_on) + move[1]) % 2**64
 
 
 def _read(rows: Rows, name: str, kind: str, initial: float) -> np.ndarray:
