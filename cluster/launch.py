@@ -3,17 +3,14 @@
 import logging
 import secrets
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
-import filelock
-
 from qarena.actors.coordinator import claim_run
-from qarena.actors.event_log import EventLog
 from qarena.actors.hosts import Host
 from qarena.actors.job import Job, TaskSettings
 from qarena.actors.messages import SessionConfig
@@ -27,8 +24,9 @@ from qarena.cluster.machine import check_memory
 from qarena.cluster.private_ray import check_address
 from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
 from qarena.cluster.provenance import with_history
+from qarena.cluster.resuming import check_checkpoints, record_changes, resume_lock
 from qarena.cluster.run_status import read_status
-from qarena.cluster.setting_changes import ChangedRun, change_settings
+from qarena.cluster.setting_changes import change_settings
 from qarena.core.errors import InputError, QarenaError
 from qarena.core.machine import usable_cores
 from qarena.learning.task import Task, TaskSpec
@@ -95,7 +93,7 @@ class Session:
     def resume(self, folder: RunFolder, more: TaskSettings, settings: Mapping[str, Any] = {}) -> bool:
         """`more` holds the flags. Returns False, and starts and changes nothing, if the run has no budget left."""
         self.folder = folder
-        with _resuming(folder):
+        with resume_lock(folder):
             job = Job.model_validate(folder.manifest.job)
             before = self._status_before()
             if before.active:
@@ -109,9 +107,9 @@ class Session:
                 return False
             if run.job.settings.tensorboard:
                 check_tensorboard(folder.root)
-            actors, warnings = self._count_actors(run.job, run.tasks, more), _check_checkpoints(folder, job)
+            actors, warnings = self._count_actors(run.job, run.tasks, more), check_checkpoints(folder, job)
             statuses = {game: _resumed(before.tasks[game], job.tasks[game], more) for game in job.tasks}
-            self._record_changes(job, run, before)
+            self._changed = record_changes(folder, job, run, before)
             self._fence(before)
             self._start(run.tasks, statuses, more, actors, warnings, before.resumes + 1)
         return True
@@ -185,17 +183,6 @@ class Session:
         except BaseException:
             self._undo_start()
             raise
-
-    def _record_changes(self, job: Job, run: ChangedRun, before: RunStatus) -> None:
-        """The history is written first, so that no recipe is ever in force without its entry."""
-        episodes = {name: task.episodes for name, task in before.tasks.items()}
-        recorded = with_history(run.job, run.tasks, episodes, run.changed)
-        if recorded.history != job.history:
-            self._changed = recorded.history[-1].changed
-            self.folder.replace_job(recorded.model_dump(mode="json"))
-        for name, task in run.tasks.items():
-            if any(key.startswith(f"{name}.") for key in run.changed):
-                self.folder.replace_task_spec(name, task.spec.model_dump_json())
 
     def _status_before(self) -> RunStatus:
         location = locate_folder(self.folder)
@@ -307,38 +294,6 @@ def with_password(url: str) -> str:
     if not password or parts.password or "password" in parse_qs(parts.query):
         return url
     return f"{url}{'&' if parts.query else '?'}password={quote(password, safe='')}"
-
-
-@contextmanager
-def _resuming(folder: RunFolder) -> Iterator[None]:
-    """Of several processes that resume a run at once, one gets in. Its status keeps out those that come later."""
-    refusal = InputError(f"run {folder.name} is already running: another `resume` has just started it")
-    with ExitStack() as stack:
-        if folder.root.local:
-            try:
-                stack.enter_context(filelock.FileLock(f"{folder}/.lock", blocking=False))
-            except filelock.Timeout:
-                raise refusal from None
-            except OSError as error:
-                raise InputError(f"cannot write in {folder}: {error.strerror}") from None
-        else:  # An object store has no locks, so a marker file serves as one. It expires within a minute.
-            marker = folder.root / f".lock-{int(time.time() / 60)}"
-            if not marker.create(b""):
-                raise refusal
-            stack.callback(marker.delete)
-        yield
-
-
-def _check_checkpoints(folder: RunFolder, job: Job) -> list[str]:
-    """Refuses a run that cannot be restored, and returns the warnings about one that can."""
-    events = EventLog()
-    with events.listening():
-        for task in folder.manifest.tasks:
-            if checkpoint := folder.checkpoints(task).latest():
-                checkpoint.close()
-            elif job.started_from:
-                raise InputError(f"run {folder.name} lacks the {task} table that it was to start from: train it anew")
-    return events.warnings
 
 
 def _budget(settings: TaskSettings) -> Budget:

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from qarena.actors.placement import Demand, SlotPlan
 from qarena.core.errors import InputError
-from qarena.core.machine import available_memory as available_memory
-from qarena.core.machine import usable_cores as usable_cores
+from qarena.core.machine import available_memory
 
 _SERVICES_BYTES = 700 * 2**20
 """The memory of Ray's own processes, the coordinator and the command itself."""
