@@ -65,16 +65,16 @@ class Picky(TabularAlgorithm):
     rate: float = 0.1
 
     def update(self, step):
-        if self.rate > 1:
+        if self.rate > 1 and self.visits[step.row] > 1000:
             raise ValueError("the rate is too high")
-        self.q.learn(step.row, self.rate, step.reward - self.q[step.row])
+        self.q.learn(step.row, 0.1, step.reward - self.q[step.row])
 """
 
 
 @pytest.mark.chaos
 def test_a_run_that_fails_on_a_local_ray_fails_once_and_the_command_exits_with_1(tmp_path):
     (tmp_path / "picky.py").write_text(PICKY)
-    words = ["--set=algorithm=picky.py:Picky", "--vary=rate=2,0.5", "--seeds=1", "--episodes=10", "--name=s", "--json"]
+    words = ["--set=algorithm=picky.py:Picky", "--vary=rate=2,0.5", "--seeds=1", "--episodes=20k", "--name=s", "--json"]
     done = command("sweep", "tictactoe", *words, "--runs=runs", cwd=tmp_path)
     printed = json.loads(done.stdout)
     assert (done.returncode, printed["states"]) == (1, {"s-1": "failed", "s-2": "finished"})
