@@ -79,10 +79,10 @@ class Game(Protocol):
         """One line that `parse` reads back."""
 
     def current_player(self, state: State) -> int:
-        """Who moves, from 0, once chance has acted. A game needs it if it has a `payoff` or more than two players.
+        """Who moves, from 0, once chance has acted. A game for more than two needs it.
 
         It must not fail on an afterstate either, where `known_value` and `heuristic_value` are for the player it names.
-        Without it two players alternate, and this default is not asked.
+        Without it two players alternate, and this default is not asked. Other code asks `Rules.turns.mover`.
         """
         return 0
 

@@ -1,6 +1,6 @@
-"""Who moves and who is paid. `Rules.turns` is one of two classes with the same methods.
+"""Who moves and who is paid. `Rules.turns` is one of three classes with the same methods.
 
-A kernel that takes it as an argument is compiled for that class alone, so alternating games pay nothing for the other.
+A kernel that takes it as an argument is compiled for that class alone, so alternating games pay nothing for the others.
 
 A player's return is the sum of `reward_to` over the moves, plus its `payoff` when the game is over. The payoff comes
 with the move that ends the game, whether the move itself or chance after it does so, and is discounted like that move's
@@ -14,11 +14,14 @@ reward. Each player maximises its own return (max^n), and every value is a playe
 `QFunction.q` is the mover's value. The tables of `AnyOrder` games have `q_for` as well, which gives anybody's.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
+
+import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.core.jit.decorators import compiled
 from qarena.games.contract import MAX_PLAYERS, Facts, Game, State, defines
+from qarena.games.seat_inference import second_players_keys
 
 
 @compiled
@@ -79,22 +82,44 @@ class AnyOrder(NamedTuple):
         if self.zero_sum or self.players == 1:
             solved, value = game.known_value(after)
             if solved:
-                return True, discount * self.reward_to(player, game.current_player(after), value)
+                return True, discount * self.reward_to(player, self.mover(game, after, 0), value)
         return False, 0.0
 
     def heuristic_value(self, game: Game, after: State, mover: int, player: int) -> float:
         """The others share the negative of the next mover's estimate."""
         value = game.heuristic_value(after)
-        return value if player == game.current_player(after) else -value / max(self.players - 1, 1)
+        return value if player == self.mover(game, after, 0) else -value / max(self.players - 1, 1)
+
+
+class InferredOrder(NamedTuple):
+    """Two players who alternate, with a `payoff` for each seat. It acts as `AnyOrder` does, on a list of positions."""
+
+    players: int
+    zero_sum: bool
+    second_moves: np.ndarray
+    """The sorted keys of the positions in which the second player moves."""
+
+    def mover(self, game: Game, state: State, ply: int) -> int:
+        key = game.key(state)
+        at = np.searchsorted(self.second_moves, key)
+        return 1 if at < len(self.second_moves) and self.second_moves[at] == key else 0
+
+
+for _name in ("any_order", "reward_to", "payoff", "known_value", "heuristic_value"):
+    setattr(InferredOrder, _name, getattr(AnyOrder, _name))
+compiled(InferredOrder)
 
 
 Turns = Alternating | AnyOrder
+"""Type checkers take an `InferredOrder` for an `AnyOrder`."""
 
 
 def turns_of(game: Game, facts: Facts) -> Turns:
     if not 1 <= facts.players <= MAX_PLAYERS:
         raise InputError(f"{facts.name} must have 1 to {MAX_PLAYERS} players, not {facts.players}")
     names_mover, pays = defines(type(game), "current_player"), defines(type(game), "payoff")
+    if pays and not names_mover and facts.players == 2 and (keys := second_players_keys(game, facts)) is not None:
+        return cast(AnyOrder, InferredOrder(2, False, keys))
     if not names_mover and facts.players > (1 if pays else 2):
         cause = "a payoff for each seat" if pays else f"{facts.players} players"
         raise InputError(

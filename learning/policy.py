@@ -39,10 +39,10 @@ class AnyOrderHeuristicQ(NamedTuple):
     turns: Turns
 
     def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
-        return self.q_for(game, state, action, after, reward, game.current_player(state))
+        return self.q_for(game, state, action, after, reward, self.turns.mover(game, state, 0))
 
     def q_for(self, game: Game, state: State, action: int, after: State, reward: float, player: int) -> float:
-        mover = game.current_player(state)
+        mover = self.turns.mover(game, state, 0)
         solved, value = self.turns.known_value(game, after, mover, player, 1.0)
         if not solved:
             value = self.turns.heuristic_value(game, after, mover, player)
@@ -136,7 +136,7 @@ class AnyOrderPolicy(Policy):
     """The policy in a game with `current_player` or `payoff`. As its own class, it costs others no compiling."""
 
     def score(self, game: Game, state: State, action: int) -> float:
-        mover, (after, reward) = game.current_player(state), game.play(state, action)
+        mover, (after, reward) = self.turns.mover(game, state, 0), game.play(state, action)
         if self.kind == HEURISTIC:
             return game.move_heuristic(state, action) + _DECISIVE * self.prospect(game, state, after, reward)
         if self.kind != BARE and game.over(after):
@@ -151,7 +151,7 @@ class AnyOrderPolicy(Policy):
             return 0.0
         if game.over(after):
             return np.sign(self.lead(game, state, after, reward))
-        for i in range(self.list_replies(game, after, game.current_player(state))):
+        for i in range(self.list_replies(game, after, self.turns.mover(game, state, 0))):
             following, gain = game.play(after, self.replies[i])
             if game.over(following) and self.lead(game, after, following, gain) > 0:
                 return -1.0
@@ -175,7 +175,7 @@ class AnyOrderPolicy(Policy):
 
     def list_replies(self, game: Game, after: State, mover: int) -> int:
         """Fills `replies` with the next player's moves. There are none if chance or the mover itself comes next."""
-        return 0 if self.chance or game.current_player(after) == mover else game.legal(after, self.replies)
+        return 0 if self.chance or self.turns.mover(game, after, 0) == mover else game.legal(after, self.replies)
 
 
 def policy(rules: Rules, kind: int, values: QFunction | None = None, temperature: float = 0.0) -> Policy:
