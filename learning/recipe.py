@@ -79,6 +79,8 @@ class EpisodeRecipe(Recipe):
     opening_share: Share = 0.0
     """The share of episodes that begin with up to `opening_moves` random moves."""
     opening_moves: Annotated[int, Field(ge=0, le=10_000)] = 0
+    expected_outcomes: Annotated[int, Field(ge=0, le=100_000)] = 0
+    """Where chance has at most this many outcomes, a move learns from their mean and not from the one that came."""
     opponent: Literal["self", "random", "heuristic", "pool"] = "self"
     pool_size: Annotated[int, Field(ge=1, le=64)] = 4
     """How many of the latest checkpoints make up the `pool`."""

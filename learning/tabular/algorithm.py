@@ -1,6 +1,5 @@
 """Q-learning on an exact table: the algorithm, its readable table and its learner."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -13,21 +12,22 @@ from qarena.core.watchdog import Watch
 from qarena.games.contract import Facts, Game, State, defines
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
-from qarena.learning.algorithm import Algorithm, Move, Progress, QFunction, ValueTable
+from qarena.learning.algorithm import Algorithm, Move, QFunction, ValueTable
+from qarena.learning.batches import BatchedLearner
 from qarena.learning.episodes import EpisodeScheduler
 from qarena.learning.tabular import kernel as alternating
 from qarena.learning.tabular import max_n
+from qarena.learning.tabular.planning import Planner
 from qarena.learning.tabular.q_function import ExactQ
 from qarena.learning.tabular.recipe import ExactRecipe
 from qarena.learning.tabular.table import ExactTable
+from qarena.learning.tabular.targets import Targets
 from qarena.learning.tabular.update import BEST, NOTHING, PLAYED, TALLY, Backup
 from qarena.store.rows import Column, Rows
 from qarena.store.train_stats import TrainStats
 
-_MOVES_PER_CALL = 50_000
-"""The kernel returns after about this many moves, so that the learner can look at the clock."""
-_CHANGES_PER_SYNC = 2_000_000
-_WITH_CHANCE: Preset = {"expected_outcomes": 64, "learning_rate_power": 0.7, "epsilon": 0.2}
+_PLANNING_STEPS = 8
+_WITH_CHANCE: Preset = {"expected_outcomes": 64, "learning_rate_power": 0.7, "planning_steps": _PLANNING_STEPS}
 
 
 class QLearning(Algorithm):
@@ -57,6 +57,10 @@ class QLearning(Algorithm):
         # Without chance one visit teaches a row all that it can learn, so the learning rate is 1 and play is random.
         preset |= {"patience": 500_000} | (_WITH_CHANCE if facts.chance else {"epsilon": 1.0})
         return {"default": preset, "exact": preset}
+
+    @classmethod
+    def complete(cls, rules: Rules, settings: Preset) -> Preset:
+        return {"planning_steps": _PLANNING_STEPS, **settings} if rules.any_order else settings
 
     def memory_bytes(self) -> int:
         return (1 + self.recipe.frozen_copies) * ExactTable(self.schema).memory_bytes(self.recipe.max_rows)
@@ -120,15 +124,17 @@ class ExactValues(ValueTable):
         )
 
 
-class ExactLearner:
+class ExactLearner(BatchedLearner):
     def __init__(self, values: ExactValues, seeds: Sequence[int]) -> None:
         rules, recipe = values.rules, values.recipe
-        self.table, self._values, self._random = values.table, values, seeded(*seeds)
-        self._scheduler = EpisodeScheduler(rules, recipe, self._freeze)
+        self._values, self._random = values, seeded(*seeds)
         own_turns = rules.facts.players == 2 and (recipe.opponent != "self" or not recipe.zero_sum)
-        # The mean over chance's outcomes stands for the greedy reply to each, and needs a game that lists them.
+        # Expected updates and planning stand for the greedy reply to each outcome, and need a game that lists those.
         off_policy = recipe.opponent == "self" and recipe.after_exploring == "best" and recipe.keeps_rewards
-        expected_outcomes = recipe.expected_outcomes if off_policy and defines(type(rules.game), "outcome") else 0
+        off_policy &= defines(type(rules.game), "outcome") or not rules.facts.chance
+        expected_outcomes = recipe.expected_outcomes if off_policy else 0
+        self._planning_steps = recipe.planning_steps if off_policy and not recipe.running_mean else 0
+        self._planner = Planner(rules, values.table, recipe.max_rows, max(expected_outcomes, 1), seeded(*seeds).bits())
         self._backup = Backup(
             2 if own_turns else 1,
             {"best": BEST, "played": PLAYED, "nothing": NOTHING}[recipe.after_exploring],
@@ -139,46 +145,31 @@ class ExactLearner:
             recipe.learning_rate_power,
             expected_outcomes,
         )
-        moves = rules.action_buffer(), np.empty(rules.facts.actions)
-        self._kernel: Callable[..., None]
-        self._work: tuple[np.ndarray, ...]
-        if rules.any_order or expected_outcomes:
-            self._kernel = max_n.train
-            self._work = max_n.MaxNScratch(
-                *moves, np.zeros(recipe.max_moves, max_n.STEP), np.empty(rules.facts.players)
-            )
-        else:
-            self._kernel = alternating.train
-            self._work = alternating.Scratch(*moves, np.zeros(recipe.max_moves, alternating.TRANSITION))
-        self._batch = 1
+        self._by_max_n = rules.any_order or expected_outcomes > 0
+        transitions = np.zeros(recipe.max_moves, max_n.STEP if self._by_max_n else alternating.TRANSITION)
+        self._work = alternating.Scratch(rules.action_buffer(), np.empty(rules.facts.actions), transitions)
         self._calm_episodes = 0
-        self._scheduler.follow(Progress())
-        self._play(0)
-        self._scheduler.forget_pool()
+        super().__init__(rules, values.table, EpisodeScheduler(rules, recipe, self._freeze))
+        self._moves_per_call //= 1 + self._planning_steps
 
     @property
     def settled(self) -> bool:
         return 0 < self._values.recipe.patience <= self._calm_episodes
-
-    def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
-        deadline, stats = time.monotonic() + seconds, TrainStats()
-        self._scheduler.follow(progress)
-        while stats.episodes < episodes:
-            stats += self._play(min(self._batch, episodes - stats.episodes))
-            self._batch = _MOVES_PER_CALL * stats.episodes // max(stats.moves, stats.episodes) + 1
-            if time.monotonic() >= deadline or self.table.changed >= _CHANGES_PER_SYNC:
-                break
-        return stats
 
     def _play(self, episodes: int) -> TrainStats:
         values, scheduler = self._values, self._scheduler
         longest, rows = values.recipe.max_moves * values.q_function().seats(), len(self.table)
         self.table.make_room(longest if rows < values.recipe.max_rows else 0, longest)
         plan, opponent = scheduler.plan(episodes), scheduler.opponent(self._random)
-        game, table, tally = values.rules.game, values.q_function(), np.zeros(1, TALLY)
-        with Watch(values.rules.facts.name, *self._work):
-            self._kernel(game, table, self._backup, plan, opponent, self._work, tally, self._random)
+        game, backup, work, tally = values.rules.game, self._backup, self._work, np.zeros(1, TALLY)
+        with Watch(values.rules.facts.name, *work):
+            if self._by_max_n:
+                max_n.train(game, self._targets(), backup, plan, opponent, work.transitions, tally, self._random)
+            else:
+                alternating.train(game, values.q_function(), backup, plan, opponent, work, tally, self._random)
         counts = {name: tally[name].item() for name in TALLY.names or ()}
+        if self._planning_steps:
+            counts["changed"] += self._planner.plan(self._targets, self._planning_steps * counts["moves"])
         played, updates = counts["episodes"], max(counts["updates"], 1)
         scheduler.played(played)
         self._calm_episodes = 0 if counts["changed"] or counts["unseen"] else self._calm_episodes + played
@@ -187,6 +178,11 @@ class ExactLearner:
             sums["rival_moves"] = counts["rival_moves"]
         means = plan.means(played) | {name: counts[name] / updates for name in ("td_error", "learning_rate")}
         return TrainStats(played, counts["moves"], sums).with_means(**means)
+
+    def _targets(self) -> Targets:
+        table, plan = self._values.q_function(), self._scheduler.plan(0)
+        by_seat = np.empty(table.seats())
+        return Targets(table, plan.discount * plan.sign, self._work.actions, self._work.scores, by_seat)
 
     def _freeze(self) -> Callable[[], QFunction]:
         return ExactValues(self._values.rules, self._values.recipe, self.table.copy()).q_function

@@ -11,7 +11,7 @@ from qarena.learning.recipe import Count, EpisodeRecipe, Share
 
 
 class ExactRecipe(EpisodeRecipe):
-    layout_settings = frozenset({"rows", "symmetry", "running_mean"})
+    layout_settings = frozenset({"rows", "symmetry", "running_mean", "initial"})
     value_settings = EpisodeRecipe.value_settings | {"win", "draw", "loss", "rewards", "potential"}
 
     learner: Literal["exact"] = "exact"
@@ -21,8 +21,8 @@ class ExactRecipe(EpisodeRecipe):
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 1.0
     learning_rate_power: Share = 0.0
     """A row's nth update from a sample takes `learning_rate` / n ^ this. Above 0.5, values converge despite chance."""
-    expected_outcomes: Annotated[int, Field(ge=0, le=100_000)] = 0
-    """Where chance has at most this many outcomes, a move learns from their mean and not from the one that came."""
+    planning_steps: Annotated[int, Field(ge=0, le=1000)] = 0
+    """For each move played, this many moves are updated by a depth-first pass over all positions."""
     running_mean: bool = False
     """Uses 1 / (1 + visits) in place of `learning_rate`."""
     after_exploring: Literal["best", "played", "nothing"] = "best"

@@ -7,6 +7,7 @@ from qarena.learning.algorithm import Progress
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
 from qarena.store.train_stats import TrainStats
+from tests.games.turn_games import max_n
 
 SMALL_2048 = "0123 4567"
 SMALL_CONNECT4 = [
@@ -44,6 +45,16 @@ def trained_agent(task, episodes, seed=0):
 def q_for(agent, state, action, player):
     """What the agent's table says that a move is worth to any player."""
     return _q_for(agent.rules.game, agent.value_table.q_function(), state, action, player)
+
+
+def largest_error(agent, reference=None, only_best=False):
+    """How far the table is from max^n, over all moves and players, in its own game or in `reference`."""
+    game, errors = reference or agent.rules.game, []
+    for state, actions in max_n(game).items():
+        best = max(actions, key=lambda action: actions[action][game.current_player(state)])
+        for action in [best] if only_best else actions:
+            errors += [abs(q_for(agent, state, action, seat) - value) for seat, value in enumerate(actions[action])]
+    return max(errors)
 
 
 @kernel
