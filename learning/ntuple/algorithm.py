@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +17,15 @@ from qarena.core.watchdog import Watch
 from qarena.games.contract import Facts, Game, State
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
+from qarena.games.turns import Alternating
 from qarena.learning.algorithm import Algorithm, Move, Progress, QFunction, ValueTable
 from qarena.learning.episodes import EpisodeScheduler
-from qarena.learning.ntuple import scaling
+from qarena.learning.ntuple import defaults, max_n, scaling
 from qarena.learning.ntuple.kernel import make_batch, train
 from qarena.learning.ntuple.network import Network, TupleLayout
 from qarena.learning.ntuple.recipe import NTupleRecipe
 from qarena.learning.ntuple.record import SCHEMA
+from qarena.learning.ntuple.seats import SeatNetwork, seat_network
 from qarena.learning.ntuple.table import NTupleTable, Weights
 from qarena.learning.ntuple.update import Update
 from qarena.learning.plain_network import PlainNetwork
@@ -40,21 +43,20 @@ class NTupleTD(Algorithm):
     def __init__(self, rules: Rules, recipe: NTupleRecipe) -> None:
         if recipe.opponent != "self" and rules.facts.players == 1:
             raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
-        if recipe.restarts and rules.facts.players > 1:
-            raise InputError(f"{rules.facts.name} has two players, and restarts are for games of one")
+        if recipe.restarts and (rules.facts.players > 1 or rules.any_order):
+            raise InputError(f"{rules.facts.name} takes none: restarts are for games of one, without payoff")
         self.rules, self.recipe, self.discount = rules, recipe, recipe.discount
-        self.layout = TupleLayout(rules.facts, recipe.tuples)
+        self.layout = TupleLayout(
+            rules.facts, recipe.tuples, recipe.bins, rules.facts.players if rules.any_order else 1
+        )
 
     @classmethod
     def presets(cls, facts: Facts) -> dict[str, Preset]:
-        if facts.players > 1:
-            suited: Preset = {"tanh": True, "coherence": "cubic", "opening_share": 0.5, "opening_moves": 10}
-        elif facts.chance:
-            # Restarts from the first episode on fix a style of play too early, and it is often a weaker one.
-            suited = {"epsilon": 0, "restarts": 8, "restarts_after": 12_000}
-        else:
-            suited = {"epsilon": 0.1}
-        return {"default": {"learner": "ntuple", "tuples": facts.tuples, **suited}} if facts.tuples else {}
+        return {"default": defaults.preset(facts)} if facts.cells or facts.tuples else {}
+
+    @classmethod
+    def complete(cls, rules: Rules, settings: Preset) -> Preset:
+        return defaults.complete(rules, settings)
 
     def memory_bytes(self) -> int:
         return NTupleTable.memory_bytes(self.layout.rows) + self.recipe.frozen_copies * 4 * self.layout.rows
@@ -63,10 +65,13 @@ class NTupleTD(Algorithm):
         return NTupleLearner(self, seeds, threads)
 
     def value_table(self) -> "NTupleValues":
-        return NTupleValues(self)
+        return (SeatValues if self.rules.any_order else NTupleValues)(self)
 
-    def network(self, weights: np.ndarray) -> Network:
-        recipe = self.recipe
+    def network(self, weights: np.ndarray) -> Network | SeatNetwork:
+        recipe, turns = self.recipe, self.rules.turns
+        if not isinstance(turns, Alternating):
+            net = self.layout.network(weights, recipe.initial, recipe.tanh, recipe.discount)
+            return seat_network(self.layout, net, turns)
         return self.layout.network(weights, recipe.initial, recipe.tanh, recipe.discount * self.rules.sign)
 
 
@@ -83,19 +88,33 @@ class NTupleValues(ValueTable):
         keys = np.flatnonzero(self.table.weights)
         return Rows(keys.astype(np.uint64), {"weight": self.table.weights[keys]})
 
-    def q_function(self) -> Network:
-        network = getattr(self._local, "network", None)
-        if network is None or network.weights is not self.table.weights:
-            network = self._local.network = self._algorithm.network(self.table.weights)
-        return network
+    def q_function(self) -> Network | SeatNetwork:
+        local, weights = self._local, self.table.weights
+        if getattr(local, "weights", None) is not weights:
+            local.network, local.weights = self._algorithm.network(weights), weights
+        return local.network
 
     def keys(self, move: Move) -> Sequence[int]:
-        return _rows_of(self._algorithm.rules.game, self.q_function(), move[2]).tolist()
+        layout = self._algorithm.layout
+        return _rows_of(self._algorithm.rules.game, self.q_function(), move[2], layout.width)[: layout.lookups].tolist()
 
     def plain_network(self) -> PlainNetwork:
         layout, recipe = self._algorithm.layout, self._algorithm.recipe
         sizes = self._algorithm.rules.facts.cells
-        return PlainNetwork(sizes, layout.plain_codes, recipe.tuples, self.table.weights, recipe.initial, recipe.tanh)
+        return PlainNetwork(sizes, layout.plain_codes, layout.tuples, self.table.weights, recipe.initial, recipe.tanh)
+
+
+class SeatValues(NTupleValues):
+    cache_in_search = False  # What an afterstate is worth to its mover depends on who that was.
+
+    def keys(self, move: Move) -> Sequence[int]:
+        first = super().keys(move)
+        return [row + seat for seat in range(self._algorithm.rules.facts.players) for row in first]
+
+    def plain_network(self) -> PlainNetwork:
+        return (
+            super().plain_network().by_seat(self._algorithm.rules.facts.players, self._algorithm.layout.turn_stride, 1)
+        )
 
 
 class NTupleLearner:
@@ -108,7 +127,10 @@ class NTupleLearner:
         self._scheduler = EpisodeScheduler(algorithm.rules, recipe, self._freeze)
         self._in_use = (np.arange(layout.width) < layout.lookups).astype(np.float32)
         self._stop = np.zeros(64, np.bool_)
-        self._batches = [make_batch(algorithm.rules.facts.actions, layout.width, self._stop) for _ in range(threads)]
+        make: Callable[..., tuple] = max_n.make_game if algorithm.rules.any_order else make_batch
+        self._batches: list[Any] = [
+            make(algorithm.rules.facts.actions, layout.width, self._stop) for _ in range(threads)
+        ]
         self._randoms = [seeded(*seeds, thread) for thread in range(threads)]
         self._threads = ThreadPoolExecutor(threads, "qarena-learner")
         self._replicas = 1
@@ -140,17 +162,13 @@ class NTupleLearner:
         plan, opponent = self._scheduler.plan(episodes, len(self._batches)), self._scheduler.opponent(random)
         restarts = recipe.restarts if plan.first >= scaling.restarts_after(recipe, self._replicas) else 0
         logged = undo_log.length[0]
-        with Watch(algorithm.rules.facts.name, *self._batches[thread]):
-            episodes, moves, score, td_error = train(
-                algorithm.rules.game,
-                algorithm.network(self.table.weights),
-                update,
-                plan,
-                restarts,
-                opponent,
-                self._batches[thread],
-                random,
-            )
+        game, net, batch = algorithm.rules.game, algorithm.network(self.table.weights), self._batches[thread]
+        with Watch(algorithm.rules.facts.name, *batch):
+            if isinstance(net, SeatNetwork):
+                most = recipe.expected_outcomes or None
+                episodes, moves, score, td_error = max_n.train(game, net, update, plan, most, opponent, batch, random)
+            else:
+                episodes, moves, score, td_error = train(game, net, update, plan, restarts, opponent, batch, random)
         # The undo log holds each changed row as it was, and only a row that never learned has met no error.
         sums = Counter(new_rows=int(np.count_nonzero(undo_log.entries["abs_error"][logged : undo_log.length[0]] == 0)))
         if algorithm.rules.facts.players == 1:
@@ -163,7 +181,7 @@ class NTupleLearner:
 
 
 @kernel
-def _rows_of(game: Game, net: Network, after: State) -> np.ndarray:
-    rows = np.empty(net.width(), np.int32)
+def _rows_of(game: Game, net: Network | SeatNetwork, after: State, width: int) -> np.ndarray:
+    rows = np.empty(width, np.int32)
     store_vector(rows, 0, net.locate(game, after))
-    return rows[: net.lookups]
+    return rows

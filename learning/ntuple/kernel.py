@@ -1,4 +1,4 @@
-"""Afterstate TD(lambda) on an n-tuple network, for every game: choose a move, play it, and learn backward.
+"""Afterstate TD(lambda) on an n-tuple network, where players alternate: choose a move, play it, and learn backward.
 
 The loop is bound by memory latency. So several games are interleaved: while one chooses its move, the weights that
 the others have prefetched are on their way. A game is learned from when it ends, or once `HORIZON` moves are waiting,
@@ -31,7 +31,7 @@ _EPISODE = np.dtype(
     + [(name, "i8") for name in ("attempts", "attempt_began", "next_restart_point")]
     + [("epsilon", "f8"), ("learning_rate", "f8")]
 )
-_OPTION = np.dtype([("reward", "f4"), ("q", "f4"), ("solved", "i8")])
+OPTION = np.dtype([("reward", "f4"), ("q", "f4"), ("solved", "i8")])
 _TRANSITION = np.dtype([("reward", "f4"), ("max_q", "f4"), ("explored", "i8")])
 
 
@@ -53,7 +53,7 @@ def make_batch(actions: int, width: int, stop: np.ndarray) -> GameBatch:
     return GameBatch(
         np.zeros(count, _EPISODE),
         np.zeros(actions + 1, np.int64),
-        np.zeros(count * actions, _OPTION),
+        np.zeros(count * actions, OPTION),
         reserve(count * actions * width, np.int32),
         np.zeros(count * HORIZON, _TRANSITION),
         reserve(count * HORIZON * width, np.int32),
@@ -79,7 +79,7 @@ def train(
     afterstates, restart_points = [state] * len(batch.options), [state] * len(batch.episodes)
     begun = finished = moves = updates = 0
     score = errors = 0.0
-    while finished < begun or _may_begin(begun, plan, update, batch):
+    while finished < begun or may_begin(begun, plan, update, batch.stop):
         for number in range(len(batch.episodes)):
             episode, first = batch.episodes[_U(number)], number * most_actions
             if episode["live"]:
@@ -103,7 +103,7 @@ def train(
                     episode["live"] = False
                     finished += 1
             if not episode["live"]:
-                if not _may_begin(begun, plan, update, batch):
+                if not may_begin(begun, plan, update, batch.stop):
                     continue
                 state = game.start(random)
                 _begin_episode(episode, begun, plan, net, random)
@@ -197,8 +197,8 @@ def _record(net: Network, batch: GameBatch, number: int, pick: int, max_q: float
 
 
 @inline
-def _may_begin(begun: int, plan: EpisodePlan, update: Update, batch: GameBatch) -> bool:
-    must_return = batch.stop[0] or update.undo_log_length[0] > CHANGES_PER_SYNC
+def may_begin(begun: int, plan: EpisodePlan, update: Update, stop: np.ndarray) -> bool:
+    must_return = stop[0] or update.undo_log_length[0] > CHANGES_PER_SYNC
     return begun < plan.episodes and (begun == 0 or not must_return)
 
 

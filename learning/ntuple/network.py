@@ -26,26 +26,44 @@ _FEW_CELLS = 20
 """Up to this many cells, adding every cell's codes is quicker than finding the cells that changed."""
 
 
-class TupleLayout:
-    """Where each tuple's weights lie. One more row, which stays zero, fills the last block of look-ups."""
+Bins = tuple[tuple[int, tuple[int, ...]], ...]
+"""Coarse views of cells: for each, a cell and the values at which its bins after the first begin."""
 
-    def __init__(self, facts: Facts, tuples: tuple[tuple[int, ...], ...]) -> None:
+
+class TupleLayout:
+    """Where each tuple's weights lie. One more row, which stays zero, fills the last block of look-ups.
+
+    A tuple's numbers from `len(facts.cells)` on stand for `bins`. With several `seats`, a look-up leads to the first
+    player's weight with the first player to move. The next player's is the next row, and the weights with the next
+    player to move lie `turn_stride` rows on.
+    """
+
+    def __init__(self, facts: Facts, tuples: tuple[tuple[int, ...], ...], bins: Bins = (), seats: int = 1) -> None:
         images = (range(len(facts.cells)), *facts.cell_images)
-        _check(facts, tuples, len(images))
+        _check(facts, tuples, bins, len(images))
+        views = [(cell, np.arange(values)) for cell, values in enumerate(facts.cells)]
+        views += [(cell, np.searchsorted(edges, views[cell][1], "right")) for cell, edges in bins]
+        self.tuples = tuple(tuple(views[view][0] for view in one) for one in tuples)
+        """The game's own cells that each tuple reads."""
         self.lookups = len(tuples) * len(images)
         self.blocks = -(-self.lookups // BLOCK)
-        self.cells = 1 + max(image[cell] for cells in tuples for image in images for cell in cells)
+        self.cells = 1 + max(image[cell] for cells in self.tuples for image in images for cell in cells)
         self.radix = max(facts.cells[: self.cells])
-        self.rows = 0
-        codes = np.zeros((self.cells, self.radix, self.width), np.int32)
-        for number, cells in enumerate(tuples):
-            radices = [facts.cells[cell] for cell in cells]
-            parts = _interleaved(radices)
+        radices = [[int(views[view][1][-1]) + 1 for view in one] for one in tuples]
+        self.turn_stride = sum(map(math.prod, radices)) * seats
+        self.rows = self.turn_stride * seats
+        if self.rows > MAX_ROWS:
+            raise InputError(f"these tuples need more than {MAX_ROWS:,} rows: use fewer or shorter ones")
+        codes, first = np.zeros((self.cells, self.radix, self.width), np.int32), 0
+        for number, one in enumerate(tuples):
+            parts = _interleaved(radices[number])
             for lookup, image in enumerate(images, number * len(images)):
-                codes[0, :, lookup] += self.rows
-                for cell, code in zip(cells, parts, strict=True):
-                    codes[image[cell], : len(code), lookup] += code
-            self.rows += math.prod(radices)
+                codes[0, :, lookup] += first
+                for view, code in zip(one, parts, strict=True):
+                    cell, levels = views[view]
+                    codes[image[cell], : len(levels), lookup] += code[levels]
+            first += math.prod(radices[number])
+        codes *= seats
         codes[0, :, self.lookups :] = self.rows
         self.plain_codes = np.ascontiguousarray(codes[:, :, : self.lookups])
         """What each value of each cell adds to the row of each look-up."""
@@ -163,18 +181,29 @@ def _interleaved(radices: list[int]) -> list[np.ndarray]:
     return codes
 
 
-def _check(facts: Facts, tuples: tuple[tuple[int, ...], ...], images: int) -> None:
-    if not facts.cells:
+def check_cells(facts: Facts) -> None:
+    cells, grid = facts.cells, math.prod(facts.shape or (1,))
+    if not cells:
         raise InputError(f"{facts.name} lists no cells, so it cannot have an n-tuple table")
-    if not 1 <= min(facts.cells) <= max(facts.cells) <= 256 or len(facts.cells) > 512:
-        raise InputError(f"{facts.name} may have up to 512 cells, each with 1 to 256 values")
+    if not 1 <= min(cells) <= max(cells) <= (4096 if len(cells) <= _FEW_CELLS else 256) or len(cells) > 512:
+        raise InputError(f"{facts.name} may have up to 512 cells of 1 to 256 values, or {_FEW_CELLS} of up to 4,096")
+    if facts.shape is not None and (len(facts.shape) != 2 or min(facts.shape) < 1 or grid > len(cells)):
+        raise InputError(
+            f"the shape of {facts.name} must be the rows and columns of a grid within its {len(cells)} cells"
+        )
     for image in facts.cell_images:
-        if sorted(image) != list(range(len(facts.cells))) or tuple(facts.cells[to] for to in image) != facts.cells:
+        if sorted(image) != list(range(len(cells))) or tuple(cells[to] for to in image) != cells:
             raise InputError(f"each of the cell_images of {facts.name} must list every cell once, like for like")
+
+
+def _check(facts: Facts, tuples: tuple[tuple[int, ...], ...], bins: Bins, images: int) -> None:
+    check_cells(facts)
+    for cell, edges in bins:
+        if not 0 <= cell < len(facts.cells) or list(edges) != sorted(set(edges) & set(range(1, facts.cells[cell]))):
+            raise InputError(f"the bins {[cell, list(edges)]} must name a cell, and rising values of it from 1 on")
+    views = len(facts.cells) + len(bins)
     for cells in tuples:
-        if len(set(cells)) < len(cells) or not 0 <= min(cells) <= max(cells) < len(facts.cells):
-            raise InputError(f"the tuple {list(cells)} must list different cells from 0 to {len(facts.cells) - 1}")
+        if len(set(cells)) < len(cells) or not 0 <= min(cells) <= max(cells) < views:
+            raise InputError(f"the tuple {list(cells)} must list different cells from 0 to {views - 1}")
     if len(tuples) * images > MAX_LOOKUPS:
         raise InputError(f"at most {MAX_LOOKUPS // images} tuples fit: {facts.name} looks each up {images} times")
-    if sum(math.prod(facts.cells[cell] for cell in cells) for cells in tuples) > MAX_ROWS:
-        raise InputError(f"these tuples need more than {MAX_ROWS:,} rows: use fewer or shorter ones")

@@ -5,19 +5,22 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from qarena.core.errors import InputError
 from qarena.games.contract import Facts
 from qarena.games.notation import hex_tuples
+from qarena.learning.ntuple.network import Bins
 from qarena.learning.recipe import EpisodeRecipe, Share
 
 
 class NTupleRecipe(EpisodeRecipe):
-    layout_settings = frozenset({"tuples", "tanh"})
+    layout_settings = frozenset({"tuples", "bins", "tanh", "initial"})
 
     learner: Literal["ntuple"] = "ntuple"
     tuples: tuple[Annotated[tuple[int, ...], Field(min_length=1)], ...] = Field(min_length=1)
+    bins: Annotated[Bins, BeforeValidator(lambda bins: json.loads(bins) if isinstance(bins, str) else bins)] = ()
+    """Coarse views of cells that hold numbers. Tuples list them by the numbers after the game's own cells."""
     tanh: bool = False
     """Passes the sum of the weights through tanh, for games that pay from -1 to 1."""
     td_lambda: Share = 0.5

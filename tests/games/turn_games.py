@@ -121,6 +121,15 @@ class Dice(NamedTuple):
         return first, second, turn, rolling
 
 
+@game
+class DiceWithCells(Dice):
+    def facts(self):
+        return Facts("dice", players=2, actions=2, chance=True, cells=(self.goal + 2, self.goal + 2, 2, 2))
+
+    def cell(self, state, number):
+        return state[number]
+
+
 @cache
 def max_n(game, sweeps=100):
     """For each open position that can arise, each action's value to each player, by value iteration in Python."""

@@ -1,0 +1,41 @@
+"""The default recipe of an n-tuple table: what follows from a game's facts, and what from its rules and the machine."""
+
+from qarena.core.machine import available_memory
+from qarena.games.contract import Facts
+from qarena.games.definition import Preset
+from qarena.games.rules import Rules
+from qarena.learning.ntuple.table import NTupleTable
+from qarena.learning.ntuple.tuple_choice import choose_tuples
+from qarena.learning.search.rollouts import sample_stakes
+
+_RESTARTS = 8
+_MOST_ROWS = 40_000_000
+_MEMORY_SHARE = 8
+"""Chosen tuples take at most an eighth of the free memory, since workers, the store and evaluation each hold a copy."""
+
+
+def preset(facts: Facts) -> Preset:
+    suited: Preset = {"learner": "ntuple", **({"tuples": facts.tuples} if facts.tuples else {})}
+    if facts.players > 1:
+        # Linear coherence lets a step fall to 0 once its errors are only chance's noise. The cubic has a floor.
+        return suited | {"coherence": "linear" if facts.chance else "cubic", "opening_share": 0.5, "opening_moves": 10}
+    if not facts.chance:
+        return suited | {"epsilon": 0.1}
+    # Restarts from the first episode on fix a style of play too early, and it is often a weaker one.
+    suited |= {"epsilon": 0, "restarts": _RESTARTS, "restarts_after": 12_000}
+    return suited if facts.tuples else suited | {"epsilon": 0.1, "epsilon_decay": 0.7, "epsilon_floor": 0.001}
+
+
+def complete(rules: Rules, settings: Preset) -> Preset:
+    facts, suited = rules.facts, dict(settings)
+    if "tuples" not in settings:
+        seats = facts.players if rules.any_order else 1
+        rows = min(_MOST_ROWS, available_memory() // _MEMORY_SHARE // NTupleTable.memory_bytes(1))
+        suited["tuples"], suited["bins"] = choose_tuples(facts, rows // seats**2)
+    if "tanh" not in settings and facts.players > 1:
+        suited["tanh"] = bool(facts.tuples and not rules.any_order) or sample_stakes(rules).win_or_lose
+    if rules.any_order:
+        suited.setdefault("expected_outcomes", 64 if facts.chance else 0)
+        if suited.get("restarts") == _RESTARTS:  # The preset asks for them, since facts alone do not show a payoff.
+            suited["restarts"] = 0
+    return suited
