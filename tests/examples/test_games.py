@@ -7,7 +7,7 @@ import pytest
 import qarena
 from qarena.games.registry import make
 from qarena.games.rules import Rules
-from tests.games.helpers import NIM, OTHELLO, random_positions
+from tests.games.helpers import EXAMPLES, NIM, OTHELLO, random_positions
 
 
 def nim_is_won(heaps, misere):
@@ -54,3 +54,37 @@ def test_othello_agrees_with_rules_written_on_lists():
 def test_othello_beats_random(tmp_path):
     run = qarena.train(OTHELLO, episodes="100k", seed=1, threads=1, in_process=True, runs=tmp_path)
     assert run.evaluate(games=1000).to_json()["against"]["random"]["wins"] >= 950
+
+
+def sown(pits, turn, pit):
+    """Kalah on a ring of 13 holes, seen by the mover, from which the other player's store is left out."""
+    ring = (pits[7:] + pits[:7]) if turn else list(pits)
+    seeds, ring[pit] = ring[pit], 0
+    for step in range(1, seeds + 1):
+        ring[(pit + step) % 13] += 1
+    last = (pit + seeds) % 13
+    if last < 6 and ring[last] == 1 and ring[12 - last]:
+        ring[6], ring[last], ring[12 - last] = ring[6] + 1 + ring[12 - last], 0, 0
+    return [*((ring[7:] + ring[:7]) if turn else ring), turn if last == 6 else 1 - turn]
+
+
+def test_kalah_agrees_with_rules_written_on_a_ring():
+    rules, extra_turns = Rules(make(f"{EXAMPLES}/kalah.py:Kalah")), 0
+    for seed in range(20):
+        for state in random_positions(rules, seed):
+            *pits, turn = state.tolist()
+            side, ended = pits[7 * turn :][:6], not (any(pits[:6]) and any(pits[7:13]))
+            assert rules.legal(state) == ([] if ended else [pit for pit in range(6) if side[pit]])
+            for pit in rules.legal(state):
+                assert rules.play(state, pit)[0].tolist() == sown(pits, turn, pit)
+                extra_turns += sown(pits, turn, pit)[-1] == turn
+        lead = sum(pits[:7]) - sum(pits[7:])
+        assert rules.game.result(state) == ("first" if lead > 0 else "second" if lead < 0 else "draw")
+    assert extra_turns
+
+
+@pytest.mark.chaos
+def test_pig_reaches_the_first_players_known_chance(tmp_path):
+    """Under optimal play the first player wins 53.06% of games, which is a value of 0.0612."""
+    run = qarena.train(f"{EXAMPLES}/pig.py:Pig", episodes="50k", workers=1, in_process=True, runs=tmp_path)
+    assert run.agent().query("start").value == pytest.approx(0.0612, abs=0.0002)
