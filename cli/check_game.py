@@ -1,8 +1,9 @@
 """`qarena check-game`."""
 
+import logging
 import sys
 import textwrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +13,7 @@ from qarena.core.units import parse_count
 
 if TYPE_CHECKING:
     from qarena.games.checker.random_games import CheckReport
+    from qarena.games.contract import Facts
 
 _MOST_POSITIONS = 1_000_000
 _MOVES_SHOWN = 200
@@ -34,19 +36,27 @@ def check_game(game: str, positions: str, seed: int, pairs: tuple[str, ...], as_
         raise InputError(f"--positions can be {_MOST_POSITIONS:,} at most: check again with another --seed instead")
 
     from qarena.games.checker.random_games import InvalidGame, check
+    from qarena.games.checker.turn_warnings import turn_warnings
     from qarena.games.registry import make
-    from qarena.learning.settings import plan_task
+    from qarena.learning.settings import plan_task, recipe_settings
 
     options = dict(pair.partition("=")[::2] for pair in pairs)
+    logging.getLogger(turn_warnings.__module__).setLevel(logging.ERROR)  # The report has them.
     try:
-        checked_game = make(game, plan_task(game, settings=options).options)
+        spec = plan_task(game, settings=options)
+        checked_game, recipe = make(game, spec.options), recipe_settings(spec.recipe)
     except InvalidGame as refusal:
-        checked_game = refusal.game
+        checked_game, recipe = refusal.game, {}
     report = check(checked_game, count, seed)
+    warnings = turn_warnings(checked_game) if recipe else []
+    table: dict[str, Any] = {name: recipe[name] for name in ("algorithm", "tuples", "bins") if name in recipe}
     if as_json:
-        print_json(report.to_json())
+        print_json(report.to_json() | {"warnings": warnings} | table)
     else:
         _print_report(report)
+        _print_table(table, checked_game.facts())
+        for warning in warnings:
+            click.echo(f"{click.style('warning:', 'yellow')} {warning}")
     sys.exit(0 if report.passed else 1)
 
 
@@ -62,3 +72,16 @@ def _print_report(report: "CheckReport") -> None:
             if violation.position is not None:
                 lines.append(f"position: {violation.position}")
             click.echo(textwrap.indent("\n".join(lines), " " * 14))
+
+
+def _print_table(table: dict[str, Any], facts: "Facts") -> None:
+    if "tuples" not in table:
+        if table:
+            click.echo(f"learned by default with the algorithm {table['algorithm']}")
+        return
+    source = "its own" if facts.tuples else "chosen from its cells and shape"
+    click.echo(f"learned by default with {len(table['tuples'])} tuples, {source}:")
+    listed = " ".join(",".join(map(str, cells)) for cells in table["tuples"])
+    click.echo(textwrap.fill(listed, 120, initial_indent="  ", subsequent_indent="  "))
+    for number, (cell, edges) in enumerate(table["bins"], len(facts.cells)):
+        click.echo(f"  {number} is cell {cell} in bins that begin at {','.join(map(str, (0, *edges)))}")

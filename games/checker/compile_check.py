@@ -29,6 +29,8 @@ def compiling(at: Position) -> None:
         calls[_move] = game, state, move.action, rewards
         if not game.over(move.after):
             calls[_chance] = game, move.after, seeded(at.ply)
+    if at.context.turns.any_order():
+        calls[_seat] = game, state, at.ply % facts.players
     if at.ply == 0:
         kinds: dict[str, Any] = {}
         for caller, arguments in calls.items():
@@ -69,7 +71,7 @@ def _check_types(kinds: dict[str, Any], in_python: Any) -> None:
         kind = kinds[method][0] if method in ("play", "outcome") else kinds[method]
         wanted = in_python if method == "start" else _general(kinds["start"])
         require(_fits(kind, wanted), f"compiled, {method} gives a state of {kind} in place of {wanted}: {advice}")
-    for method in sorted(kinds.keys() & {"legal", "key", "cell", "outcomes"}):
+    for method in sorted(kinds.keys() & {"legal", "key", "cell", "outcomes", "current_player"}):
         kind = kinds[method][0] if method == "legal" else kinds[method]
         require(_fits(kind, types.int64), f"compiled, {method} gives {kind} in place of int64: {advice}")
 
@@ -102,7 +104,14 @@ def _chance(game: Game, after: State, random: Random) -> tuple:
     return game.outcomes(after), game.outcome(after, 0), game.sample_outcome(after, random)
 
 
+@kernel
+def _seat(game: Game, state: State, player: int) -> tuple:
+    over = game.over(state)
+    return 0 if over else game.current_player(state), float(game.payoff(state, player)) if over else 0.0
+
+
 _METHODS_CALLED = {
+    _seat: ("current_player", "payoff"),
     _position: ("start", "over", "legal", "key", "apply_symmetry", "cell"),
     _move: ("play", "known_value", "heuristic_value", "move_heuristic", "shaped_reward"),
     _chance: ("outcomes", "outcome", "sample_outcome"),

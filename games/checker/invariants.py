@@ -15,9 +15,9 @@ import numpy as np
 from qarena.core.jit.objects import PythonObject
 from qarena.core.random import seeded
 from qarena.games.checker.user_tracebacks import PLAIN_ADVICE
-from qarena.games.contract import SEATS, Facts, Game, State
+from qarena.games.contract import SEATS, Facts, Game, State, defines
 from qarena.games.notation import REFUSALS, START_WORDS
-from qarena.games.turns import turns_of
+from qarena.games.turns import Turns, turns_of
 
 _SOLO_RESULTS = ("over", "solved", "stuck")
 _SPARE_ACTIONS = 4096
@@ -40,6 +40,10 @@ class CheckContext:
     keys: dict[tuple[str, int], tuple[Hashable, State]] = field(default_factory=dict)
     frequencies_checked: bool = False
 
+    @cached_property
+    def turns(self) -> Turns:
+        return turns_of(self.game, self.facts)
+
 
 @dataclass(frozen=True)
 class PlayedMove:
@@ -53,8 +57,8 @@ class Position:
     context: CheckContext
     state: State
     ply: int = 0
-    score: float = 0.0
-    """The rewards so far of the player who moved first, less those of the other."""
+    rewards: tuple[float, ...] = ()
+    """What `play` has paid each player so far."""
 
     @cached_property
     def moves(self) -> list[PlayedMove]:
@@ -145,6 +149,24 @@ def repeatability(at: Position) -> None:
             require(len(samples) == 1, f"one seed gives two outcomes after {at.name(move)}: {advice}")
 
 
+def turns(at: Position) -> None:
+    game, players = at.context.game, at.context.facts.players
+    if not at.context.turns.any_order():
+        return
+    if at.moves:
+        mover = game.current_player(at.state)
+        require(
+            _is_integer(mover) and 0 <= mover < players, f"current_player is {mover!r}, not from 0 to {players - 1}"
+        )
+    for move in at.moves:
+        if game.over(move.after):
+            _seats(at.context, move.after)
+        else:  # N-tuple tables ask before chance has acted, and take any number for an answer.
+            mover = game.current_player(move.after)
+            require(_is_integer(mover), f"after {at.name(move)} current_player is {mover!r}, not an integer")
+    _seats(at.context, at.state)
+
+
 def endings(at: Position) -> None:
     game, facts = at.context.game, at.context.facts
     if not game.over(at.state):
@@ -156,15 +178,23 @@ def endings(at: Position) -> None:
         (*SEATS[: facts.players], "draw", "over") if facts.players > 1 else _SOLO_RESULTS,
     )
     require(result in words, f"result is {result!r}, which is not one of {', '.join(words)}")
-    if facts.players == 2 and not turns_of(game, facts).any_order():
-        by_rewards = "first" if at.score > 0 else "second" if at.score < 0 else "draw"
+    if facts.players > 1 and at.context.turns.any_order():
+        returns = np.add(at.rewards, _seats(at.context, at.state))
+        best = {SEATS[seat] for seat in np.flatnonzero(returns > returns.max() - _TOLERANCE)}
+        require(
+            result in (*best, "over") or (result == "draw" and len(best) > 1) or not defines(type(game), "result"),
+            f"result is {result!r}, but rewards and payoffs give the players {returns.tolist()}",
+        )
+    elif facts.players == 2:
+        score = at.rewards[0]
+        by_rewards = "first" if score > 0 else "second" if score < 0 else "draw"
         require(
             result in (by_rewards, "over"),
             f"result is {result!r}, but the rewards say {by_rewards!r}: play must pay the player who moved",
         )
         require(
-            abs(at.score) <= 1 or not facts.tuples,
-            f"this game paid {abs(at.score):g}, but n-tuples for two players learn values from -1 to 1",
+            abs(score) <= 1 or not facts.tuples,
+            f"this game paid {abs(score):g}, but n-tuples for two players learn values from -1 to 1",
         )
 
 
@@ -172,7 +202,7 @@ def keys(at: Position) -> None:
     """Positions may share a key if nothing that a player can do tells them apart."""
     game = at.context.game
     future = frozenset((move.action, move.reward, _key(game, move.after)) for move in at.moves)
-    _same_future(at.context, "position", at.state, future)
+    _same_future(at.context, "position", at.state, (future, _seats(at.context, at.state)))
     for move in at.some_moves(1) if at.context.facts.chance else ():
         outcomes = () if game.over(move.after) else _outcomes(game, move.after)
         _same_future(at.context, "afterstate", move.after, frozenset((_key(game, one), odd) for one, odd in outcomes))
@@ -208,6 +238,8 @@ def symmetries(at: Position) -> None:
     image = game.apply_symmetry(at.state, symmetry)
     offered = Counter((move.reward, _key(game, move.after)) for move in moves_of(at.context, image))
     fault = f"symmetry {symmetry} gives {game.show(image)}"
+    same_seats = _seats(at.context, image) == _seats(at.context, at.state)
+    require(same_seats, f"{fault}, with another player to move or other payoffs: a symmetry must not swap seats")
     require(offered.total() == len(at.moves), f"{fault}, which has {offered.total()} moves and not {len(at.moves)}")
     for move in at.moves:
         twin = move.reward, _key(game, game.apply_symmetry(move.after, symmetry))
@@ -246,16 +278,30 @@ def estimates(at: Position) -> None:
         require(_is_number(estimate), f"heuristic_value after {name} is {estimate!r}, not a finite number")
         in_range = facts.players == 1 or abs(estimate) < 1
         require(in_range, f"heuristic_value after {name} is {estimate:g}: keep it within (-1, 1)")
-        if game.over(move.after):
+        if game.over(move.after) and not at.context.turns.any_order():
             is_known, value = game.known_value(move.after)
             ended = is_known and (facts.players == 1 or value == 0)
             require(ended, f"{name} ends the game, so known_value must give (True, 0.0): play has paid the reward")
-    if facts.players == 2 and not facts.chance and at.moves and (seen := game.known_value(at.state))[0]:
-        values = [(move, *game.known_value(move.after)) for move in at.moves]
-        known = [(move.reward - value, at.name(move)) for move, is_known, value in values if is_known]
+    order = at.context.turns
+    if order.zero_sum and not facts.chance and at.moves and (seen := game.known_value(at.state))[0]:
+        mover = order.mover(game, at.state, 0)
+        values = [(move, *order.known_value(game, move.after, mover, mover, 1.0)) for move in at.moves]
+        known = [(move.reward + value, at.name(move)) for move, is_known, value in values if is_known]
         best, name = max(known, default=(-math.inf, ""))
         wrong = best > seen[1] + _TOLERANCE or (len(known) == len(values) and best < seen[1] - _TOLERANCE)
         require(not wrong, f"known_value says that this position is worth {seen[1]:g}, but {name} is worth {best:g}")
+
+
+def _seats(context: CheckContext, state: State) -> tuple[float, ...]:
+    """What a position says about the seats: who moves or, once the game is over, each player's payoff."""
+    game = context.game
+    if not context.turns.any_order():
+        return ()
+    if not game.over(state):
+        return (context.turns.mover(game, state, 0),)
+    payoffs = tuple(game.payoff(state, player) for player in range(context.facts.players))
+    require(all(map(_is_number, payoffs)), f"payoff must give each player a finite number, not {payoffs}")
+    return payoffs
 
 
 def _is_integer(value: object) -> bool:

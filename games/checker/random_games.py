@@ -20,6 +20,7 @@ INVARIANTS: Mapping[str, Invariant] = {
     "legal moves": invariants.legal_moves,
     "repeatability": invariants.repeatability,
     "chance": invariants.chance,
+    "turns": invariants.turns,
     "endings": invariants.endings,
     "keys": invariants.keys,
     "notation": invariants.notation,
@@ -30,9 +31,9 @@ INVARIANTS: Mapping[str, Invariant] = {
 }
 LONGEST_TWO_PLAYER_GAME = 10_000
 
-_FOUNDATIONS = ("plain states", "legal moves", "repeatability", "chance")
+_FOUNDATIONS = ("plain states", "legal moves", "repeatability", "chance", "turns")
 """Without these no game can be played on, so the other invariants go unchecked."""
-_ESSENTIALS = ("legal moves", "cells", "compiling")
+_ESSENTIALS = ("legal moves", "turns", "cells", "compiling")
 """Breaking one of these would crash a worker, or corrupt its memory."""
 _ESSENTIAL_POSITIONS = 50
 _CHECKED_PLIES = 500
@@ -130,7 +131,7 @@ class _Check:
         return CheckReport(self._facts.name, self._positions, self._games, tuple(verdicts))
 
     def _play_one(self, context: CheckContext, positions: int) -> None:
-        must_end = self._facts.players == 2 and "endings" in self._pending
+        must_end = self._facts.players > 1 and "endings" in self._pending
         self._games += 1
         for at in self._random_game(context):
             if at.ply < _CHECKED_PLIES and self._positions < positions:
@@ -143,15 +144,17 @@ class _Check:
                 return
 
     def _random_game(self, context: CheckContext) -> Iterator[Position]:
-        game, at = self._game, Position(context, self._game.start(self._random))
+        game, at = self._game, Position(context, self._game.start(self._random), 0, (0.0,) * self._facts.players)
         self._trail = []
         yield at
         while at.moves:
             move = at.moves[self._random.below(len(at.moves))]
             self._trail.append((at.state, move.action))
             state = move.after if game.over(move.after) else game.sample_outcome(move.after, self._random)
-            sign = -1 if self._facts.players == 2 and at.ply % 2 else 1
-            at = replace(at, state=state, ply=at.ply + 1, score=at.score + sign * move.reward)
+            turns = context.turns
+            mover = turns.mover(game, at.state, at.ply)
+            rewards = tuple(paid + turns.reward_to(seat, mover, move.reward) for seat, paid in enumerate(at.rewards))
+            at = replace(at, state=state, ply=at.ply + 1, rewards=rewards)
             yield at
 
     def _inspect(self, at: Position) -> None:

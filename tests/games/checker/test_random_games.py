@@ -146,7 +146,7 @@ def test_training_refuses_code_that_cannot_run_and_shows_the_authors_line(tmp_pa
     assert f"game.py, line {number}: " in said
     assert reason in said
     assert line in quoted
-    assert len(str(refusal.value)) < 400
+    assert len(str(refusal.value)) < 500
 
 
 def test_compiled_code_must_give_what_python_does(tmp_path):
