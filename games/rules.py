@@ -111,7 +111,7 @@ class Rules:
     def _starts_at_random(self) -> bool:
         used, unused = seeded(0), seeded(0)
         self.start(used)
-        return used.bits() != unused.bits()
+        return used.bits() != unused.bits() and len({self.key(self.start(seeded(seed))) for seed in range(100)}) > 1
 
     def _example(self) -> str:
         return self.game.show(self.start(seeded(0)))
