@@ -1,5 +1,6 @@
 """A run's status in words and tables, and the commands to try next."""
 
+import json
 import os
 import shlex
 import shutil
@@ -13,9 +14,9 @@ from rich.table import Table
 from rich.text import Text
 
 from qarena.actors.status import RunStatus, TaskStatus
-from qarena.games.registry import BUILT_IN, definition
+from qarena.games.registry import BUILT_IN, definition, is_library_game
 from qarena.render.numbers import short
-from qarena.store.disk.runs import Runs
+from qarena.store.disk.runs import RunFolder, Runs
 from qarena.store.redis.urls import without_password
 
 
@@ -92,7 +93,7 @@ def print_next_steps(status: RunStatus, flags: Mapping[str, Any]) -> None:
         duel = next((game for game in ("connect4", "tictactoe") if game in games), None)
         shown = duel or games[0]
         steps = [
-            command_line("query", run, shown, definition(shown).example_position if shown in BUILT_IN else "start"),
+            command_line("query", run, shown, _example_position(status, shown)),
             command_line("eval", run, "2048" if "2048" in games else shown),
             *(
                 [command_line("play", duel, "human", run), command_line("tournament", duel, run, "heuristic", "random")]
@@ -110,6 +111,12 @@ def resume_command(status: RunStatus, flags: Mapping[str, Any]) -> str:
     if flags.get("redis") and not os.environ.get("QARENA_REDIS") == flags["redis"] == without_password(flags["redis"]):
         words += ["--redis", without_password(flags["redis"])]
     return command_line(*words, *(["--in-process"] if flags.get("in_process") else []))
+
+
+def _example_position(status: RunStatus, task: str) -> str:
+    """A library's game may start at random, and then has no position called `start`."""
+    game = task if task in BUILT_IN else json.loads(RunFolder.at(status.folder).task_spec(task))["game"]
+    return definition(game).example_position if game in BUILT_IN or is_library_game(game) else "start"
 
 
 def _facts(task: TaskStatus) -> list[str]:
