@@ -92,7 +92,7 @@ class Referee:
         for number in stream:
             seed = mix(mix(seed) ^ number)
         seed &= 2**53 - 1  # Any reader of JSON keeps 53 bits exact.
-        start = draw_start(rules, seeded(seed, _START)) if level is None else game.opening(level)
+        start = start_of(rules, seed) if level is None else game.opening(level)
         (moves, opening_scores, state), chance = self._open(start, seed, opening)
         choosers = [seat.chooser for seat in seats if seat.chooser]
         assert len(choosers) == len(seats), "a person must be given a way to move"
@@ -113,6 +113,11 @@ class Referee:
             if is_open:
                 return walk, chance
         return Playout(_NO_MOVES, [0.0] * self.rules.facts.players, start), seeded(seed)
+
+
+def start_of(rules: Rules, seed: int) -> State:
+    """The start of the game that has this `Played.seed`."""
+    return draw_start(rules, seeded(seed, _START))
 
 
 def compare(score: float, other: float) -> str:

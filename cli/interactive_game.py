@@ -10,7 +10,7 @@ from rich.console import RenderableType
 
 from qarena.arena.players import Player, PlayOptions, baseline, by_search
 from qarena.arena.playouts import MAX_MOVES, advance, choose, hopeless
-from qarena.arena.referee import compare
+from qarena.arena.referee import compare, start_of
 from qarena.arena.saved_games import Header, SavedGame
 from qarena.cli.boards import draw_answer, draw_board
 from qarena.core.errors import InputError
@@ -19,6 +19,7 @@ from qarena.games.contract import SEATS, State
 from qarena.games.notation import quoted
 from qarena.games.registry import make
 from qarena.games.rules import Rules
+from qarena.games.stepping import SteppedGame
 from qarena.inference.player_loader import LoadedPlayers
 from qarena.learning.agent import ActionValue, Answer
 
@@ -77,7 +78,8 @@ class InteractiveGame:
         rules = Rules(make(loaded.game, header.options, loaded.levels))
         names = [name if name.isprintable() else ascii(name) for name in game.players]
         interactive = cls(rules, [Player(name, None) for name in names], _adviser(loaded, 0), loaded.rules)
-        interactive.begin(rules.parse(game.start), game.seed)
+        stepped = isinstance(rules.game, SteppedGame)  # An environment cannot be set to an observation.
+        interactive.begin(start_of(rules, game.seed) if stepped else rules.parse(game.start), game.seed)
         script = []
         for number, name in enumerate(game.moves, 1):
             if (action := rules.moves(interactive.state).get(name)) is None:

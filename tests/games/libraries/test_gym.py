@@ -1,4 +1,5 @@
 import csv
+import json
 
 import pytest
 from click.testing import CliRunner
@@ -96,6 +97,17 @@ def test_an_episode_is_the_environments_own_even_when_others_come_between(name):
             observation, reward, terminated, truncated, _ = env.step(1)
             total, ended = total + reward, terminated or truncated
         assert (game.over(state), game.payoff(state, 0)) == (True, total)
+
+
+def test_a_saved_episode_is_replayed(tmp_path):
+    playing = ["tournament", "gym:Blackjack-v1", "random", "heuristic", "--games=2", "--seed=1", "--in-process"]
+    assert CliRunner().invoke(command_line, [*playing, "--runs", str(tmp_path)]).exit_code == 0
+    [saved] = tmp_path.rglob("*.jsonl")
+    first = json.loads(saved.read_text().splitlines()[1])
+    result = CliRunner().invoke(command_line, ["play", "gym:Blackjack-v1", "--replay", str(saved), "--delay=0"])
+    assert result.exit_code == 0, result.output
+    assert first["start"] in result.output
+    assert f"score {first['score']:g}" in result.output.lower()
 
 
 def test_an_exception_in_the_environment_gives_its_line():
