@@ -1,6 +1,5 @@
 """An n-tuple network as plain arrays, which is how it is read in bulk and exported."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import NamedTuple
@@ -69,22 +68,19 @@ class PlainNetwork:
         patterns = np.full((max(map(len, self.tuples)), len(keys)), -1, np.int16)
         place_of_row = np.full(len(self.weights), -1, np.int32)
         place_of_row[keys] = np.arange(len(keys), dtype=np.int32)
-        for number, (rows, values) in enumerate(self._rows_by_pattern()):
+        images = len(self.lookups) // len(self.tuples)
+        for number, (cells, lookup) in enumerate(zip(self.tuples, self.lookups[::images], strict=True)):
+            distinct = [np.unique(code, return_index=True) for code in lookup.codes]
+            # These rows have an axis for each cell that the look-up reads.
+            rows = reduce(np.add.outer, (codes for codes, _ in distinct), np.array([lookup.first], np.int32))
             places = place_of_row[rows]
-            found = np.nonzero(places >= 0)
-            places = places[found]
+            _, *indices = np.nonzero(places >= 0)
+            places = places[places >= 0]
+            held = {cell: least[at] for cell, (_, least), at in zip(lookup.cells, distinct, indices, strict=True)}
             numbers[places] = number
-            for pattern, least, index in zip(patterns, values, found, strict=False):
-                pattern[places] = least[index]
+            for pattern, cell in zip(patterns, cells, strict=False):
+                pattern[places] = held.get(cell, 0)
         return numbers, patterns
-
-    def _rows_by_pattern(self) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
-        """For each tuple its rows, with an axis for each cell, and the cell's values along each axis."""
-        images = self.codes.shape[2] // len(self.tuples)
-        for cells, lookup in zip(self.tuples, self.lookups[::images], strict=True):
-            codes = dict(zip(lookup.cells, lookup.codes, strict=True))
-            distinct = [np.unique(codes.get(cell, np.zeros(1, np.int32)), return_index=True) for cell in cells]
-            yield lookup.first + reduce(np.add.outer, (code for code, _ in distinct)), [least for _, least in distinct]
 
 
 @kernel

@@ -10,7 +10,7 @@ from tests.learning.helpers import SMALL_2048, SMALL_CONNECT4, make_task, random
 SETTINGS = {
     "2048": ("2048", {"tuples": SMALL_2048, "initial": 3}),
     "connect4": ("connect4", {"tuples": SMALL_CONNECT4}),
-    "trio": (TRIO, {"algorithm": "ntuple", "tuples": [[0], [1, 0]]}),
+    "trio": (TRIO, {"algorithm": "ntuple", "tuples": [[0], [1, 2], [2, 3]], "bins": [[0, [2, 5, 9]], [0, [4]]]}),
 }
 
 

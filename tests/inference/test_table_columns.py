@@ -66,8 +66,9 @@ def test_a_networks_rows_are_listed_by_the_patterns_that_read_them(game):
     agent = random_agent(game)
     table, network = columns_of(agent), agent.value_table.plain_network()
     assert np.array_equal(table["weight"], agent.table.weights[table["key"]])
-    images = len(network.lookups) // len(network.tuples)
-    for row in np.random.default_rng(0).integers(len(table["key"]), size=200):
+    images, readable = len(network.lookups) // len(network.tuples), np.flatnonzero(table["tuple"] >= 0)
+    assert len(readable) > 0.85 * len(table["key"])  # No position reads a pair of bins that contradict each other.
+    for row in np.random.default_rng(0).choice(readable, 200):
         cells, tuple_cells = np.zeros(len(network.sizes), int), list(network.tuples[number := table["tuple"][row]])
         cells[tuple_cells] = [table[f"cell_{place}"][row] for place in range(len(tuple_cells))]
         used = len(network.codes)
