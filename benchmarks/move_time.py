@@ -1,8 +1,8 @@
 """How long `agent.act(position, time=...)` really takes, in self-play with each table of a run.
 
-    python -m benchmarks.move_time RUN [--think 50ms] [--moves 500]
+    python -m benchmarks.move_time RUN [--think 50ms] [--moves 500] [--cpu-clock]
 
-The first move, which loads or compiles the search, is reported apart. On a busy machine only the CPU times mean much.
+The first move, which loads or compiles the search, is reported apart.
 """
 
 import time
@@ -13,6 +13,7 @@ import numpy as np
 from benchmarks.common import qarena, report
 from qarena import Agent, open_run
 from qarena.core.random import seeded
+from qarena.learning.search import budget
 
 _RANDOM_SHARE = 0.1
 """This share of the moves is replaced by a random one, so that games differ."""
@@ -42,7 +43,10 @@ def move_times(agent: Agent, think: str, moves: int) -> dict[str, float]:
 @click.argument("run")
 @click.option("--think", default="50ms")
 @click.option("--moves", default=500)
-def main(run: str, think: str, moves: int) -> None:
+@click.option("--cpu-clock", is_flag=True, help="Let the search count CPU time, which suits a busy machine.")
+def main(run: str, think: str, moves: int, cpu_clock: bool) -> None:
+    if cpu_clock:
+        budget.CLOCK = time.CLOCK_PROCESS_CPUTIME_ID
     results = {game: move_times(open_run(run).agent(game), think, moves) for game in qarena("status", run)["tasks"]}
     slowest = {game: figures["p99_ms"] for game, figures in results.items()}
     report("move_time", {"think": think, **results}, {f"Milliseconds at {think}, 99th percentile": slowest})

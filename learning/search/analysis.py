@@ -10,7 +10,7 @@ class Analysis:
     actions: list[int]
     """The legal actions."""
     scores: list[float]
-    """What each is worth to the mover. None is above the best move's."""
+    """What each is worth to the mover."""
     depth: int = 1
     variation: list[int] = field(default_factory=list)
     """The principal variation of a timed search: the best action, and the best play after it until chance chooses."""

@@ -8,7 +8,7 @@ import numpy as np
 from qarena.core.jit.decorators import compiled, kernel
 from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import mix, seeded
-from qarena.games.contract import Game, State
+from qarena.games.contract import MAX_PLAYERS, Game, State
 from qarena.games.rules import Rules
 from qarena.games.turns import Turns
 from qarena.learning.algorithm import QFunction
@@ -20,7 +20,7 @@ from qarena.learning.search.rollouts import PROOF_MARGIN, Stakes
 from qarena.learning.search.transpositions import resident
 
 _ENTRY = np.dtype([("tag", "i8"), ("depth", "i4"), ("move", "i4")])
-_TRANSPOSITION_SLOTS = 2**18
+_TRANSPOSITION_SLOTS = 2**17
 _PROVED = MAX_DEPTH + 1
 """The depth of an entry whose value owes nothing to the table."""
 _BY_CHANCE = -1
@@ -30,6 +30,14 @@ _UNLIKELY = 0.25
 
 @compiled
 class ZeroSum(NamedTuple):
+    """One player, or two of whom one gains what the other loses."""
+
+    seats: tuple[int, ...]
+    """Only its length is used: it is a compile-time constant, so loops unroll."""
+
+    def players(self) -> int:
+        return len(self.seats)
+
     def q_for(self, game: Game, values: Any, state: State, action: int, q: float, player: int) -> float:
         """What a move that is worth `q` to its mover is worth to another player."""
         return -q
@@ -37,6 +45,11 @@ class ZeroSum(NamedTuple):
 
 @compiled
 class GeneralSum(NamedTuple):
+    seats: int
+
+    def players(self) -> int:
+        return self.seats
+
     def q_for(self, game: Game, values: Any, state: State, action: int, q: float, player: int) -> float:
         after, reward = game.play(state, action)
         return values.q_for(game, state, action, after, reward, player)
@@ -45,7 +58,7 @@ class GeneralSum(NamedTuple):
 @compiled
 class ExpectimaxContext(NamedTuple):
     turns: Turns
-    others: ZeroSum | GeneralSum
+    sides: ZeroSum | GeneralSum
     budget: SearchBudget
     actions: np.ndarray
     expected: np.ndarray
@@ -67,11 +80,23 @@ class ExpectimaxContext(NamedTuple):
 
     def locate(self, key: int, mover: int, depth: int) -> tuple[int, int]:
         """A slot, and the tag that it has if it is this afterstate's. A timed search also uses deeper results."""
-        tag = mix(mix(key ^ self.salt) ^ (mover if self.timed else mover + 8 * depth))
+        variant = mover if self.timed else mover + MAX_PLAYERS * depth
+        tag = mix(key ^ self.salt * (2 * variant + 1))
         return tag & len(self.entries) - 1, tag
 
-    def estimate(self, q: float) -> float:
-        return min(max(q, self.loss + PROOF_MARGIN), self.win - PROOF_MARGIN)
+    def ask_table(
+        self, game: Game, values: QFunction, state: State, seat: int, actions: np.ndarray, count: int, best: np.ndarray
+    ) -> int:
+        """The place of the move that the table rates highest for `seat`. `best` gets its value to each player."""
+        top, choice = -np.inf, 0
+        for i in range(count):
+            after, reward = game.play(state, actions[i])
+            q = values.q(game, state, actions[i], after, reward)
+            top, choice = max(top, q), i if q > top else choice
+        for player in range(self.sides.players()):
+            q = top if player == seat else self.sides.q_for(game, values, state, actions[choice], top, player)
+            best[player] = min(max(q, self.loss + PROOF_MARGIN), self.win - PROOF_MARGIN)
+        return choice
 
     def wins(self, q: float) -> bool:
         return q > self.win - PROOF_MARGIN / 2
@@ -82,17 +107,19 @@ class Expectimax:
 
     def __init__(self, rules: Rules, stakes: Stakes, discount: float, timed: bool) -> None:
         self._rules, self.budget, players = rules, new_budget(), rules.facts.players
+        # Kernels get two views of it, so that their types do not depend on the number of players.
+        table = resident(_TRANSPOSITION_SLOTS, [("entry", _ENTRY), ("values", "f8", (players,))])
         decisive = timed and stakes.win_or_lose
         self._context = ExpectimaxContext(
             rules.turns,
-            ZeroSum() if players == 1 or rules.turns.zero_sum else GeneralSum(),
+            ZeroSum((0,) * players) if players == 1 or rules.turns.zero_sum else GeneralSum(players),
             self.budget,
             np.zeros((MAX_DEPTH, rules.facts.actions + 1), np.int64),
             np.zeros((MAX_DEPTH, players)),
             np.zeros((MAX_DEPTH, players)),
-            resident(_TRANSPOSITION_SLOTS, _ENTRY),
-            resident(_TRANSPOSITION_SLOTS * players, np.float64).reshape(-1, players),
-            salt=0,
+            table["entry"],
+            table["values"],
+            salt=mix(0),
             timed=timed,
             discount=discount,
             haste=SOONER if players > 1 and (timed or rules.any_order) else 0.0,
@@ -153,8 +180,8 @@ def _expectimax(
     """
     values, context = borrowed((values, context))
     turns, expected, best, actions = context.turns, context.expected[depth], context.best[depth], context.actions[depth]
-    solved = True
-    for player in range(turns.players):
+    players, solved = context.sides.players(), True
+    for player in range(players):
         if solved:
             solved, expected[player] = turns.known_value(game, after, mover, player, context.discount)
     if solved:
@@ -162,54 +189,46 @@ def _expectimax(
     slot, tag = context.locate(game.key(after), mover, depth)
     entry = context.entries[slot]
     found = entry["tag"] == tag and entry["depth"] >= depth
-    for player in range(turns.players):
+    for player in range(players):
         expected[player] = context.entry_values[slot, player] if found else 0.0
     if found:
         return entry["depth"] == _PROVED
 
     outcomes, proved, choice = game.outcomes(after), True, _BY_CHANCE
+    if not context.budget.visit():
+        return False
     for number in range(outcomes):
-        if not context.budget.visit():
-            return False
         state, probability = game.outcome(after, number)
         count = game.legal(state, actions)
         if count == 0:
-            for player in range(turns.players):
+            for player in range(players):
                 expected[player] += probability * turns.payoff(game, state, player)
             continue
         seat, left, share = turns.mover(game, state, mover + 1), depth, probability * outcomes
         while context.timed and share < _UNLIKELY and left > 1:
             left, share = left - 1, share / _UNLIKELY
-        top, choice, all_proved = -np.inf, 0, left > 1
-        for i in range(count):
-            following, reward = game.play(state, actions[i])
-            if left == 1:
-                q = values.q(game, state, actions[i], following, reward)
-            else:
-                all_proved &= _expectimax(game, values, context, following, seat, left - 1)
-                q = reward + context.expected[left - 1, seat]
-            if q > top:
-                top, choice = q, i
-                for player in range(turns.players if left > 1 else 0):
-                    best[player] = turns.reward_to(player, seat, reward) + context.expected[left - 1, player]
         if left == 1:
-            best[seat] = context.estimate(top)
-            for player in range(turns.players):
-                if player != seat:
-                    best[player] = context.estimate(
-                        context.others.q_for(game, values, state, actions[choice], top, player)
-                    )
-        elif top > context.win + PROOF_MARGIN and not context.budget.stopped():
-            context.budget.refute_stakes()
-        proved &= all_proved or context.wins(best[seat])
-        for player in range(turns.players):
+            choice, proved = context.ask_table(game, values, state, seat, actions, count, best), False
+        else:
+            top, choice, all_proved = -np.inf, 0, True
+            for i in range(count):
+                following, reward = game.play(state, actions[i])
+                all_proved &= _expectimax(game, values, context, following, seat, left - 1)
+                if reward + context.expected[left - 1, seat] > top:
+                    for player in range(players):
+                        best[player] = turns.reward_to(player, seat, reward) + context.expected[left - 1, player]
+                    top, choice = best[seat], i
+            if context.budget.stopped():
+                return False
+            if top > context.win + PROOF_MARGIN:
+                context.budget.refute_stakes()
+            proved &= all_proved or context.wins(top)
+        for player in range(players):
             value = best[player] + context.haste * (context.middle - best[player])
             expected[player] += probability * context.discount * value
 
-    if context.budget.stopped():
-        return False
     entry["tag"], entry["depth"] = tag, _PROVED if proved else depth
     entry["move"] = choice if outcomes == 1 else _BY_CHANCE
-    for player in range(turns.players):
+    for player in range(players):
         context.entry_values[slot, player] = expected[player]
     return proved
