@@ -156,7 +156,11 @@ def trained(reference: str, seconds: float, seed: int, cpu: bool) -> tuple[Agent
 
 
 def moves_per_second(reference: str, seconds: float) -> float:
-    moves, used = train_for(Task(plan_task(reference)).algorithm.learner([0], 1), seconds)
+    """Without planning, whose updates would take most of the time and are not moves."""
+    spec = plan_task(reference)
+    if spec.recipe.learner == "exact":
+        spec = plan_task(reference, settings={"planning_steps": 0})
+    moves, used = train_for(Task(spec).algorithm.learner([0], 1), seconds)
     return moves / used
 
 

@@ -33,7 +33,9 @@ def rare_fault(tmp_path, statement):
 
 @pytest.mark.parametrize(("compiled", "plain"), [(TRIO, PLAIN_TRIO), (DICE, PLAIN_DICE)], ids=["trio", "dice"])
 def test_the_same_rules_and_seed_give_the_same_table_compiled_or_not(compiled, plain):
-    one, other = (trained_agent(make_task(game, "exact"), 300).value_table.rows() for game in (compiled, plain))
+    one, other = (
+        trained_agent(make_task(game, "exact", planning_steps=0), 300).value_table.rows() for game in (compiled, plain)
+    )
     assert len(one) > 20
     assert np.array_equal(one.keys, other.keys)
     assert np.array_equal(one.columns["value"], other.columns["value"])
