@@ -59,7 +59,7 @@ class KitAlgorithm(Algorithm):
             declaration = load(name, self._source)
             _check_unchanged(declaration, recipe)
             if source is None and name not in TEXTBOOK:
-                check(declaration, recipe, self.value_table())
+                check(declaration, self.rules, recipe)
             self._declaration = declaration
         return self._source
 

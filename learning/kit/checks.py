@@ -16,6 +16,7 @@ from qarena.core.errors import InputError, unknown
 from qarena.core.jit.decorators import kernel
 from qarena.core.random import Random, seeded
 from qarena.games.checker.user_tracebacks import explain_compile_error, explain_crash
+from qarena.games.rules import Rules
 from qarena.games.turns import Alternating
 from qarena.learning.episodes import EpisodePlan
 from qarena.learning.kit.columns import AlgorithmError, Storage
@@ -23,9 +24,10 @@ from qarena.learning.kit.declaration import Declaration
 from qarena.learning.kit.episode import EpisodeRecord, Step, Trajectory, empty_record
 from qarena.learning.kit.kernel import PLAYED, play, require_place
 from qarena.learning.kit.recipe import KitRecipe
-from qarena.learning.kit.table import KitValues
+from qarena.learning.kit.table import KitValues, schema_of
+from qarena.learning.tabular.table import ExactTable
 
-_EPISODES, _MAX_MOVES, _ACTIONS = 12, 6, 3
+_EPISODES, _MAX_MOVES, _ACTIONS, _MAX_ROWS = 12, 6, 3, 500
 _SIGNATURES = {"choose": ("self", "rows", "values"), "update": ("self", "step")}
 _ELSEWHERE = {"discount": "use step.discount, which is 0 at the end of a game and negative where the turn passes"}
 
@@ -61,11 +63,11 @@ class _StrictStorage(Storage):
         return super().find(row)
 
 
-def check(declaration: Declaration, recipe: KitRecipe, values: KitValues) -> None:
-    """It spoils the table of `values`."""
+def check(declaration: Declaration, rules: Rules, recipe: KitRecipe) -> None:
     for name, wanted in _SIGNATURES.items():
         if len(inspect.signature(getattr(declaration.cls, name)).parameters) != len(wanted):
             declaration.refuse(name, f"write it as {name}({', '.join(wanted)})")
+    values = KitValues(rules, recipe.model_copy(update={"max_rows": _MAX_ROWS}), ExactTable(schema_of(recipe.columns)))
     values.table.make_room(0, len(values.table.slots.records))
     storage, random = values.storage(), seeded(0)
     record = empty_record(1, _MAX_MOVES, _ACTIONS)._replace(rows=np.zeros(64, np.int64))

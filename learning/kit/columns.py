@@ -52,9 +52,11 @@ class Storage(NamedTuple):
         return slot
 
     def open_for(self, row: int, number: float) -> int:
-        if not math.isfinite(number):
+        """A row that the cap refuses has no visits, and an algorithm may have divided by those. That is no error."""
+        slot = self.open(row)
+        if slot >= 0 and not math.isfinite(number):
             raise AlgorithmError("a column takes only finite numbers: is something divided by 0, or diverging?")
-        return self.open(row)
+        return slot
 
     def tally(self, learning_rate: float, td_error: float) -> None:
         sums = self.writes[0]
@@ -143,10 +145,10 @@ class Blend(Sum):
 
     def learn(self, row: int, learning_rate: float, td_error: float) -> None:
         """Adds `learning_rate * td_error`, where `td_error` is a target minus this row's value."""
-        if not 0 <= learning_rate <= 1:
-            raise AlgorithmError("in learn(row, learning_rate, td_error), the learning rate must be from 0 to 1")
         slot = self.storage.open_for(row, td_error)
         if slot >= 0:
+            if not 0 <= learning_rate <= 1:
+                raise AlgorithmError("in learn(row, learning_rate, td_error), the learning rate must be from 0 to 1")
             self.storage.numbers[slot, self.place] += learning_rate * td_error
             self.storage.keeps[slot, self.second_place] *= 1 - learning_rate
             self.storage.tally(learning_rate, td_error)

@@ -60,6 +60,17 @@ def test_against_a_fixed_opponent_the_values_are_those_of_playing_that_opponent(
     assert stats.counts["rival_moves"] == pytest.approx(stats.moves / 2, rel=0.01)
 
 
+@pytest.mark.chaos
+def test_a_pool_of_earlier_tables_can_be_the_opponent():
+    task = make_task(NIM, algorithm="q_learning", opponent="pool", learning_rate=0.5)
+    learner = task.algorithm.learner([0], 1)
+    for checkpoints in range(10):
+        stats = learner.train(20_000, float("inf"), Progress(checkpoints=checkpoints))
+    assert stats.counts["rival_moves"] > 0
+    values = q_values(learner, task.rules.game, 0x0120)
+    assert max(values, key=values.get) == 17
+
+
 def test_an_episode_goes_on_unchanged_when_the_table_and_its_record_must_grow(monkeypatch):
     task, calls = make_task(CLIFF, algorithm="sarsa", epsilon=1), []
     train, tight, roomy = algorithm.train, task.algorithm.learner([0], 1), task.algorithm.learner([0], 1)

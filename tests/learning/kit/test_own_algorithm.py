@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import qarena
@@ -98,7 +99,7 @@ def test_a_value_that_diverges_in_mid_run_is_reported_with_its_line_and_never_st
     learner = make_task(CLIFF, algorithm=written(tmp_path, OPTIMIST, edit)).algorithm.learner([0], 1)
     with pytest.raises(InputError, match=r"line \d+: a column takes only finite numbers.*\n    self.q.learn"):
         play(learner, 1000)
-    assert abs(learner.table.rows().columns["q"]).max() < float("inf")
+    assert np.isfinite(learner.table.rows().columns["q"]).all()
 
 
 def test_a_run_resumes_with_its_file_and_is_read_without_it(tmp_path):
@@ -120,6 +121,12 @@ def test_a_run_resumes_with_its_file_and_is_read_without_it(tmp_path):
     bot = qarena.load_agent(tmp_path / "bot.qarena")
     assert bot.query("XX.OO....") == run.agent().query("XX.OO....") == answer
     assert bot.task.spec.recipe.learner == "mine.py:CountBonus"
+
+
+def test_dividing_by_the_visits_of_a_row_that_a_full_table_refused_is_no_error(tmp_path):
+    learner = make_task("tictactoe", algorithm=written(tmp_path, OPTIMIST), max_rows=5).algorithm.learner([0], 1)
+    assert play(learner, 20).counts["refused"] > 0
+    assert np.isfinite(learner.table.rows().columns["q"]).all()
 
 
 def test_a_node_without_the_file_learns_from_its_text(tmp_path):
