@@ -10,6 +10,7 @@ from qarena.core.aliases import setting_name
 from qarena.core.errors import InputError, unknown
 from qarena.core.settings import flattened, section, unknown_setting
 from qarena.games import registry
+from qarena.games.checker.turn_warnings import log_turn_warnings
 from qarena.games.contract import Facts
 from qarena.games.definition import GameDefinition, GameLevel, Preset
 from qarena.games.rules import Rules
@@ -32,6 +33,8 @@ def plan_task(
     facts = _facts(reference, options)
     chosen = _preset(reference, preset, algorithm, options) | typed  # The options may have changed the cells.
     rules, declared = Rules(definition.make(options)), algorithms.declared(chosen["learner"])
+    if not registry.is_built_in(rules.game):
+        log_turn_warnings(rules.game)
     if not declared.model_free:
         rules.definition.require_look_ahead(f"the algorithm {chosen['learner']}")
     recipe = _recipe(facts, declared.complete(rules, chosen))

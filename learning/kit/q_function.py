@@ -40,7 +40,7 @@ class KitQ(NamedTuple):
         return self.value(self.storage.find(row_origin(game.key(state), 0) + action))
 
     def q_for(self, game: Game, state: State, action: int, after: State, reward: float, player: int) -> float:
-        mover = game.current_player(state)
+        mover = self.turns.mover(game, state, 0)
         if self.turns.zero_sum:
             return self.turns.reward_to(player, mover, self.q(game, state, action, after, reward))
         origin = row_origin(game.key(state), (player - mover) % self.turns.players)
