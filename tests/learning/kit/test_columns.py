@@ -6,13 +6,18 @@ import pytest
 from qarena.core.random import seeded
 from qarena.learning.kit import argmax
 from qarena.store.merging import merge_round
+from tests.games.helpers import NIM
 from tests.learning.helpers import make_task, play
 from tests.learning.kit.helpers import CLIFF, EVERY_KIND, written
 
 
 @pytest.fixture
-def task(tmp_path, uncompiled, monkeypatch):
+def only_python(uncompiled, monkeypatch):
     monkeypatch.setattr("qarena.learning.kit.checks._compile", lambda *_: None)
+
+
+@pytest.fixture
+def task(tmp_path, only_python):
     return make_task(CLIFF, algorithm=written(tmp_path, EVERY_KIND), max_moves=15, initial=-3, epsilon=1)
 
 
@@ -69,3 +74,29 @@ def test_both_kinds_of_argmax_break_ties_evenly(task):
         column.add(row, number)
     for pick in (lambda: argmax(numbers, random), lambda: column.argmax(rows, random) - rows[0]):
         assert np.bincount([pick() for _ in range(1500)]) / 1500 == pytest.approx([1 / 3, 0, 1 / 3, 0, 1 / 3], abs=0.04)
+
+
+CRITIC = """
+from qarena.learning.kit import Blend, TabularAlgorithm
+
+
+class Critic(TabularAlgorithm):
+    q = Blend()
+    v = Blend()
+
+    def choose(self, rows, values):
+        return 0
+
+    def update(self, step):
+        td_target = step.reward + step.discount * self.v[step.next_state_row]
+        self.v.learn(step.state_row, 1.0, td_target - self.v[step.state_row])
+"""
+
+
+def test_a_position_has_a_row_of_its_own(tmp_path, only_python):
+    """Both players take one of the 16 sticks each turn, so positions are won and lost in turn."""
+    learner = make_task(NIM, algorithm=written(tmp_path, CRITIC), discount=0.5).algorithm.learner([0], 1)
+    play(learner, 16)
+    columns = learner.table.rows().columns
+    assert sorted(columns["v"][columns["visits"] == 0]) == sorted((-0.5) ** left for left in range(16))
+    assert columns["v"][columns["visits"] == 16].tolist() == [0] * 16
