@@ -9,7 +9,6 @@ from qarena.core.random import mix
 from qarena.games.contract import State
 from qarena.games.rules import Rules
 from qarena.learning.algorithm import QFunction
-from qarena.learning.policy import SOONER
 from qarena.learning.search.analysis import Analysis
 from qarena.learning.search.budget import new_budget
 from qarena.learning.search.duel import Duel, new_killers
@@ -29,7 +28,7 @@ class SelectiveSearch:
     def __init__(self, rules: Rules, stakes: Stakes, discount: float, cache_values: bool, slots: int) -> None:
         self._rules, self.budget, self.slots = rules, new_budget(), slots
         # A proved win must beat any estimate however far off it is, so a game that is won or lost is not discounted.
-        duel = Duel(rules.turns, (1.0 if stakes.win_or_lose else discount) * (1 - SOONER), stakes.even)
+        duel = Duel(rules.turns, (1.0 if stakes.win_or_lose else discount) * (1 - stakes.haste()), stakes.even)
         by_ply = (MAX_PLY, rules.facts.actions + 1)
         self._context = SelectiveContext(
             duel,

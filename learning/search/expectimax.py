@@ -12,7 +12,6 @@ from qarena.games.contract import MAX_PLAYERS, Game, State
 from qarena.games.rules import Rules
 from qarena.games.turns import Turns
 from qarena.learning.algorithm import QFunction
-from qarena.learning.policy import SOONER
 from qarena.learning.search.analysis import Analysis
 from qarena.learning.search.budget import SearchBudget, new_budget
 from qarena.learning.search.limits import MAX_DEPTH
@@ -72,7 +71,7 @@ class ExpectimaxContext(NamedTuple):
     timed: bool
     discount: float
     haste: float
-    """Each move draws a value towards `middle` by this share, so that wins are hastened and losses put off."""
+    """Each move draws a value towards `middle` by this share."""
     middle: float
     loss: float
     win: float
@@ -122,7 +121,7 @@ class Expectimax:
             salt=mix(0),
             timed=timed,
             discount=discount,
-            haste=SOONER if players > 1 and (timed or rules.any_order) else 0.0,
+            haste=stakes.haste() if players > 1 and (timed or rules.any_order) else 0.0,
             middle=(1 + stakes.loss) / 2 if stakes.win_or_lose else 0.0,
             loss=stakes.loss if decisive else -math.inf,
             win=1.0 if decisive else math.inf,
@@ -145,7 +144,9 @@ class Expectimax:
             analysis.proved = complete or any(proved and self._context.wins(score) for score, proved in moves)
             if complete or (only_best and analysis.proved):
                 break
-        analysis.variation = self._variation(state, analysis.actions[analysis.best()], analysis.depth)
+        longest = MAX_DEPTH if analysis.proved else analysis.depth
+        analysis.variation = self._variation(state, analysis.actions[analysis.best()], longest)
+        analysis.depth = max(analysis.depth, len(analysis.variation))
 
     def _search(self, values: QFunction, state: State, actions: list[int], depth: int) -> list[tuple[float, bool]]:
         rules, context, mover, moves = self._rules, self._context, self._rules.mover(state), []
@@ -157,9 +158,9 @@ class Expectimax:
                 break
         return moves
 
-    def _variation(self, state: State, action: int, depth: int) -> list[int]:
+    def _variation(self, state: State, action: int, longest: int) -> list[int]:
         rules, context, line = self._rules, self._context, [action]
-        while len(line) < depth:
+        while len(line) < longest:
             after = rules.play(state, line[-1])[0]
             slot, tag = context.locate(rules.key(after), rules.mover(state, len(line) - 1), 0)
             entry = context.entries[slot]

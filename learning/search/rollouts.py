@@ -11,6 +11,7 @@ from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.games.turns import Turns
+from qarena.learning.policy import SOONER
 
 LONGEST_ROLLOUT = 10_000
 PROOF_MARGIN = 1e-6
@@ -82,6 +83,13 @@ class Stakes(NamedTuple):
     win_or_lose: bool = False
     """Whether the game pays only at its end, from `loss` to a win of 1."""
     loss: float = -1.0
+
+    def haste(self) -> float:
+        """The share by which each move shrinks a value, so that wins are hastened and losses put off.
+
+        It is smaller where values can be large, so that it does not show in their six decimals.
+        """
+        return SOONER if self.win_or_lose else SOONER / 100
 
 
 def sample_stakes(rules: Rules) -> Stakes:

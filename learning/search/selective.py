@@ -30,15 +30,17 @@ MOVE = np.dtype(
     ],
     align=True,
 )
-TIE = 1e-12
+TIE = 1e-13
 """Values that differ by less than this share count as equal, since rounding alone can do that."""
 
 _BEHIND_LEADER, _BEHIND_FLOOR, _LATE = 0.6, 0.8, 0.55
-"""The weights of a reduction. They were chosen by experiment, and half or twice as much plays about as well."""
+"""The weights of a reduction. They were chosen by experiment, and nearby values play about as well."""
 _SUREST = 0.995
+"""An estimate counts as no nearer than this to a win or a loss, which keeps reductions finite."""
 _DEPTH_SLACK = 0.5
 """Depths are fractional, so a stored result that falls this little short is still used."""
 _ALWAYS_SORTED = 2.0
+"""Asking the table is the main cost. So up to this depth it sorts the moves only if a stored one makes no cut-off."""
 
 
 @compiled
@@ -173,7 +175,6 @@ def search(
         best, moves[choice]["took_lead"] = moves[choice]["value"], 1
     # The fewer the choices, the less depth a move takes. A forced one takes none.
     left = depth - 1 + 1 / unknown if unknown and ply + 1 < MAX_PLY else 0.0
-    # Asking the table is the main cost, so near the leaves it sorts the moves only if the first makes no cut-off.
     sort_at = -1 if left <= 0 or unknown == 1 else 0 if first == NO_MOVE or depth > _ALWAYS_SORTED else 1
     for tried in range(unknown):
         if best >= high:
