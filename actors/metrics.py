@@ -61,7 +61,7 @@ class TrainingMetrics:
             self._events.warn(
                 f"{self._task.name}: most moves are made in positions that the table has never seen, so it learns "
                 "little; an n-tuple table generalises between positions: use --preset default, and list "
-                "tuples if the game is your own"
+                "cells if the game is your own"
             )
 
 

@@ -33,9 +33,15 @@ def complete(rules: Rules, settings: Preset) -> Preset:
         rows = min(_MOST_ROWS, available_memory() // _MEMORY_SHARE // NTupleTable.memory_bytes(1))
         suited["tuples"], suited["bins"] = choose_tuples(facts, rows // seats**2)
     if "tanh" not in settings and facts.players > 1:
-        suited["tanh"] = bool(facts.tuples and not rules.any_order) or sample_stakes(rules).win_or_lose
+        suited["tanh"] = bool(facts.tuples and not rules.any_order) or _pays_like_tanh(rules)
     if rules.any_order:
         suited.setdefault("expected_outcomes", 64 if facts.chance else 0)
         if suited.get("restarts") == _RESTARTS:  # The preset asks for them, since facts alone do not show a payoff.
             suited["restarts"] = 0
     return suited
+
+
+def _pays_like_tanh(rules: Rules) -> bool:
+    """Where a loss pays 0, tanh would flatten only one end of the values, and that learns worse than none."""
+    stakes = sample_stakes(rules)
+    return stakes.win_or_lose and stakes.loss == -1

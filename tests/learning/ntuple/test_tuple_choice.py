@@ -11,7 +11,7 @@ from qarena.learning.ntuple.network import TupleLayout
 from qarena.learning.ntuple.tuple_choice import choose_tuples
 from qarena.learning.task import Task, TaskSpec
 from tests.games.helpers import NIM, edited
-from tests.games.turn_games import TRIO
+from tests.games.turn_games import DICE, TRIO
 from tests.learning.helpers import make_task
 
 PLENTY = 40_000_000
@@ -70,6 +70,11 @@ def test_a_run_keeps_its_choice_when_the_memory_has_changed(monkeypatch):
 def test_tanh_is_for_games_that_are_only_won_or_lost(tmp_path, win, tanh):
     cells = ("actions=16)", "actions=16, cells=(8,) * 4)"), ("self.misere else 1.0", f"self.misere else {win}")
     assert make_task(edited(NIM, tmp_path, *cells)).spec.recipe.tanh == tanh
+
+
+def test_tanh_is_not_for_games_in_which_a_loss_pays_nothing(tmp_path):
+    nothing = edited(f"{DICE}WithCells", tmp_path, ("self.goal else -1.0", "self.goal else 0.0"))
+    assert [make_task(game).spec.recipe.tanh for game in (f"{DICE}WithCells", nothing)] == [True, False]
 
 
 @pytest.mark.parametrize("bins", ["[[0,[3,2]]]", "[[0,[0]]]", "[[0,[12]]]", "[[2,[1]]]", "[["])

@@ -1,5 +1,7 @@
 """Any turn order and expected updates, against value iteration."""
 
+from functools import cache
+
 import pytest
 
 from qarena.core.errors import InputError
@@ -88,3 +90,34 @@ def test_two_players_without_payoff_lose_what_the_other_gains(tmp_path):
 def test_settings_that_change_the_rewards_are_refused():
     with pytest.raises(InputError, match="change what the game itself pays"):
         make_task(DICE, draw=0.5)
+
+
+WINDY_NIM = """
+from qarena.games.kit import Facts, game
+
+@game(compiled=False)
+class WindyNim:
+    def facts(self): return Facts("windy", players=2, actions=2, chance=True)
+    def start(self, random): return 12, False
+    def legal(self, state): return [1, 2][: state[0]]
+    def play(self, state, taken): return (state[0] - taken, True), int(taken == state[0])
+    def outcomes(self, after): return 2
+    def outcome(self, after, number): return (after[0] - number * (after[0] > 1), False), (0.7, 0.3)[number]
+    def parse(self, text): return int(text), False
+    def show(self, state): return str(state[0])
+"""
+
+
+@cache
+def windy_q(sticks, taken):
+    left = sticks - taken
+    replies = [max(windy_q(now, one) for one in (1, 2)[:now]) for now in (left, max(1, left - 1)) if left]
+    return -0.7 * replies[0] - 0.3 * replies[1] if left else 1
+
+
+@pytest.mark.parametrize(("planning_steps", "episodes"), [(0, 500), (8, 5)])
+def test_players_who_alternate_learn_exact_values_despite_chance(tmp_path, planning_steps, episodes):
+    (tmp_path / "game.py").write_text(WINDY_NIM)
+    agent = trained_agent(make_task(f"{tmp_path}/game.py:WindyNim", planning_steps=planning_steps, epsilon=1), episodes)
+    for sticks in range(2, 12):
+        assert [move.q for move in agent.query(str(sticks)).actions] == [round(windy_q(sticks, n), 6) for n in (1, 2)]
