@@ -9,7 +9,6 @@ from qarena.actors.job import Job, RunSettings, TaskSettings
 from qarena.cluster.jobs import checkpoint_schedule, period_notes, split_key, validated
 from qarena.cluster.provenance import changes_between
 from qarena.cluster.run_settings import flat_settings, job_settings
-from qarena.cluster.warm_start import storage_settings
 from qarena.core.errors import InputError
 from qarena.core.settings import flattened, unknown_setting
 from qarena.learning.settings import changed_recipe, recipe_settings, setting_names
@@ -79,7 +78,7 @@ def _check_changeable(key: str) -> None:
 def _with_recipe(task: Task, changes: Mapping[str, Any]) -> Task:
     old, new = task.spec.recipe, changed_recipe(task.spec, task.rules.facts, changes)
     for key in changes_between(recipe_settings(old), recipe_settings(new)):
-        if (name := key.partition(".")[0]) in storage_settings(old):
+        if (name := key.partition(".")[0]) in old.layout_settings:
             raise InputError(f"{key} cannot change, as it fixes how the {task.name} table is stored: train a new run")
         if name in old.value_settings:
             raise InputError(

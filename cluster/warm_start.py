@@ -10,7 +10,6 @@ from qarena.core.errors import InputError
 from qarena.core.settings import flattened
 from qarena.games import registry
 from qarena.inference.stored_tasks import parse_spec
-from qarena.learning.recipe import Recipe
 from qarena.learning.settings import recipe_settings
 from qarena.learning.task import Task, TaskSpec
 from qarena.store.disk.runs import RunFolder, Runs, Which, split_reference
@@ -65,11 +64,6 @@ class WarmStart:
         return parse_spec(folder.task_spec(task), f"run {folder.name}")
 
 
-def storage_settings(recipe: Recipe) -> list[str]:
-    """The settings that fix how a table is stored. Some tables store their values as differences from `initial`."""
-    return [*sorted(recipe.layout_settings), "initial"]
-
-
 def _misfits(old: TaskSpec, new: TaskSpec) -> Iterator[str]:
     if old.rules_version != new.rules_version:
         yield f"it was learned under version {old.rules_version} of the rules, and they are at {new.rules_version}"
@@ -77,7 +71,7 @@ def _misfits(old: TaskSpec, new: TaskSpec) -> Iterator[str]:
         yield "it was learned on other levels: leave out --levels"
     defaults = registry.definition(new.game).option_defaults()
     was, now = (recipe_settings(spec.recipe) | flattened(defaults | spec.options, "game.") for spec in (old, new))
-    fixed = [*(f"game.{name}" for name in defaults), *storage_settings(new.recipe)]
+    fixed = [*(f"game.{name}" for name in defaults), *sorted(new.recipe.layout_settings)]
     for key in fixed if type(old.recipe) is type(new.recipe) else ["algorithm"]:
         if was.get(key) != now.get(key):
             yield f"it was learned with {key}={was.get(key)}, and this run has {key}={now.get(key)}"

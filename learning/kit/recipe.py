@@ -25,7 +25,7 @@ class KitRecipe(EpisodeRecipe):
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, bool | int | float]
 
-    layout_settings = frozenset({"columns"})
+    layout_settings = frozenset({"columns", "initial"})
 
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.1
     max_moves: Annotated[Count, Field(le=1_000_000)] = 10_000

@@ -18,6 +18,7 @@ from tests.stored_runs import StoredRun
 @pytest.mark.parametrize("game", BUILT_IN)
 def test_gymnasiums_checker_has_no_complaint(game):
     with warnings.catch_warnings(action="error"):
+        warnings.simplefilter("ignore", ImportWarning)  # Pygal's import hook causes one at any first import.
         check_env(gymnasium.make(f"qarena/{game}-v0").unwrapped)
 
 

@@ -100,7 +100,12 @@ def test_a_table_that_does_not_fit_is_refused_with_the_reason(runs):  # noqa: F8
     train(name="source", episodes=10)
     for game, reference, flags, reason in [
         ("connect4", "source", {}, "has no connect4 table, only tictactoe"),
-        ("tictactoe", "source", {"preset": "default"}, "running_mean=True, and this run has running_mean=False"),
+        (
+            "tictactoe",
+            "source",
+            {"set": {"running_mean": False}},
+            "running_mean=True, and this run has running_mean=False",
+        ),
         ("tictactoe", "source", {"set": {"initial": 0.125}}, "this run has initial=0.125"),
         ("tictactoe", "source", {"set": {"algorithm": "sarsa"}}, "algorithm=exact, and this run has algorithm=sarsa"),
         ("tictactoe", "source@7", {}, "no checkpoint 7"),
