@@ -143,11 +143,15 @@ class Run:
         time: str | float | None = None,
         level: str | None = None,
         against: Path | Sequence[Path] = (),
+        levels: Path | None = None,
     ) -> Evaluation:
-        """`against` names opponents as `tournament` does, in place of `random` and `heuristic`."""
+        """`against` names opponents as `tournament` does, in place of `random` and `heuristic`.
+
+        `levels` is a file of Sokoban levels, to play in place of the run's own.
+        """
         table = parse_table(self.folder or self.name, depth=depth, time=time, level=level)
         runs = self.folder.rpartition("/")[0] if self.folder else None
-        return evaluate_table(table, game, games, seed, against, runs, self._redis)
+        return evaluate_table(table, game, games, seed, against, runs, self._redis, levels)
 
     def table(
         self, game: str | None = None, checkpoint: Which = None, max_moves: int = MAX_MOVES

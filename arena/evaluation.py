@@ -12,6 +12,7 @@ from qarena.arena.playouts import Chooser, Playout, draw_start, play_out
 from qarena.arena.referee import compare
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
+from qarena.games.definition import GameLevel
 from qarena.games.rules import Rules
 from qarena.learning.agent import Agent
 from qarena.learning.task import Task
@@ -44,8 +45,13 @@ def evaluate(agent: Agent, games: int | None = None, depth: int = 1, seed: int =
     return evaluate_player(by_table("", agent, PlayOptions(depth).checked()), games, seed)
 
 
-def evaluate_player(player: Player, games: int | None, seed: int, opponents: Sequence[Player] = ()) -> Evaluation:
-    """`player` has a table. Intervals are at 95%. A game of levels plays each once: all, or `games` spread evenly."""
+def evaluate_player(
+    player: Player, games: int | None, seed: int, opponents: Sequence[Player] = (), levels: Sequence[GameLevel] = ()
+) -> Evaluation:
+    """`player` has a table. Intervals are at 95%. A game of levels plays each once: all, or `games` spread evenly.
+
+    `levels` take the place of the table's own.
+    """
     agent, chooser = player.agent, player.chooser
     assert agent
     assert chooser
@@ -57,7 +63,9 @@ def evaluate_player(player: Player, games: int | None, seed: int, opponents: Seq
         return _against(rules, chooser, opponents, games or GAMES, seed)
     if opponents:
         raise InputError(f"{rules.facts.name} has one player, so no opponent: `qarena tournament` compares players")
-    return _on_levels(agent, chooser, games, seed) if agent.task.levels else _solo(rules, chooser, games or GAMES, seed)
+    if levels := levels or agent.task.levels:
+        return _on_levels(Rules(rules.definition.make(agent.task.spec.options, levels)), levels, chooser, games, seed)
+    return _solo(rules, chooser, games or GAMES, seed)
 
 
 def _solo(rules: Rules, player: Chooser, games: int, seed: int) -> Evaluation:
@@ -81,14 +89,13 @@ def _solo(rules: Rules, player: Chooser, games: int, seed: int) -> Evaluation:
     return Evaluation("mean score", score, headline, details | {"intervals": intervals})
 
 
-def _on_levels(agent: Agent, player: Chooser, games: int | None, seed: int) -> Evaluation:
-    game: Any = agent.rules.game
-    levels = agent.task.levels
+def _on_levels(rules: Rules, levels: Sequence[GameLevel], player: Chooser, games: int | None, seed: int) -> Evaluation:
+    game: Any = rules.game
     chosen = np.linspace(0, len(levels), min(games or len(levels), len(levels)), endpoint=False).astype(int).tolist()
     solved: dict[int, Playout] = {}
     for at in chosen:
-        played = play_out(agent.rules, [player], game.opening(at), seeded(seed), seeded(seed, at))
-        if not agent.rules.legal(played.end) and game.result(played.end) == "solved":
+        played = play_out(rules, [player], game.opening(at), seeded(seed), seeded(seed, at))
+        if not rules.legal(played.end) and game.result(played.end) == "solved":
             solved[at] = played
     details = {
         "games": len(chosen),

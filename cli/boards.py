@@ -13,6 +13,12 @@ from qarena.render.boards import Cell
 _STYLES = {"X": "bold red", "O": "bold yellow", "#": "dim", "$": "yellow", "*": "green", ".": "cyan"}
 _BEST = "bold green"
 _LARGEST_RULED_BOARD = 12
+_DEAD = "Proved: this position cannot be solved."
+_BASES = {
+    "proved": "Proved: no solution is shorter.",
+    "solution": "The value is that of a known solution. There may be a shorter one.",
+    "estimate": "The values are estimates: no solution is known. A greater --depth or --time searches for one.",
+}
 
 
 def draw_answer(rules: Rules, answer: Answer) -> RenderableType:
@@ -26,7 +32,11 @@ def draw_answer(rules: Rules, answer: Answer) -> RenderableType:
     layout = Table.grid(padding=(0, 3))
     layout.add_row(draw_board(answer.grid, hints), _move_table(moves) if moves else Text(RESULTS.get(result, result)))
     parts: list[RenderableType] = [Text(answer.position if "\n" not in answer.position else "", style="bold"), layout]
-    if answer.variation:
+    if answer.basis:
+        parts.append(Text(_DEAD if answer.dead else _BASES[answer.basis]))
+        if answer.variation and answer.basis != "estimate" and not answer.dead:
+            parts.append(Text(f"Solution: {' '.join(answer.variation)}"))
+    elif answer.variation:
         reach = "Proved" if answer.proved else f"Depth {answer.depth}"
         parts.append(Text(f"{reach}, {answer.nodes:,} nodes. Principal variation: {' '.join(answer.variation)}"))
     return Group(*parts)

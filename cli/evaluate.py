@@ -21,6 +21,7 @@ _MOST_GAMES = 1_000_000
 @click.option("--depth", type=int, metavar="D", help="Moves to search ahead. 1, the default, plays by the table.")
 @click.option("--time", metavar="D", help="Search each move for this long, such as 50ms.")
 @click.option("--level", metavar="NAME", help="Play at easy, medium or hard, as `qarena calibrate` found them.")
+@click.option("--levels", metavar="FILE", help="For Sokoban: play these levels, and not the run's own.")
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="S", help="One seed gives one result.")
 @run_options
 def evaluate_run(
@@ -31,6 +32,7 @@ def evaluate_run(
     depth: int | None,
     time: str | None,
     level: str | None,
+    levels: str | None,
     seed: int,
     as_json: bool,
     **location: str | None,
@@ -48,7 +50,7 @@ def evaluate_run(
         raise InputError(f"--games can be {_MOST_GAMES:,} at most")
     table = parse_table(run, depth=depth, time=time, level=level)
     with redirect_stdout(sys.stderr):  # A user's player may print.
-        evaluation = evaluate_table(table, game, count, seed, against, **location)
+        evaluation = evaluate_table(table, game, count, seed, against, levels=levels, **location)
     if as_json:
         print_json(evaluation.to_json())
         return

@@ -83,6 +83,7 @@ def plan_job(
             merged = (
                 start.inherited_settings(task_name, game, recipe=not merged.keys() & {"preset", "algorithm"}) | merged
             )
+        merged = _implied_preset(game, merged) | merged
         known = _keys_of(game, merged)
         _check_own_keys(game, own | chosen, known)
         spec, task = _plan_task(game, {key: value for key, value in merged.items() if key in known})
@@ -204,6 +205,15 @@ def split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
     if dot and name in BUILT_IN:
         raise InputError(f"--set {key}: this job has no {name}, only {', '.join(names)}")
     return None, _canonical_key(key)
+
+
+def _implied_preset(game: str, settings: Settings) -> Settings:
+    """A job without levels may have a preset of its own, unless it gives a setting that only `default` has."""
+    preset = definition(resolve(game)).preset_without_levels
+    if preset is None:
+        return {}
+    asks_for_default = {"levels", "algorithm"} | setting_names(game) - setting_names(game, preset)
+    return {} if settings.keys() & asks_for_default else {"preset": preset}
 
 
 def _keys_of(game: str, settings: Settings) -> set[str]:

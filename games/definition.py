@@ -45,6 +45,8 @@ class EndMetric:
 class GameDefinition:
     presets: ClassVar[Mapping[str, Preset]] = {}
     """Presets beside those that the algorithms offer to every game."""
+    preset_without_levels: ClassVar[str | None] = None
+    """The preset for a job that gives no levels, if that is not `default`."""
     preset_seeds: ClassVar[Mapping[str, int]] = {}
     """The default seed of each preset that repeats a published experiment."""
     end_metric: ClassVar[EndMetric | None] = None

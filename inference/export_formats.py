@@ -44,6 +44,8 @@ def _check(suffix: str, agent: Agent, bits: int) -> None:
     name, is_network = agent.task.name, agent.value_table.plain_network() is not None
     if _OTHER_FORMATS.fullmatch(suffix):
         raise InputError(f"qarena does not write {suffix} files: use FILE.qarena, .onnx, .json, .parquet, .npz or .csv")
+    if suffix in (".csv", ".json", ".onnx") and not (is_network or agent.task.algorithm.row_per_position):
+        raise InputError(f"the rows of this {name} table are hashed features: use FILE.qarena, .parquet or .npz")
     if suffix == ".csv" and is_network:
         raise InputError(f"only exact tables export as CSV, and {name}'s is n-tuple: use FILE.parquet or FILE.npz")
     if suffix == ".onnx" and not is_network:

@@ -22,6 +22,8 @@ def table_columns(agent: Agent, pieces: Iterable[Rows], max_moves: int) -> Colum
     if network := agent.value_table.plain_network():
         numbers, patterns = network.patterns(rows.keys)
         labels = {"tuple": numbers} | {f"cell_{place}": pattern for place, pattern in enumerate(patterns)}
+    elif not agent.task.algorithm.row_per_position:
+        labels = {}
     else:
         agent.table.load(rows)
         labels = _names(agent, rows.keys, max_moves)

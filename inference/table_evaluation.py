@@ -18,9 +18,10 @@ def evaluate_table(
     against: PathLike | Sequence[PathLike] = (),
     runs: PathLike | None = None,
     redis: str | None = None,
+    levels: PathLike | None = None,
 ) -> Evaluation:
     opponents = against if isinstance(against, list | tuple) else [against]
-    with closing(LoadedPlayers(game, [table, *opponents], runs=runs, redis=redis)) as loaded:
+    with closing(LoadedPlayers(game, [table, *opponents], levels, runs, redis)) as loaded:
         if loaded.has_human:
             raise InputError("a human needs a terminal: use `qarena tournament` or `qarena play`")
-    return supervised(loaded.rules, evaluate_player, loaded.players[0], games, seed, loaded.players[1:])
+    return supervised(loaded.rules, evaluate_player, loaded.players[0], games, seed, loaded.players[1:], loaded.levels)

@@ -18,8 +18,8 @@ from qarena.games.rules import Rules
 from qarena.learning.levels import Calibration, level_move, temperature_of
 from qarena.learning.policy import softmax_draw
 from qarena.learning.position_arrays import Positions, cells_of, values_of
-from qarena.learning.search.analysis import Analysis
-from qarena.learning.search.limits import MAX_DEPTH, Limits
+from qarena.learning.search.analysis import Analysis, Basis
+from qarena.learning.search.limits import Limits
 from qarena.learning.search.searcher import Searcher
 from qarena.learning.task import Task, TaskSpec
 from qarena.render.answers import AnswerView, MoveView, answer_html
@@ -49,15 +49,21 @@ class Answer:
     result: str | None = None
     _rules: Rules | None = field(default=None, repr=False, compare=False)
     depth: int | None = None
-    """The depth that a timed search completed. It and the fields below are None unless a time was given."""
+    """The depth that a timed search completed. It and the next three need a time, or a depth in a puzzle."""
     variation: Sequence[str] | None = None
     """The principal variation: the best move, and the play expected after it until chance chooses."""
     proved: bool | None = None
     """Whether `value` follows from the rules alone."""
     nodes: int | None = None
+    basis: Basis | None = None
+    """For a puzzle, at any depth: whether `value` is `proved`, is that of a known `solution`, or is an `estimate`."""
+    dead: bool | None = None
+    """For a puzzle, at any depth: whether it is proved that there is no solution."""
 
     def to_json(self) -> dict[str, Any]:
         verdict: dict[str, Any] = {"result": self.result} if self.terminal else {"value": self.value, "best": self.best}
+        if self.basis is not None:
+            verdict |= {"basis": self.basis, "dead": self.dead}
         if self.depth is not None:
             verdict |= {name: getattr(self, name) for name in ("depth", "variation", "proved", "nodes")}
         actions = [dict(vars(action)) for action in self.actions]
@@ -178,7 +184,10 @@ class Agent:
         valued = [self._valued(position, state, *move) for move in zip(analysis.actions, analysis.scores, strict=True)]
         best = valued[analysis.best()]
         answer = Answer(position, False, game.grid(state), valued, best.q, best.action, _rules=self.rules)
-        if time is None:
+        if basis := self._basis(state, analysis):
+            dead = best.q <= self.rules.definition.dead_end_value
+            answer, analysis.proved = replace(answer, basis=basis, dead=dead), basis == "proved"
+        if time is None and analysis.basis is None:
             return answer
         variation = self._move_names(state, analysis.variation)
         return replace(answer, depth=analysis.depth, variation=variation, proved=analysis.proved, nodes=analysis.nodes)
@@ -209,18 +218,31 @@ class Agent:
         elif local.changes != self.table.changes:
             local.searcher.forget()
         local.changes = self.table.changes
-        asked = limits.depth or MAX_DEPTH
-        if (depth := table.search_depth(state, asked)) < asked:
-            limits = limits._replace(depth=depth)
-        return local.searcher.analyse(table.q_function(), state, limits, only_best)
+        if limits.depth != 1 and not hasattr(local, "puzzle_search"):
+            local.puzzle_search = table.puzzle_search()
+        if limits.depth == 1 or local.puzzle_search is None:
+            return local.searcher.analyse(table.q_function(), state, limits, only_best)
+        analysis = local.searcher.analyse(table.q_function(), state, Limits(1, None))
+        if analysis.actions:
+            local.puzzle_search.improve(state, analysis, limits)
+        return analysis
 
     def keys_for(self, positions: Sequence[str]) -> np.ndarray:
         """The rows that queries of `positions` read at depth 1, in order."""
         keys: set[int] = set()
         for state in map(self.rules.parse, positions):
+            keys.update(self.value_table.position_keys(state))
             for action in self.rules.legal(state):
                 keys.update(self.value_table.keys((state, action, self.rules.play(state, action)[0])))
         return np.array(sorted(keys), np.uint64)
+
+    def _basis(self, state: State, analysis: Analysis) -> Basis | None:
+        if (basis := analysis.basis or self.value_table.basis(state)) is None:
+            return None
+        best = analysis.best()
+        after = self.rules.play(state, analysis.actions[best])[0]
+        wins = not self.rules.legal(after) and self.rules.game.result(after) == "solved"
+        return "proved" if wins or analysis.scores[best] <= self.rules.definition.dead_end_value else basis
 
     def _valued(self, position: str, state: State, action: int, score: float) -> ActionValue:
         after, reward = self.rules.play(state, action)

@@ -13,6 +13,8 @@ from qarena.games.definition import Preset
 from qarena.games.rules import Rules
 from qarena.learning.plain_network import PlainNetwork
 from qarena.learning.recipe import Recipe
+from qarena.learning.search.analysis import Analysis, Basis
+from qarena.learning.search.limits import Limits
 from qarena.store.rows import Reader, Replica, Rows, Schema
 from qarena.store.train_stats import TrainStats
 
@@ -38,6 +40,11 @@ class Proof(NamedTuple):
     """The shortest solution that is known, if there is one."""
     final: bool
     """Whether there is no shorter solution or, without `actions`, no solution at all."""
+
+
+class PuzzleSearch(Protocol):
+    def improve(self, state: State, analysis: Analysis, limits: Limits) -> None:
+        """Looks for a whole solution, and writes what it finds into the table's own `analysis`."""
 
 
 class ValueTable(ABC):
@@ -83,12 +90,20 @@ class ValueTable(ABC):
         """The table as arrays, if it is an n-tuple network."""
         return None
 
-    def search_depth(self, state: State, depth: int) -> int:
-        """How deep to search from `state` when the caller has asked for `depth`."""
-        return depth
-
     def proof(self, state: State) -> Proof:
         return Proof(None, final=False)
+
+    def basis(self, state: State) -> Basis | None:
+        """For a puzzle, what the value of the table's best move rests on."""
+        return None
+
+    def position_keys(self, state: State) -> Sequence[int]:
+        """The rows that `basis` reads beside those of the moves."""
+        return []
+
+    def puzzle_search(self) -> PuzzleSearch | None:
+        """A new search for one thread, if this table has one that takes the place of a look-ahead."""
+        return None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from qarena.learning.algorithm import Algorithm
 from qarena.learning.kit.algorithm import KitAlgorithm, with_settings
 from qarena.learning.kit.loading import TEXTBOOK, load, resolve_reference
 from qarena.learning.ntuple.algorithm import NTupleTD
+from qarena.learning.patterns.algorithm import Patterns
 from qarena.learning.shortest_paths.algorithm import ShortestPaths
 from qarena.learning.tabular.algorithm import QLearning
 
@@ -14,6 +15,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "exact": QLearning,
     "ntuple": NTupleTD,
     "paths": ShortestPaths,
+    "patterns": Patterns,
     **dict.fromkeys(TEXTBOOK, KitAlgorithm),
 }
 

@@ -51,13 +51,19 @@ def _score_text(played: BoardGame, step: BoardStep) -> str:
 
 
 def _search_text(played: BoardGame, step: BoardStep, answer: Answer) -> str:
-    """The depth that a search by time reached, and its principal variation."""
+    """The depth that a search by time reached and its principal variation, or what a puzzle's value rests on."""
+    if answer.dead:
+        return "Proved: this position cannot be solved."
+    if answer.basis == "estimate":
+        return "These values are estimates: no solution is known."
     if not answer.variation:
         return ""
     labels = []
     for move in answer.variation:
         step = played.move(step.moment, move)
         labels.append(step.label)
+    if answer.basis:
+        return f"{'A shortest solution' if answer.proved else 'A solution'}: {', '.join(labels)}"
     return f"{'Proved at depth' if answer.proved else 'Depth'} {answer.depth}: {', '.join(labels)}"
 
 

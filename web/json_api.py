@@ -58,6 +58,8 @@ class AnswerBody(BaseModel):
     variation: list[str] | None = Field(default=None, description="With a time: the principal variation.")
     proved: bool | None = Field(default=None, description="With a time: whether the value follows from the rules.")
     nodes: int | None = Field(default=None, description="With a time: how many positions were searched.")
+    basis: str | None = Field(default=None, description="In a puzzle: `proved`, a known `solution`, or an `estimate`.")
+    dead: bool | None = Field(default=None, description="In a puzzle: whether it is proved that there is no solution.")
     actions: list[ActionValue]
 
 

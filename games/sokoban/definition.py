@@ -29,7 +29,13 @@ _log = logging.getLogger(__name__)
 
 
 class SokobanDefinition(GameDefinition):
-    presets = {"default": {"learner": "paths"}, "classic": _CLASSIC}
+    presets = {
+        "default": {"learner": "paths"},
+        "generated": {"learner": "patterns", "level_share": 0},
+        "patterns": {"learner": "patterns"},
+        "classic": _CLASSIC,
+    }
+    preset_without_levels = "generated"
     has_levels = True
     dead_end_value = LOST
     drawing = SokobanDrawing()

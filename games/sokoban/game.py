@@ -1,11 +1,15 @@
-"""Sokoban by pushes, put together from its parts. It is a `PuzzleGame`, so the solver can search it."""
+"""Sokoban by pushes, put together from its parts. It is a `PuzzleGame` and a `PatternGame`."""
 
 import numpy as np
 
+from qarena.core.random import Random
 from qarena.games.contract import Facts, game
+from qarena.games.sokoban.exercises import generated_exercise, level_exercise
+from qarena.games.sokoban.features import PushFeatures, push_features
 from qarena.games.sokoban.heuristics import SokobanHeuristics
 from qarena.games.sokoban.level import MAX_SIDE
 from qarena.games.sokoban.notation import SokobanNotation
+from qarena.games.sokoban.retrograde import SolvedRoom
 from qarena.games.sokoban.search_problem import SearchProblem, make_problem
 
 
@@ -20,3 +24,12 @@ class Sokoban(SokobanHeuristics, SokobanNotation):  # type: ignore[misc]  # Both
 
     def puzzle(self, state: np.ndarray, variant: int) -> SearchProblem | None:
         return make_problem(state, variant)
+
+    def move_features(self) -> PushFeatures:
+        return push_features(self.facts().actions)
+
+    def exercise(self, level: int | None, difficulty: float, random: Random) -> SolvedRoom:
+        seed = int(random.bits()) << 32 | int(random.bits())
+        if level is None:
+            return generated_exercise(difficulty, seed)
+        return level_exercise(self.opening(level), difficulty, seed)

@@ -10,7 +10,9 @@ from qarena.games.contract import State
 from qarena.games.puzzle import UNREACHABLE, PuzzleGame
 from qarena.games.rules import Rules
 from qarena.learning.algorithm import Algorithm, Move, Proof, ValueTable
+from qarena.learning.search.analysis import Basis
 from qarena.learning.shortest_paths.learner import PathsLearner
+from qarena.learning.shortest_paths.position_search import PositionSearch
 from qarena.learning.shortest_paths.recipe import PathsRecipe
 from qarena.learning.shortest_paths.table import SCHEMA, PathsQ, PathsTable
 from qarena.store.rows import Rows
@@ -53,6 +55,9 @@ class PathsValues(ValueTable):
     def keys(self, move: Move) -> Sequence[int]:
         return [self.table.key(move[2]) % 2**64]
 
+    def position_keys(self, state: State) -> Sequence[int]:
+        return [self.table.key(state) % 2**64]
+
     def visits(self, move: Move) -> int:
         return int(self.table.row(self.table.key(move[2]))["visits"])
 
@@ -61,13 +66,11 @@ class PathsValues(ValueTable):
         rows = [self.table.row(self.table.key(after)) for after in afterstates]
         return np.array([-row["estimate" if row["proven"] == UNREACHABLE else "proven"] for row in rows], np.float64)
 
-    def search_depth(self, state: State, depth: int) -> int:
-        """Where a solution is known there is no search, because an optimistic estimate would lead away from it."""
-        return depth if self.table.proven_move(state) is None else 1
-
     def proof(self, state: State) -> Proof:
-        row = self.table.row(self.table.key(state))
-        if row["proven"] == UNREACHABLE:
-            return Proof(None, final=bool(row["estimate"] == UNREACHABLE))
-        actions = [action for action, _ in self.table.solution(state)]
-        return Proof(actions, final=len(actions) <= int(row["estimate"]))
+        return self.table.proof(state)
+
+    def basis(self, state: State) -> Basis:
+        return self.table.basis(state)
+
+    def puzzle_search(self) -> PositionSearch:
+        return PositionSearch(self.table.rules, self.proof)

@@ -13,6 +13,8 @@ from qarena.core.jit.decorators import compiled, kernel
 from qarena.games.contract import Game, State
 from qarena.games.puzzle import UNREACHABLE
 from qarena.games.rules import Rules
+from qarena.learning.algorithm import Proof
+from qarena.learning.search.analysis import Basis
 from qarena.learning.tabular.table import ExactTable, Slots
 from qarena.store.rows import Column, initial_rows
 
@@ -43,6 +45,8 @@ class PathsQ(NamedTuple):
         if row["proven"] != UNREACHABLE:
             return reward - row["proven"]
         key = game.key(state)
+        if self.slots.records[self.slots.find(key)]["estimate"] == UNREACHABLE:
+            return reward - UNREACHABLE
         if self.last[1] < 0 or self.last[0] != key:
             self.last[0], self.last[1] = key, _proven_move(game, self.slots, state, self.actions)[1]
         below_proven = self.last[1] + 1 if self.last[1] != UNREACHABLE else 0
@@ -81,6 +85,19 @@ class PathsTable(ExactTable):
                 return
             state = self.rules.play(state, action)[0]
             yield action, state
+
+    def proof(self, state: State) -> Proof:
+        row, actions = self.row(self.key(state)), [action for action, _ in self.solution(state)]
+        if row["proven"] == UNREACHABLE and not actions:
+            return Proof(None, final=bool(row["estimate"] == UNREACHABLE))
+        return Proof(actions, final=len(actions) <= int(row["estimate"]))
+
+    def basis(self, state: State) -> Basis:
+        """It reads only the rows of the position and of its moves."""
+        proven = _proven_move(self.rules.game, self.slots, state, self.rules.action_buffer())[1]
+        if proven == UNREACHABLE:
+            return "estimate"
+        return "proved" if proven < self.row(self.key(state))["estimate"] else "solution"
 
 
 @kernel

@@ -1,0 +1,273 @@
+"""The features of a push: tuples of the cells round it, and triples of what it does to the outlook.
+
+Cells are read after the push, in its own frame and in the mirror image of that, so all eight symmetries share their
+weights. Stored tables are keyed by these hashes: they can change only together with the version of the rules.
+
+        . . . . . . .
+        . . . . . . .
+        . . . . . . .
+        . . . $ . . .      the box has been pushed upwards
+        . . . @ . . .
+        . . . . . . .
+        . . . . . . .
+"""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from qarena.core.jit.decorators import compiled, kernel
+from qarena.core.jit.indirect import address_of, call_at
+from qarena.core.jit.intrinsics import borrowed
+from qarena.core.jit.linking import helper
+from qarena.core.random import mix
+from qarena.games.patterns import DescribedMoves
+from qarena.games.sokoban import outlook as view
+from qarena.games.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, WIDTH, copy, flood, is_free, offset
+from qarena.games.sokoban.level import MAX_BOXES, MAX_SIDE
+from qarena.games.sokoban.matching import matching_scratch
+from qarena.games.sokoban.outlook import BEST_SLIDE, BOUND, FIRST_BOX, PACKED, STEPS, Workspace, graded, survey
+from qarena.games.sokoban.slides import slide_scratch
+
+_SIDE, _CENTRE, _CELL_BITS = 7, 3, 4
+_FLOOR, _DEAD, _REACHED = 1, 4, 8
+"""A wall is 0, and a box has its flags. Floor has `GOAL` and these: from dead floor no box can reach a goal."""
+_RECTANGLES = np.array(
+    [
+        *((top, left, 2, 2) for top in range(1, 5) for left in (1, 2)),
+        *((top, left, 3, 3) for top in (1, 2, 3) for left in (1, 2)),
+        *((top, left, 2, 3) for top in (0, 2, 3, 5) for left in (0, 2)),
+        *((top, left, 3, 2) for top in (0, 2, 4) for left in (1, 2)),
+        (0, 3, 7, 1),
+        (3, 0, 1, 7),
+        (4, 0, 1, 7),
+        (1, 2, 5, 2),
+        (2, 2, 4, 3),
+    ]
+)
+"""The top, left, height and width of each tuple."""
+_TRAITS = 16
+_CROSSED = np.array([(0, one, other) for one, other in combinations(range(1, _TRAITS), 2)])
+"""Each pair of traits is joined with the first, which says whether the push brings the bound down."""
+_NEIGHBOURS = 4
+FEATURES = 2 * len(_RECTANGLES) + len(_CROSSED) + 3 * _NEIGHBOURS
+_MOST_CELLS = (MAX_SIDE + 4) ** 2 + 2
+
+
+class FeatureScratch(NamedTuple):
+    """Flat room for the largest level. Only the pages that are written take memory."""
+
+    lists: np.ndarray
+    grids: np.ndarray
+    blocks: np.ndarray
+    slides: np.ndarray
+    pulls: np.ndarray
+    matching: np.ndarray
+    tables: np.ndarray
+    tags: np.ndarray
+    outlooks: np.ndarray
+    codes: np.ndarray
+
+
+@compiled
+class PushFeatures(NamedTuple):
+    """The `MoveFeatures` of games/patterns.py. Make them with `push_features`."""
+
+    moves: DescribedMoves
+    scratch: FeatureScratch
+    address: int
+
+    def describe(self, state: np.ndarray) -> int:
+        return call_at(self.address, (self.moves, self.scratch, state))
+
+
+def push_features(most_pushes: int) -> PushFeatures:
+    actions, bounds = np.zeros((2, most_pushes), np.int64)
+    moves = DescribedMoves(actions, bounds, np.zeros((most_pushes, FEATURES), np.uint32))
+    blocks, slides = slide_scratch(_MOST_CELLS)
+    scratch = FeatureScratch(
+        np.zeros((4, _MOST_CELLS), np.int32),
+        np.zeros(view.GRIDS * _MOST_CELLS, np.int32),
+        blocks.ravel(),
+        slides,
+        np.zeros(slides.shape, slides.dtype),
+        matching_scratch(view.MOST_BOXES),
+        np.zeros(view.TABLES * view.MOST_TABLE, np.int32),
+        np.zeros(view.TABLES + 1, np.int64),
+        np.zeros((2, FIRST_BOX + MAX_BOXES), np.int32),
+        np.zeros(_TRAITS + 2 * _SIDE, np.int64),
+    )
+    return PushFeatures(moves, scratch, address_of(_describe, moves, scratch, np.zeros(1, np.int32)))
+
+
+@kernel
+def _describe(moves: DescribedMoves, scratch: FeatureScratch, given: np.ndarray) -> int:
+    moves, scratch = borrowed((moves, scratch))
+    size, lists, salt, count, goals = len(given), scratch.lists, mix(given[WIDTH]), 0, 0
+    for cell in range(size - 2):
+        salt = (salt ^ given[cell] & (WALL | GOAL)) * 0x100000001B3
+        if given[cell] & BOX:
+            lists[1, count], count = cell, count + 1
+        if given[cell] & GOAL:
+            lists[2, goals], goals = cell, goals + 1
+    if scratch.tags[-1] != salt:  # The tables of another level lie elsewhere in the same memory.
+        for slot in range(view.TABLES):
+            scratch.tags[slot] = 0
+        scratch.tags[-1] = salt
+    rows = view.ROWS_PER_CELL * size
+    tables = view.TABLES if count <= view.MOST_BOXES and rows * count <= view.MOST_TABLE else 0
+    work = Workspace(
+        lists[0, :size],
+        lists[1, :count],
+        lists[2, :count],
+        scratch.grids[: view.GRIDS * size].reshape((view.GRIDS, size)),
+        scratch.blocks[: 7 * size].reshape((7, size)),
+        scratch.slides,
+        scratch.pulls,
+        scratch.matching,
+        scratch.tables[: tables * rows * count].reshape((tables, rows, count)),
+        scratch.tags,
+        mix(salt),
+    )
+    copy(given, work.state)
+    before, after = scratch.outlooks[0, : FIRST_BOX + count], scratch.outlooks[1, : FIRST_BOX + count]
+    return _describe_pushes(work, before, after, scratch.codes, moves)
+
+
+@helper
+def _describe_pushes(
+    work: Workspace, before: np.ndarray, after: np.ndarray, codes: np.ndarray, moves: DescribedMoves
+) -> int:
+    state, boxes, count = work.state, work.boxes, 0
+    survey(work, before)
+    flood(state, work.grids[STEPS], work.grids[view.QUEUE])
+    for way in range(4 * len(boxes) if before[BOUND] else 0):
+        box, step = boxes[way >> 2], offset(state, way & 3)
+        if work.grids[STEPS, box - step] != NEVER and is_free(state, box + step):
+            moves.actions[count], moves.bounds[count] = 4 * box + (way & 3), way >> 2
+            count += 1
+    for move in range(count):
+        index, box, direction = moves.bounds[move], moves.actions[move] >> 2, moves.actions[move] & 3
+        boxes[index], state[PLAYER] = box + offset(state, direction), box
+        state[box] ^= BOX
+        state[boxes[index]] ^= BOX
+        survey(work, after)
+        moves.bounds[move] = NEVER if before[BOUND] == NEVER else after[BOUND]
+        if moves.bounds[move] != NEVER:
+            _write_features(work, index, direction, before, after, codes, moves.features[move])
+        state[box] ^= BOX
+        state[boxes[index]] ^= BOX
+        boxes[index] = box
+    return count
+
+
+@helper
+def _write_features(
+    work: Workspace,
+    index: int,
+    direction: int,
+    before: np.ndarray,
+    after: np.ndarray,
+    codes: np.ndarray,
+    features: np.ndarray,
+) -> None:
+    traits, window = codes[:_TRAITS], codes[_TRAITS:]
+    _read_window(work, work.boxes[index], direction, window)
+    _read_traits(index, before, after, window, traits)
+    at = 0
+    for number in range(len(_CROSSED)):
+        code = traits[_CROSSED[number, 0]] << 32 | traits[_CROSSED[number, 1]] << 16 | traits[_CROSSED[number, 2]]
+        features[at], at = mix(code << 10 | number), at + 1
+    for number in range(2 * len(_RECTANGLES)):
+        rectangle = _RECTANGLES[number >> 1]
+        top, bits, code = rectangle[0] + _SIDE * (number & 1), _CELL_BITS * rectangle[3], int(traits[0] > 0)
+        for row in range(top, top + rectangle[2]):
+            code = code << bits | window[row] >> _CELL_BITS * rectangle[1] & (1 << bits) - 1
+        features[at], at = mix(code << 10 | len(_CROSSED) + (number >> 1)), at + 1
+    _write_neighbours(work, index, direction, before, after, traits, features[at:])
+
+
+@helper
+def _read_window(work: Workspace, box: int, direction: int, window: np.ndarray) -> None:
+    """Packs each row into a number, and then each row of the mirror image. Beyond the board all is wall."""
+    state, width = work.state, work.state[WIDTH]
+    ahead, aside = offset(state, direction), offset(state, direction + 1 & 3)
+    x, cells = box % width, len(state) - 2
+    for row in range(_SIDE):
+        window[row] = window[_SIDE + row] = 0
+        for column in range(_SIDE):
+            along, across = (_CENTRE - row) * ahead, (column - _CENTRE) * aside
+            cell, code = box + along + across, 0
+            inside = (0 <= x + (across if direction & 1 else along) < width) & (0 <= cell < cells)
+            if inside and not state[cell] & WALL:
+                code = state[cell] & (BOX | GOAL)
+                if not code & BOX:
+                    code |= _FLOOR | _DEAD * (state[cell] >> 3 == NEVER) | _REACHED * (work.grids[STEPS, cell] != NEVER)
+            window[row] |= code << _CELL_BITS * column
+            window[_SIDE + row] |= code << _CELL_BITS * (_SIDE - 1 - column)
+
+
+@helper
+def _change(before: int, after: int) -> int:
+    """From 0 to 7 for how a number of pushes changes, where either may be `NEVER`."""
+    if before >= NEVER or after >= NEVER:
+        return 4 + (before >= NEVER) + 2 * (after >= NEVER)
+    return (after >= before - 1) + (after >= before) + (after > before + 1) + (after > before + 3)
+
+
+@helper
+def _read_traits(index: int, before: np.ndarray, after: np.ndarray, window: np.ndarray, traits: np.ndarray) -> None:
+    traits[0] = graded(after[BOUND] + 1 - before[BOUND])
+    traits[1] = _change(before[PACKED], after[PACKED]) << 3 | graded(after[PACKED] - after[BOUND])
+    traits[2] = _change(before[BEST_SLIDE], after[BEST_SLIDE]) << 3 | graded(after[BEST_SLIDE] - after[BOUND])
+    traits[3], traits[4] = before[FIRST_BOX + index], after[FIRST_BOX + index]
+    traits[5] = min(after[view.STRAYS], 5) << 2 | after[view.STRAYS] - before[view.STRAYS] + 1
+    traits[6] = graded(before[view.CORRALS] // 2) << 3 | graded(after[view.CORRALS] // 2)
+    traits[7] = min(before[view.SHUT_GOALS], 3) << 2 | min(after[view.SHUT_GOALS], 3)
+    traits[8] = min(before[view.READY], 3) << 2 | min(after[view.READY], 3)
+    for trait, place in ((9, view.MOVABLE), (10, view.OPEN_GOALS)):
+        traits[trait] = min(before[view.STRAYS] - before[place], 3) << 2 | min(after[view.STRAYS] - after[place], 3)
+    ahead, centre = window[_CENTRE - 1] >> _CELL_BITS * _CENTRE & 15, window[_CENTRE] >> _CELL_BITS * (_CENTRE - 1)
+    traits[11] = ahead << 4 | window[_CENTRE - 2] >> _CELL_BITS * _CENTRE & 15
+    traits[12] = min(centre & 15, centre >> 8 & 15) << 4 | max(centre & 15, centre >> 8 & 15)
+    behind = window[_CENTRE + 1] >> _CELL_BITS * (_CENTRE - 1)
+    traits[13] = min(behind & 15, behind >> 8 & 15) << 4 | max(behind & 15, behind >> 8 & 15)
+    gained = lost = 0
+    for other in range(FIRST_BOX, len(after)):
+        if other != FIRST_BOX + index:
+            gained |= (after[other] & 6 > 0) > (before[other] & 6 > 0)
+            gained |= ((after[other] > 15) > (before[other] > 15)) << 1 + (after[other] & 1)
+            lost |= (after[other] & 6 > 0) < (before[other] & 6 > 0)
+            lost |= ((after[other] > 15) < (before[other] > 15)) << 1 + (after[other] & 1)
+    traits[14] = gained << 3 | lost
+    traits[15] = _change(before[view.CORRALS], after[view.CORRALS]) << 2 | min(
+        after[view.STRAYS] - after[view.READY], 3
+    )
+
+
+@helper
+def _write_neighbours(
+    work: Workspace,
+    index: int,
+    direction: int,
+    before: np.ndarray,
+    after: np.ndarray,
+    traits: np.ndarray,
+    features: np.ndarray,
+) -> None:
+    """Describes each of the nearest other boxes: where it is, and how the push changes its profile."""
+    boxes, width, last = work.boxes, work.state[WIDTH], -1
+    for rank in range(_NEIGHBOURS):
+        nearest, place = NEVER << 16, 0
+        for other in range(len(boxes)):
+            down, right = boxes[other] // width - boxes[index] // width, boxes[other] % width - boxes[index] % width
+            along, across = (down, abs(right)) if direction & 1 else (right, abs(down))
+            order = abs(along) + across << 16 | other
+            if other != index and last < order < nearest:
+                nearest, place = order, min(max(along if direction & 2 else -along, -4), 4) + 4 << 3 | min(across, 4)
+        last, other = nearest, FIRST_BOX + (nearest & 0xFFFF)
+        profiles = before[other] << 6 | after[other] if nearest < NEVER << 16 else 1 << 12
+        features[3 * rank] = mix((profiles << 16 | traits[0] << 8 | traits[4]) << 10 | 1000)
+        features[3 * rank + 1] = mix((profiles << 16 | place << 1 | (traits[0] > 0)) << 10 | 1001)
+        features[3 * rank + 2] = mix((profiles << 16 | traits[3] << 8 | traits[4]) << 10 | 1002)
