@@ -185,7 +185,8 @@ class Worker:
     def _cut(self) -> Contribution:
         began, stats, self._unsynced = self._clock(), self._unsynced, TrainStats()
         with self._timed("sync_seconds"):
-            contribution = self._sync.cut(stats, None if self._grant.alone else self._round)
+            direct = self._grant.alone and not self._sync.awaits_round
+            contribution = self._sync.cut(stats, None if direct else self._round)
         self.report = replace(self.report, period=began - self._cut_at)
         self._cut_episodes += stats.episodes
         self._cut_at, self._cut_seconds = began, self._clock() - began

@@ -63,6 +63,11 @@ class ReplicaSync:
     def unmerged_episodes(self) -> int:
         return sum(contribution.stats.episodes for contribution in self._unmerged)
 
+    @property
+    def awaits_round(self) -> bool:
+        """Whether a contribution may still be in a round. A later one must not overtake it, straight into the log."""
+        return any(contribution.for_round for contribution in self._unmerged)
+
     def cut(self, stats: TrainStats, for_round: int | None) -> Contribution:
         self._unmerged.append(Contribution(self._replica.cut(), stats, for_round))
         return self._unmerged[-1]
