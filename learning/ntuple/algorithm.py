@@ -45,6 +45,8 @@ class NTupleTD(Algorithm):
             raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
         if recipe.restarts and (rules.facts.players > 1 or rules.any_order):
             raise InputError(f"{rules.facts.name} takes none: restarts are for games of one, without payoff")
+        if recipe.after_exploring != "best" and not rules.any_order:
+            raise InputError("an n-tuple table takes after_exploring only for a game with current_player or payoff")
         self.rules, self.recipe, self.discount = rules, recipe, recipe.discount
         self.layout = TupleLayout(
             rules.facts, recipe.tuples, recipe.bins, rules.facts.players if rules.any_order else 1
@@ -165,8 +167,8 @@ class NTupleLearner:
         game, net, batch = algorithm.rules.game, algorithm.network(self.table.weights), self._batches[thread]
         with Watch(algorithm.rules.facts.name, *batch):
             if isinstance(net, SeatNetwork):
-                most = recipe.expected_outcomes or None
-                episodes, moves, score, td_error = max_n.train(game, net, update, plan, most, opponent, batch, random)
+                how = recipe.after_exploring == "played", recipe.expected_outcomes or None
+                episodes, moves, score, td_error = max_n.train(game, net, update, plan, *how, opponent, batch, random)
             else:
                 episodes, moves, score, td_error = train(game, net, update, plan, restarts, opponent, batch, random)
         # The undo log holds each changed row as it was, and only a row that never learned has met no error.

@@ -5,7 +5,7 @@ from qarena.games.contract import Facts
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
 from qarena.learning.ntuple.table import NTupleTable
-from qarena.learning.ntuple.tuple_choice import choose_tuples
+from qarena.learning.ntuple.tuple_choice import choose_tuples, is_small
 from qarena.learning.search.rollouts import sample_stakes
 
 _RESTARTS = 8
@@ -17,8 +17,7 @@ _MEMORY_SHARE = 8
 def preset(facts: Facts) -> Preset:
     suited: Preset = {"learner": "ntuple", **({"tuples": facts.tuples} if facts.tuples else {})}
     if facts.players > 1:
-        # Linear coherence lets a step fall to 0 once its errors are only chance's noise. The cubic has a floor.
-        return suited | {"coherence": "linear" if facts.chance else "cubic", "opening_share": 0.5, "opening_moves": 10}
+        return suited | {"opening_share": 0.5, "opening_moves": 10}
     if not facts.chance:
         return suited | {"epsilon": 0.1}
     # Restarts from the first episode on fix a style of play too early, and it is often a weaker one.
@@ -27,21 +26,30 @@ def preset(facts: Facts) -> Preset:
 
 
 def complete(rules: Rules, settings: Preset) -> Preset:
-    facts, suited = rules.facts, dict(settings)
+    facts, suited = rules.facts, Preset()
     if "tuples" not in settings:
         seats = facts.players if rules.any_order else 1
         rows = min(_MOST_ROWS, available_memory() // _MEMORY_SHARE // NTupleTable.memory_bytes(1))
         suited["tuples"], suited["bins"] = choose_tuples(facts, rows // seats**2)
-    if "tanh" not in settings and facts.players > 1:
-        suited["tanh"] = bool(facts.tuples and not rules.any_order) or _pays_like_tanh(rules)
+    if facts.players > 1:
+        suited |= _for_several_players(rules)
     if rules.any_order:
-        suited.setdefault("expected_outcomes", 64 if facts.chance else 0)
-        if suited.get("restarts") == _RESTARTS:  # The preset asks for them, since facts alone do not show a payoff.
-            suited["restarts"] = 0
-    return suited
+        suited["expected_outcomes"] = 64 if facts.chance else 0
+        if settings.get("restarts") == _RESTARTS:  # The preset asks for them, since facts alone do not show a payoff.
+            settings = settings | {"restarts": 0}
+    return suited | settings
 
 
-def _pays_like_tanh(rules: Rules) -> bool:
-    """Where a loss pays 0, tanh would flatten only one end of the values, and that learns worse than none."""
+def _for_several_players(rules: Rules) -> Preset:
+    # Linear coherence lets a step fall to 0 once its errors are only noise. The cubic has a floor.
+    facts, suited = rules.facts, Preset(coherence="linear" if rules.facts.chance else "cubic", tanh=True)
+    if facts.tuples and not rules.any_order:
+        return suited
+    # Where a loss pays 0, tanh would flatten only one end of the values, and that learns worse than none.
     stakes = sample_stakes(rules)
-    return stakes.win_or_lose and stakes.loss == -1
+    suited["tanh"] = stakes.win_or_lose and stakes.loss == -1
+    if rules.any_order and stakes.opposed and not facts.chance and not is_small(facts):
+        # Under best play all lost positions are worth the same. Learning from the exploring moves too prefers those in
+        # which the winner can most easily go wrong. A small game is left to reach its exact values.
+        suited |= {"after_exploring": "played", "epsilon": 0.2, "coherence": "linear"}
+    return suited

@@ -57,6 +57,7 @@ def train(
     seats: SeatNetwork,
     update: Update,
     plan: EpisodePlan,
+    on_policy: bool,
     expected_outcomes: int | None,
     opponent: Policy | None,
     work: GameInProgress,
@@ -64,6 +65,7 @@ def train(
 ) -> tuple[int, int, float, float]:
     """Returns the episodes and moves played, the sum of all players' returns, and the mean |TD error|.
 
+    `on_policy` learns from the moves played after the opening, as Sarsa does, and not from the greedy ones.
     With None for `expected_outcomes` or `opponent`, the code for them is not compiled.
     """
     seats, update, work, random = borrowed((seats, update, work, random))
@@ -76,7 +78,7 @@ def train(
         length = waiting = 0
         ends = False
         while not ends:
-            pick = mover = 0
+            pick, mover, cuts_trace = 0, 0, False
             if game.over(state):
                 ends = True
                 for player in range(turns.players):
@@ -89,7 +91,8 @@ def train(
                 if opponent is not None and mover != own_seat:
                     pick = int(np.argmax(work.actions == opponent.choose(game, state, random)))
                 ends = length == plan.max_moves or work.options[pick]["solved"] != 0
-                if ends or waiting == HORIZON or pick != best:
+                cuts_trace = pick != best and (length < opening or not on_policy)
+                if ends or waiting == HORIZON or cuts_trace:
                     targets.fill(0)
                     _add_q(game, seats, work, state, best, plan.discount, targets)
                 if ends and length < plan.max_moves:
@@ -100,7 +103,7 @@ def train(
                 updates, waiting = updates + waiting * turns.players, 0
             if not ends:
                 after, reward = game.play(state, work.actions[pick])
-                _record(seats, work, waiting, pick, reward, mover, pick != best)
+                _record(seats, work, waiting, pick, reward, mover, cuts_trace)
                 if expected_outcomes is None:
                     state = game.sample_outcome(after, random)
                 else:

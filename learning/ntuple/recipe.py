@@ -24,6 +24,8 @@ class NTupleRecipe(EpisodeRecipe):
     tanh: bool = False
     """Passes the sum of the weights through tanh, for games that pay from -1 to 1."""
     td_lambda: Share = 0.5
+    after_exploring: Literal["best", "played"] = "best"
+    """What the move before an exploring one learns from."""
     restarts: Annotated[int, Field(ge=0, le=100)] = 0
     """How often an episode that has ended plays on from a random position of its latest attempt."""
     restarts_after: Annotated[int, Field(ge=0)] = 0

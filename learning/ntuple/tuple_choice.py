@@ -54,6 +54,11 @@ def choose_tuples(facts: Facts, most_rows: int) -> tuple[tuple[tuple[int, ...], 
     return tuple(tuple(numbers.get(view, view[0]) for view in views) for views in chosen.values()), tuple(bins)
 
 
+def is_small(facts: Facts) -> bool:
+    """Whether one tuple can hold all cells, and so a weight for each position."""
+    return math.prod(facts.cells) <= _WHOLE_GAME_ROWS
+
+
 def _flags(facts: Facts) -> list[int]:
     """The few small cells beside the board, like the turn. They change what the rest mean, so all tuples have them."""
     first = math.prod(facts.shape) if facts.shape else 0
@@ -84,7 +89,7 @@ def _families(facts: Facts, flags: list[int]) -> Iterator[Family]:
     elif loose:
         yield _tilings(facts, loose, 4, 4)
         yield _tilings(facts, loose, 8, min(13, int(_LONG_TUPLE_ROWS ** (1 / len(loose)))))
-    if math.prod(facts.cells) <= _WHOLE_GAME_ROWS:
+    if is_small(facts):
         yield [tuple(_exact(facts, cell) for cell in cells)]
 
 

@@ -16,6 +16,16 @@ def test_every_players_value_of_every_move_is_learned(players, td_lambda):
     assert largest_error(trained_agent(task, 100_000)) < 0.002
 
 
+def test_learning_from_the_moves_played_gives_the_values_of_exploring_play():
+    """Of 3 sticks the best move takes all. Exploring takes 1 or 2 instead, since it passes over known values."""
+    settings = {"game.players": 2, "game.sticks": 4, "epsilon": 1, "opening_share": 0, "coherence": "linear"}
+    best, played = (
+        trained_agent(make_task(TRIO, after_exploring=how, **settings), 20_000) for how in ("best", "played")
+    )
+    assert q_for(best, (4, 0), 1, 1) == pytest.approx(1 - 0.03, abs=0.01)
+    assert q_for(played, (4, 0), 1, 1) == pytest.approx((1 + 0.4 - 0.07) / 2, abs=0.03)
+
+
 def test_taking_luck_out_of_the_returns_leaves_exact_values():
     assert largest_error(trained_agent(make_task(f"{DICE}WithCells", tanh=False), 100_000)) < 0.01
     assert largest_error(trained_agent(make_task(f"{DICE}WithCells", tanh=False, expected_outcomes=1), 100_000)) > 0.02
