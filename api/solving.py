@@ -51,6 +51,7 @@ def solve(
     time: str | float | None = None,
     choose: str | None = None,
     improve: bool = False,
+    guide: str | os.PathLike[str] | None = None,
     **flags: Any,
 ) -> list[Solution]:
     """Solves the levels of a file, as `qarena solve` does. Further keywords are those of `train`."""
@@ -60,7 +61,7 @@ def solve(
         levels = read_levels(os.fspath(levels), choose=choose).levels
     elif choose is not None:
         raise InputError("choose picks levels from a file: give a path, or a shorter list")
-    return solutions(start_solving(levels, time=time, improve=improve, **flags))
+    return solutions(start_solving(levels, time=time, improve=improve, guide=guide, **flags))
 
 
 def start_solving(
@@ -68,12 +69,13 @@ def start_solving(
     *,
     time: str | float | None,
     improve: bool,
+    guide: str | os.PathLike[str] | None = None,
     set: Mapping[str, Any] | Iterable[str] = (),
     **flags: Any,
 ) -> Run:
     # Levels are counted as they are solved, so evaluations and ratings would only take time from the search.
-    settings = {"improve": improve, "evaluation_games": 0, "tournament_share": 0}
-    settings |= parse_settings(set)
+    settings: dict[str, Any] = {"improve": improve, "evaluation_games": 0, "tournament_share": 0}
+    settings |= ({} if guide is None else {"guide": os.fspath(guide)}) | parse_settings(set)
     time = DEFAULT_TIME if time is None else time
     return train("sokoban", levels=levels, time=time, set=settings, **flags)
 

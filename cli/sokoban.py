@@ -43,6 +43,7 @@ def levels(file: str, choose: tuple[str, ...], skip_invalid: bool, as_json: bool
 @_skip_option
 @click.option("--time", metavar="D", help="The most to spend, like 90s or 1h. Default: 5m.")
 @click.option("--improve", is_flag=True, help="Spend the remaining time on solutions with fewer pushes.")
+@click.option("--guide", metavar="FILE.qarena", help="Also search by a policy, exported from `qarena train sokoban`.")
 @click.option("-o", "--output", metavar="FILE.sok", help="Also write the levels with their solutions.")
 @click.option("--name", metavar="RUN", help="Default: `sokoban` and a number.")
 @click.option("--resume", metavar="RUN", help="In place of FILE: go on with a run, or just print its answers.")
@@ -121,7 +122,7 @@ def _resume(reference: str, display: "SolvingDisplay", time: str | None, improve
     from qarena.solving import DEFAULT_TIME
     from qarena.store.disk.runs import Runs
 
-    for name in ("choose", "skip_invalid", "name", "seed", "set"):
+    for name in ("choose", "skip_invalid", "name", "seed", "set", "guide"):
         if flags.pop(name) not in (None, False, ()):
             flag = "level" if name == "choose" else name.replace("_", "-")
             raise InputError(f"--{flag} is for a new run: a resumed one keeps its levels and settings")

@@ -8,13 +8,11 @@ from qarena.core.errors import InputError
 from qarena.inference.stored_tasks import parse_spec, task_with_game
 from qarena.learning.agent import Agent
 from qarena.learning.levels import parse_calibration
-from qarena.store.disk.archive import Archive, FileFormat, write_archive
+from qarena.store.disk.archive import EXPORT, Archive, write_archive
 from qarena.store.disk.storage_path import StoragePath
 from qarena.store.errors import Damaged
 from qarena.store.rows import Rows, Schema
 from qarena.store.segments import encode, value_layout
-
-EXPORT = FileFormat("export", b"QARENAEX", version=1, compressed=True)
 
 
 def load_agent(path: str | os.PathLike[str], game: str | None = None) -> Agent:

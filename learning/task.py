@@ -1,5 +1,6 @@
 """A task is a game and a recipe. `TaskSpec` is its stored description, and `Task` loads one."""
 
+from pathlib import PurePath
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SerializeAsAny
@@ -33,7 +34,9 @@ class TaskSpec(BaseModel):
 
     def without_folders(self) -> Self:
         """The same with bare file names, for a file that is passed on and must not reveal its maker's folders."""
-        recipe = self.recipe.model_copy(update={"learner": _without_folder(self.recipe.learner)})
+        paths = {name: PurePath(value) for name, value in self.recipe if isinstance(value, str)}
+        names = {name: path.name for name, path in paths.items() if path.is_absolute()}
+        recipe = self.recipe.model_copy(update=names | {"learner": _without_folder(self.recipe.learner)})
         return self.model_copy(update={"game": _without_folder(self.game), "recipe": recipe})
 
 

@@ -9,6 +9,8 @@ class Strategy(NamedTuple):
     config: SearchConfig
     variant: int = 0
     """The argument of `PuzzleGame.puzzle`."""
+    guided: bool = False
+    """Whether a learned policy leads the search, in place of `config`."""
 
 
 _SHORTEST = Strategy(SearchConfig(FORWARD, ONE_QUEUE, per_cost=1, per_bound=1))
@@ -23,6 +25,7 @@ SOLVING = (
     Strategy(_GREEDY, 1),
     Strategy(_ADVISED, 0),
 )
+GUIDED = _SHORTEST._replace(guided=True)
 SHORT_CUTS = (
     Strategy(SearchConfig(BOTH, BY_ROOT, per_cost=1, per_bound=1)),
     Strategy(SearchConfig(BOTH, BY_ROOT, per_cost=1, per_detour=20, macros=8)),

@@ -10,13 +10,13 @@ from qarena.games.sokoban.retrograde import SolvedRoom, emptied, solve_room
 
 _BOXES = (2, 3, 3, 4, 4, 4, 4, 5)
 """As the difficulty rises, the number of boxes is drawn from more of these."""
-_ARRANGEMENTS = 30_000
+_ARRANGEMENTS = 10_000
 _BRUSHES = (((0, 0),), ((0, 0), (0, 1)), ((0, 0), (1, 0)), ((0, 0), (0, 1), (1, 0), (1, 1)))
 _STEPS = ((0, 1), (1, 0), (0, -1), (-1, 0))
 _TURN = 0.4
 _GOAL_ROOMS = 0.3
 """The share of rooms whose goals lie together."""
-_LEAST_DEPTH = 3
+_LEAST_DEPTH = 5
 """A room is made again unless some position in it needs this many pushes for each box."""
 
 

@@ -7,14 +7,17 @@ import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.games.contract import State
+from qarena.games.definition import Preset
 from qarena.games.puzzle import UNREACHABLE, PuzzleGame
 from qarena.games.rules import Rules
 from qarena.learning.algorithm import Algorithm, Move, Proof, ValueTable
+from qarena.learning.patterns.guide import PolicyGuide, read_guide
 from qarena.learning.search.analysis import Basis
 from qarena.learning.shortest_paths.learner import PathsLearner
 from qarena.learning.shortest_paths.position_search import PositionSearch
 from qarena.learning.shortest_paths.recipe import PathsRecipe
 from qarena.learning.shortest_paths.table import SCHEMA, PathsQ, PathsTable
+from qarena.store.disk.storage_path import StoragePath
 from qarena.store.rows import Rows
 
 
@@ -29,11 +32,21 @@ class ShortestPaths(Algorithm):
             raise InputError(f"the paths learner is for puzzles, and {rules.facts.name} with these options is none")
         self._rules, self._recipe = rules, recipe
 
+    @classmethod
+    def complete(cls, rules: Rules, settings: Preset) -> Preset:
+        """A guide is checked now, and is kept by a path that holds from any folder."""
+        if settings.get("guide") is None:
+            return settings
+        read_guide(rules, str(settings["guide"]))
+        return settings | {"guide": StoragePath.at(str(settings["guide"])).location}
+
     def memory_bytes(self) -> int:
         return self._recipe.search_megabytes << 20
 
     def learner(self, seeds: Sequence[int], threads: int) -> PathsLearner:
-        return PathsLearner(cast(PuzzleGame, self._rules.game), PathsTable(self._rules), self._recipe, seeds)
+        rules, recipe = self._rules, self._recipe
+        guide = None if recipe.guide is None else PolicyGuide(rules, read_guide(rules, recipe.guide))
+        return PathsLearner(cast(PuzzleGame, rules.game), PathsTable(rules), recipe, seeds, guide)
 
     def value_table(self) -> "PathsValues":
         return PathsValues(PathsTable(self._rules))

@@ -22,7 +22,8 @@ from qarena.learning.algorithm import Progress
 from qarena.learning.shortest_paths.recipe import PathsRecipe
 from qarena.learning.shortest_paths.table import PathsTable
 from qarena.solver.attempt import Attempt
-from qarena.solver.strategies import REWORKING, SHORT_CUTS, SOLVING, Strategy
+from qarena.solver.guided import Guide, GuidedAttempt
+from qarena.solver.strategies import GUIDED, REWORKING, SHORT_CUTS, SOLVING, Strategy
 from qarena.store.train_stats import TrainStats
 
 _EPISODE_EFFORT = 50_000
@@ -42,13 +43,11 @@ class _QueuedAttempt(NamedTuple):
     rework: bool
 
 
-def _queued(number: int, level: int, rework: bool) -> _QueuedAttempt:
-    completed_rounds = number // len(REWORKING if rework else SOLVING)
-    return _QueuedAttempt(completed_rounds + rework * _REWORK_DELAY, number, level, rework)
-
-
 class PathsLearner:
-    def __init__(self, game: PuzzleGame, table: PathsTable, recipe: PathsRecipe, seeds: Sequence[int]) -> None:
+    def __init__(
+        self, game: PuzzleGame, table: PathsTable, recipe: PathsRecipe, seeds: Sequence[int], guide: Guide | None
+    ) -> None:
+        self._guide, self._solving = guide, (GUIDED, *SOLVING) if guide else SOLVING
         self._game, self.table, self._recipe, self._random = game, table, recipe, seeded(*seeds)
         starts = np.array([table.key(game.opening(level)) for level in range(game.openings())], np.int64)
         # A board that is there twice is one level here.
@@ -99,7 +98,7 @@ class PathsLearner:
 
     def _rounds(self, improve: bool) -> Iterator[int]:
         rows = self.table.lookup(self._keys.view(np.uint64)).columns
-        queue = [_queued(number, level, False) for level, number in enumerate(rows["attempts"].tolist())]
+        queue = [self._queued(number, level, False) for level, number in enumerate(rows["attempts"].tolist())]
         heapq.heapify(queue)
         while queue:
             _, number, level, rework = heapq.heappop(queue)
@@ -109,16 +108,20 @@ class PathsLearner:
                 continue
             if row["proven"] != UNREACHABLE and not rework:
                 if improve:
-                    heapq.heappush(queue, _queued(int(row["reworks"]), level, True))
+                    heapq.heappush(queue, self._queued(int(row["reworks"]), level, True))
                 continue
             if (level + number) % self._progress.workers == self._progress.worker:
                 yield from self._solve_and_shorten(level, number, rework)
                 self.table.merge_column("reworks" if rework else "attempts", {key: number + 1})
-            heapq.heappush(queue, _queued(number + 1, level, rework))
+            heapq.heappush(queue, self._queued(number + 1, level, rework))
+
+    def _queued(self, number: int, level: int, rework: bool) -> _QueuedAttempt:
+        completed_rounds = number // len(REWORKING if rework else self._solving)
+        return _QueuedAttempt(completed_rounds + rework * _REWORK_DELAY, number, level, rework)
 
     def _solve_and_shorten(self, level: int, number: int, rework: bool) -> Iterator[int]:
         """An attempt, and if it finds a solution, a few passes that take the obvious detours out of it."""
-        strategies, key = REWORKING if rework else SOLVING, int(self._keys[level])
+        strategies, key = REWORKING if rework else self._solving, int(self._keys[level])
         growth = _GROWTH ** min(number // len(strategies), _LAST_GROWTH)
         strategy, effort, misses = strategies[number % len(strategies)], _FIRST_EFFORT * growth, len(SHORT_CUTS) - 1
         for passes in range(_SHORTENING_PASSES + 1):
@@ -144,7 +147,12 @@ class PathsLearner:
         if puzzle is None:
             self.table.merge_column("estimate", {key: UNREACHABLE})
             return 0
-        attempt = Attempt(puzzle, self.table.key, line, strategy.config, effort, self._recipe.search_megabytes << 20)
+        most_bytes = self._recipe.search_megabytes << 20
+        attempt: Attempt | GuidedAttempt
+        if self._guide and strategy.guided:
+            attempt = GuidedAttempt(self.table.rules, self._guide, line[0], effort, most_bytes)
+        else:
+            attempt = Attempt(puzzle, self.table.key, line, strategy.config, effort, most_bytes)
         while True:
             moves = attempt.advance(_EPISODE_EFFORT, self._random)
             row = self.table.row(key)
@@ -183,6 +191,8 @@ class PathsLearner:
         assert puzzle
         attempt = Attempt(puzzle, self.table.key, [start], SOLVING[0].config, _FIRST_EFFORT, 1 << 20)
         attempt.advance(_FIRST_EFFORT, seeded(0))
+        if self._guide:
+            GuidedAttempt(self.table.rules, self._guide, start, _FIRST_EFFORT, 1 << 20).advance(1, seeded(0))
         scratch = PathsTable(self.table.rules)
         scratch.merge_column("proven", attempt.solutions())
         list(scratch.solution(start))

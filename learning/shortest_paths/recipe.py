@@ -13,3 +13,5 @@ class PathsRecipe(Recipe):
     """Whether a solved level is worked on until its solution is proved to be the shortest."""
     search_megabytes: Annotated[int, Field(ge=8, le=32_768)] = 512
     """The most that one worker's search takes."""
+    guide: str | None = None
+    """An export of the `patterns` learner. A search by its policy is then the first of the strategies."""

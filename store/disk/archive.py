@@ -46,6 +46,9 @@ class FileFormat:
         return _HEADER.pack(self.magic, version, zlib.crc32(self.magic + version.to_bytes(4, "little")))
 
 
+EXPORT = FileFormat("export", b"QARENAEX", version=1, compressed=True)
+
+
 def write_archive(
     file: BinaryIO, form: FileFormat, schema: Schema, segments: Iterable[Encoded], facts: Mapping[str, Any]
 ) -> int:

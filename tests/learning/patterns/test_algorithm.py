@@ -1,5 +1,6 @@
 import math
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,3 +113,10 @@ def test_a_job_without_levels_learns_patterns_unless_it_asks_for_paths(settings,
 def test_a_game_that_is_no_puzzle_is_refused():
     with pytest.raises(InputError, match="is for puzzles"):
         plan_task("tictactoe", settings={"algorithm": "patterns"})
+
+
+def test_a_stored_table_still_means_what_it_did():
+    """Its rows are hashes of features, so any change to the features shows here."""
+    answer = load_agent(Path(__file__).parent / "samples/patterns-1.qarena").query("40")
+    live = {move.action: move.q for move in answer.actions if move.q > -1000}
+    assert live == pytest.approx({"uuuuL": -13.312, "L": -12.0}, abs=0.002)
