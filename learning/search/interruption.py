@@ -64,11 +64,12 @@ def run_interruptibly(search: Callable[[], T], budget: SearchBudget, seconds: fl
 
 def _run_in_background(search: Callable[[], T], budget: SearchBudget, seconds: float | None) -> T:
     budget.start(seconds)
+    future = in_background(search)[1]
     try:
-        future = in_background(search)[1]
         while not wait([future], _POLL_SECONDS).done:
             check_time_limit()
         return future.result()
     except BaseException:
         budget.cancel()
+        wait([future], _QUICK_SECONDS)  # Until it has stopped, it uses the scratch space of this thread's table.
         raise
