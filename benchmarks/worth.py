@@ -60,8 +60,8 @@ class Trial:
 TRIALS = {
     "2048": Trial("2048", 0.5e6, 6e6, 800e6),
     "connect4": Trial("connect4", 0.07e6, 0.3e6, 40e6),
-    "othello": Trial(f"{ROOT}/examples/othello.py:Othello", 0.3e6, 0.3e6, 16e6),
-    "large-nim": Trial(f"{ROOT}/benchmarks/large_nim.py:LargeNim", 0.5e6, 1e6, 64e6),
+    "othello": Trial(f"{ROOT}/examples/othello.py:Othello", 0.3e6, 0.1e6, 16e6),
+    "large-nim": Trial(f"{ROOT}/benchmarks/large_nim.py:LargeNim", 0.5e6, 0.3e6, 64e6),
 }
 
 

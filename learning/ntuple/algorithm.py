@@ -160,7 +160,9 @@ class NTupleLearner:
         algorithm, random, undo_log = self._algorithm, self._randoms[thread], self.table.undo_logs[thread]
         recipe = algorithm.recipe
         shape = scaling.step_shape(recipe, self._replicas, self.table.overshoot.backoff)
-        update = Update(self._in_use, undo_log.entries, undo_log.length, recipe.td_lambda, *shape)
+        update = Update(
+            self._in_use, undo_log.entries, undo_log.length, scaling.td_lambda(recipe, self._replicas), *shape
+        )
         plan, opponent = self._scheduler.plan(episodes, len(self._batches)), self._scheduler.opponent(random)
         restarts = recipe.restarts if plan.first >= scaling.restarts_after(recipe, self._replicas) else 0
         logged = undo_log.length[0]

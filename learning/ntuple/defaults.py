@@ -33,6 +33,8 @@ def complete(rules: Rules, settings: Preset) -> Preset:
         suited["tuples"], suited["bins"] = choose_tuples(facts, rows // seats**2)
     if facts.players > 1:
         suited |= _for_several_players(rules)
+    if facts.players == 2 and not (facts.chance or rules.any_order or "td_lambda" in settings):
+        suited["shared_td_lambda"] = 0.8
     if rules.any_order:
         suited["expected_outcomes"] = 64 if facts.chance else 0
         if settings.get("restarts") == _RESTARTS:  # The preset asks for them, since facts alone do not show a payoff.

@@ -24,6 +24,8 @@ class NTupleRecipe(EpisodeRecipe):
     tanh: bool = False
     """Passes the sum of the weights through tanh, for games that pay from -1 to 1."""
     td_lambda: Share = 0.5
+    shared_td_lambda: Share | None = None
+    """What `td_lambda` grows to as workers are added, up to 8. With None it stays as it is."""
     after_exploring: Literal["best", "played"] = "best"
     """What the move before an exploring one learns from."""
     restarts: Annotated[int, Field(ge=0, le=100)] = 0

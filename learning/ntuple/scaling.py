@@ -36,6 +36,13 @@ def step_shape(recipe: NTupleRecipe, replicas: int, backoff: float) -> StepShape
     return StepShape(boost, 0.0, 0.0)
 
 
+def td_lambda(recipe: NTupleRecipe, replicas: int) -> float:
+    """A longer trace carries a result further back in each round, and averaging pays for its greater variance."""
+    if recipe.shared_td_lambda is None:
+        return recipe.td_lambda
+    return recipe.td_lambda + (recipe.shared_td_lambda - recipe.td_lambda) * min(math.log(replicas, 8), 1)
+
+
 def restarts_after(recipe: NTupleRecipe, replicas: int) -> float:
     """A style of play takes some rounds to settle, however many replicas play them, so many replicas wait longer."""
     return recipe.restarts_after * max(replicas / 8, 1)

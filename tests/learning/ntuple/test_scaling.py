@@ -28,6 +28,12 @@ def test_more_nodes_learn_more_from_as_many_moves_each():
     assert 1.15 * score_of(1) < score_of(8)
 
 
+@pytest.mark.parametrize(("settings", "lambdas"), [({}, [0.5, 0.6, 0.8, 0.8]), ({"td_lambda": 0.2}, [0.2] * 4)])
+def test_lambda_grows_with_the_workers_unless_it_is_given(settings, lambdas):
+    recipe = make_task("connect4", **settings).spec.recipe
+    assert [scaling.td_lambda(recipe, count) for count in (1, 2, 8, 32)] == pytest.approx(lambdas)
+
+
 def test_backing_off_saves_nodes_that_damp_too_little(monkeypatch):
     with_backoff = score_of(8, rounds=20, damping=0.03)
     monkeypatch.setattr(overshoot, "_BACK_OFF", 1)
