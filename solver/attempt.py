@@ -55,6 +55,10 @@ class Attempt:
     def over(self) -> bool:
         return self._outcome != PAUSED or self._tries_left <= 0
 
+    @property
+    def expanded(self) -> int:
+        return int(self._tree.counters["nodes"][0]) - len(self._tree.roots) + 1
+
     def advance(self, effort: int, random: Random) -> int:
         """Searches on, and returns the number of options that it played."""
         before, tries = self._tree.counters["tries"][0], min(effort // self._expansion_cost + 1, self._tries_left)

@@ -27,7 +27,25 @@ from qarena.games.sokoban import outlook as view
 from qarena.games.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, WIDTH, copy, flood, is_free, offset
 from qarena.games.sokoban.level import MAX_BOXES, MAX_SIDE
 from qarena.games.sokoban.matching import matching_scratch
-from qarena.games.sokoban.outlook import BEST_SLIDE, BOUND, FIRST_BOX, PACKED, STEPS, Workspace, graded, survey
+from qarena.games.sokoban.outlook import (
+    BEST_SLIDE,
+    BOUND,
+    CORRALS,
+    FIRST_BOX,
+    MOVABLE,
+    ON_GOAL,
+    OPEN_GOALS,
+    PACKED,
+    READY,
+    SHUT_GOALS,
+    STEPS,
+    STRAYS,
+    Workspace,
+    graded,
+    has_room,
+    is_ready,
+    survey,
+)
 from qarena.games.sokoban.slides import slide_scratch
 
 _SIDE, _CENTRE, _CELL_BITS = 7, 3, 4
@@ -59,6 +77,7 @@ class FeatureScratch(NamedTuple):
     """Flat room for the largest level. Only the pages that are written take memory."""
 
     lists: np.ndarray
+    """A row each for the state, its boxes and its goals."""
     grids: np.ndarray
     blocks: np.ndarray
     slides: np.ndarray
@@ -87,7 +106,7 @@ def push_features(most_pushes: int) -> PushFeatures:
     moves = DescribedMoves(actions, bounds, np.zeros((most_pushes, FEATURES), np.uint32))
     blocks, slides = slide_scratch(_MOST_CELLS)
     scratch = FeatureScratch(
-        np.zeros((4, _MOST_CELLS), np.int32),
+        np.zeros((3, _MOST_CELLS), np.int32),
         np.zeros(view.GRIDS * _MOST_CELLS, np.int32),
         blocks.ravel(),
         slides,
@@ -139,6 +158,7 @@ def _describe(moves: DescribedMoves, scratch: FeatureScratch, given: np.ndarray)
 def _describe_pushes(
     work: Workspace, before: np.ndarray, after: np.ndarray, codes: np.ndarray, moves: DescribedMoves
 ) -> int:
+    """Until a push has been surveyed, its place in `bounds` holds the index of its box."""
     state, boxes, count = work.state, work.boxes, 0
     survey(work, before)
     flood(state, work.grids[STEPS], work.grids[view.QUEUE])
@@ -172,6 +192,7 @@ def _write_features(
     codes: np.ndarray,
     features: np.ndarray,
 ) -> None:
+    """A feature is the hash of [ what was seen | the number of its kind: 10 bits ]."""
     traits, window = codes[:_TRAITS], codes[_TRAITS:]
     _read_window(work, work.boxes[index], direction, window)
     _read_traits(index, before, after, window, traits)
@@ -217,33 +238,53 @@ def _change(before: int, after: int) -> int:
 
 
 @helper
+def _pair(before: int, after: int) -> int:
+    """Two counts, each cut off at 3, as one trait."""
+    return min(before, 3) << 2 | min(after, 3)
+
+
+@helper
+def _cell(window: np.ndarray, ahead: int, aside: int) -> int:
+    """A cell of the window, by its place from the pushed box."""
+    return window[_CENTRE - ahead] >> _CELL_BITS * (_CENTRE + aside) & (1 << _CELL_BITS) - 1
+
+
+@helper
+def _flanks(window: np.ndarray, ahead: int) -> int:
+    """The cells to the left and the right of the push, in an order that its mirror image shares."""
+    left, right = _cell(window, ahead, -1), _cell(window, ahead, 1)
+    return min(left, right) << _CELL_BITS | max(left, right)
+
+
+@helper
+def _freed(index: int, before: np.ndarray, after: np.ndarray) -> int:
+    """What other boxes gain: [ one on a goal gets a safe slide | a stray gets one | one gets room to move ]"""
+    gains = 0
+    for other in range(FIRST_BOX, len(after)):
+        if other != FIRST_BOX + index:
+            gains |= has_room(after[other]) > has_room(before[other])
+            gains |= (is_ready(after[other]) > is_ready(before[other])) << 1 + (after[other] & ON_GOAL)
+    return gains
+
+
+@helper
 def _read_traits(index: int, before: np.ndarray, after: np.ndarray, window: np.ndarray, traits: np.ndarray) -> None:
+    """Each trait is a small number that says one thing about the push of the box with this index."""
+    strays_before, strays = before[STRAYS], after[STRAYS]
     traits[0] = graded(after[BOUND] + 1 - before[BOUND])
     traits[1] = _change(before[PACKED], after[PACKED]) << 3 | graded(after[PACKED] - after[BOUND])
     traits[2] = _change(before[BEST_SLIDE], after[BEST_SLIDE]) << 3 | graded(after[BEST_SLIDE] - after[BOUND])
     traits[3], traits[4] = before[FIRST_BOX + index], after[FIRST_BOX + index]
-    traits[5] = min(after[view.STRAYS], 5) << 2 | after[view.STRAYS] - before[view.STRAYS] + 1
-    traits[6] = graded(before[view.CORRALS] // 2) << 3 | graded(after[view.CORRALS] // 2)
-    traits[7] = min(before[view.SHUT_GOALS], 3) << 2 | min(after[view.SHUT_GOALS], 3)
-    traits[8] = min(before[view.READY], 3) << 2 | min(after[view.READY], 3)
-    for trait, place in ((9, view.MOVABLE), (10, view.OPEN_GOALS)):
-        traits[trait] = min(before[view.STRAYS] - before[place], 3) << 2 | min(after[view.STRAYS] - after[place], 3)
-    ahead, centre = window[_CENTRE - 1] >> _CELL_BITS * _CENTRE & 15, window[_CENTRE] >> _CELL_BITS * (_CENTRE - 1)
-    traits[11] = ahead << 4 | window[_CENTRE - 2] >> _CELL_BITS * _CENTRE & 15
-    traits[12] = min(centre & 15, centre >> 8 & 15) << 4 | max(centre & 15, centre >> 8 & 15)
-    behind = window[_CENTRE + 1] >> _CELL_BITS * (_CENTRE - 1)
-    traits[13] = min(behind & 15, behind >> 8 & 15) << 4 | max(behind & 15, behind >> 8 & 15)
-    gained = lost = 0
-    for other in range(FIRST_BOX, len(after)):
-        if other != FIRST_BOX + index:
-            gained |= (after[other] & 6 > 0) > (before[other] & 6 > 0)
-            gained |= ((after[other] > 15) > (before[other] > 15)) << 1 + (after[other] & 1)
-            lost |= (after[other] & 6 > 0) < (before[other] & 6 > 0)
-            lost |= ((after[other] > 15) < (before[other] > 15)) << 1 + (after[other] & 1)
-    traits[14] = gained << 3 | lost
-    traits[15] = _change(before[view.CORRALS], after[view.CORRALS]) << 2 | min(
-        after[view.STRAYS] - after[view.READY], 3
-    )
+    traits[5] = min(strays, 5) << 2 | strays - strays_before + 1
+    traits[6] = graded(before[CORRALS] // 2) << 3 | graded(after[CORRALS] // 2)
+    traits[7] = _pair(before[SHUT_GOALS], after[SHUT_GOALS])
+    traits[8] = _pair(before[READY], after[READY])
+    traits[9] = _pair(strays_before - before[MOVABLE], strays - after[MOVABLE])
+    traits[10] = _pair(strays_before - before[OPEN_GOALS], strays - after[OPEN_GOALS])
+    traits[11] = _cell(window, 1, 0) << _CELL_BITS | _cell(window, 2, 0)
+    traits[12], traits[13] = _flanks(window, 0), _flanks(window, -1)
+    traits[14] = _freed(index, before, after) << 3 | _freed(index, after, before)
+    traits[15] = _change(before[CORRALS], after[CORRALS]) << 2 | min(strays - after[READY], 3)
 
 
 @helper

@@ -32,7 +32,9 @@ MOVABLE     the strays that can be pushed without being lost
 BEST_SLIDE  the least `PACKED` after a ready box is taken to a goal, with the pushes for that
 OPEN_GOALS  the goals to which some stray can be taken now
 FIRST_BOX   from here on, a profile of each box: [ its best slide: 3 bits | room to move: 2 | on a goal: 1 ]
+            The slide is 0 if it can be taken to no goal, 1 if that leaves no matching, and else 2 + the `graded` cost.
 """
+ON_GOAL = 1
 
 
 class Workspace(NamedTuple):
@@ -163,6 +165,16 @@ def _survey_corrals(work: Workspace, outlook: np.ndarray) -> None:
                 top += 1
     for cell in range(len(steps) if outlook[CORRALS] else 0):
         steps[cell] = min(steps[cell], NEVER)
+
+
+@helper
+def has_room(profile: int) -> bool:
+    return profile >> 1 & 3 > 0
+
+
+@helper
+def is_ready(profile: int) -> bool:
+    return profile >> 3 > 1
 
 
 @helper
