@@ -106,7 +106,7 @@ return {'ok', whole(round)}
 # ARGV[3] is the ms for which a round waits for late writers, and for a claimed part, or -1 to wait for all of them.
 # ARGV[4] is the part that this writer prefers. It seals the open round if that is due, and claims a part of the sealed
 # one. A part whose claim is old, or whose claimant has been revoked, is handed out again. The reply holds the rounds
-# merged. With a claim it also holds the part, the number of parts and the round's contributions.
+# merged. With a claim it also holds the part, the number of parts, the round's contributions and its seal.
 CLAIM = (
     _LIVE_WRITER
     + """
@@ -116,6 +116,7 @@ if number('sealed') == number('merged') and redis.call('EXISTS', open_counts) ==
     and time >= math.max(number('deadline'), number('first_arrival')) + patience
   if overdue or number('arrived') >= redis.call('HLEN', enrolled) then
     redis.call('HINCRBY', state, 'sealed', '1')
+    redis.call('HSET', parts, 'seal', whole(time) .. ' ' .. token)
     redis.call('RENAME', open_counts, sealed_counts)
     if redis.call('EXISTS', open) == 1 then redis.call('RENAME', open, sealed) end
     local ended = math.max(math.min(number('deadline'), time), time - number('period') / 2)
@@ -132,7 +133,8 @@ if number('sealed') > number('merged') then
       or (patience >= 0 and time - tonumber(since) > patience)
     if free and redis.call('HEXISTS', parts, 'entry:' .. part) == 0 then
       redis.call('HSET', parts, 'claim:' .. part, whole(time) .. ' ' .. token)
-      return {'ok', whole(number('merged')), part, count, redis.call('LRANGE', sealed, 0, -1)}
+      local seal = redis.call('HGET', parts, 'seal') or ''
+      return {'ok', whole(number('merged')), part, count, redis.call('LRANGE', sealed, 0, -1), seal}
     end
   end
 end
@@ -141,13 +143,16 @@ return {'ok', whole(number('merged'))}
 )
 
 # ARGV[3] is the round. ARGV[4] is the part. ARGV[5] is the manifest of its merged change, or nothing. ARGV[6] is its
-# bytes. The first result for a part counts. The last part puts the whole round into the log. The reply is the rounds
-# merged.
+# bytes. ARGV[7] is the seal that came with the claim: after a failover, the round may have been sealed again with other
+# contributions. The first result for a part counts. The last part puts the whole round into the log. The reply is the
+# rounds merged.
 FINISH = (
     _LIVE_WRITER
     + """
 if tonumber(ARGV[3]) > number('sealed') then return {'lost'} end
-if tonumber(ARGV[3]) > number('merged') and redis.call('HSETNX', parts, 'entry:' .. ARGV[4], ARGV[5]) == 1 then
+local unmerged = tonumber(ARGV[3]) > number('merged')
+if unmerged and (redis.call('HGET', parts, 'seal') or '') ~= ARGV[7] then return {'lost'} end
+if unmerged and redis.call('HSETNX', parts, 'entry:' .. ARGV[4], ARGV[5]) == 1 then
   redis.call('HSET', parts, 'bytes:' .. ARGV[4], ARGV[6])
   local count = math.max(redis.call('LLEN', sealed), 1)
   if redis.call('HINCRBY', parts, 'finished', '1') == count then

@@ -102,7 +102,7 @@ class Writer:
         merged, *claim = self._script(round_scripts.CLAIM, waiting, preferred)
         if not claim:
             return int(merged), False
-        number, part, parts = int(merged) + 1, int(claim[0]), claim[1]
+        number, part, parts, seal = int(merged) + 1, int(claim[0]), claim[1], claim[3]
         contributions = [Batch.unpack(manifest, ()) for manifest in claim[2]]
         try:
             entry = self._merge(f"round:{number}:{secrets.token_hex(6)}", contributions, part, parts)
@@ -110,7 +110,7 @@ class Writer:
             if (merged := self._table.state().merged_rounds) < number:
                 raise
             return merged, True  # Another writer was quicker, and has deleted the contributions.
-        merged = int(self._script(round_scripts.FINISH, number, part, _manifest(entry), entry.size)[0])
+        merged = int(self._script(round_scripts.FINISH, number, part, _manifest(entry), entry.size, seal)[0])
         if merged >= number:
             self._table.server.delete(key for batch in contributions for key in self._table.keys(batch))
         return merged, True

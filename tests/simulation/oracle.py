@@ -152,7 +152,11 @@ class Oracle:
         if set(self._world.struck) <= _CLOCK_FAULTS:
             require(not status.warnings, f"a sleep or a step of the clock is taken for a fault: {status.warnings}")
             played = sum(learner.history[learner.episodes].seconds for learner in self._learners.values())
-            require(played >= (schedule.seconds or 0) / 2, f"the time budget was used up by {played:.1f} s of play")
+            congested = schedule.least_log_bytes == 1  # With so small a log, workers mostly wait for compactions.
+            require(
+                congested or played >= (schedule.seconds or 0) / 2,
+                f"the time budget was used up by {played:.1f} s of play",
+            )
 
     def _check_visits(self, visits, what, owner=None):
         expected = Counter()

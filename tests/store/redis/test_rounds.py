@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from qarena.store.errors import DataLost, Fenced
-from qarena.store.redis import round_scripts
+from qarena.store.redis import names, round_scripts, scripts
 from qarena.store.redis.log_reader import LogReader
 from qarena.store.redis.point_reader import PointReader
 from qarena.store.redis.table import Table
@@ -144,6 +144,28 @@ def test_the_coordinator_merges_what_dead_workers_published_and_a_sweep_spares_i
     manager.merge_remaining()
     assert not manager.table.has_unmerged_changes()
     assert read_all(manager.table) == table_after(merged_by_hand([random_changes(1)]))
+
+
+def test_a_part_is_refused_if_a_failover_has_had_its_round_sealed_again_with_less_in_it(manager, monkeypatch):
+    (first, second, third), server, merge = enrolled(manager, 3), manager.table.server, Writer._merge
+    first.hand_in(random_changes(1), for_round=1)
+    keys = [names.table_key(manager.table.run, manager.table.task, name) for name in scripts.KEY_NAMES]
+    replica = {key: dump for key in keys if (dump := server.call("DUMP", key))}
+    second.hand_in(random_changes(2), for_round=1)
+    third.hand_in(random_changes(3), for_round=1)
+
+    def merge_during_a_failover(*arguments):
+        server.delete(keys)
+        for key, dump in replica.items():
+            server.call("RESTORE", key, 0, dump)
+        third.writer._sequence = 0
+        third.writer._script(round_scripts.CLAIM, 0, 0)
+        return merge(*arguments)
+
+    monkeypatch.setattr(Writer, "_merge", merge_during_a_failover)
+    with pytest.raises(DataLost):
+        first.writer.merge_part(NEVER)
+    assert manager.table.state().head == 0
 
 
 def test_a_lost_contribution_is_an_error_and_never_zeros(manager):
