@@ -14,12 +14,14 @@ _CLOCK_FAULTS = {"sleep_machine", "step_clock"}
 _HARMLESS_FAULTS = {*_CLOCK_FAULTS, "scale", "stop", "flaky_network", "freeze_redis"}
 _STARTING_SECONDS = 1.5
 """A worker that is not yet known to be playing is ended without a sync."""
-# Any reader may note its position and the time.
+# Any reader may note its position and the time. Fields are sorted, as reading a hash can change their order.
 _CONTENTS = """
 local found = {}
 for _, key in ipairs(KEYS) do
   if redis.call('TYPE', key).ok == 'hash' then
-    for _, field in ipairs(redis.call('HKEYS', key)) do
+    local fields = redis.call('HKEYS', key)
+    table.sort(fields)
+    for _, field in ipairs(fields) do
       if field ~= 'last_reading' and field ~= 'skipped' then
         found[#found + 1] = {field, redis.call('HGET', key, field)}
       end
