@@ -12,8 +12,9 @@ unexport PYTHONDONTWRITEBYTECODE
 train: install  ## Train all four games for a minute; ARGS="2048 --time 2m" for another job.
 	@$(BIN)/qarena train $(ARGS)
 
+# Tests of faults mostly wait, so three processes keep two cores busy.
 test: develop
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 chaos: develop  ## The long fault tests.
 	$(BIN)/pytest -m chaos $(ARGS)
