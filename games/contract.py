@@ -154,6 +154,10 @@ class Game(Protocol):
         """How much the `heuristic` player likes a move, once it has taken any immediate win and avoided any loss."""
         return self.play(state, action)[1]
 
+    def advice(self, after: State) -> float:
+        """How well an afterstate suits a good way of playing, from -1 to 1. The setting `advice` pays for it."""
+        return 0.0
+
     def shaped_reward(
         self, state: State, action: int, reward: float, following: State, rewards: np.ndarray
     ) -> tuple[float, bool]:

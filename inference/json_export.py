@@ -13,6 +13,10 @@ from qarena.learning.plain_network import PlainNetwork
 from qarena.store.rows import Rows
 
 _BATCH = 100_000
+_RANKING = (
+    "Before the look-ups, replace each cell of `rank_from` or more by `rank_from` plus the number of different such "
+    "values below it in the position, counting at most `ranks` - 1 of them."
+)
 
 
 def write_positions(file: BinaryIO, agent: Agent, rows: Rows, max_moves: int) -> int:
@@ -49,6 +53,8 @@ def write_network(file: BinaryIO, agent: Agent, network: PlainNetwork) -> int:
     keys = np.flatnonzero(network.weights)
     lookups = [{**one._asdict(), "codes": [code.tolist() for code in one.codes]} for one in network.lookups]
     head = describe_network(agent, network) | {"initial": network.initial, "tanh": network.tanh, "lookups": lookups}
+    if ranking := network.ranking:
+        head |= {"rank_from": ranking.first, "ranks": ranking.count, "ranking": _RANKING}
     _write_with_arrays(file, head, {"keys": keys, "weights": network.weights[keys]})
     return len(keys)
 

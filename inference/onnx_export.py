@@ -14,6 +14,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from qarena.core.errors import InputError
 from qarena.learning.plain_network import PlainNetwork
+from qarena.learning.ranking import Ranking
 
 OPSET, IR_VERSION = 13, 7
 """Old versions, which the runtimes in game engines accept too."""
@@ -90,10 +91,20 @@ def _rows(graph: _Graph, network: PlainNetwork) -> str:
                 start_of[code.tobytes()] = len(codes)
                 codes += code.tolist()
             cells[place, number], starts[place, number] = cell, start_of[code.tobytes()]
-    values = graph.add("Gather", graph.add("Cast", "cells", to=TensorProto.INT32), cells, axis=1)
+    given = graph.add("Cast", "cells", to=TensorProto.INT32)
+    values = graph.add("Gather", _ranked(graph, given, network.ranking) if network.ranking else given, cells, axis=1)
     added = graph.add("Gather", np.array(codes, np.int32), graph.add("Add", values, starts))
     firsts = np.array([lookup.first for lookup in lookups], np.int32)
     return graph.add("Add", graph.add("ReduceSum", added, np.array([1]), keepdims=0), firsts)
+
+
+def _ranked(graph: _Graph, cells: str, ranking: Ranking) -> str:
+    """The cells as `ranking` reads them. Each ranked value has a column, which says what it adds to the index."""
+    added = np.eye(ranking.radix, dtype=np.int32)[:, ranking.first :]
+    added *= ranking.radix << np.arange(added.shape[1], dtype=np.int32)
+    present = graph.add("ReduceMax", graph.add("Gather", added, cells), axes=[1], keepdims=0)
+    index = graph.add("Add", cells, graph.add("ReduceSum", present, np.array([1])))
+    return graph.gather_int32(ranking.table, index)
 
 
 def _rank(graph: _Graph, kept: np.ndarray, index: str, bit_counts: str, levels: int) -> str:

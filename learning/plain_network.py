@@ -8,6 +8,7 @@ import numpy as np
 
 from qarena.core.jit.decorators import kernel
 from qarena.core.jit.intrinsics import prefetch
+from qarena.learning.ranking import Ranking
 from qarena.store.rows import read_only
 
 
@@ -34,6 +35,8 @@ class PlainNetwork:
     weights: np.ndarray
     initial: float
     tanh: bool
+    ranking: Ranking | None = None
+    """It is applied to the cells before the look-ups."""
 
     def by_seat(self, players: int, turn_stride: int, seat_stride: int) -> "PlainNetwork":
         """Adds two cells, which pick a copy of the weights: the current player, and the player whose value it is."""
@@ -46,8 +49,10 @@ class PlainNetwork:
 
     def values(self, cells: np.ndarray) -> np.ndarray:
         """The caller must have checked `cells` against `sizes`."""
-        cells = read_only(cells.astype(np.uint16))
-        totals = self.initial + _totals(cells, read_only(self.codes), read_only(self.weights))
+        cells = cells.astype(np.uint16)
+        if ranking := self.ranking:
+            _rank(cells, ranking.first, ranking.radix, ranking.table)
+        totals = self.initial + _totals(read_only(cells), read_only(self.codes), read_only(self.weights))
         return np.tanh(totals) if self.tanh else totals
 
     @cached_property
@@ -81,6 +86,16 @@ class PlainNetwork:
             for pattern, cell in zip(patterns, cells, strict=False):
                 pattern[places] = held.get(cell, 0)
         return numbers, patterns
+
+
+@kernel
+def _rank(cells: np.ndarray, first: int, radix: int, table: np.ndarray) -> None:
+    for position in cells:
+        present = 0
+        for value in position:
+            present |= 1 << value
+        for cell, value in enumerate(position):
+            position[cell] = table[(present >> first) * radix + value]
 
 
 @kernel

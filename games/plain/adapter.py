@@ -32,6 +32,7 @@ class _Own(NamedTuple):
     known_value: bool
     heuristic_value: bool
     move_heuristic: bool
+    advice: bool
     shaped_reward: bool
 
 
@@ -97,6 +98,9 @@ class PlainGame(NamedTuple):
 
     def move_heuristic(self, state: PlainState, action: int) -> float:
         return state.move_heuristic(action) if self.own.move_heuristic else state.play(action)[1]
+
+    def advice(self, after: PlainState) -> float:
+        return after.advice() if self.own.advice else 0.0
 
     def shaped_reward(
         self, state: PlainState, action: int, reward: float, following: PlainState, rewards: np.ndarray

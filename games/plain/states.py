@@ -190,6 +190,9 @@ class PlainState(PythonObject):
     def move_heuristic(self, action: int) -> float:
         return self._number("move_heuristic", self.moves()[action])
 
+    def advice(self) -> float:
+        return self._number("advice")
+
     def shaped_reward(
         self, action: int, reward: float, following: "PlainState", rewards: np.ndarray
     ) -> tuple[float, bool]:

@@ -18,8 +18,3 @@ class Twenty48Features:
         if number == _STAGE:
             return int(empty_cells(~(state[0] | ALL_CELLS)) != 0)
         return state[0] >> 4 * number & 15
-
-
-def staged_tuples(text: str) -> tuple[tuple[int, ...], ...]:
-    """Tuples that have separate weights from the first 16384 on."""
-    return tuple((*cells, _STAGE) for cells in hex_tuples(text))

@@ -21,6 +21,11 @@ class Twenty48Heuristics(Twenty48Rules, Twenty48Features):
         """Keeps the tiles in the top left corner, and takes the most points there."""
         return self.play(state, action)[1] - (1e6 if action & 1 else 0.0) * action
 
+    def advice(self, after: State) -> float:
+        """Asks that the largest tile stand in a corner. Left alone, some runs settle on a much weaker place for it."""
+        corner = max(exponent_at(after, 0), exponent_at(after, 3), exponent_at(after, 12), exponent_at(after, 15))
+        return -1.0 if largest_tile(after) > max(1 << corner, 32) else 0.0
+
     def shaped_reward(
         self, state: State, action: int, reward: float, following: State, rewards: np.ndarray
     ) -> tuple[float, bool]:

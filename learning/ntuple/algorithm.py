@@ -14,14 +14,14 @@ from qarena.core.jit.decorators import kernel
 from qarena.core.jit.simd import store_vector
 from qarena.core.random import seeded
 from qarena.core.watchdog import Watch
-from qarena.games.contract import Facts, Game, State
+from qarena.games.contract import Facts, Game, State, defines
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
 from qarena.games.turns import Alternating
 from qarena.learning.algorithm import Algorithm, Move, Progress, QFunction, ValueTable
 from qarena.learning.episodes import EpisodeScheduler
 from qarena.learning.ntuple import defaults, max_n, scaling
-from qarena.learning.ntuple.kernel import make_batch, train
+from qarena.learning.ntuple.kernel import Horizon, make_batch, train
 from qarena.learning.ntuple.network import Network, TupleLayout
 from qarena.learning.ntuple.recipe import NTupleRecipe
 from qarena.learning.ntuple.record import SCHEMA
@@ -29,8 +29,11 @@ from qarena.learning.ntuple.seats import SeatNetwork, seat_network
 from qarena.learning.ntuple.table import NTupleTable, Weights
 from qarena.learning.ntuple.update import Update
 from qarena.learning.plain_network import PlainNetwork
+from qarena.learning.ranking import Ranking
 from qarena.store.rows import Rows
 from qarena.store.train_stats import TrainStats
+
+_SOLO_SETTINGS = ("restarts", "horizon", "advice", "rank_from")
 
 
 class NTupleTD(Algorithm):
@@ -43,14 +46,17 @@ class NTupleTD(Algorithm):
     def __init__(self, rules: Rules, recipe: NTupleRecipe) -> None:
         if recipe.opponent != "self" and rules.facts.players == 1:
             raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
-        if recipe.restarts and (rules.facts.players > 1 or rules.any_order):
-            raise InputError(f"{rules.facts.name} takes none: restarts are for games of one, without payoff")
+        for name in _SOLO_SETTINGS:
+            if getattr(recipe, name) and (rules.facts.players > 1 or rules.any_order):
+                raise InputError(f"{rules.facts.name} takes no {name}: that is for games of one, without payoff")
+        if recipe.advice and not defines(type(rules.game), "advice"):
+            raise InputError(f"{rules.facts.name} has no method `advice`: leave out that setting")
         if recipe.after_exploring != "best" and not rules.any_order:
             raise InputError("an n-tuple table takes after_exploring only for a game with current_player or payoff")
         self.rules, self.recipe, self.discount = rules, recipe, recipe.discount
-        self.layout = TupleLayout(
-            rules.facts, recipe.tuples, recipe.bins, rules.facts.players if rules.any_order else 1
-        )
+        facts, seats = rules.facts, rules.facts.players if rules.any_order else 1
+        ranking = Ranking(recipe.rank_from, recipe.ranks, max(facts.cells, default=0)) if recipe.rank_from else None
+        self.layout = TupleLayout(facts, recipe.tuples, recipe.bins, seats, ranking)
 
     @classmethod
     def presets(cls, facts: Facts) -> dict[str, Preset]:
@@ -102,8 +108,8 @@ class NTupleValues(ValueTable):
 
     def plain_network(self) -> PlainNetwork:
         layout, recipe = self._algorithm.layout, self._algorithm.recipe
-        sizes = self._algorithm.rules.facts.cells
-        return PlainNetwork(sizes, layout.plain_codes, layout.tuples, self.table.weights, recipe.initial, recipe.tanh)
+        lookups = self._algorithm.rules.facts.cells, layout.plain_codes, layout.tuples
+        return PlainNetwork(*lookups, self.table.weights, recipe.initial, recipe.tanh, layout.ranking)
 
 
 class SeatValues(NTupleValues):
@@ -164,7 +170,6 @@ class NTupleLearner:
             self._in_use, undo_log.entries, undo_log.length, scaling.td_lambda(recipe, self._replicas), *shape
         )
         plan, opponent = self._scheduler.plan(episodes, len(self._batches)), self._scheduler.opponent(random)
-        restarts = recipe.restarts if plan.first >= scaling.restarts_after(recipe, self._replicas) else 0
         logged = undo_log.length[0]
         game, net, batch = algorithm.rules.game, algorithm.network(self.table.weights), self._batches[thread]
         with Watch(algorithm.rules.facts.name, *batch):
@@ -172,12 +177,21 @@ class NTupleLearner:
                 how = recipe.after_exploring == "played", recipe.expected_outcomes or None
                 episodes, moves, score, td_error = max_n.train(game, net, update, plan, *how, opponent, batch, random)
             else:
-                episodes, moves, score, td_error = train(game, net, update, plan, restarts, opponent, batch, random)
+                aids = self._aids(plan.first)
+                episodes, moves, score, td_error = train(game, net, update, plan, *aids, opponent, batch, random)
         # The undo log holds each changed row as it was, and only a row that never learned has met no error.
         sums = Counter(new_rows=int(np.count_nonzero(undo_log.entries["abs_error"][logged : undo_log.length[0]] == 0)))
         if algorithm.rules.facts.players == 1:
             sums["score"] = round(score)
         return TrainStats(episodes, moves, sums).with_means(td_error=td_error, **plan.means(episodes))
+
+    def _aids(self, episodes: int) -> tuple[int, Horizon, float | None]:
+        """The restarts, the horizon and the weight of the game's advice, once the run has played so many episodes."""
+        recipe = self._algorithm.recipe
+        settled = episodes >= scaling.restarts_after(recipe, self._replicas)
+        horizon = Horizon(1 / recipe.horizon if recipe.horizon else 0.0, recipe.horizon_value)
+        advice = 0.0 if settled else recipe.advice
+        return recipe.restarts if settled else 0, horizon, advice if recipe.advice else None
 
     def _freeze(self) -> Callable[[], QFunction]:
         weights = self.table.weights[:: self.table.stride].copy()

@@ -1,7 +1,7 @@
 """Afterstate TD(lambda) on an n-tuple network, where players alternate: choose a move, play it, and learn backward.
 
 The loop is bound by memory latency. So several games are interleaved: while one chooses its move, the weights that
-the others have prefetched are on their way. A game is learned from when it ends, or once `HORIZON` moves are waiting,
+the others have prefetched are on their way. A game is learned from when it ends, or once `MOST_WAITING` moves wait,
 because their weights are then still in the cache.
 """
 
@@ -20,7 +20,7 @@ from qarena.learning.ntuple.network import Network
 from qarena.learning.ntuple.update import Update
 from qarena.learning.policy import Policy
 
-HORIZON = 64
+MOST_WAITING = 64
 CHANGES_PER_SYNC = 8_000_000
 _PREFETCHED_MOVES = 2
 _F: Any = np.float32
@@ -33,6 +33,16 @@ _EPISODE = np.dtype(
 )
 OPTION = np.dtype([("reward", "f4"), ("q", "f4"), ("solved", "i8")])
 _TRANSITION = np.dtype([("reward", "f4"), ("max_q", "f4"), ("explored", "i8")])
+
+
+class Horizon(NamedTuple):
+    """Each TD target is drawn towards `value` by `share`, as if that share of games were cut off at every move.
+
+    An error then has to be carried back over about 1 / `share` moves only, and a value depends on what happens soon.
+    """
+
+    share: float
+    value: float
 
 
 class GameBatch(NamedTuple):
@@ -55,8 +65,8 @@ def make_batch(actions: int, width: int, stop: np.ndarray) -> GameBatch:
         np.zeros(actions + 1, np.int64),
         np.zeros(count * actions, OPTION),
         reserve(count * actions * width, np.int32),
-        np.zeros(count * HORIZON, _TRANSITION),
-        reserve(count * HORIZON * width, np.int32),
+        np.zeros(count * MOST_WAITING, _TRANSITION),
+        reserve(count * MOST_WAITING * width, np.int32),
         stop,
     )
 
@@ -68,6 +78,8 @@ def train(
     update: Update,
     plan: EpisodePlan,
     restarts: int,
+    horizon: Horizon,
+    advice: float | None,
     opponent: Policy | None,
     batch: GameBatch,
     random: Random,
@@ -87,13 +99,15 @@ def train(
                 option, max_q = batch.options[_U(pick)], batch.options[_U(best)]["q"] if episode["options"] else _F(0)
                 truncated = episode["moves"] == plan.max_moves
                 ends = episode["options"] == 0 or truncated or option["solved"] != 0
-                if ends or episode["waiting"] == HORIZON:
+                if ends or episode["waiting"] == MOST_WAITING:
                     updates += episode["waiting"]
-                    errors += _learn(net, update, batch, number, max_q)
+                    errors += _learn(net, update, horizon, batch, number, max_q)
                 if episode["options"] and not truncated:
                     moves += 1
                     score += option["reward"] * (episode["attempts"] == 1)
                 if not ends:
+                    if advice is not None and advice > 0:
+                        option["reward"] += advice * game.advice(afterstates[_U(pick)])
                     _record(net, batch, number, pick, max_q)
                     state = game.sample_outcome(afterstates[_U(pick)], random)
                 elif episode["attempts"] <= restarts and not truncated:
@@ -119,13 +133,13 @@ def train(
 
 
 @inline
-def _learn(net: Network, update: Update, batch: GameBatch, number: int, next_value: float) -> float:
+def _learn(net: Network, update: Update, horizon: Horizon, batch: GameBatch, number: int, next_value: float) -> float:
     """Watkins's Q(lambda), backward through a game's waiting moves, from the `next_value` of its position.
 
     Returns the sum of the |TD errors|.
     """
-    errors = _F(0)
-    episode, td_lambda, oldest = batch.episodes[_U(number)], _F(update.td_lambda), number * HORIZON
+    errors, carried, fixed = _F(0), _F(net.signed_discount * (1 - horizon.share)), _F(horizon.share * horizon.value)
+    episode, td_lambda, oldest = batch.episodes[_U(number)], _F(update.td_lambda), number * MOST_WAITING
     for at in range(oldest + episode["waiting"] - 1, oldest - 1, -1):
         if at - _PREFETCHED_MOVES >= oldest:
             net.prefetch_for_write(batch.transition_rows, (at - _PREFETCHED_MOVES) * net.width())
@@ -133,7 +147,7 @@ def _learn(net: Network, update: Update, batch: GameBatch, number: int, next_val
         total = net.total(batch.transition_rows, rows)
         value = net.activation(total)
 
-        td_target = _F(net.signed_discount) * next_value
+        td_target = carried * next_value + fixed
         td_error = td_target - value
         errors += abs(td_error)
         total += update.apply(net, batch.transition_rows, rows, td_error, net.slope(value), episode["learning_rate"])
@@ -187,7 +201,7 @@ def _choose(net: Network, batch: GameBatch, episode: np.ndarray, first: int, ran
 @inline
 def _record(net: Network, batch: GameBatch, number: int, pick: int, max_q: float) -> None:
     episode, option = batch.episodes[_U(number)], batch.options[_U(pick)]
-    at = number * HORIZON + episode["waiting"]
+    at = number * MOST_WAITING + episode["waiting"]
     transition = batch.transitions[_U(at)]
     transition["reward"], transition["max_q"], transition["explored"] = option["reward"], max_q, option["q"] < max_q
     rows = load_vector(batch.option_rows, pick * net.width(), net.blocks)

@@ -1,6 +1,6 @@
 """Afterstate TD(lambda) for any turn order: whoever moves chooses by their own value, and every player's is learned.
 
-A game is learned from when it ends, or once `HORIZON` moves are waiting, while their weights are still in the cache.
+A game is learned from when it ends, or once `MOST_WAITING` moves wait, while their weights are still in the cache.
 """
 
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from qarena.core.memory import reserve
 from qarena.core.random import Random
 from qarena.games.contract import MAX_PLAYERS, Game, State
 from qarena.learning.episodes import EpisodePlan
-from qarena.learning.ntuple.kernel import HORIZON, OPTION, may_begin
+from qarena.learning.ntuple.kernel import MOST_WAITING, OPTION, may_begin
 from qarena.learning.ntuple.seats import SeatNetwork
 from qarena.learning.ntuple.update import Update
 from qarena.learning.policy import Policy
@@ -44,8 +44,8 @@ def make_game(actions: int, width: int, stop: np.ndarray) -> GameInProgress:
         np.zeros(actions + 1, np.int64),
         np.zeros(actions, OPTION),
         reserve(actions * width, np.int32),
-        np.zeros(HORIZON, _TRANSITION),
-        reserve(HORIZON * width, np.int32),
+        np.zeros(MOST_WAITING, _TRANSITION),
+        reserve(MOST_WAITING * width, np.int32),
         np.zeros(MAX_PLAYERS, np.float32),
         stop,
     )
@@ -92,13 +92,13 @@ def train(
                     pick = int(np.argmax(work.actions == opponent.choose(game, state, random)))
                 ends = length == plan.max_moves or work.options[pick]["solved"] != 0
                 cuts_trace = pick != best and (length < opening or not on_policy)
-                if ends or waiting == HORIZON or cuts_trace:
+                if ends or waiting == MOST_WAITING or cuts_trace:
                     targets.fill(0)
                     _add_q(game, seats, work, state, best, plan.discount, targets)
                 if ends and length < plan.max_moves:
                     length += 1
                     score += work.options[pick]["q"]
-            if ends or waiting == HORIZON:
+            if ends or waiting == MOST_WAITING:
                 errors += _learn(seats, update, work, waiting, learning_rate)
                 updates, waiting = updates + waiting * turns.players, 0
             if not ends:

@@ -18,10 +18,13 @@ from qarena.core.jit.intrinsics import differences
 from qarena.core.jit.simd import BLOCK, load_vector, prefetch_at, prefetch_for_write_at, store_vector, sum_at
 from qarena.core.memory import reserve
 from qarena.games.contract import Facts, Game, State
+from qarena.learning.ranking import Ranking
 
 MAX_LOOKUPS = 1024
 MAX_ROWS = 2**29 - 1
 _F: Any = np.float32
+_I: Any = np.int64
+_U: Any = np.uint64
 _FEW_CELLS = 20
 """Up to this many cells, adding every cell's codes is quicker than finding the cells that changed."""
 
@@ -38,16 +41,25 @@ class TupleLayout:
     player to move lie `turn_stride` rows on.
     """
 
-    def __init__(self, facts: Facts, tuples: tuple[tuple[int, ...], ...], bins: Bins = (), seats: int = 1) -> None:
+    def __init__(
+        self,
+        facts: Facts,
+        tuples: tuple[tuple[int, ...], ...],
+        bins: Bins = (),
+        seats: int = 1,
+        ranking: Ranking | None = None,
+    ) -> None:
         images = (range(len(facts.cells)), *facts.cell_images)
         _check(facts, tuples, bins, len(images))
-        views = [(cell, np.arange(values)) for cell, values in enumerate(facts.cells)]
+        self.ranking, highest = ranking, ranking.highest if ranking else None
+        views = [(cell, np.arange(values).clip(0, highest)) for cell, values in enumerate(facts.cells)]
         views += [(cell, np.searchsorted(edges, views[cell][1], "right")) for cell, edges in bins]
         self.tuples = tuple(tuple(views[view][0] for view in one) for one in tuples)
         """The game's own cells that each tuple reads."""
         self.lookups = len(tuples) * len(images)
         self.blocks = -(-self.lookups // BLOCK)
-        self.cells = 1 + max(image[cell] for cells in self.tuples for image in images for cell in cells)
+        last_read = max(image[cell] for cells in self.tuples for image in images for cell in cells)
+        self.cells = len(facts.cells) if ranking else 1 + last_read
         self.radix = max(facts.cells[: self.cells])
         radices = [[int(views[view][1][-1]) + 1 for view in one] for one in tuples]
         self.turn_stride = sum(map(math.prod, radices)) * seats
@@ -86,7 +98,9 @@ class TupleLayout:
         rows, held = reserve(self.width, np.int32, huge_pages=False), np.zeros(2 * -(-self.cells // 64) * 64, np.uint8)
         rows[:] = self._blank_rows * stride
         codes, shape = self._scaled[stride], ((0,) * self.cells, (0,) * self.blocks)
-        return Network(weights, codes, rows, held, *shape, self.radix, self.lookups, initial, tanh, signed_discount)
+        ranks = (self.ranking.first, self.ranking.table) if self.ranking else (0, np.zeros(0, np.uint8))
+        sizes = self.radix, self.lookups
+        return Network(weights, codes, rows, held, *shape, *ranks, *sizes, initial, tanh, signed_discount)
 
 
 @compiled
@@ -101,6 +115,9 @@ class Network(NamedTuple):
     cells: tuple[int, ...]
     blocks: tuple[int, ...]
     """Only the lengths of `cells` and `blocks` are used: they are compile-time constants, so loops unroll."""
+    rank_from: int
+    ranks: np.ndarray
+    """`Ranking.first` and `Ranking.table`. With 0, cells are read as they are."""
     radix: int
     lookups: int
     initial: float
@@ -114,16 +131,28 @@ class Network(NamedTuple):
     def code(self, cell: int, value: int) -> np.ndarray:
         return load_vector(self.codes, (cell * self.radix + value) * self.width(), self.blocks)
 
+    def ranks_at(self, game: Game, after: State) -> int:
+        """Where in `ranks` the entries for this position begin."""
+        present = 0
+        for cell in range(len(self.cells)):
+            present |= 1 << game.cell(after, cell)
+        return (present >> self.rank_from) * self.radix
+
+    def read(self, game: Game, after: State, cell: int, ranks_at: int) -> int:
+        value = game.cell(after, cell)
+        return _I(self.ranks[_U(ranks_at + value)]) if self.rank_from else value
+
     def locate(self, game: Game, after: State) -> np.ndarray:
         """Where in `weights` each look-up is, as a vector."""
+        ranks_at = self.ranks_at(game, after) if self.rank_from else 0
         if len(self.cells) <= _FEW_CELLS:
-            rows = self.code(0, game.cell(after, 0))
+            rows = self.code(0, self.read(game, after, 0, ranks_at))
             for cell in range(1, len(self.cells)):
-                rows += self.code(cell, game.cell(after, cell))
+                rows += self.code(cell, self.read(game, after, cell, ranks_at))
             return rows
         held, half = self.held, -(-len(self.cells) // 64) * 64
         for cell in range(len(self.cells)):
-            held[half + cell] = game.cell(after, cell)
+            held[half + cell] = self.read(game, after, cell, ranks_at)
         rows = load_vector(self.rows, 0, self.blocks)
         for first in range(0, half, 64):
             changed = differences(held, first, held, half + first)

@@ -11,16 +11,21 @@ from qarena.core.errors import InputError
 from qarena.games.contract import Facts
 from qarena.games.notation import hex_tuples
 from qarena.learning.ntuple.network import Bins
+from qarena.learning.ranking import MOST_RANKED_VALUES
 from qarena.learning.recipe import EpisodeRecipe, Share
 
 
 class NTupleRecipe(EpisodeRecipe):
-    layout_settings = frozenset({"tuples", "bins", "tanh", "initial"})
+    layout_settings = frozenset({"tuples", "bins", "rank_from", "ranks", "tanh", "initial"})
 
     learner: Literal["ntuple"] = "ntuple"
     tuples: tuple[Annotated[tuple[int, ...], Field(min_length=1)], ...] = Field(min_length=1)
     bins: Annotated[Bins, BeforeValidator(lambda bins: json.loads(bins) if isinstance(bins, str) else bins)] = ()
     """Coarse views of cells that hold numbers. Tuples list them by the numbers after the game's own cells."""
+    rank_from: Annotated[int, Field(ge=0)] = 0
+    """Cell values from this one on are read by their rank among those of the position. With 0 none are."""
+    ranks: Annotated[int, Field(ge=1, le=MOST_RANKED_VALUES)] = 4
+    """How many ranks are told apart."""
     tanh: bool = False
     """Passes the sum of the weights through tanh, for games that pay from -1 to 1."""
     td_lambda: Share = 0.5
@@ -32,6 +37,12 @@ class NTupleRecipe(EpisodeRecipe):
     """How often an episode that has ended plays on from a random position of its latest attempt."""
     restarts_after: Annotated[int, Field(ge=0)] = 0
     """How many episodes the whole run plays before restarts begin."""
+    advice: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0.0
+    """Until `restarts_after`, each move also earns this times the game's `advice`."""
+    horizon: Annotated[int, Field(ge=0)] = 0
+    """The mean number of moves whose rewards a value counts. With 0 it counts all."""
+    horizon_value: Annotated[float, Field(allow_inf_nan=False)] = 0.0
+    """What a game that is still going at the horizon is taken to be worth."""
     coherence: Literal["off", "linear", "cubic"] = "linear"
     """How a weight's share of the learning rate follows |sum of its errors| / sum of its |errors|."""
     damping: Annotated[float, Field(ge=0)] = 2.0

@@ -8,7 +8,8 @@ from tests.games.turn_games import TRIO
 from tests.learning.helpers import SMALL_2048, SMALL_CONNECT4, make_task, random_states
 
 SETTINGS = {
-    "2048": ("2048", {"tuples": SMALL_2048, "initial": 3}),
+    "2048": ("2048", {"preset": "points", "tuples": SMALL_2048, "initial": 3}),
+    "ranked 2048": ("2048", {"tuples": SMALL_2048, "rank_from": 4, "ranks": 2}),
     "connect4": ("connect4", {"tuples": SMALL_CONNECT4}),
     "trio": (TRIO, {"algorithm": "ntuple", "tuples": [[0], [1, 2], [2, 3]], "bins": [[0, [2, 5, 9]], [0, [4]]]}),
 }

@@ -105,6 +105,9 @@ def test_a_few_lines_give_the_values_from_a_networks_json(game, tmp_path, monkey
 
     def value(cells):
         total = table["initial"]
+        if first := table.get("rank_from"):
+            large = sorted({cell for cell in cells if cell >= first})
+            cells = [first + min(large.index(cell), table["ranks"] - 1) if cell in large else cell for cell in cells]
         for lookup in table["lookups"]:
             codes = (codes[cells[cell]] for cell, codes in zip(lookup["cells"], lookup["codes"], strict=True))
             total += weights.get(lookup["first"] + sum(codes), 0)

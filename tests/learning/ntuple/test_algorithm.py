@@ -151,7 +151,7 @@ def test_one_seed_gives_one_table():
 
 
 @pytest.mark.parametrize(
-    ("tuples", "cause"), [("0 00", "different cells"), ([[0, 17]], "from 0 to 16"), ("01234567", "fewer or shorter")]
+    ("tuples", "cause"), [("0 00", "different cells"), ([[0, 17]], "from 0 to 16"), ("012345678", "fewer or shorter")]
 )
 def test_tuples_that_cannot_be_laid_out_are_refused(tuples, cause):
     with pytest.raises(InputError, match=cause):

@@ -9,7 +9,7 @@ import pytest
 
 from qarena.core.random import seeded
 from qarena.learning.ntuple.algorithm import NTupleTD
-from qarena.learning.ntuple.kernel import HORIZON, make_batch
+from qarena.learning.ntuple.kernel import MOST_WAITING, make_batch
 from qarena.learning.ntuple.record import ABS_ERROR, ERROR, RECORD
 from tests.learning.helpers import SMALL_2048, SMALL_CONNECT4, make_task, play
 
@@ -54,6 +54,8 @@ class SlowLearner:
         td_lambda = self.recipe.td_lambda
         for move, max_q in reversed(played):
             td_target = self.signed_discount * next_value
+            if self.recipe.horizon:
+                td_target += (self.recipe.horizon_value - td_target) / self.recipe.horizon
             self.update(move.after, td_target, learning_rate)
             lambda_return = move.reward + td_lambda * td_target + (1 - td_lambda) * self.value(move.after)
             next_value = max_q if move.q < max_q else lambda_return
@@ -88,7 +90,7 @@ class SlowLearner:
                     next_restart_point = began + int((moves - began + 1) / (1 - random.uniform()))
                 yield True
                 move, max_q = self.choose(state, moves < opening, epsilon)
-                if move is None or move.solved or moves == recipe.max_moves or len(played) == HORIZON:
+                if move is None or move.solved or moves == recipe.max_moves or len(played) == MOST_WAITING:
                     self.learn(played, max_q, learning_rate)
                     played = []
                 if moves == recipe.max_moves:
@@ -99,7 +101,8 @@ class SlowLearner:
                 self.score += move.reward if attempt == 0 else 0
                 if move.solved:
                     break
-                played.append((move, max_q))
+                advice = recipe.advice * self.rules.game.advice(move.after) if recipe.restarts_after else 0
+                played.append((move._replace(reward=move.reward + advice), max_q))
                 state, moves = self.rules.sample_outcome(move.after, random), moves + 1
 
     def train(self, episodes):
@@ -145,11 +148,13 @@ def assert_same_table(algorithm, episodes):
         {"td_lambda": 0.7, "epsilon": 0.4, "epsilon_decay": 0.5, "epsilon_interval": 2},
         {"restarts": 2, "restarts_after": 0},
         {"restarts": 2, "restarts_after": 0, "max_moves": 90, "learning_rate_decay": 0.5, "learning_rate_interval": 3},
+        {"horizon": 20, "horizon_value": 500, "discount": 0.9},
+        {"advice": 30, "rank_from": 4, "ranks": 2},
     ],
-    ids=["td0", "monte carlo", "exploration", "restarts", "truncation"],
+    ids=["td0", "monte carlo", "exploration", "restarts", "truncation", "horizon", "advice and ranks"],
 )
 def test_one_player_learns_as_the_slow_implementation_does(settings):
-    assert_same_table(without_symmetry("2048", SMALL_2048, settings), episodes=6)
+    assert_same_table(without_symmetry("2048", SMALL_2048, {"preset": "points"} | settings), episodes=6)
 
 
 @pytest.mark.parametrize(
