@@ -1,6 +1,6 @@
 """2048, end to end: speed beside TDL2048, and strength.
 
-python -m benchmarks.twenty48 speed [--peer PATH] [--time 2m]
+python -m benchmarks.twenty48 speed [--peer PATH] [--time 2m] [--preset points]
 python -m benchmarks.twenty48 strength [--time 10m] [--preset large] [--run RUN]
 """
 
@@ -19,13 +19,14 @@ import psutil
 from benchmarks.common import qarena, report, scratch_runs, trained
 from qarena.core.units import parse_duration
 
+_PEER_NETWORKS = {"default": "8x6patt", "points": "4x6patt"}
 _BLOCK = re.compile(r"^\d+/\d+ (\d+)ms ([\d.]+)ops(?: \[(\d+)\])?\s+local:\s+avg=(\d+)", re.MULTILINE)
 
 
-def tdl2048(binary: Path, threads: int, seconds: float) -> dict[str, float]:
+def tdl2048(binary: Path, network: str, threads: int, seconds: float) -> dict[str, float]:
     """It reports each thread's every 1,000 games. The score is that of the last of them, played while learning."""
     with TemporaryFile("w+") as output:
-        arguments = f"-n 4x6patt -a 1.0 -t 100000 -p {threads}".split()
+        arguments = f"-n {network} -a 1.0 -t 100000 -p {threads}".split()
         process = subprocess.Popen([binary, *arguments], stdout=output)
         time.sleep(seconds)
         for one in [*psutil.Process(process.pid).children(recursive=True), psutil.Process(process.pid)]:
@@ -50,15 +51,20 @@ def main() -> None:
 @click.option("--peer", type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path))
 @click.option("--time", "duration", default="2m")
 @click.option("--threads", "counts", type=int, multiple=True, default=(1, 2))
-def speed(peer: Path | None, duration: str, counts: tuple[int, ...]) -> None:
+@click.option("--preset", type=click.Choice(list(_PEER_NETWORKS)), default="default")
+def speed(peer: Path | None, duration: str, preset: str, counts: tuple[int, ...]) -> None:
     results: dict[str, Any] = {}
     for threads in counts:
         with scratch_runs() as runs:
-            ours = trained("2048", runs / "run", "--time", duration, "--workers", 1, "--threads", threads)
+            ours = trained(
+                "2048", runs / "run", "--time", duration, "--preset", preset, "--workers", 1, "--threads", threads
+            )
             ours["mean_score"] = qarena("eval", runs / "run", "2048")["mean_score"]
         results[f"qarena on {threads}"] = ours
         if peer:
-            theirs = results[f"TDL2048 on {threads}"] = tdl2048(peer, threads, parse_duration(duration))
+            theirs = results[f"TDL2048 on {threads}"] = tdl2048(
+                peer, _PEER_NETWORKS[preset], threads, parse_duration(duration)
+            )
             ours["speed_ratio"] = ours["moves_per_second"] / theirs["moves_per_second"]
     titles = {"moves_per_second": "Moves a second, by threads", "mean_score": f"Mean score after {duration}"}
     panels = {title: {name: figures[key] for name, figures in results.items()} for key, title in titles.items()}

@@ -6,6 +6,7 @@ from qarena.core.random import seeded
 from qarena.games.contract import State, defines
 from qarena.games.rules import Rules
 from qarena.learning.agent import Agent
+from qarena.learning.ntuple.recipe import NTupleRecipe
 from qarena.learning.plain_network import PlainNetwork
 from qarena.learning.position_arrays import cells_of_states
 
@@ -29,7 +30,7 @@ def describe_network(agent: Agent, network: PlainNetwork) -> dict[str, Any]:
         "cell_sizes": network.sizes,
         "cell_meaning": _cell_meaning(rules),
         "value_meaning": "The rewards still to come for the player who moved into the position, as the table estimates "
-        "them. The position is the one right after that move, before any chance event.",
+        f"them{_horizon(agent)}. The position is the one right after that move, before any chance event.",
         "choosing_a_move": f"{_move_values(rules)} Play the highest q. {_AT_A_LEVEL}",
         "examples": _examples(rules, network),
     }
@@ -51,6 +52,13 @@ def _common(agent: Agent, form: str) -> dict[str, Any]:
         for level in levels["levels"].values():  # Values are exported on the scale that the table learned them on.
             level["temperature"] *= agent.value_table.shown(1.0) - agent.value_table.shown(0.0)
     return description
+
+
+def _horizon(agent: Agent) -> str:
+    recipe = agent.task.spec.recipe
+    if not isinstance(recipe, NTupleRecipe) or not recipe.horizon:
+        return ""
+    return f" for about {recipe.horizon:,} moves, with {recipe.horizon_value:,g} for a game that is still going then"
 
 
 def _cell_meaning(rules: Rules) -> str:
