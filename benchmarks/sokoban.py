@@ -1,8 +1,8 @@
 """`qarena solve` on whole collections, with default settings. Every solution is replayed here once more.
 
-python -m benchmarks.sokoban FOLDER [microban] [boxoban] [sasquatch]
+python -m benchmarks.sokoban FOLDER [microban] [boxoban] [sasquatch] [xsokoban]
 
-FOLDER holds microban.xsb, boxoban-hard.txt and sasquatch1.xsb. All three sets take up to 17 minutes.
+FOLDER holds microban.xsb, boxoban-hard.txt, sasquatch1.xsb and xsokoban.xsb. All four sets take up to 22 minutes.
 """
 
 import time
@@ -19,6 +19,7 @@ SETS = {
     "microban": ("microban.xsb", "5m"),
     "boxoban": ("boxoban-hard.txt", "2m"),
     "sasquatch": ("sasquatch1.xsb", "10m"),
+    "xsokoban": ("xsokoban.xsb", "5m"),
 }
 
 

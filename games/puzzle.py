@@ -4,6 +4,7 @@ A `Puzzle` is one level made ready for search. Its positions are short uint16 ar
 `backward`, from the goal towards the start, and it may offer macro moves: several moves as one option.
 """
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -13,21 +14,24 @@ from qarena.games.contract import Game, State
 UNREACHABLE = 1 << 20
 """The distance to the goal from a position that has no solution, or for which none is known."""
 
-MOVE, COST, BOUND, PROGRESS, CONNECTIVITY, CLUTTER = range(6)
-"""The columns of `Puzzle.options`. The last four describe the position that the option leads to.
+MOVE, COST, BOUND, PROGRESS, CONNECTIVITY, CLUTTER, OBSTRUCTION, OUT_OF_PLAN, CLOSED = range(9)
+"""The columns of `Puzzle.options`. From BOUND on they describe the position that the option leads to.
 
 MOVE          what `advance` and `unroll` take; below 2**32
 COST          how many of the game's moves it stands for
-BOUND         an admissible bound on the moves still needed. Proofs rest on it; the other three only steer
-PROGRESS      how many parts of the task are done, from 0 to less than the length of a position
+BOUND         an admissible bound on the moves still needed. Proofs rest on it; the others only steer
+PROGRESS      how many parts of the task are done, from 0 to less than three times the length of a position
 CONNECTIVITY  into how many regions the player's room is cut, from 1
 CLUTTER       a finer measure of the same, of either sign
+OBSTRUCTION   how much the parts of the task stand in each other's way, from 0
+OUT_OF_PLAN   how badly the parts that the plan has not placed yet stand for its next steps, from 0
+CLOSED        0 if the option lets the player get at a move that was out of reach, and otherwise 1
 """
-COLUMNS = 6
+COLUMNS = 9
 
 
 class Puzzle(Protocol):
-    """Kernels call `key`, `options` and `advance`, which must make no arrays. The rest is ordinary Python."""
+    """Kernels call `key`, `is_dead`, `options` and `advance`, which make no arrays. The rest is ordinary Python."""
 
     def pack(self, state: State) -> np.ndarray:
         """The position for a state of this level."""
@@ -43,6 +47,9 @@ class Puzzle(Protocol):
     def key(self, position: np.ndarray) -> int:
         """The game's own key."""
 
+    def is_dead(self, position: np.ndarray, backward: bool) -> bool:
+        """Whether `options` would find a dead end here. It is much quicker."""
+
     def most_options(self) -> int: ...
 
     def options(self, position: np.ndarray, backward: bool, macros: bool, options: np.ndarray) -> int:
@@ -56,6 +63,18 @@ class Puzzle(Protocol):
 
     def unroll(self, position: np.ndarray, move: int, backward: bool) -> list[int]:
         """The moves that lead from `position` to each place on an option's way. The last is the option's own."""
+
+    def planning_cost(self) -> float:
+        """Roughly how many microseconds the next three take together. It is infinite for a level too large for them."""
+
+    def relaxed(self, backward: bool) -> "Puzzle":
+        """An easier puzzle, to be played in this one way only."""
+
+    def following(self, line: Sequence[np.ndarray], backward: bool) -> "Puzzle":
+        """This puzzle with a plan: play in the other way makes progress by retracing a line of `relaxed(backward)`."""
+
+    def surveyed(self) -> "Puzzle":
+        """This puzzle with OBSTRUCTION and CLOSED filled in, which are otherwise the same in all rows."""
 
 
 class PuzzleGame(Game, Protocol):

@@ -100,6 +100,18 @@ class Attempt:
         needed = [floor if floor == UNREACHABLE else floor - cost for cost in nodes["cost"].tolist()]
         return dict(zip(nodes["key"].tolist(), needed, strict=True)) | {self._key(self._line[0]): floor}
 
+    def best_line(self) -> list[np.ndarray]:
+        """For a search in one way by features: the positions from a root to the other end, or to the most progress."""
+        nodes, way = self._tree.nodes[: self._tree.counters["nodes"][0]], self._config.ways
+        number = np.where(nodes["way"] == way, nodes["queue"], -1).argmax()
+        if self._outcome == MET:
+            number = self._tree.meetings["far" if way == BACKWARD else "near"][0]
+        line = []
+        while number != NONE:
+            line.append(self._tree.positions[number].copy())
+            number = nodes["parent"][number]
+        return line[::-1]
+
     def _route(self, number: int) -> tuple[list[int], int]:
         """The keys from a node back to its root, and the root's cost."""
         nodes, keys = self._tree.nodes, []

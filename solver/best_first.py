@@ -13,14 +13,14 @@ import numpy as np
 from qarena.core.jit.decorators import kernel
 from qarena.core.jit.linking import helper
 from qarena.core.random import Random
-from qarena.games.puzzle import BOUND, CLUTTER, COLUMNS, CONNECTIVITY, COST, MOVE, PROGRESS, Puzzle
+from qarena.games.puzzle import BOUND, COLUMNS, CONNECTIVITY, COST, MOVE, PROGRESS, Puzzle
+from qarena.solver.advisors import RANK_BITS, advice, feature_rank
 
 PAUSED, MET, EXHAUSTED, FULL = range(4)
 FORWARD, BACKWARD, BOTH = range(3)
 ONE_QUEUE, BY_FEATURES, BY_ROOT = range(3)
 NONE = -1
 _REGION_COUNTS = 16
-_RANK_SHIFT = 40
 
 _LINKS = ("parent", "way", "cost", "detours", "queue", "next", "end", "left", "right")
 _NODE = np.dtype([("key", "i8"), ("move", "u4"), *((name, "i4") for name in _LINKS)], align=True)
@@ -40,6 +40,10 @@ class SearchConfig(NamedTuple):
     """A detour is an option that no advisor has picked."""
     macros: int = 0
     """About how many macro moves a node keeps at random, besides the advised ones. With 0 there are none at all."""
+    checks: int = 0
+    """How many of its options an advisor may try, to find one that leads to neither a dead end nor a known position."""
+    focus: int = 0
+    """In this many of 100 turns the queue with the most progress is served, and not a random one."""
 
 
 class SearchTree(NamedTuple):
@@ -58,13 +62,15 @@ class SearchTree(NamedTuple):
     meetings: np.ndarray
     """For each forward root, the cheapest pair of a node of its own and a backward one at the same position."""
     offered: np.ndarray
+    advised: np.ndarray
+    trial: np.ndarray
 
 
 def make_tree(puzzle: Puzzle, roots: np.ndarray, tries: int, most_bytes: int) -> SearchTree:
     """The large arrays take memory only as they are filled."""
     length = roots.shape[1] - 2
     nodes = min(tries + 1, 2 * most_bytes // 5 // (_NODE.itemsize + 2 * length + 16) + 1)
-    queues = max(len(roots), length * _REGION_COUNTS)
+    queues = max(len(roots), 3 * length * _REGION_COUNTS)
     return SearchTree(
         np.empty(nodes, _NODE),
         np.empty((nodes, length), np.uint16),
@@ -76,6 +82,8 @@ def make_tree(puzzle: Puzzle, roots: np.ndarray, tries: int, most_bytes: int) ->
         roots,
         np.full(len(roots), NONE, _MEETING),
         np.empty((puzzle.most_options() + 1, COLUMNS), np.int64),
+        np.empty(puzzle.most_options() + 1, np.bool_),
+        np.empty(length, np.uint16),
     )
 
 
@@ -113,7 +121,7 @@ def _search(puzzle: Puzzle, tree: SearchTree, config: SearchConfig, limit: int, 
             if counters.options + count > len(tree.options):
                 return FULL
             if count > 1:
-                _open(tree, config, number, count, limit, random)
+                _open(puzzle, tree, config, number, count, limit, random)
     return PAUSED
 
 
@@ -136,13 +144,16 @@ def _take(tree: SearchTree, config: SearchConfig, number: int, random: Random) -
     if waiting[-1] == 0:
         return False
     place = random.below(int(waiting[-1]))
+    if config.focus and random.below(100) < config.focus:
+        for other in range(waiting[-1]):
+            place = other if waiting[other] > waiting[place] else place
     node.way, node.queue, node.parent = way, waiting[place], tree.heads[way, waiting[place]]
     parent = nodes[node.parent]
     option = tree.options[parent.next]
     node.move, node.cost, node.detours = option.move, parent.cost + option.cost, parent.detours + option.detour
     for index in range(tree.positions.shape[1]):
         tree.positions[number, index] = tree.positions[node.parent, index]
-    tree.counters[0].floor = max(tree.counters[0].floor, option.priority >> _RANK_SHIFT)
+    tree.counters[0].floor = max(tree.counters[0].floor, option.priority >> RANK_BITS)
 
     head = _meld(nodes, tree.options, parent.left, parent.right)
     parent.next, parent.left, parent.right = parent.next + 1, NONE, NONE
@@ -183,55 +194,50 @@ def _meets(tree: SearchTree, config: SearchConfig, number: int, limit: int) -> b
 
 
 @helper
-def _feature_rank(option: np.ndarray, regions_first: bool) -> int:
-    """Lower is better. The fields break ties in this order, unless `regions_first` swaps the first two:
-
-    [ progress missing: 10 bits | regions: 5 | clutter: 7 | bound: 14 | 4 for a random tie-break ]
-    """
-    behind, regions = 1023 - min(option[PROGRESS], 1023), min(option[CONNECTIVITY], 31)
-    major = regions << 10 | behind if regions_first else behind << 5 | regions
-    return major << 25 | min(max(option[CLUTTER] + 64, 0), 127) << 18 | min(option[BOUND], 16383) << 4
-
-
-@helper
-def _advice(offered: np.ndarray, count: int, feature: int) -> int:
-    """An advisor of FESS: the best option that improves `feature` and spoils no other. It is 0 if there is none."""
-    own, best, least = offered[0], 0, 1 << 62
-    for row in range(1, count):
-        option = offered[row]
-        improves = option[feature] > own[feature] if feature == PROGRESS else option[feature] < own[feature]
-        if improves and option[PROGRESS] >= own[PROGRESS] and option[CONNECTIVITY] <= own[CONNECTIVITY]:
-            feature_rank = _feature_rank(option, feature == CONNECTIVITY)
-            if feature_rank < least:
-                best, least = row, feature_rank
-    return best
+def _advise(puzzle: Puzzle, tree: SearchTree, config: SearchConfig, number: int, count: int) -> None:
+    """Marks the option that each advisor picks among those `offered`."""
+    way = tree.nodes[number].way
+    for feature in range(PROGRESS, COLUMNS):
+        row = advice(tree.offered, count, feature, 0)
+        for left in range(config.checks - 1, -1, -1):
+            if row == 0 or tree.advised[row]:
+                break
+            for index in range(len(tree.trial)):
+                tree.trial[index] = tree.positions[number, index]
+            puzzle.advance(tree.trial, tree.offered[row, MOVE])
+            known = tree.slots[_slot(tree, puzzle.key(tree.trial), way)] != 0
+            if not (known or puzzle.is_dead(tree.trial, way == BACKWARD)):
+                break
+            row = advice(tree.offered, count, feature, row) if left else 0
+        tree.advised[row] = True
 
 
 @helper
-def _open(tree: SearchTree, config: SearchConfig, number: int, count: int, limit: int, random: Random) -> None:
+def _open(
+    puzzle: Puzzle, tree: SearchTree, config: SearchConfig, number: int, count: int, limit: int, random: Random
+) -> None:
     """Ranks the options that were `offered`, and puts the node into its queue."""
     node, counters, own = tree.nodes[number], tree.counters[0], tree.offered[0]
-    for_progress = for_connectivity = for_clutter = 0
     if config.queues == BY_FEATURES:
         # A position that is worse than one on the way to it stays in that one's queue.
         node.queue = max(node.queue, own[PROGRESS] * _REGION_COUNTS + max(_REGION_COUNTS - own[CONNECTIVITY], 0))
+    for row in range(count):
+        tree.advised[row] = False
     if config.per_detour:
-        for_progress = _advice(tree.offered, count, PROGRESS)
-        for_connectivity = _advice(tree.offered, count, CONNECTIVITY)
-        for_clutter = _advice(tree.offered, count, CLUTTER)
+        _advise(puzzle, tree, config, number, count)
     first = end = counters.options
     for row in range(1, count):
         offer = tree.offered[row]
         cost = node.cost + offer[COST]
-        detour = int((row != for_progress) & (row != for_connectivity) & (row != for_clutter))
+        detour = int(not tree.advised[row])
         better = (offer[PROGRESS] > own[PROGRESS]) | (offer[CONNECTIVITY] < own[CONNECTIVITY])
         if cost + offer[BOUND] >= limit:
             continue
         if detour and offer[COST] > 1 and random.below(count) >= config.macros * (4 if better else 1):
             continue
         rank = (node.detours + detour) * config.per_detour + cost * config.per_cost + offer[BOUND] * config.per_bound
-        tie = _feature_rank(offer, False) if config.queues == BY_FEATURES else offer[BOUND] << 4
-        priority, place = min(rank, 1 << 22) << _RANK_SHIFT | tie | random.below(16), end
+        tie = feature_rank(offer, PROGRESS) if config.queues == BY_FEATURES else offer[BOUND] << 4
+        priority, place = min(rank, 1 << 20) << RANK_BITS | tie | random.below(8), end
         while place > first and tree.options[place - 1].priority > priority:
             tree.options[place] = tree.options[place - 1]
             place -= 1

@@ -11,19 +11,25 @@ class Strategy(NamedTuple):
     """The argument of `PuzzleGame.puzzle`."""
     guided: bool = False
     """Whether a learned policy leads the search, in place of `config`."""
+    planned: bool = False
+    """Whether progress follows plans with parking. A strategy with `config.checks` surveys the puzzle either way."""
 
 
 _SHORTEST = Strategy(SearchConfig(FORWARD, ONE_QUEUE, per_cost=1, per_bound=1))
 _ADVISED = SearchConfig(BOTH, BY_FEATURES, per_detour=1, macros=8)
+_CHECKED = _ADVISED._replace(checks=4, focus=40)
+_DIRECTED = _CHECKED._replace(per_bound=1, per_detour=30)
 _GREEDY = SearchConfig(BOTH, BY_FEATURES, per_bound=1)
 
 SOLVING = (
     _SHORTEST,
     Strategy(_ADVISED, 1),
     Strategy(_GREEDY, 0),
-    Strategy(_ADVISED, 2),
+    Strategy(_DIRECTED, planned=True),
+    Strategy(_CHECKED, 2),
     Strategy(_GREEDY, 1),
-    Strategy(_ADVISED, 0),
+    Strategy(_DIRECTED._replace(macros=3), planned=True),
+    Strategy(_CHECKED, 0),
 )
 GUIDED = _SHORTEST._replace(guided=True)
 SHORT_CUTS = (

@@ -11,8 +11,8 @@ from qarena.core.jit.linking import helper
 from qarena.core.random import mix
 from qarena.games.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, copy, fill, flood, is_free, is_stray, offset
 
-STATE, STEPS, QUEUE, FROZEN, _CORRALS, _TRIAL = range(6)
-GRIDS = 6
+STATE, STEPS, QUEUE, FROZEN, _CORRALS, _TRIAL, SPARE = range(7)
+GRIDS = 7
 _CORRAL_POSITIONS = 64
 _CACHED_RESULTS = 1 << 17
 

@@ -1,13 +1,59 @@
-"""In which order the targets should be filled, so that no box blocks the way to another."""
+"""In which order the targets should be filled, so that no box blocks the way to another, and where boxes must wait."""
+
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from qarena.core.jit.decorators import kernel
-from qarena.games.sokoban.board import BOX, walks
-from qarena.games.sokoban.slides import CELL, find_slides, free_sides, reached_sides, slide_scratch
+from qarena.games.sokoban.board import BOX, PLAYER, walks
+from qarena.games.sokoban.plan import Stage
+from qarena.games.sokoban.slides import CELL, free_sides, reached_sides, slide_scratch, slides_of
+
+_MOST_STEPS_A_BOX = 2
 
 
-def packing_order(
+def ordered_stages(empty: np.ndarray, targets: np.ndarray, backward: bool, ordering: int) -> list[Stage]:
+    """Stages without parking. With `ordering` 0 there is just one; 1 is a loose packing order, and 2 a strict one."""
+    own, sources = targets[int(backward)], targets[1 - backward]
+    order = _packing_order(empty, own, sources, backward, ordering == 2) if ordering else np.zeros(len(own))
+    earlier = [(at, own[order < at].tolist()) for at in np.union1d(order, [0])]
+    return [Stage(needed, own[order == at].tolist(), len(needed)) for at, needed in earlier]
+
+
+def parking_stages(empty: np.ndarray, line: Sequence[np.ndarray], backward: bool) -> list[Stage]:
+    """The stages that retrace a line of the relaxation, in which a box that has vanished has a cell beyond the board.
+
+    Boxes that vanish one after another share a stage if each could have been the first to go.
+    """
+    line = line[: _MOST_STEPS_A_BOX * len(line[0])][::-1]
+    scratch, cells = slide_scratch(len(empty)), len(empty)
+    layouts = [[cell for cell in position[:-1].tolist() if cell < cells] for position in line]
+    # What the line has left on the board is packed first, in any order.
+    stages, done = [Stage([], layouts[0], 0)], len(layouts[0])
+    entries: list[tuple[int, int]] = []
+    for step, (after, before) in enumerate(pairwise(line)):
+        box = (after[:-1] != before[:-1]).argmax()
+        if after[box] < cells or after[box] == before[box]:
+            stages.append(Stage(layouts[step + 1], [], done + step + 1))
+            entries = []
+            continue
+        state = empty.copy()
+        state[layouts[step + 1]] |= BOX
+        state[PLAYER] = before[-1]
+        if not entries or not all(_reaches(state, *entry, backward, scratch) for entry in entries):
+            stages.append(Stage(layouts[step], [], done + step))
+            entries = []
+        entries.append((int(before[box]), int(after[box]) - cells))
+        stages[-1].wanted.append(int(before[box]))
+    return stages
+
+
+def _reaches(state: np.ndarray, box: int, cell: int, backward: bool, scratch: tuple[np.ndarray, np.ndarray]) -> bool:
+    count = slides_of(state, box, int(reached_sides(state, walks(state), box)), backward, *scratch)
+    return cell in scratch[1][:count, CELL]
+
+
+def _packing_order(
     empty: np.ndarray, targets: np.ndarray, sources: np.ndarray, backward: bool, strict: bool
 ) -> np.ndarray:
     """The stage of each target, from 0 for those to fill first.
@@ -36,12 +82,3 @@ def packing_order(
         stages += removed
         state[targets[outermost]] ^= BOX
     return stages
-
-
-@kernel
-def slides_of(state: np.ndarray, box: int, sides: int, backward: bool, blocks: np.ndarray, slides: np.ndarray) -> int:
-    """`find_slides` for a box that is in `state`."""
-    state[box] ^= BOX
-    count = find_slides(state, box, sides, backward, True, blocks, slides)
-    state[box] ^= BOX
-    return count

@@ -6,8 +6,9 @@ exactly when their edges lie in one biconnected block of the floor, so a single 
 
 import numpy as np
 
+from qarena.core.jit.decorators import kernel
 from qarena.core.jit.linking import helper
-from qarena.games.sokoban.board import NEVER, fill, is_free, offset
+from qarena.games.sokoban.board import BOX, NEVER, fill, is_free, offset
 
 CELL, SIDE, SIDES, LENGTH, PREVIOUS = range(5)
 """The columns of a slide: where the box is, the player's side of it, a bit for each side within reach, the
@@ -126,3 +127,12 @@ def find_slides(
 def _write_slide(slides: np.ndarray, row: int, cell: int, side: int, sides: int, length: int, previous: int) -> None:
     slide = slides[row]
     slide[CELL], slide[SIDE], slide[SIDES], slide[LENGTH], slide[PREVIOUS] = cell, side, sides, length, previous
+
+
+@kernel
+def slides_of(state: np.ndarray, box: int, sides: int, backward: bool, blocks: np.ndarray, slides: np.ndarray) -> int:
+    """`find_slides` for a box that is in `state`."""
+    state[box] ^= BOX
+    count = find_slides(state, box, sides, backward, True, blocks, slides)
+    state[box] ^= BOX
+    return count

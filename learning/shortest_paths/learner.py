@@ -23,6 +23,7 @@ from qarena.learning.shortest_paths.recipe import PathsRecipe
 from qarena.learning.shortest_paths.table import PathsTable
 from qarena.solver.attempt import Attempt
 from qarena.solver.guided import Guide, GuidedAttempt
+from qarena.solver.planned import PlannedAttempt, begin
 from qarena.solver.strategies import GUIDED, REWORKING, SHORT_CUTS, SOLVING, Strategy
 from qarena.store.train_stats import TrainStats
 
@@ -148,11 +149,11 @@ class PathsLearner:
             self.table.merge_column("estimate", {key: UNREACHABLE})
             return 0
         most_bytes = self._recipe.search_megabytes << 20
-        attempt: Attempt | GuidedAttempt
+        attempt: Attempt | PlannedAttempt | GuidedAttempt
         if self._guide and strategy.guided:
             attempt = GuidedAttempt(self.table.rules, self._guide, line[0], effort, most_bytes)
         else:
-            attempt = Attempt(puzzle, self.table.key, line, strategy.config, effort, most_bytes)
+            attempt = begin(puzzle, self.table.key, line, strategy, effort, most_bytes)
         while True:
             moves = attempt.advance(_EPISODE_EFFORT, self._random)
             row = self.table.row(key)
@@ -189,6 +190,7 @@ class PathsLearner:
         start = self._game.parse(self._game.tiny_level())
         puzzle = self._game.puzzle(start, max(strategy.variant for strategy in SOLVING))
         assert puzzle
+        puzzle.surveyed()
         attempt = Attempt(puzzle, self.table.key, [start], SOLVING[0].config, _FIRST_EFFORT, 1 << 20)
         attempt.advance(_FIRST_EFFORT, seeded(0))
         if self._guide:

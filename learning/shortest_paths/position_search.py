@@ -14,7 +14,7 @@ from qarena.learning.algorithm import Proof
 from qarena.learning.search.analysis import Analysis
 from qarena.learning.search.limits import Limits
 from qarena.learning.shortest_paths.table import PathsTable
-from qarena.solver.attempt import Attempt
+from qarena.solver.planned import begin
 from qarena.solver.strategies import REWORKING, SOLVING, Strategy
 
 _EFFORT_PER_DEPTH = 250_000
@@ -28,8 +28,9 @@ class PositionSearch:
 
     def __init__(self, rules: Rules, stored: Callable[[State], Proof]) -> None:
         self._game, self._stored, self._found = cast(PuzzleGame, rules.game), stored, PathsTable(rules)
-        self._tries = 0
-        self._search(self._game.parse(self._game.tiny_level()), _FIRST_EFFORT, math.inf)  # This compiles the kernels.
+        self._tries, tiny = 0, self._game.parse(self._game.tiny_level())
+        self._search(tiny, _FIRST_EFFORT, math.inf)  # These two compile the kernels.
+        self._attempt(tiny, max(SOLVING, key=lambda strategy: strategy.planned), _FIRST_EFFORT, math.inf, seeded(0))
 
     def improve(self, state: State, analysis: Analysis, limits: Limits) -> None:
         proof, self._tries = self._stored(state), 0
@@ -81,7 +82,7 @@ class PositionSearch:
             found.merge_column("estimate", {found.key(state): UNREACHABLE})
             return
         line = [state, *(after for _, after in found.solution(state))]
-        attempt = Attempt(puzzle, found.key, line, strategy.config, effort, _SEARCH_BYTES)
+        attempt = begin(puzzle, found.key, line, strategy, effort, _SEARCH_BYTES)
         while True:
             self._tries += attempt.advance(_SLICE, random)
             if attempt.over or monotonic() >= deadline:

@@ -20,6 +20,7 @@ from qarena.learning.algorithm import Progress
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
 from qarena.solver.attempt import Attempt, is_a_star
+from qarena.solver.planned import begin
 from qarena.solver.strategies import REWORKING, SHORT_CUTS, SOLVING
 from qarena.store.train_stats import TrainStats
 from tests.games.sokoban.reference import Board, level, random_level
@@ -62,7 +63,7 @@ def finished(table, line, approach):
     puzzle = table.rules.game.puzzle(line[0], approach.variant)
     if puzzle is None:
         return None
-    attempt, draws = Attempt(puzzle, table.key, line, approach.config, 2_000_000, 16 << 20), seeded(0)
+    attempt, draws = begin(puzzle, table.key, line, approach, 2_000_000, 16 << 20), seeded(0)
     while not attempt.over:
         attempt.advance(2_000_000, draws)
     return attempt
