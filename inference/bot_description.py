@@ -6,7 +6,6 @@ from qarena.core.random import seeded
 from qarena.games.contract import State, defines
 from qarena.games.rules import Rules
 from qarena.learning.agent import Agent
-from qarena.learning.ntuple.recipe import NTupleRecipe
 from qarena.learning.plain_network import PlainNetwork
 from qarena.learning.position_arrays import cells_of_states
 
@@ -55,10 +54,10 @@ def _common(agent: Agent, form: str) -> dict[str, Any]:
 
 
 def _horizon(agent: Agent) -> str:
-    recipe = agent.task.spec.recipe
-    if not isinstance(recipe, NTupleRecipe) or not recipe.horizon:
+    settings = agent.task.spec.recipe.model_dump()
+    if not (moves := settings.get("horizon")):
         return ""
-    return f" for about {recipe.horizon:,} moves, with {recipe.horizon_value:,g} for a game that is still going then"
+    return f" for about {moves:,} moves, with {settings['horizon_value']:,g} for a game that is still going then"
 
 
 def _cell_meaning(rules: Rules) -> str:

@@ -1,7 +1,7 @@
 """Lets an n-tuple network see large cell values by their order alone.
 
-In 2048, the play around 512, 2048 and 16384 is the same as around 256, 512 and 1024: three tiles stand in order and
-cannot merge. With ranks both boards read the same weights, so what is learned early in a game holds late in it too.
+Where tiles merge, the play around 512, 4096 and 16384 is the same as around 256, 512 and 1024: three tiles stand in
+order and wait. With ranks both boards read the same weights, so what is learned early in a game holds late in it too.
 This carries on the tile downgrading of Guei, Chen and Wu, which closes only one gap between the values.
 """
 

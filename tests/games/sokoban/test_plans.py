@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pytest
 
+from qarena.core.jit.decorators import kernel
 from qarena.core.random import seeded
 from qarena.games.puzzle import BOUND, CLUTTER, COLUMNS, CONNECTIVITY, MOVE, OBSTRUCTION, PROGRESS
 from qarena.games.registry import make
@@ -31,9 +32,17 @@ def relaxed_line(rules, start, puzzle):
     return attempt.best_line()
 
 
+@kernel
+def expand(puzzle, position, backward, rows):
+    dead = puzzle.is_dead(position, backward)
+    return dead, puzzle.options(position, backward, True, rows)
+
+
 def rows_of(puzzle, position, backward=False):
     rows = np.zeros((puzzle.most_options() + 1, COLUMNS), np.int64)
-    return rows[: puzzle.options(position, backward, True, rows)]
+    dead, count = expand(puzzle, position, backward, rows)
+    assert dead == (count == 0)
+    return rows[:count]
 
 
 def cell(start, row, column):
@@ -77,7 +86,6 @@ def test_an_option_has_the_features_of_the_position_that_it_leads_to(backward):
                 child = position.copy()
                 puzzle.advance(child, int(option[MOVE]))
                 rows = rows_of(puzzle, child, backward)
-                assert puzzle.is_dead(child, backward) == (len(rows) == 0)
                 dead += len(rows) == 0
                 if len(rows):
                     columns = [PROGRESS, CONNECTIVITY, CLUTTER, OBSTRUCTION]
