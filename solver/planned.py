@@ -9,8 +9,8 @@ from qarena.solver.attempt import Attempt
 from qarena.solver.best_first import BACKWARD, BY_FEATURES, FORWARD, SearchConfig
 from qarena.solver.strategies import Strategy
 
-_PLANNING_SHARE = 0.2
-"""The share of the effort that each of the two plans may take."""
+_PLANNING_SHARE, _PLANNED_SHARE = 0.4, 2.0
+"""The effort for each of the two plans and for the search that follows them, which solves the most large levels."""
 
 
 class PlannedAttempt:
@@ -49,7 +49,7 @@ class PlannedAttempt:
             yield planning
             puzzle = puzzle.following(planning.best_line(), way == BACKWARD)
             del planning
-        self._main = attempt(puzzle.surveyed(), strategy.config, 1)
+        self._main = attempt(puzzle.surveyed(), strategy.config, _PLANNED_SHARE if strategy.planned else 1)
         yield self._main
 
 

@@ -1,6 +1,7 @@
 """What an n-tuple network sees of Connect Four. Cells are numbered as the bits of a state are."""
 
 from functools import cache
+from itertools import cycle, islice, product
 
 from qarena.core.bits import count_ones
 from qarena.core.random import seeded
@@ -26,17 +27,22 @@ class ConnectFourFeatures:
 
 
 @cache
-def random_walks(count: int, length: int) -> tuple[tuple[int, ...], ...]:
-    """Tuples of neighbouring cells, each with the turn as one more cell so that either side has its own weights."""
-    random = seeded(count, length)
-    walks = []
-    for _ in range(count):
-        column, row = random.below(7), random.below(6)
-        cells = {7 * column + row: None}
+def line_tuples(count: int, length: int) -> tuple[tuple[int, ...], ...]:
+    """Each tuple is one of the 69 lines of four, filled up from random lines that cross it or pass just above or below.
+
+    Games are decided by threats that share a cell or lie one over the other, and such a tuple sees both. It has the
+    turn as one more cell, so that either side has its own weights.
+    """
+    lines = [
+        [7 * (column + step * across) + row + step * up for step in range(4)]
+        for column, row, (across, up) in product(range(7), range(6), ((1, 0), (0, 1), (1, 1), (1, -1)))
+        if column + 3 * across < 7 and 0 <= row + 3 * up < 6
+    ]
+    random, tuples = seeded(count, length), []
+    for line in islice(cycle(lines), count):
+        near = [other for other in lines if any(abs(one - two) <= 1 for one, two in product(line, other))]
+        cells = dict.fromkeys(line)
         while len(cells) < length:
-            to = column + random.below(3) - 1, row + random.below(3) - 1
-            if 0 <= to[0] < 7 and 0 <= to[1] < 6:
-                column, row = to
-                cells[7 * column + row] = None
-        walks.append((*map(int, cells), _TURN))
-    return tuple(walks)
+            cells |= dict.fromkeys(near[random.below(len(near))])
+        tuples.append((*islice(cells, length), _TURN))
+    return tuple(tuples)

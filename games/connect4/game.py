@@ -1,6 +1,6 @@
 """Connect Four, put together from its parts."""
 
-from qarena.games.connect4.features import CELLS, MIRROR, random_walks
+from qarena.games.connect4.features import CELLS, MIRROR, line_tuples
 from qarena.games.connect4.heuristics import ConnectFourHeuristics
 from qarena.games.connect4.notation import ConnectFourNotation
 from qarena.games.contract import Facts, game
@@ -9,5 +9,5 @@ from qarena.games.contract import Facts, game
 @game
 class ConnectFour(ConnectFourHeuristics, ConnectFourNotation):
     def facts(self) -> Facts:
-        tuples = random_walks(152, 8)
+        tuples = line_tuples(72, 8)
         return Facts("connect4", players=2, actions=7, symmetries=2, cells=CELLS, tuples=tuples, cell_images=(MIRROR,))

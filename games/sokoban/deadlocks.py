@@ -13,7 +13,7 @@ from qarena.games.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, copy, fil
 
 STATE, STEPS, QUEUE, FROZEN, _CORRALS, _TRIAL, SPARE = range(7)
 GRIDS = 7
-_CORRAL_POSITIONS = 64
+_CORRAL_POSITIONS = 256
 _CACHED_RESULTS = 1 << 17
 
 
