@@ -136,7 +136,7 @@ class PathsLearner:
             if not again:
                 return
             strategy = SHORT_CUTS[passes % len(SHORT_CUTS)]
-            effort = min(_FIRST_EFFORT * growth, _MOST_SHORTENING_EFFORT)
+            effort = min(2 * _FIRST_EFFORT * growth, _MOST_SHORTENING_EFFORT)
 
     def _attempt(self, level: int, strategy: Strategy, effort: int) -> Generator[int, None, int]:
         """Yields the moves of each episode but the last, and returns those: its results are in the table by then."""
