@@ -37,10 +37,13 @@ SHORT_CUTS = (
     Strategy(SearchConfig(BOTH, BY_ROOT, per_cost=1, per_detour=20, macros=8)),
 )
 """They start from every position of a known solution at once."""
+_WEIGHTED = Strategy(SearchConfig(BOTH, ONE_QUEUE, per_cost=2, per_bound=3))
+SHORTENING = (*SHORT_CUTS, _WEIGHTED)
+"""These follow each new solution."""
 REWORKING = (
     _SHORTEST,
     *SHORT_CUTS,
     Strategy(SearchConfig(BOTH, BY_FEATURES, per_cost=1, per_bound=1), 1),
     Strategy(SearchConfig(BACKWARD, ONE_QUEUE, per_cost=1, per_bound=1)),
-    Strategy(SearchConfig(BOTH, ONE_QUEUE, per_cost=2, per_bound=3)),
+    _WEIGHTED,
 )

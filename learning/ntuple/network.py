@@ -98,9 +98,9 @@ class TupleLayout:
         rows, held = reserve(self.width, np.int32, huge_pages=False), np.zeros(2 * -(-self.cells // 64) * 64, np.uint8)
         rows[:] = self._blank_rows * stride
         codes, shape = self._scaled[stride], ((0,) * self.cells, (0,) * self.blocks)
-        ranks = (self.ranking.first, self.ranking.table) if self.ranking else (0, np.zeros(0, np.uint8))
+        first, ranks = (self.ranking.first, self.ranking.table) if self.ranking else (0, np.zeros(0, np.uint8))
         sizes = self.radix, self.lookups
-        return Network(weights, codes, rows, held, *shape, *ranks, *sizes, initial, tanh, signed_discount)
+        return Network(weights, codes, rows, held, *shape, first, ranks, *sizes, initial, tanh, signed_discount)
 
 
 @compiled

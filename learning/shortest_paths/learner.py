@@ -24,7 +24,7 @@ from qarena.learning.shortest_paths.table import PathsTable
 from qarena.solver.attempt import Attempt
 from qarena.solver.guided import Guide, GuidedAttempt
 from qarena.solver.planned import PlannedAttempt, begin
-from qarena.solver.strategies import GUIDED, REWORKING, SHORT_CUTS, SOLVING, Strategy
+from qarena.solver.strategies import GUIDED, REWORKING, SHORTENING, SOLVING, Strategy
 from qarena.store.train_stats import TrainStats
 
 _EPISODE_EFFORT = 50_000
@@ -124,19 +124,19 @@ class PathsLearner:
         """An attempt, and if it finds a solution, a few passes that take the obvious detours out of it."""
         strategies, key = REWORKING if rework else self._solving, int(self._keys[level])
         growth = _GROWTH ** min(number // len(strategies), _LAST_GROWTH)
-        strategy, effort, misses = strategies[number % len(strategies)], _FIRST_EFFORT * growth, len(SHORT_CUTS) - 1
+        strategy, effort, misses = strategies[number % len(strategies)], _FIRST_EFFORT * growth, len(SHORTENING) - 1
         for passes in range(_SHORTENING_PASSES + 1):
             before = self.table.row(key)["proven"]
             moves = yield from self._attempt(level, strategy, effort)
             row = self.table.row(key)
             misses = 0 if row["proven"] < before else misses + 1
-            again = bool(row["estimate"] < row["proven"]) and misses < len(SHORT_CUTS) and passes < _SHORTENING_PASSES
+            again = bool(row["estimate"] < row["proven"]) and misses < len(SHORTENING) and passes < _SHORTENING_PASSES
             self._shortening = again and not rework
             yield moves
             if not again:
                 return
-            strategy = SHORT_CUTS[passes % len(SHORT_CUTS)]
-            effort = min(2 * _FIRST_EFFORT * growth, _MOST_SHORTENING_EFFORT)
+            strategy = SHORTENING[passes % len(SHORTENING)]
+            effort = min(_FIRST_EFFORT * growth, _MOST_SHORTENING_EFFORT)
 
     def _attempt(self, level: int, strategy: Strategy, effort: int) -> Generator[int, None, int]:
         """Yields the moves of each episode but the last, and returns those: its results are in the table by then."""
