@@ -16,7 +16,7 @@ train: install  ## Train all four games for a minute; ARGS="2048 --time 2m" for 
 test: develop
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
-chaos: develop  ## The long fault tests.
+chaos: develop  ## The long tests, mostly of faults.
 	$(BIN)/pytest -m chaos $(ARGS)
 
 # mypy cannot follow setuptools' folder mapping, so it reads a tree of links laid out as the package installs.

@@ -30,6 +30,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 NEEDS_A_SERVER = re.compile(r"^(serve|scale|extend|stop|remove-keys|doctor)\b|--(ray|redis|detach)\b|://")
 EPISODES = 300
+SLOW_PAGES = {"experiments", "games"}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
@@ -75,7 +76,9 @@ def run_command(words):
     return result.stdout
 
 
-@each_page
+@pytest.mark.parametrize(
+    "page", [pytest.param(page, id=page.stem, marks=[pytest.mark.chaos] * (page.stem in SLOW_PAGES)) for page in PAGES]
+)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("node_modules"))
     monkeypatch.chdir(tmp_path)

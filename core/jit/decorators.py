@@ -1,6 +1,7 @@
 """The three decorators that make code compile.
 
-`@kernel`    an entry point, called from Python: compiled for each game on first use, cached on disk, free of the GIL.
+`@kernel`    an entry point, called from Python: compiled for each game on first use, cached on disk, free of the GIL
+             unless it is given a Python object.
 `@inline`    a helper for kernels. Called from Python it is an ordinary function.
 `@compiled`  a NamedTuple whose public methods kernels may call. This is how one kernel serves every game: it is
              specialised by the class of its argument.

@@ -132,6 +132,7 @@ def test_progress_counts_up_to_the_total(hold):
     assert told == [(0, 6), (2, 6), (4, 6), (6, 6)]
 
 
+@pytest.mark.chaos
 def test_a_long_tournament_moves_to_ray_and_ends_the_same(hold, runs, tmp_path, monkeypatch, caplog):
     write_calibration(Runs(runs).find("demo"), "tictactoe", LEVELS)
     (tmp_path / "mine.py").write_text("def play(position, moves, rng):\n    return rng.choice(moves)\n")

@@ -15,6 +15,7 @@ from qarena.games.sokoban.level import Level
 from qarena.games.sokoban.replay import solves
 from qarena.games.sokoban.sok import write_level
 from qarena.learning.shortest_paths import learner as paths_learner
+from qarena.solver.strategies import SHORT_CUTS
 from tests.games.sokoban.reference import level
 from tests.learning.shortest_paths.test_algorithm import HOPELESS, UNSOLVABLE
 from tests.live_runs import opened, spawn, until
@@ -99,7 +100,8 @@ def test_improve_goes_on_until_a_solution_is_proved_shortest(run, monkeypatch):
     room = Level(1, "1", tuple(generate(0, 9, 4)))
     with monkeypatch.context() as patch:  # only styles that prove nothing, as on a level too large for A*
         patch.setattr(paths_learner, "SOLVING", paths_learner.SOLVING[1:2])
-        patch.setattr(paths_learner, "REWORKING", paths_learner.SHORT_CUTS)
+        patch.setattr(paths_learner, "REWORKING", SHORT_CUTS)
+        patch.setattr(paths_learner, "SHORTENING", SHORT_CUTS)
         (first,) = qarena.solve([room], name="room", in_process=True, workers=1, seed=1)
     assert first.solved and not first.shortest
     (better,) = lines(run("solve --resume room --improve --in-process --workers 1 --json")[1])

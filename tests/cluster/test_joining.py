@@ -4,6 +4,7 @@ import signal
 from contextlib import suppress
 
 import psutil
+import pytest
 import s3fs
 
 from qarena.cluster.process_reaper import members
@@ -18,6 +19,7 @@ print(json.dumps([shape.bundle["CPU"] for demand in demands for shape in demand.
 """
 
 
+@pytest.mark.chaos
 def test_runs_share_a_cluster_and_a_worker_that_does_not_fit_waits_with_its_reason(launch, shared_ray):
     small = launch(name="small")
     large = launch("2048", {"preset": "default", "tuples": "0123 4567"}, name="large", workers=1, threads=4)
@@ -58,6 +60,7 @@ def test_sigterm_saves_the_run_and_the_password_shows_nowhere(shared_ray, tmp_pa
     assert [path for path in files if b"sesame" in path.read_bytes()] == []
 
 
+@pytest.mark.chaos
 def test_the_shells_credentials_reach_the_coordinator_and_are_stored_nowhere(launch, shared_ray, monkeypatch):
     with s3_bucket():
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "sesame")

@@ -33,6 +33,7 @@ def sweep_workers(shared_ray, redis_server, tmp_path):
     return lambda name, counts: qarena.sweep("tictactoe", vary={"workers": counts}, name=name, **flags, **where)
 
 
+@pytest.mark.chaos
 def test_a_run_on_a_cluster_keeps_exact_counts_and_one_that_cannot_start_stops_no_other(
     sweep_workers, redis_server, tmp_path
 ):

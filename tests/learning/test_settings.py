@@ -23,7 +23,7 @@ def test_a_textbook_name_is_answered_with_ours(typed, ours, tmp_path):
         ("step", "learning_rate", 0.25),
         ("step_decay", "learning_rate_decay", 0.25),
         ("step_interval", "learning_rate_interval", 7),
-        ("step_floor", "learning_rate_floor", 0.25),
+        ("step_floor", "learning_rate_floor", 0.125),
         ("trace", "td_lambda", 0.25),
         ("squash", "tanh", True),
         ("retries", "restarts", 7),

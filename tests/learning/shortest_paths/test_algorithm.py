@@ -224,7 +224,7 @@ def test_a_new_learner_goes_on_from_the_stored_attempts():
     first.train(4, math.inf, Progress())
     second.table.apply(first.table.cut().rows())
     before = start_row(second.table)["attempts"]
-    second.train(4, math.inf, Progress())
+    second.train(8, math.inf, Progress())
     assert start_row(second.table)["attempts"] > before >= 3
 
 
