@@ -21,6 +21,7 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin, register_jitable
 
 from qarena.core.jit.cache import KernelCache
+from qarena.core.jit.linking import LinkOnlyCompiler
 from qarena.core.jit.objects import GilKeepingCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -39,7 +40,7 @@ def kernel(function: F) -> F:
 
 
 def inline(function: F) -> F:
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(forceinline=True, pipeline_class=LinkOnlyCompiler, **_OPTIONS)(function)
 
 
 def compiled(cls: type[T]) -> type[T]:

@@ -24,7 +24,7 @@ _dispatchers: list[CPUDispatcher] = []
 
 
 def helper(function: F) -> F:
-    dispatcher = _Dispatcher(function, targetoptions=_OPTIONS | _NO_WRAPPERS, pipeline_class=_Compiler)
+    dispatcher = _Dispatcher(function, targetoptions=_OPTIONS | _NO_WRAPPERS, pipeline_class=_HelperCompiler)
     infer_global(function, types.Dispatcher(dispatcher))
     _dispatchers.append(dispatcher)
     return function
@@ -36,14 +36,8 @@ class _Dispatcher(CPUDispatcher):
         return super().get_call_template(tuple(widened), keywords)
 
 
-class _Compiler(Compiler):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.state.library = _Unfinished(self.state.targetctx.codegen(), "helper")
-
-
-class _Unfinished(JITCodeLibrary):
-    def finalize(self) -> None:
+class _LinkOnlyLibrary(JITCodeLibrary):
+    def _finalize_final_module(self) -> None:
         # Numba goes on to store a pointer to the function's environment, so that variable alone must really exist.
         stub = self._codegen._create_empty_module(self.name)
         for variable in self._final_module.global_variables:
@@ -53,6 +47,23 @@ class _Unfinished(JITCodeLibrary):
         self._stub = JITCodeLibrary(self._codegen, self.name)
         self._stub.add_ir_module(stub)
         self._stub._finalize_final_module()
-        for library in dict.fromkeys(self._linking_libraries):
-            self._final_module.link_in(library._get_module_for_linking(), preserve=True)
         self._finalized = True
+
+
+class _UnoptimisedLibrary(_LinkOnlyLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+
+class LinkOnlyCompiler(Compiler):
+    """Makes no machine code, for a function that is called only from the copy that each kernel links in."""
+
+    library_type = _LinkOnlyLibrary
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = self.library_type(self.state.targetctx.codegen(), "linked")
+
+
+class _HelperCompiler(LinkOnlyCompiler):
+    library_type = _UnoptimisedLibrary
