@@ -12,7 +12,7 @@ from numba.core.typeconv import Conversion
 
 from qarena.core.jit.decorators import kernel
 from qarena.core.random import Random, seeded
-from qarena.games.checker.invariants import InvariantError, Position, frozen, require
+from qarena.games.checker.positions import InvariantError, Position, frozen, require
 from qarena.games.checker.user_tracebacks import PLAIN_ADVICE, explain_compile_error
 from qarena.games.contract import Game, State
 

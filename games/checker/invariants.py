@@ -6,104 +6,29 @@ Python notices what compiled code does not, such as an index beyond the end of a
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from qarena.core.jit.objects import PythonObject
 from qarena.core.random import seeded
+from qarena.games.checker.positions import (
+    CheckContext,
+    InvariantError,
+    Position,
+    frozen,
+    is_integer,
+    is_number,
+    moves_of,
+    require,
+)
 from qarena.games.checker.user_tracebacks import PLAIN_ADVICE
-from qarena.games.contract import SEATS, Facts, Game, State, defines
+from qarena.games.contract import SEATS, Game, State, defines
 from qarena.games.notation import REFUSALS, START_WORDS
-from qarena.games.turns import Turns, turns_of
 
 _SOLO_RESULTS = ("over", "solved", "stuck")
-_SPARE_ACTIONS = 4096
 _NONSENSE = ("no such position!", "9" * 99)
 _SAMPLES = 2000
 _TOLERANCE = 1e-6
-
-
-class InvariantError(Exception):
-    """An invariant does not hold, in the way that the message says."""
-
-
-@dataclass
-class CheckContext:
-    """What a check remembers from one position to the next."""
-
-    game: Game
-    facts: Facts
-    start: State
-    keys: dict[tuple[str, int], tuple[Hashable, State]] = field(default_factory=dict)
-    frequencies_checked: bool = False
-
-    @cached_property
-    def turns(self) -> Turns:
-        return turns_of(self.game, self.facts)
-
-
-@dataclass(frozen=True)
-class PlayedMove:
-    action: int
-    after: State
-    reward: float
-
-
-@dataclass
-class Position:
-    context: CheckContext
-    state: State
-    ply: int = 0
-    rewards: tuple[float, ...] = ()
-    """What `play` has paid each player so far."""
-
-    @cached_property
-    def moves(self) -> list[PlayedMove]:
-        return moves_of(self.context, self.state)
-
-    def some_moves(self, count: int = 4) -> list[PlayedMove]:
-        """A few of the moves, for invariants that are too slow to check on all of them."""
-        first = self.ply % max(1, len(self.moves))
-        return (self.moves[first:] + self.moves[:first])[:count]
-
-    def name(self, move: PlayedMove) -> str:
-        return self.context.game.name_action(self.state, move.action)
-
-
-def require(holds: object, otherwise: str) -> None:
-    if not holds:
-        raise InvariantError(otherwise)
-
-
-def frozen(value: Any) -> Hashable:
-    """A copy that compares by content."""
-    if isinstance(value, np.ndarray):
-        return value.shape, value.tobytes()
-    return tuple(map(frozen, value)) if isinstance(value, tuple) else value
-
-
-def actions_of(context: CheckContext, state: State) -> list[int]:
-    most = context.facts.actions
-    buffer = np.full(most + _SPARE_ACTIONS, np.iinfo(np.int64).min)
-    unwritten, count = buffer[0], context.game.legal(state, buffer)
-    require(_is_integer(count) and count >= 0, f"legal must return how many actions it wrote, not {count!r}")
-    require(count <= most, f"legal gives {count} actions, but Facts.actions allows only {most}")
-    require((buffer[most + 1 :] == unwritten).all(), f"legal writes beyond actions[{most}]: raise Facts.actions")
-    require(unwritten not in buffer[:count], f"legal returns {count}, but has not written that many actions")
-    return buffer[:count].tolist()
-
-
-def moves_of(context: CheckContext, state: State) -> list[PlayedMove]:
-    moves = []
-    for action in actions_of(context, state):
-        played = context.game.play(state, action)
-        paired = isinstance(played, tuple) and len(played) == 2 and _is_number(played[1])
-        require(paired, f"play must return the afterstate and a finite reward, not {played!r}")
-        moves.append(PlayedMove(action, *played))
-    return moves
 
 
 def legal_moves(at: Position) -> None:
@@ -155,15 +80,13 @@ def turns(at: Position) -> None:
         return
     if at.moves:
         mover = game.current_player(at.state)
-        require(
-            _is_integer(mover) and 0 <= mover < players, f"current_player is {mover!r}, not from 0 to {players - 1}"
-        )
+        require(is_integer(mover) and 0 <= mover < players, f"current_player is {mover!r}, not from 0 to {players - 1}")
     for move in at.moves:
         if game.over(move.after):
             _seats(at.context, move.after)
         else:  # N-tuple tables ask before chance has acted, and take any number for an answer.
             mover = game.current_player(move.after)
-            require(_is_integer(mover), f"after {at.name(move)} current_player is {mover!r}, not an integer")
+            require(is_integer(mover), f"after {at.name(move)} current_player is {mover!r}, not an integer")
     _seats(at.context, at.state)
 
 
@@ -258,7 +181,7 @@ def cells(at: Position) -> None:
     for state in [at.state, *(move.after for move in at.some_moves(1))]:
         for number, values in enumerate(facts.cells):
             value = game.cell(state, number)
-            if not (_is_integer(value) and 0 <= value < values):
+            if not (is_integer(value) and 0 <= value < values):
                 allowed = f"Facts.cells allows 0 to {values - 1}"
                 raise InvariantError(f"cell {number} of {game.show(state)} is {value!r}: {allowed}")
     if facts.symmetries > 1 and facts.cell_images:
@@ -273,11 +196,13 @@ def estimates(at: Position) -> None:
     game, facts = at.context.game, at.context.facts
     for move in at.some_moves():
         name, preference = at.name(move), game.move_heuristic(at.state, move.action)
-        require(_is_number(preference), f"move_heuristic for {name} is {preference!r}, not a finite number")
+        require(is_number(preference), f"move_heuristic for {name} is {preference!r}, not a finite number")
         estimate = game.heuristic_value(move.after)
-        require(_is_number(estimate), f"heuristic_value after {name} is {estimate!r}, not a finite number")
+        require(is_number(estimate), f"heuristic_value after {name} is {estimate!r}, not a finite number")
         in_range = facts.players == 1 or abs(estimate) < 1
         require(in_range, f"heuristic_value after {name} is {estimate:g}: keep it within (-1, 1)")
+        advice = game.advice(move.after) if facts.players == 1 else 0
+        require(is_number(advice) and abs(advice) <= 1, f"advice after {name} is {advice!r}, not from -1 to 1")
         if game.over(move.after) and not at.context.turns.any_order():
             is_known, value = game.known_value(move.after)
             ended = is_known and (facts.players == 1 or value == 0)
@@ -300,16 +225,8 @@ def _seats(context: CheckContext, state: State) -> tuple[float, ...]:
     if not game.over(state):
         return (context.turns.mover(game, state, 0),)
     payoffs = tuple(game.payoff(state, player) for player in range(context.facts.players))
-    require(all(map(_is_number, payoffs)), f"payoff must give each player a finite number, not {payoffs}")
+    require(all(map(is_number, payoffs)), f"payoff must give each player a finite number, not {payoffs}")
     return payoffs
-
-
-def _is_integer(value: object) -> bool:
-    return isinstance(value, int | np.integer | np.bool_)
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float | np.number | np.bool_) and math.isfinite(value)
 
 
 def _kind(state: State) -> str:
@@ -320,14 +237,14 @@ def _kind(state: State) -> str:
     if isinstance(state, tuple):
         return f"a tuple of ({', '.join(map(_kind, state))})"
     kinds = "an integer, a tuple of them or an array"
-    require(_is_integer(state), f"a state is {kinds}, not {type(state).__name__}{PLAIN_ADVICE}")
+    require(is_integer(state), f"a state is {kinds}, not {type(state).__name__}{PLAIN_ADVICE}")
     require(-(2**63) <= int(state) < 2**63, f"{state:#x} does not fit a signed 64-bit integer: wrap it in signed()")
     return "an integer"
 
 
 def _key(game: Game, state: State) -> int:
     key = game.key(state)
-    require(_is_integer(key), f"key must be an integer, not {key!r}")
+    require(is_integer(key), f"key must be an integer, not {key!r}")
     require(-(2**63) <= int(key) < 2**63, f"the key {key:#x} does not fit a signed 64-bit integer: fold it with mix()")
     return int(key)
 
@@ -339,7 +256,7 @@ def _outcomes(game: Game, after: State) -> Iterator[tuple[State, float]]:
 def _odds(game: Game, after: State) -> dict[Hashable, float]:
     odds: dict[Hashable, float] = {}
     for state, odd in _outcomes(game, after):
-        require(_is_number(odd) and odd >= 0, f"outcome gives the probability {odd!r}")
+        require(is_number(odd) and odd >= 0, f"outcome gives the probability {odd!r}")
         odds[frozen(state)] = odds.get(frozen(state), 0.0) + odd
     return odds
 

@@ -9,7 +9,7 @@ import numpy as np
 from qarena.core.errors import InputError, RulesFault
 from qarena.core.random import Random, seeded
 from qarena.games.checker import compile_check, invariants
-from qarena.games.checker.invariants import CheckContext, InvariantError, Position
+from qarena.games.checker.positions import CheckContext, InvariantError, Position
 from qarena.games.checker.user_tracebacks import explain_crash, source_file
 from qarena.games.contract import Game, State
 from qarena.games.plain.laws import laws_for

@@ -4,7 +4,7 @@ import dis
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from qarena.games.checker.invariants import Position, require
+from qarena.games.checker.positions import Position, require
 from qarena.games.contract import Game
 from qarena.games.plain.adapter import PlainGame
 from qarena.games.plain.methods import RulesError

@@ -94,6 +94,7 @@ def test_built_in_games_keep_every_invariant(name):
         (C4, "return True, 1.0", "return True, -1.0", "estimates", "known_value says"),
         (C4, "return True, 0.0", "return False, 0.0", "estimates", "ends the game"),
         (C4, "np.tanh(0.15 * threats + 0.05 * centre)", "float(centre)", "estimates", "within (-1, 1)"),
+        (T48, "-1.0 if largest_tile(after) > max(1 << corner, 32) else 0.0", "corner + 2.0", "estimates", "advice"),
     ],
     ids=lambda value: "" if "/" in value else value[:20],
 )
