@@ -162,7 +162,8 @@ def _play_out(
 ) -> tuple[int, State]:
     """`firsts` has a bit set for each seat that `first` takes, and `second` takes the others."""
     first, second, chance, ties, scores = borrowed((first, second, chance, ties, scores))
-    turns, moves, watch = first.turns, 0, np.zeros(2, np.int64)
+    # With a literal 0 for `moves`, Numba would compile `hopeless` twice.
+    turns, moves, watch = first.turns, int(np.int64(0)), np.zeros(2, np.int64)
     while moves < len(actions) and not game.over(state) and not (level and hopeless(game, state, moves, watch)):
         mover = turns.mover(game, state, ply + moves)
         if firsts >> mover & 1:
