@@ -24,7 +24,8 @@ def measure(name: str, workers: int, budget: dict[str, str], seed: int, strength
         rounds.extend((worker.period, worker.staleness) for worker in task.workers if worker.staleness)
 
     with scratch_runs() as runs:
-        run = train(TRIALS[name].game, workers=workers, threads=1, seed=seed, runs=runs, progress=note, **budget)
+        game, preset = TRIALS[name].game, TRIALS[name].preset
+        run = train(game, preset=preset, workers=workers, threads=1, seed=seed, runs=runs, progress=note, **budget)
         [task], reached = run.status().tasks.values(), strength(run.agent())
     return {
         "moves each": task.moves / workers,

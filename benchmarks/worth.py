@@ -55,10 +55,12 @@ class Trial:
     """A real one-thread worker's moves in its first round of 0.5 s, and once its period has stopped growing."""
     baseline: float
     """The moves that the lone node plays."""
+    preset: str = "default"
 
 
 TRIALS = {
     "2048": Trial("2048", 0.5e6, 6e6, 800e6),
+    "2048-points": Trial("2048", 0.5e6, 6e6, 800e6, preset="points"),
     "connect4": Trial("connect4", 0.07e6, 0.3e6, 40e6),
     "othello": Trial(f"{ROOT}/examples/othello.py:Othello", 0.3e6, 0.1e6, 16e6),
     "large-nim": Trial(f"{ROOT}/benchmarks/large_nim.py:LargeNim", 0.5e6, 0.3e6, 64e6),
@@ -90,8 +92,9 @@ def play_curve(task: Task, trial: Trial, count: int, moves: float, seed: int, st
 def kept_curve(name: str, settings: Sequence[str], strength: Strength, count: int, moves: float, seed: int) -> Curve:
     path = RESULTS / "curves" / f"{'-'.join([name, *settings])}-{count}x{moves / 1e6:g}M-seed{seed}.json"
     if not path.exists():
-        task = Task(plan_task(TRIALS[name].game, settings=parse_settings(settings)))
-        played = play_curve(task, TRIALS[name], count, moves, seed, strength)
+        trial = TRIALS[name]
+        task = Task(plan_task(trial.game, preset=trial.preset, settings=parse_settings(settings)))
+        played = play_curve(task, trial, count, moves, seed, strength)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(played))
     return json.loads(path.read_text())
@@ -141,7 +144,7 @@ def share_of_best_moves(agent: Agent) -> float:
 
 def strength_measure(name: str, positions: Path | None) -> Strength:
     if name != "connect4":
-        return {"2048": mean_score, "othello": share_of_best_moves, "large-nim": share_of_true_values}[name]
+        return {"othello": share_of_best_moves, "large-nim": share_of_true_values}.get(name, mean_score)
     if positions is None:
         raise click.UsageError("Connect Four is scored on solved positions: give --positions")
     solved = solved_positions(positions)
