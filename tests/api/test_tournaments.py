@@ -112,6 +112,7 @@ def test_solo_players_meet_on_the_same_seeds_and_their_games_replay(hold, tmp_pa
     assert (score, rules.legal(state)) == (games[0]["score"], [])
 
 
+@pytest.mark.chaos
 def test_each_level_is_played_once_and_an_unsolved_one_is_a_draw(hold, tmp_path):
     (tmp_path / "levels.xsb").write_text("#####\n#@$.#\n#####\n\n######\n#  $ #\n#@   #\n#  . #\n######\n")
     result = hold("heuristic", "random", game="sokoban", levels=tmp_path / "levels.xsb", games=50)

@@ -35,6 +35,7 @@ def test_runs_share_a_cluster_and_a_worker_that_does_not_fit_waits_with_its_reas
     task_when(large, lambda task: task.workers and not task.pending, "2048")
 
 
+@pytest.mark.chaos
 def test_sigterm_saves_the_run_and_the_password_shows_nowhere(shared_ray, tmp_path):
     with RedisServer("--requirepass", "sesame") as server:
         url = server.url.replace("//", "//:sesame@")

@@ -9,6 +9,8 @@ import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
+pytestmark = pytest.mark.chaos
+
 
 @pytest.fixture
 def experiment(tmp_path):
@@ -28,7 +30,6 @@ def test_tictactoe_learns_to_win_and_only_the_default_never_to_lose(experiment):
     assert results["default"]["lost_to_perfect"][-1] == 0 < results["classic"]["lost_to_perfect"][-1]
 
 
-@pytest.mark.chaos
 def test_connect_four_by_whole_boards_learns_to_beat_one_opponent(experiment):
     results = experiment("connect4", "--batches 1 --repeats 1")
     names = "random", "classic", "default"
@@ -37,7 +38,6 @@ def test_connect_four_by_whole_boards_learns_to_beat_one_opponent(experiment):
     assert default > 0.8
 
 
-@pytest.mark.chaos
 def test_2048_by_whole_boards_stays_at_random_play(experiment):
     results = experiment("2048", "--episodes 200 --games 300")
     assert results["classic"][0]["value"] == pytest.approx(results["random"]["value"], rel=0.15)
@@ -45,7 +45,6 @@ def test_2048_by_whole_boards_stays_at_random_play(experiment):
     assert results["default"][0]["value"] > 3 * results["random"]["value"]
 
 
-@pytest.mark.chaos
 def test_sokoban_learns_a_short_solution_of_the_starter_level(experiment):
     results = experiment("sokoban", "--episodes 1 2000")
     assert 10 <= len(results["classic"][-1]["solution"]) <= 14

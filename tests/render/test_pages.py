@@ -97,6 +97,7 @@ def test_any_curve_lies_within_its_chart_and_on_labelled_axes(heights):
     assert len(set(labels)) == len(labels) >= 2
 
 
+@pytest.mark.chaos
 def test_the_teaching_notebook_runs_and_draws(tmp_path):
     notebook = nbformat.read(Path(__file__).parents[2] / "examples/teaching.ipynb", as_version=4)
     sockets = {"transport": "ipc", "ip": "kernel"}  # files in the working folder, not ports

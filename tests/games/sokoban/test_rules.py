@@ -115,6 +115,7 @@ def test_the_classic_rewards(position, move, reward, ends):
     assert STEPS.game.shaped_reward(state, action, -1.0, STEPS.play(state, action)[0], rewards) == (reward, ends)
 
 
+@pytest.mark.chaos
 def test_classic_learns_the_starters_optimum():
     moves = greedy_moves(*classic(), episodes=2000)
     assert solves(STARTER, moves) and (len(moves), sum(map(str.isupper, moves))) == (10, 6)

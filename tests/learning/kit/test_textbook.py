@@ -183,6 +183,7 @@ def share_of_left(name):
     return np.mean(shares, axis=0)[[0, 2]]
 
 
+@pytest.mark.chaos
 def test_q_learning_has_a_maximisation_bias_and_double_q_learning_has_not():
     (single, _), (double, double_later) = share_of_left("q_learning"), share_of_left("double_q")
     assert single > 0.6

@@ -24,6 +24,7 @@ def score_of(count, rounds=12, **settings):
     return evaluate(nodes.agent(), 200).score
 
 
+@pytest.mark.chaos
 def test_more_nodes_learn_more_from_as_many_moves_each():
     assert 1.15 * score_of(1) < score_of(8)
 
@@ -34,6 +35,7 @@ def test_lambda_grows_with_the_workers_unless_it_is_given(settings, lambdas):
     assert [scaling.td_lambda(recipe, count) for count in (1, 2, 8, 32)] == pytest.approx(lambdas)
 
 
+@pytest.mark.chaos
 def test_backing_off_saves_nodes_that_damp_too_little(monkeypatch):
     with_backoff = score_of(8, rounds=20, damping=0.03)
     monkeypatch.setattr(overshoot, "_BACK_OFF", 1)

@@ -29,6 +29,7 @@ def attempt(agent, level, effort=10**7, most_bytes=1 << 24):
     return search
 
 
+@pytest.mark.chaos
 def test_a_trained_guide_expands_fewer_positions_than_an_empty_one():
     guided, blind = ([attempt(one, level) for level in default_levels()] for one in (trained(), Agent(trained().task)))
     assert all(search.solutions() for search in guided)
