@@ -3,14 +3,13 @@
 from qarena.games.definition import EndMetric, GameDefinition
 from qarena.games.notation import hex_tuples
 from qarena.games.twenty48.drawing import Twenty48Drawing
-from qarena.games.twenty48.features import CELLS, TUPLES
+from qarena.games.twenty48.features import TUPLES
 from qarena.games.twenty48.rules import largest_tile
 
-_SIX_TUPLES = hex_tuples("012456 456789 012345 234569 01259a 345678 134567 01489a")
 _POINTS = {"learner": "ntuple", "tuples": TUPLES, "epsilon": 0, "restarts": 8, "restarts_after": 12_000}
 _DEFAULT = {
     "learner": "ntuple",
-    "tuples": _SIX_TUPLES,
+    "tuples": hex_tuples("012456 456789 012345 234569 01259a 345678 134567 01489a"),
     "rank_from": 8,
     "horizon": 1000,
     "horizon_value": 250_000,
@@ -21,14 +20,7 @@ _DEFAULT = {
     "learning_rate_decay": 0.975,
     "learning_rate_floor": 0.25,
 }
-_LARGE = _DEFAULT | {
-    # The two long tuples cover two whole rows each, through bins that see all tiles from 256 on alike.
-    "tuples": (*_SIX_TUPLES, *(tuple(len(CELLS) + cell for cell in range(first, first + 8)) for first in (0, 4))),
-    "bins": tuple((cell, tuple(range(1, 9))) for cell in range(12)),
-    "ranks": 6,
-    "learning_rate_decay": 0.985,
-    "learning_rate_floor": 0.15,
-}
+_LARGE = _DEFAULT | {"ranks": 6, "learning_rate_decay": 0.985, "learning_rate_floor": 0.15}
 _CLASSIC = {
     "learner": "exact",
     "rows": "actions",
