@@ -76,6 +76,9 @@ class Puzzle(Protocol):
     def surveyed(self) -> "Puzzle":
         """This puzzle with OBSTRUCTION and CLOSED filled in, which are otherwise the same in all rows."""
 
+    def with_deadlock_tables(self, effort: int) -> "Puzzle":
+        """This puzzle with tables that find more dead ends. Making them takes at most about `effort` microseconds."""
+
 
 class PuzzleGame(Game, Protocol):
     def openings(self) -> int: ...

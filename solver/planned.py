@@ -11,6 +11,8 @@ from qarena.solver.strategies import Strategy
 
 _PLANNING_SHARE, _PLANNED_SHARE = 0.4, 2.0
 """The effort for each of the two plans and for the search that follows them, which solves the most large levels."""
+_TABLES_SHARE, LEAST_EFFORT_FOR_TABLES = 0.3, 100_000
+"""The effort for deadlock tables. An easy level is solved sooner without them."""
 
 
 class PlannedAttempt:
@@ -61,6 +63,8 @@ def begin(
     def attempt(prepared: Puzzle, config: SearchConfig, share: float) -> Attempt:
         return Attempt(prepared, key, line, config, int(effort * share), most_bytes)
 
+    if effort >= LEAST_EFFORT_FOR_TABLES:
+        puzzle = puzzle.with_deadlock_tables(int(effort * _TABLES_SHARE))
     if strategy.config.checks and puzzle.planning_cost() <= effort:
         return PlannedAttempt(puzzle, attempt, strategy)
     return attempt(puzzle, strategy.config, 1)

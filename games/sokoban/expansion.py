@@ -8,6 +8,7 @@ from qarena.core.jit.linking import helper
 from qarena.games.puzzle import BOUND, CLOSED, CLUTTER, CONNECTIVITY, COST, MOVE, OBSTRUCTION, OUT_OF_PLAN, PROGRESS
 from qarena.games.sokoban import board, deadlocks
 from qarena.games.sokoban.board import BOX, NEVER, PLAYER, copy, fill, flood, offset
+from qarena.games.sokoban.deadlock_tables import has_dead_pattern
 from qarena.games.sokoban.deadlocks import FROZEN, QUEUE, SPARE, STATE, STEPS, set_up
 from qarena.games.sokoban.matching import MOST_MATCHED, WITHOUT, fill_distances, match, match_without
 from qarena.games.sokoban.plan import add_box, current_stage, progress
@@ -67,6 +68,8 @@ def _bound(distances: np.ndarray, boxes: np.ndarray, matching: np.ndarray) -> in
 @helper
 def checked_bound(problem: Any, position: np.ndarray, backward: bool) -> tuple[int, int]:
     """The table of distances, and the bound, which is NEVER at a dead end."""
+    if has_dead_pattern(problem.empty, problem.deadlock_tables, position, backward):
+        return -1, NEVER
     table = _distance_table(problem, position, backward)
     bound = NEVER if table < 0 else _bound(problem.distances[table], position[:-1], problem.matching)
     if bound >= NEVER or backward:

@@ -20,7 +20,7 @@ class Sokoban(SokobanHeuristics, SokobanNotation):  # type: ignore[misc]  # Both
         return Facts("sokoban", players=1, actions=2 * MAX_SIDE**2)
 
     def tiny_level(self) -> str:
-        return "#####|#@$.#|#####"
+        return "#####|#@$.#|# $.#|#####"
 
     def puzzle(self, state: np.ndarray, variant: int) -> SearchProblem | None:
         return make_problem(state, variant)

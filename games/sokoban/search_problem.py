@@ -14,6 +14,7 @@ import numpy as np
 from qarena.core.jit.decorators import compiled
 from qarena.games.sokoban import board, deadlocks, expansion, relaxation
 from qarena.games.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, WIDTH, offset, walks
+from qarena.games.sokoban.deadlock_tables import DeadlockTables, make_tables, no_tables
 from qarena.games.sokoban.deadlocks import GRIDS, CorralSearch
 from qarena.games.sokoban.hotspots import find_hotspots
 from qarena.games.sokoban.matching import MOST_MATCHED, matching_scratch
@@ -23,6 +24,7 @@ from qarena.games.sokoban.slides import CELL, PREVIOUS, SIDE, reached_sides, sli
 
 _CACHE_BYTES = 8 << 20
 _MOST_PLANNED_CELLS = 2500
+_TABLE_BITS_A_MICROSECOND = 35
 _MOST_PACKING_WORK = 20_000_000
 """Boxes squared times cells. A larger level gets no packing order, which would take seconds to find."""
 
@@ -51,6 +53,7 @@ class SearchProblem(NamedTuple):
     cached: np.ndarray
     """For which frozen boxes each table was made; 0 if it has not been."""
     corral_search: CorralSearch
+    deadlock_tables: DeadlockTables
     # The rest is scratch space.
     grids: np.ndarray
     obstruction: np.ndarray
@@ -130,6 +133,9 @@ class SearchProblem(NamedTuple):
     def surveyed(self) -> "SearchProblem":
         return self._replace(hotspots=find_hotspots(self.empty, self.targets))
 
+    def with_deadlock_tables(self, effort: int) -> "SearchProblem":
+        return self._replace(deadlock_tables=make_tables(self.empty, self.targets, effort * _TABLE_BITS_A_MICROSECOND))
+
 
 def make_problem(state: np.ndarray, ordering: int) -> SearchProblem | None:
     """None if a box or a goal that the player can never get at stands in the way of a solution.
@@ -156,7 +162,7 @@ def make_problem(state: np.ndarray, ordering: int) -> SearchProblem | None:
     code = board.key_with_player(bare, 0) ^ board.player_code(salt, 0)
     tables = targets, *steering, distances, np.zeros(len(distances), np.int64), deadlocks.make_corral_search(boxes)
     scratch = np.zeros((GRIDS, cells), np.int32), np.zeros(cells, np.uint8), matching_scratch(boxes)
-    return SearchProblem(bare, empty, salt, code, *tables, *scratch, *slide_scratch(cells))
+    return SearchProblem(bare, empty, salt, code, *tables, no_tables(), *scratch, *slide_scratch(cells))
 
 
 def _on_floor(state: np.ndarray, empty: np.ndarray, flag: int) -> np.ndarray:

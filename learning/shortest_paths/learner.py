@@ -190,7 +190,7 @@ class PathsLearner:
         start = self._game.parse(self._game.tiny_level())
         puzzle = self._game.puzzle(start, max(strategy.variant for strategy in SOLVING))
         assert puzzle
-        puzzle.surveyed()
+        puzzle.surveyed().with_deadlock_tables(_FIRST_EFFORT)
         attempt = Attempt(puzzle, self.table.key, [start], SOLVING[0].config, _FIRST_EFFORT, 1 << 20)
         attempt.advance(_FIRST_EFFORT, seeded(0))
         if self._guide:

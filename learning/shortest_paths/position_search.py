@@ -14,7 +14,7 @@ from qarena.learning.algorithm import Proof
 from qarena.learning.search.analysis import Analysis
 from qarena.learning.search.limits import Limits
 from qarena.learning.shortest_paths.table import PathsTable
-from qarena.solver.planned import begin
+from qarena.solver.planned import LEAST_EFFORT_FOR_TABLES, begin
 from qarena.solver.strategies import REWORKING, SOLVING, Strategy
 
 _EFFORT_PER_DEPTH = 250_000
@@ -29,8 +29,9 @@ class PositionSearch:
     def __init__(self, rules: Rules, stored: Callable[[State], Proof]) -> None:
         self._game, self._stored, self._found = cast(PuzzleGame, rules.game), stored, PathsTable(rules)
         self._tries, tiny = 0, self._game.parse(self._game.tiny_level())
-        self._search(tiny, _FIRST_EFFORT, math.inf)  # These two compile the kernels.
-        self._attempt(tiny, max(SOLVING, key=lambda strategy: strategy.planned), _FIRST_EFFORT, math.inf, seeded(0))
+        self._search(tiny, _FIRST_EFFORT, math.inf)  # This search and the attempt compile the kernels.
+        planned = max(SOLVING, key=lambda strategy: strategy.planned)
+        self._attempt(tiny, planned, LEAST_EFFORT_FOR_TABLES, math.inf, seeded(0))
 
     def improve(self, state: State, analysis: Analysis, limits: Limits) -> None:
         proof, self._tries = self._stored(state), 0
@@ -68,7 +69,8 @@ class PositionSearch:
                 break
             strategies = SOLVING if row["proven"] == UNREACHABLE else REWORKING
             rounds, turn = divmod(number, len(strategies))
-            share = int(min(_FIRST_EFFORT * _GROWTH**rounds, effort, 1 << 40))
+            time_left = max(_FIRST_EFFORT, 1e6 * (deadline - monotonic()))  # Preparations cannot be cut short.
+            share = int(min(_FIRST_EFFORT * _GROWTH**rounds, effort, time_left, 1 << 40))
             self._attempt(state, strategies[turn], share, deadline, random)
             effort -= share
         if row["estimate"] == row["proven"] != UNREACHABLE:  # Every part of a shortest solution is a shortest one.

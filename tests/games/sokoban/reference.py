@@ -24,7 +24,7 @@ class Board:
             return frozenset((y, x) for y, row in enumerate(rows) for x, symbol in enumerate(row) if symbol in symbols)
 
         self.walls, self.goals, self._shape = cells("#"), cells(".*+"), (len(rows), max(map(len, rows)))
-        self.start = self._position(cells("$*"), min(cells("@+")))
+        self.start = self.position(cells("$*"), min(cells("@+")))
 
     def _reach(self, boxes, player):
         reach, edge = {player}, [player]
@@ -36,13 +36,13 @@ class Board:
                     edge.append(near)
         return reach
 
-    def _position(self, boxes, player):
+    def position(self, boxes, player):
         return boxes, min(self._reach(boxes, player))
 
     def successors(self, position):
         boxes, reach = position[0], self._reach(*position)
         return [
-            self._position(boxes ^ {box, ahead}, box)
+            self.position(boxes ^ {box, ahead}, box)
             for box in sorted(boxes if boxes != self.goals else ())
             for step in STEPS.values()
             if _beside(box, step, -1) in reach and (ahead := _beside(box, step)) not in self.walls | boxes
