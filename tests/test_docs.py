@@ -30,7 +30,16 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 NEEDS_A_SERVER = re.compile(r"^(serve|scale|extend|stop|remove-keys|doctor)\b|--(ray|redis|detach)\b|://")
 EPISODES = 300
-SLOW_PAGES = {"classic-experiments", "experiments", "games", "plain-python", "sokoban", "textbook-algorithms"}
+SLOW_PAGES = {
+    "classic-experiments",
+    "experiments",
+    "games",
+    "plain-python",
+    "sokoban",
+    "textbook-algorithms",
+    "your-own-algorithm",
+    "your-own-game",
+}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 

@@ -7,6 +7,8 @@ import pytest
 import qarena
 from tests.live_runs import advancing, ended, first_move_visits, gone, kill, playing, task_when, until, warned
 
+pytestmark = pytest.mark.chaos
+
 
 def stop_and_count(run):
     status = run.stop()
@@ -34,7 +36,6 @@ def test_killed_workers_are_replaced_and_an_episode_budget_still_ends_exactly(la
     assert len(status.warnings) == 2
 
 
-@pytest.mark.chaos
 def test_a_killed_coordinator_returns_with_its_counters_and_ratings(launch):
     run = launch(set={"checkpoint_every": "1s", "tournament_share": 1})
     before = task_when(run, lambda task: task.ratings)
@@ -52,7 +53,6 @@ def test_a_killed_coordinator_returns_with_its_counters_and_ratings(launch):
     stop_and_count(run)
 
 
-@pytest.mark.chaos
 def test_a_frozen_redis_is_waited_for_and_a_wiped_one_is_restored(launch, redis_server):
     run = launch(workers=2, set={"checkpoint_every": "1s"})
     workers = playing(run, 2).workers

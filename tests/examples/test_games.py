@@ -16,6 +16,7 @@ def nim_is_won(heaps, misere):
 
 
 @pytest.mark.parametrize("misere", [False, True])
+@pytest.mark.chaos
 def test_nim_is_learned_exactly(tmp_path, misere):
     settings = {"game.misere": misere, "evaluation_games": 0, "tournament_share": 0}
     agent = qarena.train(NIM, episodes="30k", seed=1, set=settings, in_process=True, runs=tmp_path).agent()

@@ -15,6 +15,8 @@ from qarena.inference.export_formats import export_table
 from tests.inference.networks import calibration, random_agent, random_positions
 from tests.web.browser import chromium, resize
 
+pytestmark = pytest.mark.chaos
+
 PAGE = Path(__file__).parents[2] / "examples/web"
 WITH_THE_BOT = """
 const [items, done] = arguments;

@@ -11,6 +11,8 @@ from tests.stored_runs import StoredRun
 from tests.web.browser import resize
 from tests.web.conftest import MARKUP, add_levels
 
+pytestmark = pytest.mark.chaos
+
 DISCS, TILES, BOXES = "/runs/discs/connect4", "/runs/tiles/2048", "/runs/boxes/sokoban"
 SOLVED = "/runs/solved/tictactoe"
 TWO_PAIRS = "8,8,0,0/0,0,0,0/0,0,0,0/16,16,0,0"

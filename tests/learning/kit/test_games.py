@@ -71,6 +71,7 @@ def test_a_pool_of_earlier_tables_can_be_the_opponent():
     assert max(values, key=values.get) == 17
 
 
+@pytest.mark.chaos
 def test_an_episode_goes_on_unchanged_when_the_table_and_its_record_must_grow(monkeypatch):
     task, calls = make_task(CLIFF, algorithm="sarsa", epsilon=1), []
     train, tight, roomy = algorithm.train, task.algorithm.learner([0], 1), task.algorithm.learner([0], 1)

@@ -41,6 +41,7 @@ def solved(agent):
     return count
 
 
+@pytest.mark.chaos
 def test_what_is_learned_on_generated_rooms_solves_other_levels():
     assert solved(Agent(trained().task)) < 15 and solved(trained()) > 30
 

@@ -78,6 +78,7 @@ def test_a_fixed_opponent_is_exploited_and_its_moves_are_counted():
     assert trained_agent(task, 50_000).query("start").value > best_play
 
 
+@pytest.mark.chaos
 def test_two_players_without_payoff_lose_what_the_other_gains(tmp_path):
     """Whoever takes the last stick is paid -1 by `play`, and the same game is written with `payoff` for comparison."""
     two, rewards = ("players: int = 3", "players: int = 2"), "-0.07 if action == 2 else -0.03 if action == 3 else 0.0"
