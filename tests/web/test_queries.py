@@ -39,7 +39,8 @@ def test_a_finished_run_gives_the_known_values(client):
 
 
 @pytest.mark.parametrize("depth", [1, 3])
-def test_every_way_of_asking_agrees_with_python(client, runs, depth):
+def test_every_way_of_asking_agrees_with_python(client, runs, depth, monkeypatch):
+    monkeypatch.setattr(limits, "SEARCH_SECONDS", 600)  # A pause of a busy machine would count as search time.
     positions = ["X..O.....", "start", "xxxoo....", '[["X", null, null], [null, "O", null], [null, null, null]]']
     agent = qarena.open_run("novice", runs=runs).agent()
     expected = [agent.query(position, depth).to_json() for position in positions]
