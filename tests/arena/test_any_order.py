@@ -22,6 +22,8 @@ from qarena.learning.task import Task
 from tests.arena.conftest import trained
 from tests.games.turn_games import DICE, TRIO, Dice, Trio, max_n
 
+pytestmark = pytest.mark.chaos
+
 
 @pytest.fixture(scope="module")
 def trio():

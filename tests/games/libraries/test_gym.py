@@ -14,6 +14,8 @@ from qarena.games.registry import make
 from qarena.games.rules import Rules
 from tests.learning.helpers import make_task, trained_agent
 
+pytestmark = pytest.mark.chaos
+
 gymnasium = pytest.importorskip("gymnasium")
 Discrete, Tuple = gymnasium.spaces.Discrete, gymnasium.spaces.Tuple
 

@@ -41,7 +41,6 @@ def test_the_same_rules_and_seed_give_the_same_table_compiled_or_not(compiled, p
     assert np.array_equal(one.columns["value"], other.columns["value"])
 
 
-@pytest.mark.chaos
 def test_coins_is_learned_exactly_and_exported(tmp_path):
     settings = {"evaluation_games": 0, "tournament_share": 0}
     qarena.train(COINS, name="run", episodes="12k", seed=1, set=settings, in_process=True, runs=tmp_path)
@@ -109,6 +108,8 @@ def test_a_mistake_is_refused_at_once(tmp_path, old, new, message):
 
 MUTABLE = """
 from qarena.games.kit import Facts, game
+
+pytestmark = pytest.mark.chaos
 
 class Pile:
     def __init__(self, size):

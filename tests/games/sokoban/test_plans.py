@@ -15,6 +15,8 @@ from qarena.games.sokoban.packing import parking_stages
 from qarena.solver.attempt import Attempt
 from qarena.solver.best_first import BACKWARD, BY_FEATURES, SearchConfig
 
+pytestmark = pytest.mark.chaos
+
 CORRIDOR = "###########|#...      #|##### $ $ #|    # $  @#|    #     #|    #######"
 DOOR = "#########|#   #   #|# $   . #|#@$ # . #|#   #   #|#########"
 

@@ -14,6 +14,8 @@ from tests.games.helpers import NIM
 from tests.learning.helpers import make_task, play
 from tests.learning.kit.helpers import BIAS, CLIFF, q_values
 
+pytestmark = pytest.mark.chaos
+
 ALPHA, EPSILON, GAMMA, INITIAL = 0.3, 0.4, 0.9, 0.25
 SETTINGS = {"learning_rate": ALPHA, "epsilon": EPSILON, "discount": GAMMA, "initial": INITIAL}
 
@@ -183,7 +185,6 @@ def share_of_left(name):
     return np.mean(shares, axis=0)[[0, 2]]
 
 
-@pytest.mark.chaos
 def test_q_learning_has_a_maximisation_bias_and_double_q_learning_has_not():
     (single, _), (double, double_later) = share_of_left("q_learning"), share_of_left("double_q")
     assert single > 0.6

@@ -68,7 +68,6 @@ def test_rounds_merged_from_three_workers_reach_the_same_values(game):
     assert largest_error(agent) < 1e-6
 
 
-@pytest.mark.chaos
 def test_a_fixed_opponent_is_exploited_and_its_moves_are_counted():
     """Against random play the first player's lead is greater than against best play."""
     task = make_task(DICE, opponent="random", **{"game.goal": 2})
@@ -78,7 +77,6 @@ def test_a_fixed_opponent_is_exploited_and_its_moves_are_counted():
     assert trained_agent(task, 50_000).query("start").value > best_play
 
 
-@pytest.mark.chaos
 def test_two_players_without_payoff_lose_what_the_other_gains(tmp_path):
     """Whoever takes the last stick is paid -1 by `play`, and the same game is written with `payoff` for comparison."""
     two, rewards = ("players: int = 3", "players: int = 2"), "-0.07 if action == 2 else -0.03 if action == 3 else 0.0"
@@ -95,6 +93,8 @@ def test_settings_that_change_the_rewards_are_refused():
 
 WINDY_NIM = """
 from qarena.games.kit import Facts, game
+
+pytestmark = pytest.mark.chaos
 
 @game(compiled=False)
 class WindyNim:
