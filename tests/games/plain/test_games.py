@@ -20,6 +20,8 @@ from tests.games.plain.games import COINS, PLAIN_DICE, PLAIN_TRIO
 from tests.games.turn_games import DICE, TRIO
 from tests.learning.helpers import make_task, play, trained_agent
 
+pytestmark = pytest.mark.chaos
+
 PLAY = "        scores = list(table.scores)\n"
 
 
@@ -108,8 +110,6 @@ def test_a_mistake_is_refused_at_once(tmp_path, old, new, message):
 
 MUTABLE = """
 from qarena.games.kit import Facts, game
-
-pytestmark = pytest.mark.chaos
 
 class Pile:
     def __init__(self, size):

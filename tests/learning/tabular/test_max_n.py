@@ -12,6 +12,8 @@ from tests.games.helpers import edited, edited_game
 from tests.games.turn_games import DICE, TRIO, max_n
 from tests.learning.helpers import largest_error, make_task, play, take_changes, trained_agent
 
+pytestmark = pytest.mark.chaos
+
 
 @pytest.mark.parametrize("rows", ["afterstates", "actions"])
 @pytest.mark.parametrize("players", [1, 2, 3, 8])
@@ -93,8 +95,6 @@ def test_settings_that_change_the_rewards_are_refused():
 
 WINDY_NIM = """
 from qarena.games.kit import Facts, game
-
-pytestmark = pytest.mark.chaos
 
 @game(compiled=False)
 class WindyNim:
