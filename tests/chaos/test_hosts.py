@@ -134,3 +134,57 @@ def test_a_full_disk_fails_the_run_clearly_and_it_resumes_once_there_is_room():
         host.sh("rm ballast")
         status = host.qarena_json("resume", "demo")
         assert (status["state"], status["tasks"]["tictactoe"]["episodes"]) == ("finished", 201_000)
+
+
+Q_LEARNING = """
+from qarena.learning.kit import Blend, TabularAlgorithm
+
+
+class Mine(TabularAlgorithm):
+    q = Blend()
+    step_size: float = 0.3
+    epsilon = 0.5
+
+    def update(self, step):
+        td_target = step.reward + step.discount * self.q.max(step.next_rows)
+        self.q.learn(step.row, self.step_size, td_target - self.q[step.row])
+"""
+OWN_ALGORITHM = ["tictactoe", "--set=algorithm=mine.py:Mine", "--set=tournament_share=0", "--set=evaluation_games=0"]
+
+
+@pytest.fixture
+def far_workers():
+    """The head has the user's files and no CPU for a worker. The other host has the CPUs and none of the files."""
+    with hosts(2) as (head, far):
+        redis = start_redis(head)
+        head.start_ray(head, cpus=0)
+        far.start_ray(head, cpus=2)
+        (head.files / "mine.py").write_text(Q_LEARNING)
+        yield head, far, redis
+
+
+def test_an_algorithms_file_reaches_a_host_that_does_not_have_it(far_workers):
+    head, far, redis = far_workers
+    job = [*OWN_ALGORITHM, "--name", "demo", "--time", "1h", "--workers", 2]
+    head.qarena_json("train", *job, "--ray", "auto", "--redis", redis, "--detach")
+    when(far, redis, lambda status: nodes_playing(status["tasks"]["tictactoe"]) == [far.address] * 2)
+    when(far, redis, lambda status: status["tasks"]["tictactoe"]["episodes"] > 100_000)
+    answer = far.qarena_json("query", "demo", "tictactoe", "XX.OO....", "--redis", redis)
+    assert answer["value"] == pytest.approx(1, abs=0.01)
+    status = far.qarena_json("stop", "demo", "--redis", redis)
+    assert visits(head, redis) == status["tasks"]["tictactoe"]["episodes"]
+    assert not (far.files / "mine.py").exists()
+
+
+def test_a_sweep_of_an_own_algorithm_trains_on_another_host(far_workers):
+    head, far, redis = far_workers
+    job = [*OWN_ALGORITHM, "--name", "grid", "--vary=step_size=0,0.5", "--seeds", 2, "--episodes", 50_000]
+    results = head.qarena_json("sweep", *job, "--ray", "auto", "--redis", redis)
+    assert results["states"] == {f"grid-{number}": "finished" for number in (1, 2, 3, 4)}
+    values = []
+    for name in results["states"]:
+        answer = head.qarena_json("query", name, "tictactoe", "start")
+        assert sum(action["visits"] for action in answer["actions"]) == 50_000
+        values.append(head.qarena_json("query", name, "tictactoe", "XO.......")["value"])
+        assert far.address in head.qarena("logs", name).stdout
+    assert sorted(values) == pytest.approx([0, 0, 1, 1], abs=0.1)
