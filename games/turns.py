@@ -68,7 +68,8 @@ class AnyOrder(NamedTuple):
         return True
 
     def mover(self, game: Game, state: State, ply: int) -> int:
-        return game.current_player(state)
+        # Numba's `int` keeps a narrow type, for which every caller would be compiled again.
+        return int(np.int64(game.current_player(state)))
 
     def reward_to(self, player: int, mover: int, reward: float) -> float:
         return reward if player == mover else -reward if self.zero_sum else 0.0

@@ -64,6 +64,7 @@ class KernelCache(FunctionCache):
         self._dispatcher, self._compile = dispatcher, dispatcher.compile
         self._name, self._impl = dispatcher.py_func.__name__, _Serialiser(dispatcher.py_func)
         self._files: dict[Any, IndexDataCacheFile] = {}
+        self._compiling = False
         dispatcher._cache, dispatcher.compile = self, self._compile_once
 
     @property
@@ -73,12 +74,24 @@ class KernelCache(FunctionCache):
     def _compile_once(self, signature: Any) -> Any:
         # Numba's lock comes first, as it does when one kernel compiles another: the other order could deadlock.
         with global_compiler_lock, _no_garbage_collection():
-            if signature in self._dispatcher.overloads or not (digest := fingerprint(self._dispatcher, signature)):
+            if self._compiling:
+                # The kernel calls itself with other types. Numba links the two by an address that holds only in this
+                # process, so neither may be loaded or saved.
+                self._files.clear()
                 return self._compile(signature)
-            stem = f"{self._name}-{digest}"
-            self._files[signature] = IndexDataCacheFile(self.cache_path, stem, source_stamp=digest)
-            with filelock.FileLock(cache_folder() / f"{stem}.lock"):
-                return self._compile(signature)
+            self._compiling = True
+            try:
+                return self._load_or_compile(signature)
+            finally:
+                self._compiling = False
+
+    def _load_or_compile(self, signature: Any) -> Any:
+        if signature in self._dispatcher.overloads or not (digest := fingerprint(self._dispatcher, signature)):
+            return self._compile(signature)
+        stem = f"{self._name}-{digest}"
+        self._files[signature] = IndexDataCacheFile(self.cache_path, stem, source_stamp=digest)
+        with filelock.FileLock(cache_folder() / f"{stem}.lock"):
+            return self._compile(signature)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()

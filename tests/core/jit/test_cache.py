@@ -129,6 +129,25 @@ def test_a_kernel_is_loaded_from_disk_until_anything_that_it_compiles_in_changes
     assert run(1) == [first, 0]
 
 
+RECURSIVE = """
+import numpy as np
+from qarena.core.jit.decorators import kernel
+
+@kernel
+def last(items, item, left):
+    if left == 0:
+        return np.int64(item)
+    return last(items, items[item], left - 1)
+"""
+
+
+def test_a_kernel_that_calls_itself_with_other_types_works_in_the_next_process_too(tmp_path):
+    (tmp_path / "kernels.py").write_text(RECURSIVE)
+    line = [sys.executable, "-Bc", "import kernels, numpy; print(kernels.last(numpy.int8([1, 2, 0]), 0, 5))"]
+    environment = os.environ | {"QARENA_CACHE": str(tmp_path / "cache")}
+    assert [subprocess.check_output(line, cwd=tmp_path, env=environment) for _ in range(2)] == [b"2\n"] * 2
+
+
 AMOUNT = 1
 
 
