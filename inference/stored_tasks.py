@@ -23,7 +23,7 @@ def parse_spec(text: str, owner: str) -> TaskSpec:
 
 def task_with_game(spec: TaskSpec, game: str | None, owner: str) -> Task:
     """Plays by the `game` that the caller names, else by the built-in or installed game of the task's name."""
-    reference = registry.resolve(game) if game else _installed(spec)
+    reference = registry.resolve(game) if game and game != spec.name else _installed(spec)
     if reference is None:
         raise InputError(f"{owner} is for a game of your own, {spec.name}: name it as path/to/file.py:Class")
     if (name := game_name(reference)) != spec.name:

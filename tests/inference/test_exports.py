@@ -107,8 +107,9 @@ def test_a_path_inside_an_export_is_never_run(source, tmp_path, monkeypatch, fie
     monkeypatch.setattr(agent.task, "spec", agent.task.spec.model_copy(update={"name": "own", field: "own.py:Own"}))
     with Path("bot.qarena").open("wb") as file:
         write_export(file, agent, [])
-    with pytest.raises(InputError, match="a game of your own"):
-        load_agent("bot.qarena")
+    for game in (None, "own"):
+        with pytest.raises(InputError, match="a game of your own"):
+            load_agent("bot.qarena", game)
     with pytest.raises(InputError, match="not for connect4"):
         load_agent("bot.qarena", game="connect4")
     assert not Path("ran").exists()
