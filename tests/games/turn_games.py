@@ -3,9 +3,11 @@
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
 from qarena.games.kit import Facts, InputError, game
 
-TRIO, DICE = f"{__file__}:Trio", f"{__file__}:Dice"
+TRIO, OCTET, DICE = f"{__file__}:Trio", f"{__file__}:Octet", f"{__file__}:Dice"
 
 
 @game
@@ -59,6 +61,19 @@ class Trio(NamedTuple):
         if not (0 <= sticks <= self.sticks and 0 <= turn < self.players):
             raise InputError(f"write the sticks and the turn, like {self.sticks},0")
         return sticks, turn
+
+
+@game
+class Octet(Trio):
+    """The same for eight. Its mover is a byte, as in a game that keeps its state in a small array."""
+
+    _field_defaults = {"players": 8, "sticks": 20}  # noqa: RUF012
+
+    def __new__(cls, players=8, sticks=20):
+        return super().__new__(cls, players, sticks)
+
+    def current_player(self, state):
+        return np.int8(state[1])
 
 
 @game

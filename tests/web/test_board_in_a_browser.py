@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from tests.games.turn_games import TRIO
+from tests.games.turn_games import OCTET, TRIO
 from tests.stored_runs import StoredRun
 from tests.web.browser import resize
 from tests.web.conftest import MARKUP, add_levels
@@ -199,6 +199,16 @@ def test_the_agent_takes_every_other_seat_of_a_game_for_three(page, serve, tmp_p
     page.click("#moves [data-move='2']")
     assert re.fullmatch(r"Your move \(Player 1\)|You lost. Player [23] wins.", page.text("#status b"))
     assert len(page.texts("#line button")) > 1
+
+
+def test_a_person_takes_the_last_of_eight_seats(page, serve, tmp_path):
+    StoredRun(tmp_path, OCTET).train(3000).checkpoint()
+    page.open(serve(tmp_path), "/runs/demo?position=4,6")
+    page.click("#moves [data-move='2']")
+    assert page.text("#status b") == "Player 8 to move"
+    page.choose("#seat", "Player 8")
+    page.click("#moves [data-move='1']")
+    assert page.text("#status b") == "You lost. Player 1 wins."
 
 
 def test_bad_input_is_explained_and_left_to_correct(page, site):
