@@ -21,6 +21,7 @@ from qarena.games.sokoban.files import read_levels
 from qarena.inference.exports import load_agent
 from qarena.learning.agent import Agent
 from qarena.learning.patterns.guide import PolicyGuide, read_guide
+from qarena.learning.shortest_paths.table import PathsTable
 from qarena.solver.attempt import Attempt
 from qarena.solver.guided import GuidedAttempt
 from qarena.solver.strategies import SOLVING
@@ -54,9 +55,10 @@ def main(policy: str, file: str) -> None:
     agent, levels = load_agent(policy), read_levels(file).levels
     rules, game = agent.rules, agent.rules.game
     guide, starts = PolicyGuide(rules, read_guide(rules, policy)), [rules.parse(level.position) for level in levels]
+    table = PathsTable(rules)
 
     def unguided(start: State) -> Attempt:
-        return Attempt(game.puzzle(start, 0), rules.key, [start], SOLVING[0].config, EFFORT, MOST_BYTES)
+        return Attempt(game.puzzle(start, 0), table, [start], SOLVING[0].config, EFFORT, MOST_BYTES)
 
     result = {
         f"depth 1, {name}": {"solved": evaluate_player(by_table("", one), None, 0, levels=levels).details["solved"]}

@@ -76,8 +76,11 @@ class Puzzle(Protocol):
     def surveyed(self) -> "Puzzle":
         """This puzzle with OBSTRUCTION and CLOSED filled in, which are otherwise the same in all rows."""
 
-    def with_deadlock_tables(self, effort: int) -> "Puzzle":
-        """This puzzle with tables that find more dead ends. Making them takes at most about `effort` microseconds."""
+    def with_deadlock_tables(self, effort: int, earlier: "Puzzle | None" = None) -> "Puzzle":
+        """This puzzle with tables that find more dead ends. Making them takes at most about `effort` microseconds.
+
+        If `earlier` has the same start, its tables are used again, unless that effort makes better ones.
+        """
 
 
 class PuzzleGame(Game, Protocol):

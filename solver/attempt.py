@@ -1,28 +1,27 @@
 """One search of one level, with one strategy and on one budget, and what it proved."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
 from qarena.core.random import Random
 from qarena.games.contract import State
 from qarena.games.puzzle import UNREACHABLE, Puzzle
-from qarena.solver.best_first import (
-    BACKWARD,
-    BOTH,
-    BY_ROOT,
-    EXHAUSTED,
-    FORWARD,
-    MET,
-    NONE,
-    ONE_QUEUE,
-    PAUSED,
-    SearchConfig,
-    make_tree,
-    search,
-)
+from qarena.solver.best_first import BY_ROOT, EXHAUSTED, MET, ONE_QUEUE, PAUSED, SearchConfig, search
+from qarena.solver.leads import Visits
+from qarena.solver.tree import BACKWARD, BOTH, FORWARD, NONE, make_tree
 
 _ESTIMATES_KEPT = 32
+
+
+class SharedTable(Protocol):
+    """What a search reads of the table that its results go into."""
+
+    def key(self, state: State) -> int: ...
+
+    def visits(self) -> Visits:
+        """A view that is valid until the table next changes."""
 
 
 class Attempt:
@@ -34,13 +33,13 @@ class Attempt:
     def __init__(
         self,
         puzzle: Puzzle,
-        key: Callable[[State], int],
+        table: SharedTable,
         line: Sequence[State],
         config: SearchConfig,
         effort: int,
         most_bytes: int,
     ) -> None:
-        self._puzzle, self._key, self._config, self._line = puzzle, key, config, line
+        self._puzzle, self._table, self._config, self._line = puzzle, table, config, line
         self._limit = len(line) - 1 or UNREACHABLE
         along = np.array([puzzle.pack(state) for state in (line[:-1] if config.queues == BY_ROOT else line[:1])])
         costs = np.arange(len(along))
@@ -50,6 +49,7 @@ class Attempt:
         self._tries_left = effort // self._expansion_cost + len(roots)
         self._tree = make_tree(puzzle, roots, self._tries_left, most_bytes)
         self._outcome = PAUSED
+        self._shared_ends = [NONE, NONE]
 
     @property
     def over(self) -> bool:
@@ -62,7 +62,8 @@ class Attempt:
     def advance(self, effort: int, random: Random) -> int:
         """Searches on, and returns the number of options that it played."""
         before, tries = self._tree.counters["tries"][0], min(effort // self._expansion_cost + 1, self._tries_left)
-        self._outcome = search(self._puzzle, self._tree, self._config, self._limit, random, tries)
+        shared = self._table.visits()
+        self._outcome = search(self._puzzle, self._tree, self._config, shared, self._limit, random, tries)
         self._tries_left -= tries
         return int(self._tree.counters["tries"][0] - before)
 
@@ -70,7 +71,7 @@ class Attempt:
         """By key, the moves to the goal along the line, and along whatever better ways were found."""
         meetings = self._tree.meetings
         places = np.flatnonzero(meetings["near"] != NONE)
-        line = [self._key(state) for state in self._line]
+        line = [self._table.key(state) for state in self._line]
         # Where solutions have crossed, the table overstates the line. A short cut that joined it could then come out
         # below the rest of its own way, and following the least would go in circles.
         proven = {key: self._limit - place for place, key in enumerate(line)} if len(line) > 1 else {}
@@ -98,7 +99,22 @@ class Attempt:
         nodes = self._tree.nodes[: min(counters["nodes"], _ESTIMATES_KEPT)]
         nodes = nodes[(nodes["way"] == FORWARD) & (nodes["cost"] < floor)]
         needed = [floor if floor == UNREACHABLE else floor - cost for cost in nodes["cost"].tolist()]
-        return dict(zip(nodes["key"].tolist(), needed, strict=True)) | {self._key(self._line[0]): floor}
+        return dict(zip(nodes["key"].tolist(), needed, strict=True)) | {self._table.key(self._line[0]): floor}
+
+    def new_leads(self) -> list[int]:
+        """The keys on the way to the furthest position from each end, if it has changed since the last call.
+
+        The caller adds a visit to each in the table.
+        """
+        nodes, keys = self._tree.nodes, []
+        for way, number in enumerate(self._tree.furthest.tolist()):
+            if number != self._shared_ends[way]:
+                self._shared_ends[way] = number
+                while number != NONE:
+                    keys.append(int(nodes["key"][number]))
+                    nodes["visits"][number] += 1  # It need not follow its own lead.
+                    number = nodes["parent"][number]
+        return keys
 
     def best_line(self) -> list[np.ndarray]:
         """For a search in one way by features: the positions from a root to the other end, or to the most progress."""
@@ -120,7 +136,7 @@ class Attempt:
             for part in reversed(self._puzzle.unroll(self._tree.positions[parent], move, backward)):
                 position = self._tree.positions[parent].copy()
                 self._puzzle.advance(position, part)
-                keys.append(self._key(self._puzzle.unpack(position)))
+                keys.append(self._table.key(self._puzzle.unpack(position)))
             number = parent
         return [*keys, int(nodes["key"][number])], int(nodes["cost"][number])
 

@@ -66,6 +66,9 @@ class GuidedAttempt:
     def estimates(self) -> dict[int, int]:
         return {}
 
+    def new_leads(self) -> list[int]:
+        return []
+
     def _visit(self, state: State, parent: int, log_probability: float) -> None:
         if (key := self._rules.key(state)) in self._keys:
             return

@@ -1,18 +1,16 @@
 """A search that first makes its plans, by solving the puzzle's relaxation from each end."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from qarena.core.random import Random
-from qarena.games.contract import State
 from qarena.games.puzzle import Puzzle
 from qarena.solver.attempt import Attempt
-from qarena.solver.best_first import BACKWARD, BY_FEATURES, FORWARD, SearchConfig
+from qarena.solver.best_first import BY_FEATURES, SearchConfig
 from qarena.solver.strategies import Strategy
+from qarena.solver.tree import BACKWARD, FORWARD
 
 _PLANNING_SHARE, _PLANNED_SHARE = 0.4, 2.0
 """The effort for each of the two plans and for the search that follows them, which solves the most large levels."""
-_TABLES_SHARE, LEAST_EFFORT_FOR_TABLES = 0.3, 100_000
-"""The effort for deadlock tables. An easy level is solved sooner without them."""
 
 
 class PlannedAttempt:
@@ -42,6 +40,9 @@ class PlannedAttempt:
     def estimates(self) -> dict[int, int]:
         return self._main.estimates() if self._main else {}
 
+    def new_leads(self) -> list[int]:
+        return self._main.new_leads() if self._main else []
+
     def _in_order(
         self, puzzle: Puzzle, attempt: Callable[[Puzzle, SearchConfig, float], Attempt], strategy: Strategy
     ) -> Iterator[Attempt]:
@@ -53,18 +54,3 @@ class PlannedAttempt:
             del planning
         self._main = attempt(puzzle.surveyed(), strategy.config, _PLANNED_SHARE if strategy.planned else 1)
         yield self._main
-
-
-def begin(
-    puzzle: Puzzle, key: Callable[[State], int], line: Sequence[State], strategy: Strategy, effort: int, most_bytes: int
-) -> Attempt | PlannedAttempt:
-    """An attempt with `strategy`. It goes without preparations that would take longer than the search itself."""
-
-    def attempt(prepared: Puzzle, config: SearchConfig, share: float) -> Attempt:
-        return Attempt(prepared, key, line, config, int(effort * share), most_bytes)
-
-    if effort >= LEAST_EFFORT_FOR_TABLES:
-        puzzle = puzzle.with_deadlock_tables(int(effort * _TABLES_SHARE))
-    if strategy.config.checks and puzzle.planning_cost() <= effort:
-        return PlannedAttempt(puzzle, attempt, strategy)
-    return attempt(puzzle, strategy.config, 1)

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from qarena.solver.best_first import BACKWARD, BOTH, BY_FEATURES, BY_ROOT, FORWARD, ONE_QUEUE, SearchConfig
+from qarena.solver.best_first import BY_FEATURES, BY_ROOT, ONE_QUEUE, SearchConfig
+from qarena.solver.tree import BACKWARD, BOTH, FORWARD
 
 
 class Strategy(NamedTuple):
@@ -17,7 +18,7 @@ class Strategy(NamedTuple):
 
 _SHORTEST = Strategy(SearchConfig(FORWARD, ONE_QUEUE, per_cost=1, per_bound=1))
 _ADVISED = SearchConfig(BOTH, BY_FEATURES, per_detour=1, macros=8)
-_CHECKED = _ADVISED._replace(checks=4, focus=40)
+_CHECKED = _ADVISED._replace(checks=4, focus=40, leads=8)
 _DIRECTED = _CHECKED._replace(per_bound=1, per_detour=30)
 _GREEDY = SearchConfig(BOTH, BY_FEATURES, per_bound=1)
 

@@ -32,23 +32,25 @@ def no_tables() -> DeadlockTables:
     return DeadlockTables(0, np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros((2, 0, 0), np.uint8))
 
 
-def make_tables(empty: np.ndarray, targets: np.ndarray, most_bits: int) -> DeadlockTables:
-    """Tables of the largest patterns that fit into `most_bits`, to which the time taken is proportional."""
+def make_tables(empty: np.ndarray, targets: np.ndarray, most_bits: int, known: DeadlockTables) -> DeadlockTables:
+    """Tables of the largest patterns that fit into `most_bits`, to which the time taken is proportional.
+
+    The level's `known` tables are returned if theirs are as large.
+    """
     floor = empty[:WIDTH] & WALL == 0
     usable = floor & (empty[:WIDTH] >> 3 != NEVER)
-    for size in (3, 2):
-        patterns, cells = comb(int(usable.sum()), size), int(floor.sum())
-        if size <= targets.shape[1] and patterns * cells <= min(most_bits, _MOST_BITS) and usable[targets].all():
-            box_numbers, floor_numbers = (
-                np.where(some, some.cumsum() - 1, -1).astype(np.int32) for some in (usable, floor)
-            )
-            tables = DeadlockTables(size, box_numbers, floor_numbers, np.zeros((2, patterns, cells // 8 + 1), np.uint8))
-            for way, own in enumerate(targets.tolist()):
-                ends = np.zeros((patterns + 1, 3), np.int32)
-                ends[: comb(len(own), size), :size] = list(combinations(own, size))
-                _mark_alive(empty, tables, way, ends, comb(len(own), size))
-            return tables
-    return no_tables()
+    places, cells, most_bits = int(usable.sum()), int(floor.sum()), min(most_bits, _MOST_BITS)
+    size = next((size for size in (3, 2) if size <= targets.shape[1] and comb(places, size) * cells <= most_bits), 0)
+    if size <= known.size or not usable[targets].all():
+        return known
+    box_numbers, floor_numbers = (np.where(some, some.cumsum() - 1, -1).astype(np.int32) for some in (usable, floor))
+    alive = np.zeros((2, comb(places, size), cells // 8 + 1), np.uint8)
+    tables = DeadlockTables(size, box_numbers, floor_numbers, alive)
+    for way, own in enumerate(targets.tolist()):
+        ends = np.zeros((alive.shape[1] + 1, 3), np.int32)
+        ends[: comb(len(own), size), :size] = list(combinations(own, size))
+        _mark_alive(empty, tables, way, ends, comb(len(own), size))
+    return tables
 
 
 @helper

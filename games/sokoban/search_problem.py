@@ -7,7 +7,7 @@ is the number of regions into which the boxes cut the floor.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -133,8 +133,10 @@ class SearchProblem(NamedTuple):
     def surveyed(self) -> "SearchProblem":
         return self._replace(hotspots=find_hotspots(self.empty, self.targets))
 
-    def with_deadlock_tables(self, effort: int) -> "SearchProblem":
-        return self._replace(deadlock_tables=make_tables(self.empty, self.targets, effort * _TABLE_BITS_A_MICROSECOND))
+    def with_deadlock_tables(self, effort: int, earlier: Any = None) -> "SearchProblem":
+        same = earlier and np.array_equal(earlier.empty, self.empty) and np.array_equal(earlier.targets, self.targets)
+        bits, known = effort * _TABLE_BITS_A_MICROSECOND, (earlier if same else self).deadlock_tables
+        return self._replace(deadlock_tables=make_tables(self.empty, self.targets, bits, known))
 
 
 def make_problem(state: np.ndarray, ordering: int) -> SearchProblem | None:

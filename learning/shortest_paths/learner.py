@@ -1,13 +1,14 @@
 """Shares a worker's time among the levels, and writes what its searches prove into the table.
 
 Every open level gets an attempt with each strategy, then all get attempts with more effort, and so on, so a hard
-level never holds up an easy one. Workers deal the attempts among themselves by number, without talking: while levels
-are many they work on different ones, and on the last few they try different strategies side by side.
+level never holds up an easy one. Workers deal the attempts among themselves by number, without talking. On a hard level
+they search side by side, and follow each other's leads through the table.
 
 An episode is one short stretch of an attempt, and a move is one option played in it.
 """
 
 import heapq
+import math
 import time
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
@@ -23,7 +24,8 @@ from qarena.learning.shortest_paths.recipe import PathsRecipe
 from qarena.learning.shortest_paths.table import PathsTable
 from qarena.solver.attempt import Attempt
 from qarena.solver.guided import Guide, GuidedAttempt
-from qarena.solver.planned import PlannedAttempt, begin
+from qarena.solver.planned import PlannedAttempt
+from qarena.solver.solver import Solver
 from qarena.solver.strategies import GUIDED, REWORKING, SHORTENING, SOLVING, Strategy
 from qarena.store.train_stats import TrainStats
 
@@ -35,13 +37,31 @@ _REWORK_DELAY = 1
 """How many rounds the attempts at a shorter solution lag behind those at a first one."""
 _SHORTENING_PASSES = 10
 _MOST_SHORTENING_EFFORT = 200_000
+_LEAST_SHARED_EFFORT = 200_000
+"""An easy level is solved before its leads could be of use."""
 
 
 class _QueuedAttempt(NamedTuple):
     round: int
-    number: int
+    turn: int
+    """In the first rounds the levels take turns with each strategy. After those, a level's attempts come together."""
     level: int
+    number: int
     rework: bool
+
+
+def is_dealt_to(progress: Progress, level: int, number: int, levels_left: int) -> bool:
+    """Whether this worker makes a level's attempt with this number.
+
+    With more workers than a round has attempts, several make the same one, each with its own seed. The deal shifts
+    whenever it would repeat, so that no worker keeps to the same strategies.
+    """
+    hands = min(progress.workers, len(SOLVING) * levels_left)
+    return (level + number + number // math.lcm(hands, len(SOLVING))) % hands == progress.worker % hands
+
+
+def _growth(completed_rounds: int) -> int:
+    return _GROWTH ** min(completed_rounds, _LAST_GROWTH)
 
 
 class PathsLearner:
@@ -50,6 +70,8 @@ class PathsLearner:
     ) -> None:
         self._guide, self._solving = guide, (GUIDED, *SOLVING) if guide else SOLVING
         self._game, self.table, self._recipe, self._random = game, table, recipe, seeded(*seeds)
+        self._most_bytes = recipe.search_megabytes << 20
+        self._solver = Solver(game, table, self._most_bytes)
         starts = np.array([table.key(game.opening(level)) for level in range(game.openings())], np.int64)
         # A board that is there twice is one level here.
         keys, places, copies = np.unique(starts, return_index=True, return_counts=True)
@@ -102,7 +124,7 @@ class PathsLearner:
         queue = [self._queued(number, level, False) for level, number in enumerate(rows["attempts"].tolist())]
         heapq.heapify(queue)
         while queue:
-            _, number, level, rework = heapq.heappop(queue)
+            _, _, level, number, rework = heapq.heappop(queue)
             key = int(self._keys[level])
             row = self.table.row(key)
             if row["estimate"] >= row["proven"]:
@@ -111,19 +133,20 @@ class PathsLearner:
                 if improve:
                     heapq.heappush(queue, self._queued(int(row["reworks"]), level, True))
                 continue
-            if (level + number) % self._progress.workers == self._progress.worker:
+            if is_dealt_to(self._progress, level, number, levels_left=len(queue) + 1):
                 yield from self._solve_and_shorten(level, number, rework)
                 self.table.merge_column("reworks" if rework else "attempts", {key: number + 1})
             heapq.heappush(queue, self._queued(number + 1, level, rework))
 
     def _queued(self, number: int, level: int, rework: bool) -> _QueuedAttempt:
         completed_rounds = number // len(REWORKING if rework else self._solving)
-        return _QueuedAttempt(completed_rounds + rework * _REWORK_DELAY, number, level, rework)
+        turn = number if _FIRST_EFFORT * _growth(completed_rounds) < _LEAST_SHARED_EFFORT else 0
+        return _QueuedAttempt(completed_rounds + rework * _REWORK_DELAY, turn, level, number, rework)
 
     def _solve_and_shorten(self, level: int, number: int, rework: bool) -> Iterator[int]:
         """An attempt, and if it finds a solution, a few passes that take the obvious detours out of it."""
         strategies, key = REWORKING if rework else self._solving, int(self._keys[level])
-        growth = _GROWTH ** min(number // len(strategies), _LAST_GROWTH)
+        growth = _growth(number // len(strategies))
         strategy, effort, misses = strategies[number % len(strategies)], _FIRST_EFFORT * growth, len(SHORTENING) - 1
         for passes in range(_SHORTENING_PASSES + 1):
             before = self.table.row(key)["proven"]
@@ -144,18 +167,19 @@ class PathsLearner:
         if self._game.result(line[0]) == "solved":
             self.table.merge_column("proven", {key: 0})
             return 0
-        puzzle = self._game.puzzle(line[0], strategy.variant)
-        if puzzle is None:
+        attempt: Attempt | PlannedAttempt | GuidedAttempt | None
+        if self._guide and strategy.guided:
+            attempt = GuidedAttempt(self.table.rules, self._guide, line[0], effort, self._most_bytes)
+        else:
+            attempt = self._solver.begin(line, strategy, effort)
+        if attempt is None:
             self.table.merge_column("estimate", {key: UNREACHABLE})
             return 0
-        most_bytes = self._recipe.search_megabytes << 20
-        attempt: Attempt | PlannedAttempt | GuidedAttempt
-        if self._guide and strategy.guided:
-            attempt = GuidedAttempt(self.table.rules, self._guide, line[0], effort, most_bytes)
-        else:
-            attempt = begin(puzzle, self.table.key, line, strategy, effort, most_bytes)
+        shares = strategy.config.checks > 0 and effort >= _LEAST_SHARED_EFFORT
         while True:
             moves = attempt.advance(_EPISODE_EFFORT, self._random)
+            if shares and (keys := attempt.new_leads()):
+                self.table.merge_column("visits", dict.fromkeys(keys, 1))
             row = self.table.row(key)
             overtaken = row["estimate"] >= row["proven"] or (len(line) == 1 and row["proven"] != UNREACHABLE)
             if attempt.over or overtaken:
@@ -187,15 +211,10 @@ class PathsLearner:
 
     def _warm_up(self) -> None:
         """Compiles every kernel before the run's clock starts."""
-        start = self._game.parse(self._game.tiny_level())
-        puzzle = self._game.puzzle(start, max(strategy.variant for strategy in SOLVING))
-        assert puzzle
-        puzzle.surveyed().with_deadlock_tables(_FIRST_EFFORT)
-        attempt = Attempt(puzzle, self.table.key, [start], SOLVING[0].config, _FIRST_EFFORT, 1 << 20)
-        attempt.advance(_FIRST_EFFORT, seeded(0))
+        start, solution = self._solver.warm_up()
         if self._guide:
             GuidedAttempt(self.table.rules, self._guide, start, _FIRST_EFFORT, 1 << 20).advance(1, seeded(0))
         scratch = PathsTable(self.table.rules)
-        scratch.merge_column("proven", attempt.solutions())
+        scratch.merge_column("proven", solution)
         list(scratch.solution(start))
         scratch.make_room(1024)

@@ -14,7 +14,7 @@ from qarena.learning.algorithm import Proof
 from qarena.learning.search.analysis import Analysis
 from qarena.learning.search.limits import Limits
 from qarena.learning.shortest_paths.table import PathsTable
-from qarena.solver.planned import LEAST_EFFORT_FOR_TABLES, begin
+from qarena.solver.solver import Solver
 from qarena.solver.strategies import REWORKING, SOLVING, Strategy
 
 _EFFORT_PER_DEPTH = 250_000
@@ -27,11 +27,10 @@ class PositionSearch:
     """A `PuzzleSearch`. It remembers the solutions that it finds, so that its moves keep to one and come to an end."""
 
     def __init__(self, rules: Rules, stored: Callable[[State], Proof]) -> None:
-        self._game, self._stored, self._found = cast(PuzzleGame, rules.game), stored, PathsTable(rules)
-        self._tries, tiny = 0, self._game.parse(self._game.tiny_level())
-        self._search(tiny, _FIRST_EFFORT, math.inf)  # This search and the attempt compile the kernels.
-        planned = max(SOLVING, key=lambda strategy: strategy.planned)
-        self._attempt(tiny, planned, LEAST_EFFORT_FOR_TABLES, math.inf, seeded(0))
+        self._stored, self._found, self._tries = stored, PathsTable(rules), 0
+        self._solver = Solver(cast(PuzzleGame, rules.game), self._found, _SEARCH_BYTES)
+        tiny, _ = self._solver.warm_up()
+        self._search(tiny, _FIRST_EFFORT, math.inf)  # This compiles the table's kernels.
 
     def improve(self, state: State, analysis: Analysis, limits: Limits) -> None:
         proof, self._tries = self._stored(state), 0
@@ -79,12 +78,11 @@ class PositionSearch:
         found.cut()  # This empties the undo log, which nobody reads.
 
     def _attempt(self, state: State, strategy: Strategy, effort: int, deadline: float, random: Random) -> None:
-        found, puzzle = self._found, self._game.puzzle(state, strategy.variant)
-        if puzzle is None:
+        found = self._found
+        attempt = self._solver.begin([state, *(after for _, after in found.solution(state))], strategy, effort)
+        if attempt is None:
             found.merge_column("estimate", {found.key(state): UNREACHABLE})
             return
-        line = [state, *(after for _, after in found.solution(state))]
-        attempt = begin(puzzle, found.key, line, strategy, effort, _SEARCH_BYTES)
         while True:
             self._tries += attempt.advance(_SLICE, random)
             if attempt.over or monotonic() >= deadline:

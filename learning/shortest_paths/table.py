@@ -53,6 +53,14 @@ class PathsQ(NamedTuple):
         return reward + min(game.heuristic_value(after), -max(row["estimate"], below_proven))
 
 
+@compiled
+class PathsVisits(NamedTuple):
+    slots: Slots
+
+    def visits(self, key: int) -> int:
+        return self.slots.records[self.slots.find(key)]["visits"]
+
+
 class PathsTable(ExactTable):
     def __init__(self, rules: Rules) -> None:
         super().__init__(SCHEMA)
@@ -60,6 +68,9 @@ class PathsTable(ExactTable):
 
     def q_function(self) -> PathsQ:
         return PathsQ(self.slots, self.rules.action_buffer(), np.array([0, -1]))
+
+    def visits(self) -> PathsVisits:
+        return PathsVisits(self.slots)
 
     def key(self, state: State) -> int:
         return self.rules.key(state)

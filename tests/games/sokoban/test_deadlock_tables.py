@@ -9,7 +9,7 @@ import pytest
 from qarena.core.jit.decorators import kernel
 from qarena.games.registry import make
 from qarena.games.sokoban.board import WIDTH
-from qarena.games.sokoban.deadlock_tables import has_dead_pattern, make_tables
+from qarena.games.sokoban.deadlock_tables import has_dead_pattern, make_tables, no_tables
 from qarena.games.sokoban.generator import generate
 from tests.games.sokoban.reference import Board
 
@@ -26,7 +26,7 @@ def judge_of(rows, most_bits=PLENTY):
     game = make("sokoban")
     start = game.parse("|".join(rows))
     puzzle = game.puzzle(start, 0)
-    tables = make_tables(puzzle.empty, puzzle.targets, most_bits)
+    tables = make_tables(puzzle.empty, puzzle.targets, most_bits, no_tables())
 
     def judge(boxes, player, backward):
         cells = [(row + 1) * start[WIDTH] + column + 1 for row, column in (*boxes, player)]

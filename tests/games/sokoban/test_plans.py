@@ -12,8 +12,10 @@ from qarena.games.registry import make
 from qarena.games.rules import Rules
 from qarena.games.sokoban.generator import generate
 from qarena.games.sokoban.packing import parking_stages
+from qarena.learning.shortest_paths.table import PathsTable
 from qarena.solver.attempt import Attempt
-from qarena.solver.best_first import BACKWARD, BY_FEATURES, SearchConfig
+from qarena.solver.best_first import BY_FEATURES, SearchConfig
+from qarena.solver.tree import BACKWARD
 
 pytestmark = pytest.mark.chaos
 
@@ -29,7 +31,7 @@ def puzzle_of(position):
 
 def relaxed_line(rules, start, puzzle):
     config = SearchConfig(BACKWARD, BY_FEATURES, per_detour=1, macros=8)
-    attempt = Attempt(puzzle.relaxed(True), rules.key, [start], config, 100_000, 1 << 22)
+    attempt = Attempt(puzzle.relaxed(True), PathsTable(rules), [start], config, 100_000, 1 << 22)
     attempt.advance(100_000, seeded(0))
     return attempt.best_line()
 

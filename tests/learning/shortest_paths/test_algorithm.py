@@ -20,7 +20,7 @@ from qarena.learning.algorithm import Progress
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
 from qarena.solver.attempt import Attempt, is_a_star
-from qarena.solver.planned import begin
+from qarena.solver.solver import Solver
 from qarena.solver.strategies import REWORKING, SHORT_CUTS, SOLVING
 from qarena.store.train_stats import TrainStats
 from tests.games.sokoban.reference import Board, level, random_level
@@ -60,11 +60,8 @@ def start_row(table, place=0):
 
 
 def finished(table, line, approach):
-    puzzle = table.rules.game.puzzle(line[0], approach.variant)
-    if puzzle is None:
-        return None
-    attempt, draws = begin(puzzle, table.key, line, approach, 2_000_000, 16 << 20), seeded(0)
-    while not attempt.over:
+    attempt, draws = Solver(table.rules.game, table, 16 << 20).begin(line, approach, 2_000_000), seeded(0)
+    while attempt and not attempt.over:
         attempt.advance(2_000_000, draws)
     return attempt
 
@@ -199,7 +196,7 @@ def test_a_hard_level_does_not_hold_up_the_others():
 def test_a_search_that_fills_its_memory_ends_and_proves_nothing_false():
     table = Agent(task_of(HOPELESS)).table
     start = table.rules.parse("start")
-    attempt = Attempt(table.rules.game.puzzle(start, 0), table.key, [start], SOLVING[0].config, 10**12, 1 << 18)
+    attempt = Attempt(table.rules.game.puzzle(start, 0), table, [start], SOLVING[0].config, 10**12, 1 << 18)
     assert 0 < attempt.advance(10**12, seeded(0)) < 20_000
     assert attempt.over and not attempt.solutions() and attempt.estimates()[table.key(start)] < 1000
 
