@@ -59,10 +59,10 @@ def start_row(table, place=0):
     return table.row(table.key(table.rules.game.opening(place)))
 
 
-def finished(table, line, approach):
+def finished(table, line, approach, at_once=2_000_000):
     attempt, draws = Solver(table.rules.game, table, 16 << 20).begin(line, approach, 2_000_000), seeded(0)
     while attempt and not attempt.over:
-        attempt.advance(2_000_000, draws)
+        attempt.advance(at_once, draws)
     return attempt
 
 
