@@ -130,7 +130,7 @@ def _legal(game: Game, state: State, actions: np.ndarray) -> int:
 @kernel
 def _play(game: Game, state: State, action: int) -> tuple[State, float]:
     after, reward = game.play(state, action)
-    return after, float(reward)
+    return after, 1.0 * reward  # Numba's `float` refuses a bool.
 
 
 @kernel

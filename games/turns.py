@@ -75,7 +75,7 @@ class AnyOrder(NamedTuple):
         return reward if player == mover else -reward if self.zero_sum else 0.0
 
     def payoff(self, game: Game, state: State, player: int) -> float:
-        return float(game.payoff(state, player))
+        return 1.0 * game.payoff(state, player)  # Numba's `float` refuses a bool.
 
     def known_value(self, game: Game, after: State, mover: int, player: int, discount: float) -> tuple[bool, float]:
         if game.over(after):

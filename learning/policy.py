@@ -127,7 +127,7 @@ class Policy(NamedTuple):
             number, outcomes = 0, game.outcomes(after)
             while number < outcomes and game.over(game.outcome(after, number)[0]):
                 number += 1
-            return number == outcomes, float(reward)
+            return number == outcomes, 1.0 * reward
         return False, 0.0
 
 

@@ -107,7 +107,7 @@ def _chance(game: Game, after: State, random: Random) -> tuple:
 @kernel
 def _seat(game: Game, state: State, player: int) -> tuple:
     over = game.over(state)
-    return 0 if over else game.current_player(state), float(game.payoff(state, player)) if over else 0.0
+    return 0 if over else game.current_player(state), 1.0 * game.payoff(state, player) if over else 0.0
 
 
 _METHODS_CALLED = {

@@ -16,6 +16,14 @@ def test_a_position_says_who_moves_and_the_end_pays_each_player():
     assert (rules.payoffs(end), rules.game.result(end)) == ([0.4, 0, 1], "third")
 
 
+def test_a_payoff_and_a_reward_may_be_true_or_false(tmp_path):
+    payoff = "1.0 if player == state[1] else 0.4 if player == (state[1] + 1) % self.players else 0.0"
+    reward = "-0.07 if action == 2 else -0.03 if action == 3 else 0.0"
+    rules = Rules(edited_game(TRIO, tmp_path, (payoff, "player == state[1]"), (reward, "action == 2")))
+    end, paid = rules.play(rules.parse("2,1"), 2)
+    assert (paid, rules.payoffs(end)) == (1, [0, 1, 0])
+
+
 def test_two_players_alternate_and_pay_each_other_by_default():
     rules = Rules(make(NIM))
     assert (rules.any_order, rules.mover(1, ply=3), rules.rewards(1, 1.0)) == (False, 1, [-1, 1])
