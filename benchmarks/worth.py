@@ -55,16 +55,9 @@ class Trial:
     """A real one-thread worker's moves in its first round of 0.5 s, and once its period has stopped growing."""
     baseline: float
     """The moves that the lone node plays."""
+    strength: Strength | None
+    """None for a game that is scored on the solved positions of `--positions`."""
     preset: str = "default"
-
-
-TRIALS = {
-    "2048": Trial("2048", 0.5e6, 6e6, 800e6),
-    "2048-points": Trial("2048", 0.5e6, 6e6, 800e6, preset="points"),
-    "connect4": Trial("connect4", 0.07e6, 0.3e6, 40e6),
-    "othello": Trial(f"{ROOT}/examples/othello.py:Othello", 0.3e6, 0.1e6, 16e6),
-    "large-nim": Trial(f"{ROOT}/benchmarks/large_nim.py:LargeNim", 0.5e6, 0.3e6, 64e6),
-}
 
 
 def round_lengths(trial: Trial, until: float) -> Iterator[float]:
@@ -142,9 +135,18 @@ def share_of_best_moves(agent: Agent) -> float:
     return float(np.mean([np.argmax(agent.rate(state)[1]) in best for state, best in solved_endings()]))
 
 
+TRIALS = {
+    "2048": Trial("2048", 0.5e6, 6e6, 800e6, mean_score),
+    "2048-points": Trial("2048", 0.5e6, 6e6, 800e6, mean_score, preset="points"),
+    "connect4": Trial("connect4", 0.07e6, 0.3e6, 40e6, None),
+    "othello": Trial(f"{ROOT}/examples/othello.py:Othello", 0.3e6, 0.1e6, 16e6, share_of_best_moves),
+    "large-nim": Trial(f"{ROOT}/benchmarks/large_nim.py:LargeNim", 0.5e6, 0.3e6, 64e6, share_of_true_values),
+}
+
+
 def strength_measure(name: str, positions: Path | None) -> Strength:
-    if name != "connect4":
-        return {"othello": share_of_best_moves, "large-nim": share_of_true_values}.get(name, mean_score)
+    if strength := TRIALS[name].strength:
+        return strength
     if positions is None:
         raise click.UsageError("Connect Four is scored on solved positions: give --positions")
     solved = solved_positions(positions)
