@@ -8,6 +8,8 @@ from tests.simulation.runner import failure_report
 from tests.simulation.world import World
 
 EVERY = 170
+SECONDS_A_MILESTONE = 3
+"""With the slowest network, a round and a checkpoint add this much to a run."""
 
 
 def test_the_limit_is_the_next_milestone_of_either_kind_within_the_budget():
@@ -22,6 +24,7 @@ def with_milestones(world):
     [(name, task)] = world.job.tasks.items()
     tasks = {name: task.model_copy(update={"checkpoint_every_episodes": EVERY})}
     world.job = world.job.model_copy(update={"tasks": tasks})
+    world.ending_seconds += SECONDS_A_MILESTONE * (task.episodes or 0) / EVERY
     return world
 
 

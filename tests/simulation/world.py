@@ -28,8 +28,6 @@ from tests.simulation.user import User
 
 _TASK = "counting"
 _SPEC = TaskSpec(name=_TASK, game="tictactoe", rules_version=1, preset="exact", recipe=ExactRecipe(learner="exact"))
-_ENDING_SECONDS = 250
-"""A run must end within this time of its last fault."""
 
 
 class World:
@@ -43,6 +41,8 @@ class World:
         self.disk = Disk(self.scheduler, self.oracle.check_checkpoints)
         self.table = Table(None, "run", _TASK, SCHEMA)
         self.job = _job(self.schedule)
+        self.ending_seconds = 250
+        """A run must end within this time of its last fault."""
         self.struck = []
         """The kinds of the faults so far."""
         self._faults_ended = math.inf
@@ -86,7 +86,7 @@ class World:
     def _disturb(self):
         faults.inject(self, self.schedule.faults)
         self._faults_ended = self.scheduler.now
-        self.scheduler.sleep(_ENDING_SECONDS)
+        self.scheduler.sleep(self.ending_seconds)
         require(self.user.done, "the run does not end")
 
     def _install(self, patch):
