@@ -1,5 +1,6 @@
 """Searches within a time limit. Iterative deepening refuses early what will not fit, and finds the depth that does."""
 
+import time
 from collections.abc import Sequence
 
 from qarena.core.clock import awake_time
@@ -37,22 +38,25 @@ def search(reader: TableReader, positions: Sequence[str], asked: Limits) -> list
 
 
 def _deepen(agent: Agent, position: str, depth: int, budget: float, answered: int) -> tuple[Answer, float]:
-    """The answer, and the time that it took."""
+    """The answer, and the time that it took. The forecast rests on processor time, which a pause does not inflate."""
     costs: list[float] = []
+    spent = 0.0
     while True:
         level = len(costs) + 1
         if level <= _COMPILING_DEPTH:
             agent.query(position, level)
-        began = awake_time()
+        began, processor_began = awake_time(), time.process_time()
         try:
-            with time_limit(budget - sum(costs)):
+            with time_limit(budget - spent):
                 answer = agent.query(position, level)
         except SearchStopped:
             break
-        costs.append(max(awake_time() - began, 1e-5))
+        elapsed = awake_time() - began
+        spent += elapsed
+        costs.append(max(min(elapsed, time.process_time() - processor_began), 1e-5))
         if level == depth or answer.terminal:
-            return answer, sum(costs)
-        if sum(costs) + costs[-1] * _growth(costs, len(answer.actions)) > budget:
+            return answer, spent
+        if spent + costs[-1] * _growth(costs, len(answer.actions)) > budget:
             break
     mend = f"send at most {answered} positions, or ask for less depth" if answered else f"ask for depth {len(costs)}"
     raise InputError(

@@ -1,3 +1,4 @@
+import itertools
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -40,7 +41,7 @@ def test_a_finished_run_gives_the_known_values(client):
 
 @pytest.mark.parametrize("depth", [1, 3])
 def test_every_way_of_asking_agrees_with_python(client, runs, depth, monkeypatch):
-    monkeypatch.setattr(limits, "SEARCH_SECONDS", 600)  # A pause of a busy machine would count as search time.
+    monkeypatch.setattr(limits, "SEARCH_SECONDS", 600)  # The limit is in elapsed time, and the machine may be busy.
     positions = ["X..O.....", "start", "xxxoo....", '[["X", null, null], [null, "O", null], [null, null, null]]']
     agent = qarena.open_run("novice", runs=runs).agent()
     expected = [agent.query(position, depth).to_json() for position in positions]
@@ -154,6 +155,14 @@ def test_a_search_whose_cost_was_underestimated_is_stopped(monkeypatch):
     monkeypatch.setattr(limits, "SEARCH_SECONDS", 0.2)
     with pytest.raises(qarena.InputError, match="would pass the limit"):
         search_budget.search(SimpleNamespace(task=agent.task, follow=lambda: agent), ["start"], Limits(3, None))
+
+
+def test_a_pause_is_not_taken_for_the_cost_of_a_search(runs, monkeypatch):
+    agent, clock = qarena.open_run("novice", runs=runs).agent(), itertools.count(step=100)
+    monkeypatch.setattr(search_budget, "awake_time", lambda: next(clock))
+    monkeypatch.setattr(limits, "SEARCH_SECONDS", 600)
+    [answer] = search_budget.search(SimpleNamespace(task=agent.task, follow=lambda: agent), ["start"], Limits(3, None))
+    assert answer.to_json() == agent.query("start", 3).to_json()
 
 
 def test_searches_wait_in_a_short_queue_and_hold_up_nothing_else(client, monkeypatch):
