@@ -9,7 +9,7 @@ from qarena.core.random import Random
 from qarena.games.contract import State
 from qarena.games.puzzle import UNREACHABLE, Puzzle
 from qarena.solver.best_first import BY_ROOT, EXHAUSTED, MET, ONE_QUEUE, PAUSED, SearchConfig, search
-from qarena.solver.leads import Visits
+from qarena.solver.leads import SharedVisits
 from qarena.solver.tree import BACKWARD, BOTH, FORWARD, NONE, make_tree
 
 _ESTIMATES_KEPT = 32
@@ -20,7 +20,7 @@ class SharedTable(Protocol):
 
     def key(self, state: State) -> int: ...
 
-    def visits(self) -> Visits:
+    def visits(self) -> SharedVisits:
         """A view that is valid until the table next changes."""
 
 

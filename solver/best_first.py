@@ -15,7 +15,7 @@ from qarena.core.jit.linking import helper
 from qarena.core.random import Random
 from qarena.games.puzzle import BOUND, COLUMNS, CONNECTIVITY, COST, MOVE, PROGRESS, Puzzle
 from qarena.solver.advisors import RANK_BITS, advice, feature_rank
-from qarena.solver.leads import Visits, find_leads, take_lead
+from qarena.solver.leads import SharedVisits, find_leads, take_lead
 from qarena.solver.tree import BACKWARD, BOTH, NONE, REGION_COUNTS, SearchTree, begin_child, find_slot, meld, try_move
 
 PAUSED, MET, EXHAUSTED, FULL = range(4)
@@ -43,7 +43,7 @@ class SearchConfig(NamedTuple):
 
 @kernel
 def search(
-    puzzle: Puzzle, tree: SearchTree, config: SearchConfig, shared: Visits, limit: int, random: Random, tries: int
+    puzzle: Puzzle, tree: SearchTree, config: SearchConfig, shared: SharedVisits, limit: int, random: Random, tries: int
 ) -> int:
     """Looks for a solution that costs less than `limit`. With queues `BY_ROOT` it goes on after finding one."""
     return _search(puzzle, tree, config, shared, limit, random, tries)
@@ -51,7 +51,7 @@ def search(
 
 @helper
 def _search(
-    puzzle: Puzzle, tree: SearchTree, config: SearchConfig, shared: Visits, limit: int, random: Random, tries: int
+    puzzle: Puzzle, tree: SearchTree, config: SearchConfig, shared: SharedVisits, limit: int, random: Random, tries: int
 ) -> int:
     counters = tree.counters[0]
     if config.leads and counters.leads == 0 and counters.roots_added == len(tree.roots):

@@ -12,14 +12,14 @@ from qarena.games.puzzle import COST, MOVE, PROGRESS, Puzzle
 from qarena.solver.tree import BACKWARD, SearchTree, begin_child, find_slot, try_move
 
 
-class Visits(Protocol):
+class SharedVisits(Protocol):
     """A `@compiled` view of the shared table."""
 
     def visits(self, key: int) -> int: ...
 
 
 @helper
-def find_leads(puzzle: Puzzle, tree: SearchTree, shared: Visits, number: int) -> None:
+def find_leads(puzzle: Puzzle, tree: SearchTree, shared: SharedVisits, number: int) -> None:
     """Stacks the options of a node that lead to positions with visits that this search has not seen yet."""
     node, counters = tree.nodes[number], tree.counters[0]
     visits = shared.visits(node.key)

@@ -107,7 +107,7 @@ def test_a_path_inside_an_export_is_never_run(source, tmp_path, monkeypatch, fie
     monkeypatch.setattr(agent.task, "spec", agent.task.spec.model_copy(update={"name": "own", field: "own.py:Own"}))
     with Path("bot.qarena").open("wb") as file:
         write_export(file, agent, [])
-    for game in (None, "own"):
+    for game in (None, agent.task.spec.name):
         with pytest.raises(InputError, match="a game of your own"):
             load_agent("bot.qarena", game)
     with pytest.raises(InputError, match="not for connect4"):
