@@ -15,8 +15,10 @@ class DescribedMoves(NamedTuple):
     actions: np.ndarray
     bounds: np.ndarray
     """An admissible bound on the moves needed after this one: 0 at the goal, `UNREACHABLE` at a sure dead end."""
+    pruned: np.ndarray
+    """True for a sure dead end, and for a move that can wait: some shortest solution begins with one that is kept."""
     features: np.ndarray
-    """A row of hashes, which mean the same on any level. A sure dead end has none."""
+    """A row of hashes, which mean the same on any level. Those of a pruned move are not to be read."""
 
 
 class MoveFeatures(Protocol):

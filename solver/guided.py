@@ -1,6 +1,6 @@
 """Best-first search that follows a learned policy.
 
-The next position is the one with the least bound - log(the policy's probability of the way to it).
+The next position is the one with the least 0.3 x bound - log(the policy's probability of the way to it).
 """
 
 import heapq
@@ -13,8 +13,9 @@ from qarena.games.contract import State
 from qarena.games.rules import Rules
 
 Guide = Callable[[State], list[tuple[int, float, int]]]
-"""Lists the moves that are not sure dead ends: the action, its log probability, and a bound on the moves after it."""
+"""Lists the moves that are not pruned: the action, its log probability, and a bound on the moves after it."""
 
+_BOUND_WEIGHT = 0.3
 _EXPANSION_COST, _CELLS_PER_COST = 20, 64
 """An expansion takes about this many microseconds, and one more for so many cells times its options squared."""
 _NODE_BYTES, _OPTION_BYTES = 300, 200
@@ -76,7 +77,7 @@ class GuidedAttempt:
         self._nodes.append(_Visited(state, key, parent))
         options = self._guide(state)
         for action, own, bound in options:
-            rank = bound - log_probability - own if bound else -math.inf
+            rank = _BOUND_WEIGHT * bound - log_probability - own if bound else -math.inf
             heapq.heappush(self._options, (rank, log_probability + own, len(self._nodes) - 1, action, bound))
         self._effort -= _EXPANSION_COST + len(state) * len(options) ** 2 // _CELLS_PER_COST
         self._bytes_left -= state.nbytes + _NODE_BYTES + _OPTION_BYTES * len(options)

@@ -13,7 +13,7 @@ from qarena.games.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, copy, fil
 
 STATE, STEPS, QUEUE, FROZEN, _CORRALS, _TRIAL, SPARE = range(7)
 GRIDS = 7
-_CORRAL_POSITIONS = 256
+CORRAL_POSITIONS = 256
 _CACHED_RESULTS = 1 << 17
 
 
@@ -27,10 +27,10 @@ class CorralSearch(NamedTuple):
     """The same few corrals come up again and again. Each is cached as its key, with the answer in the lowest bit."""
 
 
-def make_corral_search(boxes: int) -> CorralSearch:
-    keys, pending = np.zeros((2, _CORRAL_POSITIONS), np.int64)
-    positions = np.zeros((_CORRAL_POSITIONS, boxes + 1), np.uint16)
-    return CorralSearch(positions, keys, pending, np.zeros(_CACHED_RESULTS, np.int64))
+def make_corral_search(boxes: int, cached_results: int = _CACHED_RESULTS) -> CorralSearch:
+    keys, pending = np.zeros((2, CORRAL_POSITIONS), np.int64)
+    positions = np.zeros((CORRAL_POSITIONS, boxes + 1), np.uint16)
+    return CorralSearch(positions, keys, pending, np.zeros(cached_results, np.int64))
 
 
 @helper

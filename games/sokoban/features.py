@@ -46,6 +46,7 @@ from qarena.games.sokoban.outlook import (
     is_ready,
     survey,
 )
+from qarena.games.sokoban.pruning import PruningScratch, forget_level, prune, pruning_scratch
 from qarena.games.sokoban.slides import slide_scratch
 
 _SIDE, _CENTRE, _CELL_BITS = 7, 3, 4
@@ -87,6 +88,7 @@ class FeatureScratch(NamedTuple):
     tags: np.ndarray
     outlooks: np.ndarray
     codes: np.ndarray
+    pruning: PruningScratch
 
 
 @compiled
@@ -103,7 +105,8 @@ class PushFeatures(NamedTuple):
 
 def push_features(most_pushes: int) -> PushFeatures:
     actions, bounds = np.zeros((2, most_pushes), np.int64)
-    moves = DescribedMoves(actions, bounds, np.zeros((most_pushes, FEATURES), np.uint32))
+    pruned, features = np.zeros(most_pushes, np.bool_), np.zeros((most_pushes, FEATURES), np.uint32)
+    moves = DescribedMoves(actions, bounds, pruned, features)
     blocks, slides = slide_scratch(_MOST_CELLS)
     scratch = FeatureScratch(
         np.zeros((3, _MOST_CELLS), np.int32),
@@ -116,6 +119,7 @@ def push_features(most_pushes: int) -> PushFeatures:
         np.zeros(view.TABLES + 1, np.int64),
         np.zeros((2, FIRST_BOX + MAX_BOXES), np.int32),
         np.zeros(_TRAITS + 2 * _SIDE, np.int64),
+        pruning_scratch(_MOST_CELLS, view.MOST_BOXES),
     )
     return PushFeatures(moves, scratch, address_of(_describe, moves, scratch, np.zeros(1, np.int32)))
 
@@ -134,6 +138,7 @@ def _describe(moves: DescribedMoves, scratch: FeatureScratch, given: np.ndarray)
         for slot in range(view.TABLES):
             scratch.tags[slot] = 0
         scratch.tags[-1] = salt
+        forget_level(scratch.pruning)
     rows = view.ROWS_PER_CELL * size
     tables = view.TABLES if count <= view.MOST_BOXES and rows * count <= view.MOST_TABLE else 0
     work = Workspace(
@@ -151,7 +156,9 @@ def _describe(moves: DescribedMoves, scratch: FeatureScratch, given: np.ndarray)
     )
     copy(given, work.state)
     before, after = scratch.outlooks[0, : FIRST_BOX + count], scratch.outlooks[1, : FIRST_BOX + count]
-    return _describe_pushes(work, before, after, scratch.codes, moves)
+    pushes = _describe_pushes(work, before, after, scratch.codes, moves)
+    prune(given, work.boxes, scratch.pruning, moves, pushes)
+    return pushes
 
 
 @helper

@@ -9,7 +9,6 @@ import numpy as np
 from qarena.core.errors import InputError
 from qarena.games.contract import State
 from qarena.games.patterns import PatternGame
-from qarena.games.puzzle import UNREACHABLE
 from qarena.games.rules import Rules
 from qarena.learning.algorithm import Algorithm, Move, ValueTable
 from qarena.learning.ntuple.record import SCHEMA
@@ -63,8 +62,8 @@ class PatternsValues(ValueTable):
     def keys(self, move: Move) -> Sequence[int]:
         features = self.q_function().features
         count = describe(features, move[0])
-        actions, bounds, hashes = (array[:count] for array in features.moves)
-        return (hashes[(actions == move[1]) & (bounds != UNREACHABLE)] % self.table.rows).ravel().tolist()
+        actions, _, pruned, hashes = (array[:count] for array in features.moves)
+        return (hashes[(actions == move[1]) & ~pruned] % self.table.rows).ravel().tolist()
 
     def basis(self, state: State) -> Basis:
         return "estimate"

@@ -1,6 +1,7 @@
 """A trained policy as the guide of a search."""
 
 import json
+from itertools import compress
 from typing import cast
 
 import numpy as np
@@ -9,7 +10,6 @@ from qarena.core.errors import InputError
 from qarena.core.jit.decorators import kernel
 from qarena.games.contract import State
 from qarena.games.patterns import MoveFeatures, PatternGame
-from qarena.games.puzzle import UNREACHABLE
 from qarena.games.rules import Rules
 from qarena.learning.ntuple.table import Weights
 from qarena.learning.patterns.policy import fill_logits
@@ -17,7 +17,7 @@ from qarena.learning.patterns.recipe import PatternsRecipe
 from qarena.store.disk.archive import EXPORT, Archive
 from qarena.store.disk.storage_path import StoragePath
 
-_TEMPERATURE = 0.25
+_TEMPERATURE = 0.15
 """Where several moves are equally good, a sharper policy keeps the search from trying each order of them."""
 
 
@@ -31,7 +31,7 @@ class PolicyGuide:
     def __call__(self, state: State) -> list[tuple[int, float, int]]:
         count, moves = _log_policy(self._features, self._weights, state, self._logits), self._features.moves
         columns = moves.actions[:count].tolist(), self._logits[:count].tolist(), moves.bounds[:count].tolist()
-        return [move for move in zip(*columns, strict=True) if move[2] != UNREACHABLE]
+        return list(compress(zip(*columns, strict=True), (~moves.pruned[:count]).tolist()))
 
 
 def read_guide(rules: Rules, path: str) -> Weights:

@@ -70,7 +70,7 @@ def _learn(update: Adagrad, moves: DescribedMoves, count: int, left: int) -> Non
     """It turns the logits in `shares` into weights in proportion to p."""
     shares, distances, total, shortest, live = update.shares, update.distances, 0.0, 0.0, 0.0
     for move in range(count):
-        shares[move] = np.exp(max(shares[move], _LEAST_LOGIT)) * (moves.bounds[move] != UNREACHABLE)
+        shares[move] = np.exp(max(shares[move], _LEAST_LOGIT)) * (not moves.pruned[move])
         total += shares[move]
         shortest += shares[move] * (distances[move] < left)
         live += shares[move] * (distances[move] != UNREACHABLE)

@@ -42,14 +42,14 @@ def patterns_q(features: MoveFeatures, weights: np.ndarray) -> PatternsQ:
 
 @helper
 def fill_logits(moves: DescribedMoves, count: int, weights: np.ndarray, stride: int, logits: np.ndarray) -> int:
-    """The best logit is 0, and that of a sure dead end is minus infinity. Returns the place of the best.
+    """The best logit is 0, and that of a pruned move is minus infinity. Returns the place of the best.
 
     `weights` has `stride` floats for each row, and one spare row.
     """
     mask, best = len(weights) // stride - 2, 0
     for move in range(count):
         total = -np.inf
-        if moves.bounds[move] != UNREACHABLE:
+        if not moves.pruned[move]:
             total = 0.0
             for at in range(moves.features.shape[1]):
                 total += weights[stride * (moves.features[move, at] & mask)]
@@ -66,13 +66,18 @@ def fill_logits(moves: DescribedMoves, count: int, weights: np.ndarray, stride: 
 def _value_moves(
     moves: DescribedMoves, count: int, weights: np.ndarray, actions: np.ndarray, values: np.ndarray
 ) -> None:
-    """The policy's choice is worth minus its bound. Any other is worth less by the log odds against it."""
+    """The policy's choice is worth minus its bound. Any other is worth less by the log odds against it.
+
+    A move that can wait has no odds, and is worth one less than the choice or than its own bound allows.
+    """
     bound = moves.bounds[fill_logits(moves, count, weights, 1, values)]
     for move in range(count):
         actions[move] = moves.actions[move]
         if moves.bounds[move] == 0:
             bound = 1
     for move in range(count):
+        if moves.pruned[move] and moves.bounds[move] != UNREACHABLE:
+            values[move] = min(bound - moves.bounds[move], 0) - 1
         values[move] = 0 if moves.bounds[move] == 0 else max(values[move] - bound, -UNREACHABLE)
 
 

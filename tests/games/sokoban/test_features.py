@@ -61,7 +61,7 @@ def test_bounds_never_overstate_and_only_dead_positions_are_called_dead(features
         left = board.pushes_left()
         for position in list(left)[:40]:
             state = GAME.parse(board.show(position))
-            actions, bounds, _ = described(features, state)
+            actions, bounds, _, _ = described(features, state)
             assert actions.tolist() == rules.legal(state)
             for action, bound in zip(actions.tolist(), bounds, strict=True):
                 pushes = left[position_of(rules.play(state, action)[0])]
@@ -70,13 +70,26 @@ def test_bounds_never_overstate_and_only_dead_positions_are_called_dead(features
     assert min(seen[True], seen[False]) > 200
 
 
+def test_pruning_keeps_a_shortest_solution(features):
+    rules, waiting = Rules(GAME), 0
+    for board in (Board(generate(seed, 7, 3)) for seed in range(6)):
+        left = board.pushes_left()
+        for position in [position for position, pushes in left.items() if pushes][:150]:
+            state = GAME.parse(board.show(position))
+            actions, bounds, pruned, _ = described(features, state)
+            kept = [left[position_of(rules.play(state, action)[0])] for action in actions[~pruned].tolist()]
+            assert left[position] - 1 in kept
+            waiting += np.count_nonzero(pruned & (bounds != UNREACHABLE))
+    assert waiting > 20
+
+
 def position_of(state):
     return Board(GAME.show(state).split("|")).start
 
 
 def test_features_are_the_same_in_a_turned_mirrored_or_padded_level(features):
     def bags(rows):
-        _, bounds, hashes = described(features, GAME.parse("|".join(rows)))
+        _, bounds, _, hashes = described(features, GAME.parse("|".join(rows)))
         return sorted(sorted(row) for row in hashes[bounds != UNREACHABLE].tolist())
 
     rows = generate(5, 8, 3)
@@ -87,5 +100,5 @@ def test_features_are_the_same_in_a_turned_mirrored_or_padded_level(features):
 def test_the_widest_level_with_more_boxes_than_are_matched_is_described(features):
     wall, inside = "#" * MAX_SIDE, ["@", " " + "$ " * 90, " " + ". " * 90, *[""] * 30]
     wide = level("|".join([wall, *(f"#{row.ljust(MAX_SIDE - 2)}#" for row in inside), wall]))
-    actions, bounds, _ = described(features, GAME.parse(wide.position))
+    actions, bounds, _, _ = described(features, GAME.parse(wide.position))
     assert len(actions) == 360 and np.count_nonzero(bounds == 89) == 90
