@@ -59,6 +59,7 @@ def test_a_gap_that_the_game_does_not_allow_is_reported(runs):
     assert json.loads(done.stdout) == json.loads((runs / "demo" / "levels.json").read_text())["tictactoe"]
 
 
+@pytest.mark.chaos
 def test_one_seed_gives_one_calibration_and_three_players_get_levels_too():
     agent, told = trained(Task(plan_task(TRIO)), 20_000), []
     first, again, other = (calibrate_agent(agent, 240, 100, seed, lambda *at: told.append(at)) for seed in (1, 1, 2))

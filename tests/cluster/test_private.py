@@ -71,6 +71,7 @@ def test_a_run_without_redis_server_is_exact_and_attempts_nothing_but_loopback(t
     assert list(home.iterdir()) == []
 
 
+@pytest.mark.chaos
 def test_ctrl_c_loses_nothing_and_kill_9_leaves_nothing(tmp_path):
     folder = tmp_path / "demo"
     job = ["tictactoe", "--name", "demo", "--time", "1h", "--runs", tmp_path, *COUNTING_FLAGS]

@@ -75,6 +75,7 @@ def test_a_networks_rows_are_listed_by_the_patterns_that_read_them(game):
         assert network.codes[range(used), cells[:used], number * images].sum() == table["key"][row]
 
 
+@pytest.mark.chaos
 def test_an_environment_that_cannot_try_moves_has_rows_by_observation_and_no_results():
     table = columns_of(trained_agent(make_task("gym:FrozenLake-v1"), 50))
     assert list(table) == ["key", "position", "action", "lookahead_q", "value", "visits"]

@@ -58,6 +58,7 @@ def test_a_large_board_has_cells_and_a_small_one_has_none():
     assert not make("openspiel:go(board_size=5)").facts().cells
 
 
+@pytest.mark.chaos
 def test_nim_is_learned_exactly():
     agent = trained_agent(make_task("openspiel:nim(is_misere=false,pile_sizes=1;2;4)"), 1500)
     answer = agent.query("start")
