@@ -1,6 +1,8 @@
 """Best-first search that follows a learned policy.
 
-The next position is the one with the least 0.3 x bound - log(the policy's probability of the way to it).
+A move's discrepancy is the log odds against it, beside the policy's own choice. The next position is the one whose way
+has the least discrepancy in all, and the bound settles near ties. Probabilities would charge a way for each choice
+among equally good moves, and the search would try every order of them.
 """
 
 import heapq
@@ -13,9 +15,9 @@ from qarena.games.contract import State
 from qarena.games.rules import Rules
 
 Guide = Callable[[State], list[tuple[int, float, int]]]
-"""Lists the moves that are not pruned: the action, its log probability, and a bound on the moves after it."""
+"""Lists the moves that are not pruned: the action, its logit (0 for the best), and a bound on the moves after it."""
 
-_BOUND_WEIGHT = 0.3
+_BOUND_WEIGHT = 0.01
 _EXPANSION_COST, _CELLS_PER_COST = 20, 64
 """An expansion takes about this many microseconds, and one more for so many cells times its options squared."""
 _NODE_BYTES, _OPTION_BYTES = 300, 200
@@ -35,9 +37,9 @@ class GuidedAttempt:
         self._nodes: list[_Visited] = []
         self._keys: set[int] = set()
         self._options: list[tuple[float, float, int, int, int]] = []
-        """A heap of the rank, the log probability, the parent, the action and the bound."""
+        """A heap of the rank, the discrepancy, the parent, the action and the bound."""
         self._solved = False
-        self._visit(start, parent=-1, log_probability=0.0)
+        self._visit(start, parent=-1, discrepancy=0.0)
 
     @property
     def over(self) -> bool:
@@ -51,8 +53,8 @@ class GuidedAttempt:
         """Searches on, and returns the number of options that it played."""
         played, stop = 0, self._effort - effort
         while not self.over and self._effort > stop:
-            _, log_probability, parent, action, bound = heapq.heappop(self._options)
-            self._visit(self._rules.play(self._nodes[parent].state, action)[0], parent, log_probability)
+            _, discrepancy, parent, action, bound = heapq.heappop(self._options)
+            self._visit(self._rules.play(self._nodes[parent].state, action)[0], parent, discrepancy)
             self._solved, played = bound == 0, played + 1
         return played
 
@@ -70,14 +72,14 @@ class GuidedAttempt:
     def new_leads(self) -> list[int]:
         return []
 
-    def _visit(self, state: State, parent: int, log_probability: float) -> None:
+    def _visit(self, state: State, parent: int, discrepancy: float) -> None:
         if (key := self._rules.key(state)) in self._keys:
             return
         self._keys.add(key)
         self._nodes.append(_Visited(state, key, parent))
         options = self._guide(state)
-        for action, own, bound in options:
-            rank = _BOUND_WEIGHT * bound - log_probability - own if bound else -math.inf
-            heapq.heappush(self._options, (rank, log_probability + own, len(self._nodes) - 1, action, bound))
+        for action, logit, bound in options:
+            rank = _BOUND_WEIGHT * bound + discrepancy - logit if bound else -math.inf
+            heapq.heappush(self._options, (rank, discrepancy - logit, len(self._nodes) - 1, action, bound))
         self._effort -= _EXPANSION_COST + len(state) * len(options) ** 2 // _CELLS_PER_COST
         self._bytes_left -= state.nbytes + _NODE_BYTES + _OPTION_BYTES * len(options)

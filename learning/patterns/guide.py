@@ -17,9 +17,6 @@ from qarena.learning.patterns.recipe import PatternsRecipe
 from qarena.store.disk.archive import EXPORT, Archive
 from qarena.store.disk.storage_path import StoragePath
 
-_TEMPERATURE = 0.15
-"""Where several moves are equally good, a sharper policy keeps the search from trying each order of them."""
-
 
 class PolicyGuide:
     """A `Guide`, for one thread."""
@@ -29,7 +26,7 @@ class PolicyGuide:
         self._logits = np.empty(rules.facts.actions)
 
     def __call__(self, state: State) -> list[tuple[int, float, int]]:
-        count, moves = _log_policy(self._features, self._weights, state, self._logits), self._features.moves
+        count, moves = _logits(self._features, self._weights, state, self._logits), self._features.moves
         columns = moves.actions[:count].tolist(), self._logits[:count].tolist(), moves.bounds[:count].tolist()
         return list(compress(zip(*columns, strict=True), (~moves.pruned[:count]).tolist()))
 
@@ -51,12 +48,7 @@ def read_guide(rules: Rules, path: str) -> Weights:
 
 
 @kernel
-def _log_policy(features: MoveFeatures, weights: np.ndarray, state: State, logits: np.ndarray) -> int:
-    count, total = features.describe(state), 1e-300
+def _logits(features: MoveFeatures, weights: np.ndarray, state: State, logits: np.ndarray) -> int:
+    count = features.describe(state)
     fill_logits(features.moves, count, weights, 1, logits)
-    for move in range(count):
-        logits[move] /= _TEMPERATURE
-        total += np.exp(logits[move])
-    for move in range(count):
-        logits[move] -= np.log(total)
     return count
