@@ -23,10 +23,10 @@ SETS = {
 }
 
 
-def measure(file: Path, limit: str, flags: list[str]) -> dict[str, Any]:
+def measure(file: Path, limit: str, seed: int, flags: list[str]) -> dict[str, Any]:
     with scratch_runs() as runs:
         began = time.monotonic()
-        answers = qarena("solve", file, "--time", limit, "--seed", 1, "--runs", runs, "--name", "bench", *flags)
+        answers = qarena("solve", file, "--time", limit, "--seed", seed, "--runs", runs, "--name", "bench", *flags)
         wall_seconds = time.monotonic() - began
         task = qarena("status", "bench", "--runs", runs)["tasks"]["sokoban"]
     solved = [answer for answer in answers if answer["solved"]]
@@ -50,11 +50,12 @@ def measure(file: Path, limit: str, flags: list[str]) -> dict[str, Any]:
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("sets", nargs=-1, type=click.Choice(list(SETS)))
 @click.option("--time", "limit", metavar="D", help="In place of each set's own limit.")
+@click.option("--seed", type=int, default=1)
 @click.option("--improve", is_flag=True, help="Spend the rest of the time on shorter solutions.")
-def main(folder: Path, sets: tuple[str, ...], limit: str | None, improve: bool) -> None:
+def main(folder: Path, sets: tuple[str, ...], limit: str | None, seed: int, improve: bool) -> None:
     for name in sets or SETS:
         file, usual = SETS[name]
-        result = measure(folder / file, limit or usual, ["--improve"] * improve)
+        result = measure(folder / file, limit or usual, seed, ["--improve"] * improve)
         counts = {key.replace("_", " "): result[key] for key in ("levels", "solved", "proved_shortest")}
         report(f"sokoban-{name}{'-improved' * improve}", result, {f"{name} in {result['seconds']:.0f} s": counts})
 

@@ -16,6 +16,7 @@ from qarena.core.random import Random
 from qarena.games.puzzle import BOUND, COLUMNS, CONNECTIVITY, COST, MOVE, PROGRESS, Puzzle
 from qarena.solver.advisors import RANK_BITS, advice, feature_rank
 from qarena.solver.leads import SharedVisits, find_leads, take_lead
+from qarena.solver.novelty import count_offer
 from qarena.solver.tree import BACKWARD, BOTH, NONE, REGION_COUNTS, SearchTree, begin_child, find_slot, meld, try_move
 
 PAUSED, MET, EXHAUSTED, FULL = range(4)
@@ -39,6 +40,8 @@ class SearchConfig(NamedTuple):
     """In this many of 100 turns the queue with the most progress is served, and not a random one."""
     leads: int = 0
     """One try in so many follows a lead of another search, while there is one. With 0 none does."""
+    staleness: int = 0
+    """A detour is ranked as this many more for each doubling of how often its queue has been offered the same move."""
 
 
 @kernel
@@ -186,7 +189,9 @@ def _open(
             continue
         if detour and offer[COST] > 1 and random.below(count) >= config.macros * (4 if better else 1):
             continue
-        rank = (node.detours + detour) * config.per_detour + cost * config.per_cost + offer[BOUND] * config.per_bound
+        stale = count_offer(tree.move_counts, node.way, node.queue, offer[MOVE]) if config.staleness else 0
+        detours = node.detours + detour * (1 + config.staleness * stale)
+        rank = detours * config.per_detour + cost * config.per_cost + offer[BOUND] * config.per_bound
         tie = feature_rank(offer, PROGRESS) if config.queues == BY_FEATURES else offer[BOUND] << 4
         priority, place = min(rank, 1 << 20) << RANK_BITS | tie | random.below(8), end
         while place > first and tree.options[place - 1].priority > priority:

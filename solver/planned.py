@@ -47,7 +47,7 @@ class PlannedAttempt:
         self, puzzle: Puzzle, attempt: Callable[[Puzzle, SearchConfig, float], Attempt], strategy: Strategy
     ) -> Iterator[Attempt]:
         for way in (BACKWARD, FORWARD) if strategy.planned else ():
-            config = SearchConfig(way, BY_FEATURES, per_detour=1, macros=8, focus=25)
+            config = SearchConfig(way, BY_FEATURES, per_detour=1, macros=8, focus=25, staleness=3)
             planning = attempt(puzzle.relaxed(way == BACKWARD), config, _PLANNING_SHARE)
             yield planning
             puzzle = puzzle.following(planning.best_line(), way == BACKWARD)

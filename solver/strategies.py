@@ -18,7 +18,7 @@ class Strategy(NamedTuple):
 
 _SHORTEST = Strategy(SearchConfig(FORWARD, ONE_QUEUE, per_cost=1, per_bound=1))
 _ADVISED = SearchConfig(BOTH, BY_FEATURES, per_detour=1, macros=8)
-_CHECKED = _ADVISED._replace(checks=4, focus=40, leads=8)
+_CHECKED = _ADVISED._replace(checks=4, focus=40, leads=8, staleness=3)
 _DIRECTED = _CHECKED._replace(per_bound=1, per_detour=30)
 _GREEDY = SearchConfig(BOTH, BY_FEATURES, per_bound=1)
 

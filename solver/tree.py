@@ -6,6 +6,7 @@ import numpy as np
 
 from qarena.core.jit.linking import helper
 from qarena.games.puzzle import COLUMNS, Puzzle
+from qarena.solver.novelty import make_counts
 
 FORWARD, BACKWARD, BOTH = range(3)
 NONE = -1
@@ -40,6 +41,8 @@ class SearchTree(NamedTuple):
     """A stack of the options that other searches have taken and this one has yet to follow."""
     furthest: np.ndarray
     """By way, the first node of the queue with the most progress."""
+    move_counts: np.ndarray
+    """How often each queue has been offered each move, as novelty.py counts it."""
     offered: np.ndarray
     advised: np.ndarray
     trial: np.ndarray
@@ -62,6 +65,7 @@ def make_tree(puzzle: Puzzle, roots: np.ndarray, tries: int, most_bytes: int) ->
         np.full(len(roots), NONE, _MEETING),
         np.empty(_MOST_LEADS, _LEAD),
         np.full(2, NONE, np.int32),
+        make_counts(min(128 * nodes, most_bytes // 32)),
         np.empty((puzzle.most_options() + 1, COLUMNS), np.int64),
         np.empty(puzzle.most_options() + 1, np.bool_),
         np.empty(length, np.uint16),
