@@ -20,6 +20,7 @@ from qarena.games.contract import State
 from qarena.games.sokoban.files import read_levels
 from qarena.inference.exports import load_agent
 from qarena.learning.agent import Agent
+from qarena.learning.ntuple.table import Weights
 from qarena.learning.patterns.guide import PolicyGuide, read_guide
 from qarena.learning.shortest_paths.table import PathsTable
 from qarena.solver.attempt import Attempt
@@ -65,6 +66,10 @@ def main(policy: str, file: str) -> None:
         for name, one in (("empty table", Agent(agent.task)), ("trained", agent))
     }
     result["unguided search"] = searched(unguided, starts)
+    empty = PolicyGuide(rules, Weights(1 << 10))
+    result["search by an empty table"] = searched(
+        lambda at: GuidedAttempt(rules, empty, at, EFFORT, MOST_BYTES), starts
+    )
     result["guided search"] = searched(lambda start: GuidedAttempt(rules, guide, start, EFFORT, MOST_BYTES), starts)
     searches = {name: row["mean expanded"] for name, row in result.items() if "search" in name}
     report("sokoban-policy", result, {"Positions expanded, a level": searches})

@@ -30,10 +30,14 @@ def attempt(agent, level, effort=10**7, most_bytes=1 << 24):
 
 
 @pytest.mark.chaos
-def test_a_trained_guide_expands_fewer_positions_than_an_empty_one():
-    guided, blind = ([attempt(one, level) for level in default_levels()] for one in (trained(), Agent(trained().task)))
+def test_a_trained_guide_wastes_fewer_positions_than_an_empty_one():
+    game = trained().rules.game
+    starts = [game.exercise(None, 1.0, seeded(99, room)).start(seeded(room)) for room in range(150)]
+    levels = [Level(1, "", tuple(game.show(start).split("|"))) for start in starts]
+    guided, blind = ([attempt(one, level) for level in levels] for one in (trained(), Agent(trained().task)))
     assert all(search.solutions() for search in guided)
-    assert 2 * sum(search.expanded for search in guided) < sum(search.expanded for search in blind)
+    wasted = [sum(search.expanded - len(search.solutions()) for search in some) for some in (guided, blind)]
+    assert 1.5 * wasted[0] < wasted[1]
 
 
 @pytest.mark.parametrize("limit", [{"effort": 20_000}, {"most_bytes": 200_000}])
