@@ -1,13 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-FOLDERS := core render store games solver learning arena inference actors cluster web cli
-TYPED := build/typed
 
 # A run is many processes, and each would compile every module that it imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train test chaos lint install develop pins
+.PHONY: train test test-slow soak lint install develop pins
 
 train: install  ## Train all four games for a minute; ARGS="2048 --time 2m" for another job.
 	@$(BIN)/qarena train $(ARGS)
@@ -16,16 +14,16 @@ train: install  ## Train all four games for a minute; ARGS="2048 --time 2m" for 
 test: develop
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
-chaos: develop  ## The long tests, mostly of faults.
-	$(BIN)/pytest -m chaos $(ARGS)
+test-slow: develop
+	$(BIN)/pytest --numprocesses 3 --dist loadfile -m slow $(ARGS)
 
-# mypy cannot follow setuptools' folder mapping, so it reads a tree of links laid out as the package installs.
+soak: develop  ## Half an hour of real faults, and 10,000 simulated schedules.
+	$(BIN)/pytest -m soak $(ARGS)
+
 lint: develop
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf $(TYPED) && mkdir -p $(TYPED)/qarena
-	ln -s $(addprefix ../../../,$(FOLDERS) $(wildcard api/*.py)) $(TYPED)/qarena/
-	MYPYPATH=$(TYPED) $(BIN)/mypy -p qarena
+	$(BIN)/mypy
 
 pins: install  ## After a change to the dependencies.
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
@@ -46,7 +44,7 @@ $(BIN)/uv:
 $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	@echo "Installing qarena into $(VENV)"
 	@$(call add,.,--compile-bytecode)
-	@$(BIN)/python -m compileall -q $(FOLDERS) api
+	@$(BIN)/python -m compileall -q qarena actors cluster store
 	@touch $@
 
 $(VENV)/developing: $(VENV)/installed

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from qarena.actors.event_log import EventLog
-from qarena.actors.job import RunSettings
 from qarena.core.clock import Clock, awake_time
+from qarena.runs.job import RunSettings
 from qarena.store.disk.checkpoints import Checkpoints
 from qarena.store.redis.table_manager import TableManager
 

@@ -8,17 +8,17 @@ from qarena.actors.event_log import EventLog
 from qarena.actors.executors import Executors
 from qarena.actors.failures import as_qarena_error, traceback_of
 from qarena.actors.hosts import Host
-from qarena.actors.job import Job
 from qarena.actors.messages import SessionConfig
 from qarena.actors.pacing import Throttle
 from qarena.actors.placement import SlotPlan, plan_cluster, plan_machine
-from qarena.actors.processes import Process
 from qarena.actors.run_files import RunFiles
-from qarena.actors.status import RunState, RunStatus, newer_status
 from qarena.actors.task_controller import RunContext, TaskController
-from qarena.arena.fault_search import with_position
 from qarena.core.errors import QarenaError, RulesFault
 from qarena.games.rules import Rules
+from qarena.play.fault_search import with_position
+from qarena.runs.job import Job
+from qarena.runs.processes import Process
+from qarena.runs.status import RunState, RunStatus, newer_status
 from qarena.store.disk.runs import RunFolder
 from qarena.store.errors import DataLost, Fenced, StorageFull, Unreachable
 from qarena.store.redis.client import RedisClient

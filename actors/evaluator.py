@@ -6,12 +6,12 @@ import time
 from qarena.actors.event_log import EventLog
 from qarena.actors.executors import BackgroundJob, SerialExecutor
 from qarena.actors.failures import as_qarena_error, traceback_of
-from qarena.actors.job import TaskSettings
 from qarena.actors.pacing import rest_after
-from qarena.actors.status import Evaluated
-from qarena.arena.evaluation import evaluate, quick_games
-from qarena.learning.agent import Agent
 from qarena.learning.task import Task
+from qarena.play.agent import Agent
+from qarena.play.evaluation import evaluate, quick_games
+from qarena.runs.job import TaskSettings
+from qarena.runs.status import Evaluated
 from qarena.store.errors import DataLost
 from qarena.store.redis.log_reader import LogReader
 from qarena.store.redis.table import Table

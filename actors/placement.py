@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from qarena.actors.job import TaskSettings
 from qarena.learning.task import Task
+from qarena.runs.job import TaskSettings
 
 PROCESS_BYTES = 250 * 2**20
 """This is what Python, Ray and Numba take in each actor."""

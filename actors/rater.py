@@ -6,11 +6,11 @@ from qarena.actors.event_log import EventLog
 from qarena.actors.executors import BackgroundJob, SerialExecutor
 from qarena.actors.failures import as_qarena_error, traceback_of
 from qarena.actors.pacing import Abandoned, Throttle
-from qarena.actors.status import Rating
-from qarena.arena.ladder import Ladder
 from qarena.core.errors import QarenaError
-from qarena.learning.agent import Agent
 from qarena.learning.task import Task
+from qarena.play.agent import Agent
+from qarena.play.ladder import Ladder
+from qarena.runs.status import Rating
 from qarena.store.disk.runs import RunFolder
 
 LadderState = dict[str, Any]

@@ -8,9 +8,9 @@ from functools import partial
 from qarena.actors.event_log import EventLog
 from qarena.actors.executors import SerialExecutor
 from qarena.actors.failures import as_qarena_error
-from qarena.actors.status import RunStatus
 from qarena.actors.tensorboard import TensorBoardLog
 from qarena.core.errors import QarenaError
+from qarena.runs.status import RunStatus
 from qarena.store.disk.runs import RunFolder
 
 _FILE_SECONDS, _REMOTE_FILE_SECONDS = 2.0, 15.0

@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from qarena.actors.status import TaskStatus
+from qarena.runs.status import TaskStatus
 
 _LEAST_PLAY_SECONDS = 5.0
 """Each worker must have played this long, since the first rounds are short and say little."""

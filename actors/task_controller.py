@@ -9,13 +9,11 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any
 
-from qarena.actors.budget import BudgetTracker, extended_budget
 from qarena.actors.checkpointer import Checkpointer
 from qarena.actors.evaluator import Evaluator
 from qarena.actors.event_log import EventLog
 from qarena.actors.executors import BackgroundJob, Executors
 from qarena.actors.hosts import Host
-from qarena.actors.job import Job
 from qarena.actors.messages import SessionConfig, WorkerConfig, WorkerTimes
 from qarena.actors.metrics import TrainingMetrics
 from qarena.actors.milestones import Milestones
@@ -24,11 +22,13 @@ from qarena.actors.placement import Demand, Slot
 from qarena.actors.rater import Rater
 from qarena.actors.recovery import load_table
 from qarena.actors.scaling_limit import scaling_limit
-from qarena.actors.status import RunState, TaskStatus
 from qarena.actors.worker_pool import WorkerPool
-from qarena.arena.supervision import watchdog_for
 from qarena.core.errors import RulesFault
 from qarena.learning.task import Task, TaskSpec
+from qarena.play.supervision import watchdog_for
+from qarena.runs.budget import BudgetTracker, extended_budget
+from qarena.runs.job import Job
+from qarena.runs.status import RunState, TaskStatus
 from qarena.store.disk.runs import RunFolder
 from qarena.store.errors import DataLost, StorageFull
 from qarena.store.redis.client import RedisClient

@@ -16,11 +16,11 @@ from qarena.actors.executors import SerialExecutor
 from qarena.actors.failures import as_qarena_error, traceback_of
 from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport, WorkerTimes
 from qarena.actors.pacing import SyncPeriod
-from qarena.arena.supervision import watchdog_for
 from qarena.core.clock import Clock, awake_time
 from qarena.core.units import MAX_COUNT
 from qarena.learning.algorithm import Progress
 from qarena.learning.task import Task, TaskSpec
+from qarena.play.supervision import watchdog_for
 from qarena.store.redis.client import RedisClient
 from qarena.store.redis.log_reader import Download
 from qarena.store.redis.replica_sync import Contribution, ReplicaSync

@@ -11,8 +11,8 @@ from qarena.actors.failures import WorkerDied
 from qarena.actors.hosts import Handle, Host
 from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport, WorkerTimes
 from qarena.actors.placement import Slot
-from qarena.actors.status import Budget, PendingWorker, WorkerStatus
 from qarena.core.errors import QarenaError, RulesFault
+from qarena.runs.status import Budget, PendingWorker, WorkerStatus
 from qarena.store.errors import DataLost, Fenced, StorageFull
 from qarena.store.redis.table_manager import TableManager
 

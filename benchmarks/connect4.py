@@ -17,7 +17,7 @@ import click
 
 from benchmarks.common import report, scratch_runs, trained
 from qarena import Agent, open_run
-from qarena.learning.search import budget
+from qarena.search import budget
 
 
 def solved_positions(path: Path) -> dict[str, set[str]]:

@@ -18,7 +18,7 @@ import onnxruntime
 from benchmarks.common import qarena, report, scratch_runs, trained
 from qarena import Agent, open_run, tournament
 from qarena.core.random import seeded
-from qarena.learning.position_arrays import cells_of_states
+from qarena.tables.position_arrays import cells_of_states
 
 time_option = click.option("--time", "duration", default="2m")
 run_option = click.option("--run", type=click.Path(path_type=Path), help="Keep the run here, or use the one here.")

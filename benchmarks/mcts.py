@@ -12,11 +12,11 @@ import click
 import pyspiel
 
 from benchmarks.common import report
-from qarena.arena.evaluation import mean_interval
 from qarena.core.random import seeded
 from qarena.games.connect4.game import ConnectFour
 from qarena.games.rules import Rules
-from qarena.learning.search.mcts import Mcts
+from qarena.play.evaluation import mean_interval
+from qarena.search.mcts import Mcts
 
 
 def match(playouts: int, games: int) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.common import qarena, report
 from qarena import Agent, open_run
 from qarena.core.random import seeded
-from qarena.learning.search import budget
+from qarena.search import budget
 
 _RANDOM_SHARE = 0.1
 """This share of the moves is replaced by a random one, so that games differ."""

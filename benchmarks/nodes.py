@@ -7,9 +7,9 @@ being merged. Its changes then leave the table until its next turn. No clock is 
 import math
 from dataclasses import dataclass, field
 
-from qarena.learning.agent import Agent
 from qarena.learning.algorithm import Progress
 from qarena.learning.task import Task
+from qarena.play.agent import Agent
 from qarena.store.redis.client import RedisClient
 from qarena.store.redis.log_reader import LogReader
 from qarena.store.redis.table import Table

@@ -7,8 +7,8 @@ from examples.pig import HOLD, ROLL, Pig, State
 from qarena.core.jit.decorators import kernel
 from qarena.games.contract import Game
 from qarena.games.kit import Facts, game
-from qarena.learning.agent import Agent
-from qarena.learning.algorithm import QFunction
+from qarena.play.agent import Agent
+from qarena.tables.value_table import QFunction
 
 GOAL = 100
 

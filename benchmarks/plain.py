@@ -24,10 +24,10 @@ from examples.nim import Nim
 from examples.othello import Othello
 from qarena.core.units import parse_duration
 from qarena.games.kit import game
-from qarena.learning.agent import Agent
 from qarena.learning.algorithm import Learner, Progress
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
+from qarena.play.agent import Agent
 
 COINS = f"{Path(__file__).parents[1]}/examples/coins.py:Coins"
 

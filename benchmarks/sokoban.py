@@ -12,8 +12,8 @@ from typing import Any
 import click
 
 from benchmarks.common import qarena, report, scratch_runs
-from qarena.games.sokoban.files import read_levels
-from qarena.games.sokoban.replay import solves
+from qarena.puzzles.sokoban.files import read_levels
+from qarena.puzzles.sokoban.replay import solves
 
 SETS = {
     "microban": ("microban.xsb", "5m"),

@@ -13,19 +13,19 @@ import click
 import numpy as np
 
 from benchmarks.common import report
-from qarena.arena.evaluation import evaluate_player
-from qarena.arena.players import by_table
 from qarena.core.random import seeded
+from qarena.export.exports import load_agent
 from qarena.games.contract import State
-from qarena.games.sokoban.files import read_levels
-from qarena.inference.exports import load_agent
-from qarena.learning.agent import Agent
-from qarena.learning.ntuple.table import Weights
-from qarena.learning.patterns.guide import PolicyGuide, read_guide
-from qarena.learning.shortest_paths.table import PathsTable
-from qarena.solver.attempt import Attempt
-from qarena.solver.guided import GuidedAttempt
-from qarena.solver.strategies import SOLVING
+from qarena.play.agent import Agent
+from qarena.play.evaluation import evaluate_player
+from qarena.play.players import by_table
+from qarena.puzzles.patterns.guide import PolicyGuide, read_guide
+from qarena.puzzles.shortest_paths.table import PathsTable
+from qarena.puzzles.sokoban.files import read_levels
+from qarena.puzzles.solver.attempt import Attempt
+from qarena.puzzles.solver.guided import GuidedAttempt
+from qarena.puzzles.solver.strategies import SOLVING
+from qarena.tables.flat import Weights
 
 EFFORT, MOST_BYTES = 1_000_000, 1 << 27
 

@@ -13,11 +13,11 @@ from statistics import geometric_mean
 import click
 
 from benchmarks.common import report
-from qarena.games.sokoban.files import read_levels
-from qarena.games.sokoban.level import Level
 from qarena.learning.algorithm import Progress
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
+from qarena.puzzles.sokoban.files import read_levels
+from qarena.puzzles.sokoban.level import Level
 
 ROUND_SECONDS = 0.25
 

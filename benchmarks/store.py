@@ -22,10 +22,9 @@ import numpy as np
 from benchmarks.common import qarena, report, scratch_runs
 from qarena import Run, train
 from qarena.cluster.private_redis import PrivateRedis, installed_server
-from qarena.inference.table_reader import open_reference
 from qarena.learning.settings import plan_task
-from qarena.learning.tabular.table import ExactTable
 from qarena.learning.task import Task
+from qarena.runs.table_reader import open_reference
 from qarena.store.redis.client import connect
 from qarena.store.redis.replica_sync import ReplicaSync
 from qarena.store.redis.table import Table
@@ -33,6 +32,7 @@ from qarena.store.redis.table_manager import TableManager
 from qarena.store.rows import Rows
 from qarena.store.segments import entry_layout
 from qarena.store.train_stats import TrainStats
+from qarena.tables.exact import ExactTable
 
 Results = dict[str, Any]
 

@@ -17,10 +17,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.common import RESULTS
-from qarena.learning.agent import Agent
 from qarena.learning.algorithm import Progress
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
+from qarena.play.agent import Agent
 from qarena.store.train_stats import TrainStats
 
 EXAMPLES = Path(__file__).parent.parent / "examples"

@@ -25,19 +25,19 @@ from benchmarks.connect4 import accuracy, solved_positions
 from benchmarks.large_nim import LargeNim, is_won
 from benchmarks.nodes import Nodes
 from qarena import Agent
-from qarena.arena.evaluation import evaluate
-from qarena.cluster.jobs import parse_settings
 from qarena.cluster.private_redis import PrivateRedis
 from qarena.core.random import seeded
 from qarena.core.units import parse_count
 from qarena.games.contract import State
 from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.learning.policy import HeuristicQ
-from qarena.learning.search.limits import MAX_DEPTH
-from qarena.learning.search.searcher import Searcher
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
+from qarena.play.evaluation import evaluate
+from qarena.runs.jobs import parse_settings
+from qarena.search.limits import MAX_DEPTH
+from qarena.search.policy import HeuristicQ
+from qarena.search.searcher import Searcher
 from qarena.store.redis.client import connect
 
 Strength = Callable[[Agent], float]

@@ -14,19 +14,19 @@ from typing import Any
 from numba.core.event import install_timer
 
 from qarena.actors.failures import as_qarena_error
-from qarena.actors.job import MAX_WORKERS
-from qarena.arena.players import Player
-from qarena.arena.referee import Referee
-from qarena.arena.saved_games import header_line
-from qarena.arena.schedule import MatchBatch, Outcome, TournamentFormat, play_batch, schedule
-from qarena.arena.standings import Tournament, tabulate
-from qarena.arena.supervision import supervised
 from qarena.cluster.child_process import ChildProcess, Parent
 from qarena.cluster.private_ray import check_address, join_ray, start_ray
 from qarena.core.errors import InputError, QarenaError
 from qarena.core.machine import available_memory, usable_cores
-from qarena.inference.player_loader import LoadedPlayers, PackedPlayers
-from qarena.inference.player_names import PathLike
+from qarena.play.player_names import PathLike
+from qarena.play.players import Player
+from qarena.play.referee import Referee
+from qarena.play.saved_games import header_line
+from qarena.play.schedule import MatchBatch, Outcome, TournamentFormat, play_batch, schedule
+from qarena.play.standings import Tournament, tabulate
+from qarena.play.supervision import supervised
+from qarena.runs.job import MAX_WORKERS
+from qarena.runs.player_loader import LoadedPlayers, PackedPlayers
 from qarena.store.disk.storage_path import StoragePath
 
 _OnProgress = Callable[[int, int], None]

@@ -97,7 +97,7 @@ def _request_stop(config: SessionConfig) -> None:
 
 
 def _record_failure(config: SessionConfig, error: Exception) -> None:
-    from qarena.cluster.run_status import mark_failed
+    from qarena.runs.run_status import mark_failed
     from qarena.store.disk.runs import RunFolder
 
     with suppress(QarenaError):

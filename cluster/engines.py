@@ -8,9 +8,9 @@ from qarena.actors.coordinator import Coordinator
 from qarena.actors.executors import SerialExecutor
 from qarena.actors.hosts import Host, ThreadHost
 from qarena.actors.messages import SessionConfig
-from qarena.actors.status import RunStatus
 from qarena.cluster.child_process import ChildProcess
 from qarena.cluster.driver import STARTED, drive
+from qarena.runs.status import RunStatus
 from qarena.store.redis.client import RedisClient, connect, in_memory
 
 PATIENCE_SECONDS = 5

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from qarena.actors.status import RunStatus
 from qarena.cluster.launch import Session
 from qarena.core.errors import QarenaError
+from qarena.runs.status import RunStatus
 
 OnProgress = Callable[[RunStatus], None]
 

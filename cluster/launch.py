@@ -12,24 +12,24 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from qarena.actors.coordinator import claim_run
 from qarena.actors.hosts import Host
-from qarena.actors.job import Job, TaskSettings
 from qarena.actors.messages import SessionConfig
 from qarena.actors.placement import Demand, plan_machine
-from qarena.actors.processes import Process
-from qarena.actors.status import Budget, RunStatus, TaskStatus
 from qarena.actors.tensorboard import check_tensorboard
 from qarena.cluster.engines import PATIENCE_SECONDS, DriverEngine, Engine, ThreadEngine
-from qarena.cluster.jobs import PlannedJob
 from qarena.cluster.machine import check_memory
 from qarena.cluster.private_ray import check_address
 from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
-from qarena.cluster.provenance import with_history
 from qarena.cluster.resuming import check_checkpoints, record_changes, resume_lock
-from qarena.cluster.run_status import read_status
-from qarena.cluster.setting_changes import change_settings
 from qarena.core.errors import InputError, QarenaError
 from qarena.core.machine import usable_cores
 from qarena.learning.task import Task, TaskSpec
+from qarena.runs.job import Job, TaskSettings
+from qarena.runs.jobs import PlannedJob
+from qarena.runs.processes import Process
+from qarena.runs.provenance import with_history
+from qarena.runs.run_status import read_status
+from qarena.runs.setting_changes import change_settings
+from qarena.runs.status import Budget, RunStatus, TaskStatus
 from qarena.store.disk.runs import RunFolder, Runs
 from qarena.store.location import Location, forget_redis, locate_folder, note_redis
 from qarena.store.redis.client import RedisClient, connect

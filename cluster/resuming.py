@@ -8,11 +8,11 @@ from typing import Any
 import filelock
 
 from qarena.actors.event_log import EventLog
-from qarena.actors.job import Job
-from qarena.actors.status import RunStatus
-from qarena.cluster.provenance import with_history
-from qarena.cluster.setting_changes import ChangedRun
 from qarena.core.errors import InputError
+from qarena.runs.job import Job
+from qarena.runs.provenance import with_history
+from qarena.runs.setting_changes import ChangedRun
+from qarena.runs.status import RunStatus
 from qarena.store.disk.runs import RunFolder
 
 

@@ -17,9 +17,9 @@ from qarena.cluster.driver import STARTED
 from qarena.cluster.private_ray import join_ray, start_ray
 from qarena.cluster.private_redis import PrivateRedis
 from qarena.cluster.sweep_member import QueuedRun, SweepSession, train_as_task
-from qarena.cluster.sweep_results import member_status
 from qarena.core.errors import QarenaError
 from qarena.core.machine import usable_cores
+from qarena.runs.sweep_results import member_status
 from qarena.store.location import locate_folder
 
 _RETRIES = 3

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Sequence
 
 from qarena.actors.placement import Demand, plan_machine
-from qarena.actors.processes import Process
 from qarena.actors.tensorboard import check_tensorboard
 from qarena.cluster.child_process import ChildProcess
 from qarena.cluster.driver import STARTED
@@ -19,10 +18,11 @@ from qarena.cluster.private_ray import check_address
 from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
 from qarena.cluster.sweep_driver import drive_sweep
 from qarena.cluster.sweep_member import QueuedRun, SweepSession, train_here
-from qarena.cluster.sweep_plan import PlannedRun, register_sweep
-from qarena.cluster.sweep_results import SweepProgress, SweepResults, member_status, read_sweep, sweep_is_active
 from qarena.core.watchdog import stall_limit
 from qarena.learning.task import Task
+from qarena.runs.processes import Process
+from qarena.runs.sweep_plan import PlannedRun, register_sweep
+from qarena.runs.sweep_results import SweepProgress, SweepResults, member_status, read_sweep, sweep_is_active
 from qarena.store.disk.runs import Runs
 from qarena.store.disk.sweeps import SweepFolder
 

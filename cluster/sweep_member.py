@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from qarena.actors.failures import as_qarena_error
-from qarena.actors.job import TaskSettings
 from qarena.cluster.foreground import RunFailed, follow
 from qarena.cluster.launch import Placement, Reservation, Session
-from qarena.cluster.sweep_plan import PlannedRun
-from qarena.cluster.sweep_results import member_status
 from qarena.core.errors import QarenaError
+from qarena.runs.job import TaskSettings
+from qarena.runs.sweep_plan import PlannedRun
+from qarena.runs.sweep_results import member_status
 from qarena.store.disk.runs import RunFolder
 from qarena.store.disk.sweeps import SweepFolder
 from qarena.store.location import forget_redis, locate_folder

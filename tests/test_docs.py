@@ -20,7 +20,7 @@ import pytest
 from click.testing import CliRunner
 
 import qarena
-import qarena.run
+import qarena.api.run
 from qarena.cli.main import COMMANDS
 from qarena.cli.main import qarena as command_line
 from qarena.games import kit
@@ -49,7 +49,7 @@ def text_of(page):
 
 
 def shorten_training(monkeypatch, rated):
-    plan_job, validated, placement = qarena.run.plan_job, qarena.run.validated, qarena.run.Placement
+    plan_job, validated, placement = qarena.api.run.plan_job, qarena.api.run.validated, qarena.api.run.Placement
     brief, tournament = {"time": None, "episodes": EPISODES, "workers": 1, "threads": 1}, qarena.tournament
 
     def brief_job(*arguments):
@@ -61,9 +61,9 @@ def shorten_training(monkeypatch, rated):
     def brief_tournament(*arguments, **keywords):
         return tournament(*arguments, **keywords | {"games": 2, "workers": None, "ray": None, "in_process": True})
 
-    monkeypatch.setattr(qarena.run, "plan_job", brief_job)
-    monkeypatch.setattr(qarena.run, "validated", lambda *arguments: validated(*arguments).model_copy(update=brief))
-    monkeypatch.setattr(qarena.run, "Placement", lambda *_: placement(in_process=True))
+    monkeypatch.setattr(qarena.api.run, "plan_job", brief_job)
+    monkeypatch.setattr(qarena.api.run, "validated", lambda *arguments: validated(*arguments).model_copy(update=brief))
+    monkeypatch.setattr(qarena.api.run, "Placement", lambda *_: placement(in_process=True))
     monkeypatch.setitem(vars(qarena), "tournament", brief_tournament)
 
 
@@ -86,7 +86,7 @@ def run_command(words):
 
 
 @pytest.mark.parametrize(
-    "page", [pytest.param(page, id=page.stem, marks=[pytest.mark.chaos] * (page.stem in SLOW_PAGES)) for page in PAGES]
+    "page", [pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * (page.stem in SLOW_PAGES)) for page in PAGES]
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("node_modules"))

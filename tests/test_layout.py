@@ -12,24 +12,35 @@ from qarena.games.registry import BUILT_IN
 from qarena.learning.registry import ALGORITHMS
 
 ROOT = Path(__file__).parent.parent
-ORDER = "core render store games solver learning arena inference actors cluster api web cli".split()  # noqa: SIM905
-BARRED = dict.fromkeys(("core", "render", "games", "solver", "learning", "arena"), ("ray", "redis", "fakeredis")) | {
+PACKAGE = ROOT / "qarena"
+ORDER = (
+    *("core", "render", "store", "games", "tables", "search", "learning", "play", "puzzles", "export", "runs"),
+    *("actors", "cluster", "api", "web", "cli"),
+)
+BARRED = dict.fromkeys(ORDER[: ORDER.index("runs")], ("ray", "redis", "fakeredis", "pickle")) | {
     "store": ("ray", "pickle"),
-    "inference": ("ray", "pickle"),
+    "runs": ("ray", "pickle"),
 }
-GAME_BLIND = ("core", "store", "solver", "learning", "arena", "inference", "actors", "cluster", "render", "web")
+GAME_BLIND = set(ORDER) - {"games", "puzzles", "api", "cli"}
 GAME_NAMES = re.compile(rf"{'|'.join(BUILT_IN)}|twenty48|tic-tac-toe|connect ?four", re.IGNORECASE)
-FAMILIES = {algorithm.__module__.rpartition(".")[0] for algorithm in ALGORITHMS.values()}
+FAMILIES = {reference.rpartition(".")[0] for reference in ALGORITHMS.values()}
 
 
 def module_name(path):
-    parts = path.relative_to(ROOT).with_suffix("").parts
-    return ".".join(["qarena", *parts[parts[0] == "api" :]]).removesuffix(".__init__")
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
 
 
 SOURCES = {
-    module_name(path): (folder, path.read_text("utf-8")) for folder in ORDER for path in (ROOT / folder).rglob("*.py")
-}
+    module_name(path): (folder, path.read_text("utf-8"))
+    for folder in ORDER
+    for path in (PACKAGE / folder).rglob("*.py")
+} | {module_name(path): ("api", path.read_text("utf-8")) for path in PACKAGE.glob("*.py")}
+
+
+def test_every_folder_has_a_place_in_the_order_and_a_folder_of_tests():
+    folders = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
+    assert folders == set(ORDER)
+    assert folders <= {path.name for path in (ROOT / "tests").iterdir()}
 
 
 def imports(source):
@@ -92,7 +103,7 @@ def test_html_is_made_only_in_render():
     assert [
         module for module, (folder, source) in SOURCES.items() if folder != "render" and markup.search(source)
     ] == []
-    assert [path for folder in ORDER if folder != "render" for path in (ROOT / folder).rglob("*.html")] == []
+    assert [path for folder in ORDER if folder != "render" for path in (PACKAGE / folder).rglob("*.html")] == []
 
 
 def test_no_two_classes_have_one_name():
@@ -105,7 +116,7 @@ def test_no_two_classes_have_one_name():
     [
         ("games", "from qarena.learning.task import Task"),
         ("cluster", "def f():\n    from qarena import train"),
-        ("arena", "import redis"),
+        ("play", "import redis"),
         ("store", "from qarena.games import connect4"),
         ("store", "import pickle"),
         ("cluster", "from unittest import mock"),

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 from qarena.actors.checkpointer import Checkpointer
 from qarena.actors.event_log import EventLog
-from qarena.actors.job import RunSettings
 from qarena.actors.pacing import Throttle
 from qarena.actors.rater import Rater
+from qarena.runs.job import RunSettings
 from qarena.store.disk.runs import Runs
 from tests.actors.helpers import FakeClock
 from tests.store.helpers import Worker, random_changes

@@ -1,7 +1,7 @@
 import pytest
 
 from qarena.actors.scaling_limit import scaling_limit
-from qarena.actors.status import TaskStatus, WorkerStatus
+from qarena.runs.status import TaskStatus, WorkerStatus
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,11 @@ from click.testing import CliRunner
 
 import qarena
 from qarena.cli.main import qarena as command_line
-from qarena.cluster.jobs import plan_job
-from qarena.cluster.provenance import changes_between, with_history
-from qarena.cluster.run_settings import flat_settings
-from qarena.learning.tabular.algorithm import ExactLearner
+from qarena.learning.exact.algorithm import ExactLearner
 from qarena.learning.task import Task
+from qarena.runs.jobs import plan_job
+from qarena.runs.provenance import changes_between, with_history
+from qarena.runs.run_settings import flat_settings
 from qarena.store.disk.runs import RunFolder
 from tests.api.test_run import resume, runs, table, train  # noqa: F401
 from tests.live_runs import NIM, first_move_visits, opened, task_when

@@ -11,7 +11,7 @@ import pytest
 
 import qarena
 from qarena.cluster import machine
-from qarena.learning.tabular.algorithm import ExactLearner
+from qarena.learning.exact.algorithm import ExactLearner
 from qarena.store.disk.runs import RunFolder
 from tests.live_runs import COUNTING, first_move_visits, opened, playing, task_when
 from tests.redis_servers import RedisServer, free_port

@@ -12,9 +12,9 @@ import pytest
 
 import qarena
 from qarena.cluster.foreground import StopSignals
-from qarena.cluster.sweep_plan import parse_grid
-from qarena.cluster.sweep_results import _band
-from qarena.learning.tabular.algorithm import ExactLearner
+from qarena.learning.exact.algorithm import ExactLearner
+from qarena.runs.sweep_plan import parse_grid
+from qarena.runs.sweep_results import _band
 from tests.api.test_experiments import invoke
 from tests.api.test_run import runs, table  # noqa: F401
 from tests.live_runs import first_move_visits

@@ -11,9 +11,9 @@ from qarena.cluster import distributed_matches
 from qarena.core.random import seeded
 from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.inference.stored_levels import write_calibration
-from qarena.inference.table_reader import open_reference
-from qarena.learning.levels import LEVEL_NAMES, Calibration
+from qarena.play.levels import LEVEL_NAMES, Calibration
+from qarena.runs.stored_levels import write_calibration
+from qarena.runs.table_reader import open_reference
 from qarena.store.disk.runs import Runs
 from tests.stored_runs import StoredRun
 
@@ -112,7 +112,7 @@ def test_solo_players_meet_on_the_same_seeds_and_their_games_replay(hold, tmp_pa
     assert (score, rules.legal(state)) == (games[0]["score"], [])
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_each_level_is_played_once_and_an_unsolved_one_is_a_draw(hold, tmp_path):
     (tmp_path / "levels.xsb").write_text("#####\n#@$.#\n#####\n\n######\n#  $ #\n#@   #\n#  . #\n######\n")
     result = hold("heuristic", "random", game="sokoban", levels=tmp_path / "levels.xsb", games=50)
@@ -133,7 +133,7 @@ def test_progress_counts_up_to_the_total(hold):
     assert told == [(0, 6), (2, 6), (4, 6), (6, 6)]
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_a_long_tournament_moves_to_ray_and_ends_the_same(hold, runs, tmp_path, monkeypatch, caplog):
     write_calibration(Runs(runs).find("demo"), "tictactoe", LEVELS)
     (tmp_path / "mine.py").write_text("def play(position, moves, rng):\n    return rng.choice(moves)\n")

@@ -11,7 +11,7 @@ from qarena.envs import PettingZooEnv
 from tests.games.turn_games import OCTET, Octet, max_n
 from tests.live_runs import command, command_json
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module", params=["exact", "ntuple"])

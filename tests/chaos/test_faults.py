@@ -27,7 +27,7 @@ from tests.live_runs import (
 )
 from tests.store.redis.test_faults import ReplyDropper
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 UPLOAD, COMMIT = b"\r\nSET\r\n", b"overdrawn"
 

@@ -7,7 +7,7 @@ import pytest
 import qarena
 from tests.live_runs import NIM, command
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 FAULTS = {"hang": "made no move for 3 s", "crash": "crashed (SIGSEGV)", "raise": "ValueError: no such heap"}
 FIELD = f"""

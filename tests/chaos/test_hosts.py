@@ -8,7 +8,7 @@ from tests.chaos.hosts import hosts
 from tests.live_runs import COUNTING_FLAGS, NIM, until
 from tests.redis_servers import find_program
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 LEVEL = "######\n#@ $.#\n######\n"
 

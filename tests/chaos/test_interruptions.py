@@ -14,7 +14,7 @@ from qarena.store.redis.client import connect
 from tests.live_runs import COUNTING_FLAGS, advancing, first_move_visits, opened, spawn, until
 from tests.store.redis.test_failover import replicated, sentinel_of
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 DEEP_SEARCH = """
 import sys

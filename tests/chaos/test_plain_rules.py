@@ -7,7 +7,7 @@ import pytest
 import qarena
 from tests.live_runs import command, command_json
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 WORDS = """
 import os

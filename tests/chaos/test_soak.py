@@ -15,12 +15,12 @@ import redis
 import qarena
 from qarena.cluster.process_reaper import members
 from qarena.core.units import parse_duration
-from qarena.inference.table_reader import open_reference
+from qarena.runs.table_reader import open_reference
 from qarena.store.redis.client import connect
 from qarena.store.redis.table import Table
 from tests.live_runs import advancing, first_move_visits, kill, task_when, until
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.soak
 
 SECONDS = parse_duration(os.environ.get("QARENA_SOAK", "30m"))
 SECONDS_A_FAULT = 20

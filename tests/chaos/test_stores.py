@@ -10,7 +10,7 @@ from tests.live_runs import COUNTING_FLAGS, advancing, command_json, first_move_
 from tests.redis_servers import RedisServer, redis_cluster, tls_server
 from tests.s3_server import s3_bucket
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 
 @contextmanager

@@ -8,17 +8,17 @@ import pytest
 
 import qarena
 from qarena.cli.main import main
-from qarena.games.sokoban.catalog import STARTER
-from qarena.games.sokoban.files import read_levels
-from qarena.games.sokoban.generator import generate
-from qarena.games.sokoban.level import Level
-from qarena.games.sokoban.replay import solves
-from qarena.games.sokoban.sok import write_level
-from qarena.learning.shortest_paths import learner as paths_learner
-from qarena.solver.strategies import SHORT_CUTS
-from tests.games.sokoban.reference import level
-from tests.learning.shortest_paths.test_algorithm import HOPELESS, UNSOLVABLE
+from qarena.puzzles.shortest_paths import learner as paths_learner
+from qarena.puzzles.sokoban.catalog import STARTER
+from qarena.puzzles.sokoban.files import read_levels
+from qarena.puzzles.sokoban.generator import generate
+from qarena.puzzles.sokoban.level import Level
+from qarena.puzzles.sokoban.replay import solves
+from qarena.puzzles.sokoban.sok import write_level
+from qarena.puzzles.solver.strategies import SHORT_CUTS
 from tests.live_runs import opened, spawn, until
+from tests.puzzles.shortest_paths.test_algorithm import HOPELESS, UNSOLVABLE
+from tests.puzzles.sokoban.reference import level
 
 
 @pytest.fixture(autouse=True)
@@ -134,7 +134,7 @@ def test_train_takes_a_level_file(run):
     assert (code, task["episodes"], task["evaluation"]["headline"]) == (0, 20, "solves 2 of 3 levels")
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_on_ray_an_interrupted_solve_prints_what_it_has(tmp_path):
     (tmp_path / "hard.xsb").write_text(write_level(HOPELESS) + write_level(STARTER))
     solving = spawn("solve", "hard.xsb", "--name", "hard", "--workers", "2", "--json")

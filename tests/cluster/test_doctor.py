@@ -33,7 +33,7 @@ def machine():
     return NodeInfo(name="a", cpus=4, versions=versions, free_memory=2**34, free_disk=2**34, redis_problem=None)
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_a_sound_machine_passes_and_keeps_no_trace(tmp_path):
     with RedisServer("--requirepass", "s3cret") as redis:
         code, report = doctor("--runs", str(tmp_path / "runs"), "--redis", redis.url.replace("//", "//:s3cret@"))

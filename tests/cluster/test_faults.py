@@ -7,7 +7,7 @@ import pytest
 import qarena
 from tests.live_runs import advancing, ended, first_move_visits, gone, kill, playing, task_when, until, warned
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 
 def stop_and_count(run):

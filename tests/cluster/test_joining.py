@@ -19,7 +19,7 @@ print(json.dumps([shape.bundle["CPU"] for demand in demands for shape in demand.
 """
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_runs_share_a_cluster_and_a_worker_that_does_not_fit_waits_with_its_reason(launch, shared_ray):
     small = launch(name="small")
     large = launch("2048", {"preset": "default", "tuples": "0123 4567"}, name="large", workers=1, threads=4)
@@ -35,7 +35,7 @@ def test_runs_share_a_cluster_and_a_worker_that_does_not_fit_waits_with_its_reas
     task_when(large, lambda task: task.workers and not task.pending, "2048")
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_sigterm_saves_the_run_and_the_password_shows_nowhere(shared_ray, tmp_path):
     with RedisServer("--requirepass", "sesame") as server:
         url = server.url.replace("//", "//:sesame@")
@@ -61,7 +61,7 @@ def test_sigterm_saves_the_run_and_the_password_shows_nowhere(shared_ray, tmp_pa
     assert [path for path in files if b"sesame" in path.read_bytes()] == []
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_the_shells_credentials_reach_the_coordinator_and_are_stored_nowhere(launch, shared_ray, monkeypatch):
     with s3_bucket():
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "sesame")

@@ -71,7 +71,7 @@ def test_a_run_without_redis_server_is_exact_and_attempts_nothing_but_loopback(t
     assert list(home.iterdir()) == []
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_ctrl_c_loses_nothing_and_kill_9_leaves_nothing(tmp_path):
     folder = tmp_path / "demo"
     job = ["tictactoe", "--name", "demo", "--time", "1h", "--runs", tmp_path, *COUNTING_FLAGS]
@@ -106,7 +106,7 @@ def test_ctrl_c_loses_nothing_and_kill_9_leaves_nothing(tmp_path):
     assert first_move_visits(run) == saved + 10
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_a_detached_run_outlives_its_command_and_its_redis_and_ends_on_stop(tmp_path):
     job = ["tictactoe", "--name", "demo", "--time", "1h", *COUNTING_FLAGS]
     assert command_json("train", *job, "--detach", cwd=tmp_path)["state"] == "starting"

@@ -33,7 +33,7 @@ def sweep_workers(shared_ray, redis_server, tmp_path):
     return lambda name, counts: qarena.sweep("tictactoe", vary={"workers": counts}, name=name, **flags, **where)
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_a_run_on_a_cluster_keeps_exact_counts_and_one_that_cannot_start_stops_no_other(
     sweep_workers, redis_server, tmp_path
 ):
@@ -50,7 +50,7 @@ def test_a_run_on_a_cluster_keeps_exact_counts_and_one_that_cannot_start_stops_n
     assert [name for name in runs_on(server) if name.startswith("grid")] == ["grid-1"]
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_runs_that_do_not_fit_on_the_four_cpus_together_take_turns(sweep_workers, tmp_path):
     logs = [qarena.open_run(tmp_path / name).logs() for name in sweep_workers("packed", [2, 3]).states]
     first, second = sorted((log[0]["at"], log[-1]["at"]) for log in logs)
@@ -72,7 +72,7 @@ class Picky(TabularAlgorithm):
 """
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_a_run_that_fails_on_a_local_ray_fails_once_and_the_command_exits_with_1(tmp_path):
     (tmp_path / "picky.py").write_text(PICKY)
     words = ["--set=algorithm=picky.py:Picky", "--vary=rate=2,0.5", "--seeds=1", "--episodes=20k", "--name=s", "--json"]
@@ -92,7 +92,7 @@ def started(*words):
             process.kill()
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_a_local_sweep_outlives_a_killed_run_and_resumes_after_ctrl_c_and_a_kill(tmp_path):
     words = [
         "sweep",

@@ -9,7 +9,7 @@ import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

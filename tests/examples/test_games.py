@@ -16,7 +16,7 @@ def nim_is_won(heaps, misere):
 
 
 @pytest.mark.parametrize("misere", [False, True])
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_nim_is_learned_exactly(tmp_path, misere):
     settings = {"game.misere": misere, "evaluation_games": 0, "tournament_share": 0}
     agent = qarena.train(NIM, episodes="30k", seed=1, set=settings, in_process=True, runs=tmp_path).agent()
@@ -51,7 +51,7 @@ def test_othello_agrees_with_rules_written_on_lists():
     assert passes
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_othello_beats_random(tmp_path):
     run = qarena.train(OTHELLO, episodes="100k", seed=1, threads=1, in_process=True, runs=tmp_path)
     assert run.evaluate(games=1000).to_json()["against"]["random"]["wins"] >= 950
@@ -84,7 +84,7 @@ def test_kalah_agrees_with_rules_written_on_a_ring():
     assert extra_turns
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_pig_reaches_the_first_players_known_chance(tmp_path):
     """Under optimal play the first player wins 53.06% of games, which is a value of 0.0612."""
     run = qarena.train(f"{EXAMPLES}/pig.py:Pig", episodes="50k", workers=1, in_process=True, runs=tmp_path)

@@ -11,11 +11,11 @@ import pytest
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
-from qarena.inference.export_formats import export_table
-from tests.inference.networks import calibration, random_agent, random_positions
+from qarena.export.export_formats import export_table
+from tests.export.networks import calibration, random_agent, random_positions
 from tests.web.browser import chromium, resize
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 PAGE = Path(__file__).parents[2] / "examples/web"
 WITH_THE_BOT = """

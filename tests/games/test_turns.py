@@ -69,7 +69,7 @@ class Centipede:
 '''
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_two_players_with_payoffs_alternate_where_each_position_has_one_mover(tmp_path):
     (tmp_path / "game.py").write_text(CENTIPEDE)
     agent = trained_agent(make_task(f"{tmp_path}/game.py:Centipede"), 50)

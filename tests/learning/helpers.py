@@ -2,10 +2,10 @@ import math
 
 from qarena.core.jit.decorators import kernel
 from qarena.core.random import seeded
-from qarena.learning.agent import Agent
 from qarena.learning.algorithm import Progress
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
+from qarena.play.agent import Agent
 from qarena.store.train_stats import TrainStats
 from tests.games.turn_games import max_n
 

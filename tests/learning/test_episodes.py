@@ -5,7 +5,7 @@ import pytest
 from qarena.core.random import seeded
 from qarena.learning.algorithm import Progress
 from qarena.learning.episodes import EpisodeScheduler
-from qarena.learning.policy import HEURISTIC, RANDOM
+from qarena.search.policy import HEURISTIC, RANDOM
 from tests.learning.helpers import make_task
 
 

@@ -12,8 +12,8 @@ from traitlets.config import Config
 
 from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.games.sokoban.heuristics import LOST
-from qarena.learning.agent import ActionValue, Answer
+from qarena.play.agent import ActionValue, Answer
+from qarena.puzzles.sokoban.heuristics import LOST
 from qarena.render.answers import AnswerView, MoveView, answer_html, move_buttons, move_table
 from qarena.render.boards import board_html
 from qarena.render.charts import Curve, curves_chart
@@ -97,7 +97,7 @@ def test_any_curve_lies_within_its_chart_and_on_labelled_axes(heights):
     assert len(set(labels)) == len(labels) >= 2
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_the_teaching_notebook_runs_and_draws(tmp_path):
     notebook = nbformat.read(Path(__file__).parents[2] / "examples/teaching.ipynb", as_version=4)
     sockets = {"transport": "ipc", "ip": "kernel"}  # files in the working folder, not ports

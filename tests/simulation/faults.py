@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from qarena.cluster.run_status import stored_status
 from qarena.core.errors import QarenaError
+from qarena.runs.run_status import stored_status
 from tests.simulation.network import MISHAPS
 
 _TRIGGER_SECONDS = 2

@@ -15,7 +15,7 @@ from greenlet import getcurrent
 from qarena.core import clock
 from qarena.store.redis import run_record
 
-_PACKAGES = ("qarena.actors", "qarena.store", "qarena.core.clock", "qarena.cluster.run_status", "tenacity")
+_PACKAGES = ("qarena.actors", "qarena.store", "qarena.core.clock", "qarena.runs", "tenacity")
 _EPOCH = 1_800_000_000
 _PROCESSOR_SHARE = 0.1
 _real_awake_clock = clock._process_clock

@@ -29,7 +29,7 @@ def test_the_first_schedules_bring_every_fault_and_break_no_promise(server):
     assert play(server, range(QUICK)) == set(FAULTS)
 
 
-@pytest.mark.chaos
+@pytest.mark.soak
 @pytest.mark.parametrize("first", range(0, ALL, BATCH))
 def test_no_schedule_breaks_a_promise(server, first):
     play(server, range(first, first + BATCH))

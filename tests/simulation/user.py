@@ -7,12 +7,12 @@ from itertools import count
 
 from qarena.actors.coordinator import Coordinator, claim_run
 from qarena.actors.hosts import ThreadHost
-from qarena.actors.job import TaskSettings
 from qarena.actors.messages import SessionConfig
-from qarena.actors.status import RunStatus
 from qarena.cluster import launch
-from qarena.cluster.run_status import mark_failed, read_status
 from qarena.core.errors import QarenaError
+from qarena.runs.job import TaskSettings
+from qarena.runs.run_status import mark_failed, read_status
+from qarena.runs.status import RunStatus
 from qarena.store.location import Location
 from qarena.store.redis.run_record import RunRecord
 from tests.simulation.host import SimulatedHost

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from qarena.actors.job import Job, RunSettings, TaskSettings
 from qarena.games.tictactoe.game import TicTacToe
-from qarena.learning.tabular.recipe import ExactRecipe
+from qarena.learning.exact.recipe import ExactRecipe
 from qarena.learning.task import TaskSpec
+from qarena.runs.job import Job, RunSettings, TaskSettings
 from qarena.store.disk.runs import Runs
 from qarena.store.redis.replica_sync import ReplicaSync
 from qarena.store.redis.table import Table

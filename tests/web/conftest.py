@@ -7,9 +7,9 @@ import httpx
 import pytest
 
 import qarena
-from qarena.actors.status import Rating, RunStatus, TaskStatus, WorkerStatus
-from qarena.inference.stored_levels import write_calibration
-from qarena.learning.levels import Calibration, Difficulty
+from qarena.play.levels import Calibration, Difficulty
+from qarena.runs.status import Rating, RunStatus, TaskStatus, WorkerStatus
+from qarena.runs.stored_levels import write_calibration
 from qarena.store.disk.runs import Runs
 from qarena.store.disk.sweeps import SweepFolder
 from qarena.web.server import WebServer

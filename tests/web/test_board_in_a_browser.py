@@ -11,7 +11,7 @@ from tests.stored_runs import StoredRun
 from tests.web.browser import resize
 from tests.web.conftest import MARKUP, add_levels
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 DISCS, TILES, BOXES = "/runs/discs/connect4", "/runs/tiles/2048", "/runs/boxes/sokoban"
 SOLVED = "/runs/solved/tictactoe"

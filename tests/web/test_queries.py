@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 import qarena
-from qarena.learning.search.limits import Limits
+from qarena.search.limits import Limits
 from qarena.store.disk.runs import Runs
 from qarena.web import limits, open_tables, search_budget
 from qarena.web.run_catalog import game_named

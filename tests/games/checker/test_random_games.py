@@ -10,8 +10,8 @@ from qarena.cli.main import qarena
 from qarena.core.errors import InputError
 from qarena.games.checker.random_games import INVARIANTS, check
 from qarena.games.registry import make
-from qarena.games.sokoban.catalog import STARTER
 from qarena.learning.settings import plan_task
+from qarena.puzzles.sokoban.catalog import STARTER
 from tests.games.helpers import NIM, OTHELLO, edited, edited_game
 
 IN_PYTHON = {name: invariant for name, invariant in INVARIANTS.items() if name != "compiling"}
@@ -28,7 +28,7 @@ def test_sound_games_pass(name):
     assert (violations(report), report.passed, report.positions) == ({}, True, 200)
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["tictactoe", "connect4", "2048", "sokoban", "steps"])
 def test_built_in_games_keep_every_invariant(name):
     game = make("sokoban", {"steps": True}, [STARTER]) if name == "steps" else make(name)

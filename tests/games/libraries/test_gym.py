@@ -5,16 +5,16 @@ import pytest
 from click.testing import CliRunner
 
 import qarena
-from qarena.arena.evaluation import evaluate
 from qarena.cli.main import qarena as command_line
 from qarena.core.errors import InputError, RulesFault
 from qarena.core.random import seeded
 from qarena.games.checker.random_games import check
 from qarena.games.registry import make
 from qarena.games.rules import Rules
+from qarena.play.evaluation import evaluate
 from tests.learning.helpers import make_task, trained_agent
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 gymnasium = pytest.importorskip("gymnasium")
 Discrete, Tuple = gymnasium.spaces.Discrete, gymnasium.spaces.Tuple

@@ -58,7 +58,7 @@ def test_a_large_board_has_cells_and_a_small_one_has_none():
     assert not make("openspiel:go(board_size=5)").facts().cells
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_nim_is_learned_exactly():
     agent = trained_agent(make_task("openspiel:nim(is_misere=false,pile_sizes=1;2;4)"), 1500)
     answer = agent.query("start")
@@ -67,7 +67,7 @@ def test_nim_is_learned_exactly():
     assert {move.q for move in answer.actions} == {1, -1}
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_tic_tac_toe_is_never_lost():
     assert lost_games(trained_agent(make_task("openspiel:tic_tac_toe"), 40_000)) == 0
 

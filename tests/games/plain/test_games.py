@@ -20,7 +20,7 @@ from tests.games.plain.games import COINS, PLAIN_DICE, PLAIN_TRIO
 from tests.games.turn_games import DICE, TRIO
 from tests.learning.helpers import make_task, play, trained_agent
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 PLAY = "        scores = list(table.scores)\n"
 

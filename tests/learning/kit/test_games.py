@@ -29,7 +29,7 @@ def test_q_learning_finds_each_of_three_players_values(uncompiled):
             )
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_q_learning_finds_the_values_where_chance_decides_the_turn_and_the_end():
     task = make_task(DICE, **EXHAUSTIVE, halving_visits=5)
     agent, game = trained_agent(task, 1_000_000), task.rules.game
@@ -41,7 +41,7 @@ def test_q_learning_finds_the_values_where_chance_decides_the_turn_and_the_end()
         assert agent.rate(state, depth=3)[1] == pytest.approx([q[state[2]] for q in moves.values()], abs=0.06)
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_q_learning_finds_the_minimax_values():
     task = make_task(NIM, **EXHAUSTIVE)
     play(learner := task.algorithm.learner([0], 1), 300_000)
@@ -51,7 +51,7 @@ def test_q_learning_finds_the_minimax_values():
             assert value == (-1 if (after ^ after >> 4 ^ after >> 8 ^ after >> 12) & 15 else 1)
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_against_a_fixed_opponent_the_values_are_those_of_playing_that_opponent():
     """From heaps of 2 and 1, taking the single stick leaves 2, which a random player takes whole in half the games."""
     task = make_task(NIM, **EXHAUSTIVE, halving_visits=1, opponent="random")
@@ -60,7 +60,7 @@ def test_against_a_fixed_opponent_the_values_are_those_of_playing_that_opponent(
     assert stats.counts["rival_moves"] == pytest.approx(stats.moves / 2, rel=0.01)
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_a_pool_of_earlier_tables_can_be_the_opponent():
     task = make_task(NIM, algorithm="q_learning", opponent="pool", learning_rate=0.5)
     learner = task.algorithm.learner([0], 1)
@@ -71,7 +71,7 @@ def test_a_pool_of_earlier_tables_can_be_the_opponent():
     assert max(values, key=values.get) == 17
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_an_episode_goes_on_unchanged_when_the_table_and_its_record_must_grow(monkeypatch):
     task, calls = make_task(CLIFF, algorithm="sarsa", epsilon=1), []
     train, tight, roomy = algorithm.train, task.algorithm.learner([0], 1), task.algorithm.learner([0], 1)

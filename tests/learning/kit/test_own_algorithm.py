@@ -11,10 +11,10 @@ import pytest
 
 import qarena
 from qarena.core.errors import InputError
-from qarena.inference.table_reader import open_reference
 from qarena.learning import kit
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task, TaskSpec
+from qarena.runs.table_reader import open_reference
 from tests.learning.helpers import make_task, play
 from tests.learning.kit.helpers import CLIFF, OPTIMIST, ROOT, written
 
@@ -93,7 +93,7 @@ def test_a_class_may_change_the_default_of_a_shared_setting():
     assert plan_task("tictactoe", settings={"algorithm": "ucb", "epsilon": "0.3"}).recipe.epsilon == 0.3
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_a_value_that_diverges_in_mid_run_is_reported_with_its_line_and_never_stored(tmp_path):
     edit = "step.discount * self.q.max(step.next_rows)", "50 * self.q.sum(step.rows)"
     learner = make_task(CLIFF, algorithm=written(tmp_path, OPTIMIST, edit)).algorithm.learner([0], 1)
@@ -140,7 +140,7 @@ def test_a_node_without_the_file_learns_from_its_text(tmp_path):
     assert play(algorithm.learner([0], 1), 10).counts["new_rows"] > 10
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_another_process_with_other_settings_takes_the_kernel_from_the_cache(tmp_path):
     reference = written(tmp_path, OPTIMIST)
     program = f"""

@@ -14,7 +14,7 @@ from tests.games.helpers import NIM
 from tests.learning.helpers import make_task, play
 from tests.learning.kit.helpers import BIAS, CLIFF, q_values
 
-pytestmark = pytest.mark.chaos
+pytestmark = pytest.mark.slow
 
 ALPHA, EPSILON, GAMMA, INITIAL = 0.3, 0.4, 0.9, 0.25
 SETTINGS = {"learning_rate": ALPHA, "epsilon": EPSILON, "discount": GAMMA, "initial": INITIAL}
@@ -194,7 +194,7 @@ def test_q_learning_has_a_maximisation_bias_and_double_q_learning_has_not():
 
 @pytest.mark.parametrize(
     "name",
-    [name if name in ("sarsa", "q_learning") else pytest.param(name, marks=pytest.mark.chaos) for name in TEXTBOOK],
+    [name if name in ("sarsa", "q_learning") else pytest.param(name, marks=pytest.mark.slow) for name in TEXTBOOK],
 )
 def test_compiled_code_learns_what_python_does(name, monkeypatch):
     task, tables = make_task(CLIFF, algorithm=name, max_moves=40), []

@@ -6,10 +6,10 @@ import pytest
 
 from qarena.core.errors import InputError
 from qarena.core.jit.decorators import kernel
-from qarena.learning.agent import Agent
-from qarena.learning.ntuple.record import RATE_SUM, RECORD
-from qarena.learning.ntuple.table import NTupleTable
 from qarena.learning.ntuple.update import Update
+from qarena.play.agent import Agent
+from qarena.tables.flat import NTupleTable
+from qarena.tables.record import RATE_SUM, RECORD
 from tests.learning.helpers import (
     SMALL_2048,
     SMALL_CONNECT4,

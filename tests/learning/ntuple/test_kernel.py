@@ -10,7 +10,7 @@ import pytest
 from qarena.core.random import seeded
 from qarena.learning.ntuple.algorithm import NTupleTD
 from qarena.learning.ntuple.kernel import MOST_WAITING, make_batch
-from qarena.learning.ntuple.record import ABS_ERROR, ERROR, RECORD
+from qarena.tables.record import ABS_ERROR, ERROR, RECORD
 from tests.learning.helpers import SMALL_2048, SMALL_CONNECT4, make_task, play
 
 SEED = 5

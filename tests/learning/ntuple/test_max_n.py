@@ -2,7 +2,7 @@
 
 import pytest
 
-from qarena.learning.agent import Agent
+from qarena.play.agent import Agent
 from qarena.store.merging import merge_round
 from tests.games.turn_games import DICE, TRIO, max_n
 from tests.learning.helpers import largest_error, make_task, play, q_for, take_changes, trained_agent
@@ -26,7 +26,7 @@ def test_learning_from_the_moves_played_gives_the_values_of_exploring_play():
     assert q_for(played, (4, 0), 1, 1) == pytest.approx((1 + 0.4 - 0.07) / 2, abs=0.03)
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_taking_luck_out_of_the_returns_leaves_exact_values():
     assert largest_error(trained_agent(make_task(f"{DICE}WithCells", tanh=False), 100_000)) < 0.01
     assert largest_error(trained_agent(make_task(f"{DICE}WithCells", tanh=False, expected_outcomes=1), 100_000)) > 0.02

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from benchmarks.nodes import Nodes
-from qarena.arena.evaluation import evaluate
-from qarena.learning.agent import Agent
 from qarena.learning.ntuple import overshoot, scaling
-from qarena.learning.ntuple.record import RECORD
+from qarena.play.agent import Agent
+from qarena.play.evaluation import evaluate
 from qarena.store.redis.client import in_memory
 from qarena.store.redis.log_reader import LogReader
 from qarena.store.redis.table import Table
 from qarena.store.redis.table_manager import TableManager
 from qarena.store.rows import Rows
+from qarena.tables.record import RECORD
 from tests.learning.helpers import SMALL_2048, make_task, play
 from tests.store.helpers import Worker
 
@@ -24,7 +24,7 @@ def score_of(count, rounds=12, **settings):
     return evaluate(nodes.agent(), 200).score
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_more_nodes_learn_more_from_as_many_moves_each():
     assert 1.15 * score_of(1) < score_of(8)
 
@@ -35,7 +35,7 @@ def test_lambda_grows_with_the_workers_unless_it_is_given(settings, lambdas):
     assert [scaling.td_lambda(recipe, count) for count in (1, 2, 8, 32)] == pytest.approx(lambdas)
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_backing_off_saves_nodes_that_damp_too_little(monkeypatch):
     with_backoff = score_of(8, rounds=20, damping=0.03)
     monkeypatch.setattr(overshoot, "_BACK_OFF", 1)

@@ -72,7 +72,7 @@ def test_tanh_is_for_games_that_are_only_won_or_lost(tmp_path, win, tanh):
     assert make_task(edited(NIM, tmp_path, *cells)).spec.recipe.tanh == tanh
 
 
-@pytest.mark.chaos
+@pytest.mark.slow
 def test_tanh_is_not_for_games_in_which_a_loss_pays_nothing(tmp_path):
     nothing = edited(f"{DICE}WithCells", tmp_path, ("self.goal else -1.0", "self.goal else 0.0"))
     assert [make_task(game).spec.recipe.tanh for game in (f"{DICE}WithCells", nothing)] == [True, False]

@@ -59,7 +59,7 @@ def test_dropped_replies_apply_nothing_twice(redis_server):
         assert proxy.replies > 50
 
 
-@pytest.mark.parametrize("seconds", [1, pytest.param(10, marks=pytest.mark.chaos)])
+@pytest.mark.parametrize("seconds", [1, pytest.param(10, marks=pytest.mark.slow)])
 def test_a_worker_waits_through_a_frozen_redis_and_commits_once(redis_server, seconds):
     manager = new_manager(connect(redis_server.url))
     impatient = connect(redis_server.url, timeout=seconds / 3)

@@ -239,7 +239,7 @@ def simulate(server, seed, monkeypatch):
 
 
 @pytest.mark.usefixtures("small_segments")
-@pytest.mark.parametrize("seeds", [range(4), pytest.param(range(4, 100), marks=pytest.mark.chaos)])
+@pytest.mark.parametrize("seeds", [range(4), pytest.param(range(4, 100), marks=pytest.mark.slow)])
 def test_every_reader_at_one_position_holds_the_same_table_and_counts_are_exact(server, seeds, monkeypatch):
     if server.address == "memory":  # several times slower
         seeds = seeds[: len(seeds) // 2]

@@ -1,1 +1,0 @@
-"""Players, matches and ratings."""

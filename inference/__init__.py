@@ -1,1 +1,0 @@
-"""Loads trained tables for queries, exports and matches. It needs no Ray."""

@@ -1,1 +1,0 @@
-"""Tables, update and merge rules, episode kernels, search and recipes."""

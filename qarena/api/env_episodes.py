@@ -1,0 +1,171 @@
+"""One game in progress, as an environment shows it: numbered actions, an observation, and a reward for each seat."""
+
+import os
+from typing import Any, cast
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from qarena.core.errors import InputError
+from qarena.core.random import seeded
+from qarena.games import registry
+from qarena.games.registry import make
+from qarena.games.rules import Rules
+from qarena.puzzles.sokoban.catalog import STARTER
+from qarena.puzzles.sokoban.files import read_levels
+
+Levels = str | os.PathLike[str] | None
+
+_SOKOBAN_PLANES = ("#", ".*+", "$*", "@+")
+_SAMPLE_MOVES = 1000
+
+
+def episode_of(game: str, levels: Levels) -> "EnvEpisode":
+    name = registry.resolve(str(game))
+    if levels is not None and name != "sokoban":
+        raise InputError(f"levels are for sokoban, not for {name}")
+    return BuiltInEpisode(name, levels) if name in registry.BUILT_IN else OwnGameEpisode(name)
+
+
+class EnvEpisode:
+    legal: dict[int, int]
+    """The environment's legal actions, each with the game's own."""
+    mover: int
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self.game = rules, cast(Any, rules.game)
+        self.restart(0)
+
+    def restart(self, seed: int) -> None:
+        self.random, self.moves, self.mover = seeded(seed), 0, 0
+        self._arrive(self.rules.start(self.random))
+
+    def play(self, action: int) -> list[float]:
+        """What the move and chance's reply pay each seat."""
+        rules = self.rules
+        after, reward = rules.play(self.state, self.legal[action])
+        rewards, self.moves = rules.rewards(self.mover, reward), self.moves + 1
+        self._arrive(rules.sample_outcome(after, self.random))
+        return rewards if self.legal else np.add(rewards, rules.payoffs(self.state)).tolist()
+
+    def mask(self) -> np.ndarray:
+        mask = np.zeros(self.rules.facts.actions, np.int8)
+        mask[list(self.legal)] = 1
+        return mask
+
+    def board(self, seat: int) -> np.ndarray:
+        raise NotImplementedError
+
+    def board_space(self) -> Box:
+        raise NotImplementedError
+
+    def info(self) -> dict[str, Any]:
+        return {"position": self.game.show(self.state)}
+
+    def text(self) -> str:
+        grid = self.game.grid(self.state)
+        return _text(grid, ".", 1 + max(len(label) for row in grid for label in row))
+
+    def _numbered(self, actions: list[int]) -> dict[int, int]:
+        return {action: action for action in actions}
+
+    def _arrive(self, state: Any) -> None:
+        self.state, self.legal = state, self._numbered(self.rules.legal(state))
+        if self.legal or not self.rules.any_order:
+            self.mover = self.rules.mover(state, self.moves)
+
+
+class OwnGameEpisode(EnvEpisode):
+    """An observation is the observer's seat, the mover's, and the position: its cells, numbers or else text."""
+
+    def __init__(self, reference: str) -> None:
+        self._by_place, self._text_bytes = True, 0
+        super().__init__(Rules(make(reference)))
+        actions, longest = set[int](), 0
+        for seed in range(_SAMPLE_MOVES):
+            actions.update(self.legal.values())
+            longest = max(longest, len(self.info()["position"].encode()))
+            if self.legal:
+                self.play(self.random.below(len(self.legal)))
+            else:
+                self.restart(seed)
+        self._by_place, self._text_bytes = not actions <= set(range(self.rules.facts.actions)), 2 * longest
+        self.restart(0)
+
+    def board(self, seat: int) -> np.ndarray:
+        if cells := self.rules.facts.cells:
+            numbers: Any = [self.game.cell(self.state, number) for number in range(len(cells))]
+        elif self.rules.definition.compiled:
+            numbers = _flat(self.state)
+        else:
+            numbers = self.info()["position"].encode()[: self._text_bytes].ljust(self._text_bytes, b"\0")
+        return np.array([seat, self.mover, *numbers], np.int64)
+
+    def board_space(self) -> Box:
+        facts, shape = self.rules.facts, self.board(0).shape
+        if facts.cells:
+            return Box(0, np.array([facts.players, facts.players, *facts.cells]) - 1, shape, np.int64)
+        return Box(-np.inf, np.inf, shape, np.int64) if self.rules.definition.compiled else Box(0, 255, shape, np.int64)
+
+    def info(self) -> dict[str, Any]:
+        moves = {number: self.game.name_action(self.state, action) for number, action in self.legal.items()}
+        return super().info() | {"moves": moves}
+
+    def _numbered(self, actions: list[int]) -> dict[int, int]:
+        """Actions that do not count from 0 up to `Facts.actions` are numbered by their place in `legal`."""
+        if self._by_place:
+            return dict(enumerate(actions))
+        if strays := [action for action in actions if not 0 <= action < self.rules.facts.actions]:
+            raise InputError(f"the action {strays[0]} is beyond the environment's: raise Facts.actions above it")
+        return super()._numbered(actions)
+
+
+class BuiltInEpisode(EnvEpisode):
+    """Sokoban goes by single steps, so that every game has a few fixed actions."""
+
+    def __init__(self, name: str, levels: Levels) -> None:
+        self.name = name
+        if name == "sokoban":
+            chosen = [STARTER] if levels is None else read_levels(os.fspath(levels)).levels
+            super().__init__(Rules(make("sokoban", {"steps": True}, chosen)))
+        else:
+            super().__init__(Rules(make(name)))
+        rewards = dict(self.rules.facts.rewards)
+        if name == "sokoban":  # Pushing a box off a goal takes the bonus back, or a loop would earn it for ever.
+            rewards["off_goal"] = -rewards["onto_goal"]
+        self._rewards = np.array(list(rewards.values()), np.float64)
+        starts = map(self.game.opening, range(self.game.openings())) if name == "sokoban" else [self.state]
+        self._size = np.max([(len(grid), max(map(len, grid))) for grid in map(self.game.grid, starts)], axis=0)
+
+    def play(self, action: int) -> list[float]:
+        before, rewards = self.state, super().play(action)
+        if self.name == "sokoban":  # With only a cost for each step, the best play would be to get stuck.
+            return [float(self.game.shaped_reward(before, action, rewards[0], self.state, self._rewards)[0])]
+        return rewards
+
+    def board(self, seat: int) -> np.ndarray:
+        grid = self.game.grid(self.state)
+        if self.name == "2048":
+            return np.array([[min(int(tile or 1).bit_length() - 1, 15) for tile in row] for row in grid], np.int8)
+        planes = _SOKOBAN_PLANES if self.name == "sokoban" else ("OX" if seat else "XO")
+        board = np.zeros((*self._size, len(planes)), np.int8)
+        for y, row in enumerate(grid):
+            board[y, : len(row)] = [[label != "" and label in plane for plane in planes] for label in row]
+        return board
+
+    def board_space(self) -> Box:
+        return Box(0, 15 if self.name == "2048" else 1, self.board(0).shape, np.int8)
+
+    def text(self) -> str:
+        width = {"sokoban": 1, "2048": 6}.get(self.name, 2)
+        return _text(self.game.grid(self.state), " " if self.name == "sokoban" else ".", width)
+
+
+def _text(grid: list[list[str]], empty: str, width: int) -> str:
+    return "\n".join("".join((label or empty).rjust(width) for label in row) for row in grid)
+
+
+def _flat(state: Any) -> list[int]:
+    return (
+        [number for part in state for number in _flat(part)] if isinstance(state, tuple) else np.ravel(state).tolist()
+    )

@@ -1,0 +1,75 @@
+"""Draws a board in the terminal, with the value of each move."""
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from qarena.games.rules import Rules
+from qarena.play.agent import Answer
+from qarena.render.answers import RESULTS, MoveView, show_value
+from qarena.render.boards import Cell
+
+_STYLES = {"X": "bold red", "O": "bold yellow", "#": "dim", "$": "yellow", "*": "green", ".": "cyan"}
+_BEST = "bold green"
+_LARGEST_RULED_BOARD = 12
+_DEAD = "Proved: this position cannot be solved."
+_BASES = {
+    "proved": "Proved: no solution is shorter.",
+    "solution": "The value is that of a known solution. There may be a shorter one.",
+    "estimate": "The values are estimates: no solution is known. A greater --depth or --time searches for one.",
+}
+
+
+def draw_answer(rules: Rules, answer: Answer) -> RenderableType:
+    """Draws the board with each move's value in the cell that it fills, and beside it the moves from best to worst."""
+    moves, result = answer.view(rules).moves, str(answer.result)
+    hints = {
+        move.cell: Text(show_value(move.q), _BEST if move is moves[0] else "dim")
+        for move in reversed(moves)
+        if move.cell
+    }
+    layout = Table.grid(padding=(0, 3))
+    layout.add_row(draw_board(answer.grid, hints), _move_table(moves) if moves else Text(RESULTS.get(result, result)))
+    parts: list[RenderableType] = [Text(answer.position if "\n" not in answer.position else "", style="bold"), layout]
+    if answer.basis:
+        parts.append(Text(_DEAD if answer.dead else _BASES[answer.basis]))
+        if answer.variation and answer.basis != "estimate" and not answer.dead:
+            parts.append(Text(f"Solution: {' '.join(answer.variation)}"))
+    elif answer.variation:
+        reach = "Proved" if answer.proved else f"Depth {answer.depth}"
+        parts.append(Text(f"{reach}, {answer.nodes:,} nodes. Principal variation: {' '.join(answer.variation)}"))
+    return Group(*parts)
+
+
+def draw_board(grid: list[list[str]], hints: dict[Cell, Text] | None = None) -> RenderableType:
+    """`hints` are written into empty cells, by row and column."""
+    columns = max(map(len, grid))
+    if columns > _LARGEST_RULED_BOARD or any("#" in row for row in grid):  # A board with walls needs no grid lines.
+        lines = [Text.assemble(*((label or " ", _STYLES.get(label, "")) for label in row)) for row in grid]
+        return Text("\n", no_wrap=True).join(lines)
+    cells = [
+        [(hints or {}).get((y, x)) or Text(label, _STYLES.get(label, "")) for x, label in enumerate(row)]
+        for y, row in enumerate(grid)
+    ]
+    board = Table(box=box.SQUARE, show_header=False, show_lines=True, border_style="dim", padding=0)
+    width = max(3, *(cell.cell_len for row in cells for cell in row))
+    for _ in range(columns):
+        board.add_column(justify="center", width=width + 1 - width % 2, no_wrap=True)
+    for row in cells:
+        board.add_row(*row)
+    return board
+
+
+def _move_table(moves: list[MoveView]) -> Table:
+    counted, rewarded = moves[0].visits is not None, any(move.reward for move in moves)
+    table = Table(box=None, header_style="dim", pad_edge=False)
+    table.add_column("move", overflow="fold")
+    for title in ["value", *["reward"] * rewarded, *["visits"] * counted]:
+        table.add_column(title, justify="right", no_wrap=True)
+    table.add_column()
+    for move in moves:
+        best = move is moves[0]
+        figures = [show_value(move.q), *[f"{move.reward:,g}"] * rewarded, *[f"{move.visits or 0:,}"] * counted]
+        table.add_row(Text(move.action), *figures, "best" * best, style=_BEST if best else "")
+    return table

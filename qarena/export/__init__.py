@@ -1,0 +1,1 @@
+"""A table as one file: a bot, ONNX, JSON or columns."""

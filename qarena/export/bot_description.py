@@ -1,0 +1,107 @@
+"""What an ONNX or JSON export says about itself, so that a program without qarena can play by it."""
+
+from typing import Any
+
+from qarena.core.random import seeded
+from qarena.games.contract import State, defines
+from qarena.games.rules import Rules
+from qarena.play.agent import Agent
+from qarena.tables.plain_network import PlainNetwork
+from qarena.tables.position_arrays import cells_of_states
+
+VERSION = 1
+_EXAMPLES = 8
+
+_AT_A_LEVEL = (
+    "At a level, play a move that wins at once if there is one. Otherwise draw a move with a probability in proportion "
+    "to exp((q - highest q) / temperature), or take the highest q if the temperature is 0."
+)
+
+
+def describe_positions(agent: Agent) -> dict[str, Any]:
+    choosing = "Look the position up and play `best`. If it is missing, play any legal move. q is `lookahead_q`. "
+    return _common(agent, "qarena positions") | {"choosing_a_move": choosing + _AT_A_LEVEL}
+
+
+def describe_network(agent: Agent, network: PlainNetwork) -> dict[str, Any]:
+    rules = agent.rules
+    return _common(agent, "qarena network") | {
+        "cell_sizes": network.sizes,
+        "cell_meaning": _cell_meaning(rules),
+        "value_meaning": "The rewards still to come for the player who moved into the position, as the table estimates "
+        f"them{_horizon(agent)}. The position is the one right after that move, before any chance event.",
+        "choosing_a_move": f"{_move_values(rules)} Play the highest q. {_AT_A_LEVEL}",
+        "examples": _examples(rules, network),
+    }
+
+
+def _common(agent: Agent, form: str) -> dict[str, Any]:
+    spec, facts = agent.task.spec, agent.rules.facts
+    description = {
+        "format": form,
+        "version": VERSION,
+        "game": spec.name,
+        "rules_version": spec.rules_version,
+        "options": spec.options,
+        "players": facts.players,
+        "discount": agent.task.algorithm.discount,
+    }
+    if agent.calibration:
+        description["levels"] = levels = agent.calibration.to_json()
+        for level in levels["levels"].values():  # Values are exported on the scale that the table learned them on.
+            level["temperature"] *= agent.value_table.shown(1.0) - agent.value_table.shown(0.0)
+    return description
+
+
+def _horizon(agent: Agent) -> str:
+    settings = agent.task.spec.recipe.model_dump()
+    if not (moves := settings.get("horizon")):
+        return ""
+    return f" for about {moves:,} moves, with {settings['horizon_value']:,g} for a game that is still going then"
+
+
+def _cell_meaning(rules: Rules) -> str:
+    facts = rules.facts
+    sentences = [_documented(rules.game.cell) or "Cell n is the game's `cell(state, n)`."]
+    if facts.shape:
+        sentences.append(f"The first cells are a grid of {facts.shape[0]} rows and {facts.shape[1]} columns, by rows.")
+    if rules.any_order:
+        sentences.append(
+            f"Cell {len(facts.cells)} is the position's current player, and cell {len(facts.cells) + 1} is the player "
+            "whose value is wanted, which is the mover's when choosing a move. Both count from 0."
+        )
+    return " ".join(sentences)
+
+
+def _move_values(rules: Rules) -> str:
+    text = (
+        "Make each legal move, and get the value of the position after it. The move's q is its reward plus that value. "
+        f"For a move that ends the game, q is its reward {'plus the payoff' if rules.any_order else 'alone'}."
+    )
+    if rules.facts.players == 2 and not rules.facts.chance:
+        text += " If the other player can then win at once, q is what that loses."
+    if defines(type(rules.game), "known_value") and (rules.turns.zero_sum or rules.facts.players == 1):
+        text += (
+            " The table has not learned the positions that the game's `known_value` settles, so use the known value "
+            f"there, times the discount. It is that of the player who moves next. {_documented(rules.game.known_value)}"
+        )
+    return text.strip()
+
+
+def _documented(method: object) -> str:
+    return " ".join((method.__doc__ or "").split())
+
+
+def _examples(rules: Rules, network: PlainNetwork) -> list[dict[str, Any]]:
+    """Positions from one random game, against which a port can check its cells."""
+    random, afterstates, movers = seeded(0), list[State](), []
+    state = rules.start(random)
+    while len(afterstates) < _EXAMPLES and (actions := rules.legal(state)):
+        movers.append(rules.mover(state))
+        afterstates.append(rules.play(state, actions[random.below(len(actions))])[0])
+        state = rules.sample_outcome(afterstates[-1], random)
+    cells = cells_of_states(rules, afterstates, movers)
+    return [
+        {"position": rules.game.show(after), "grid": rules.game.grid(after), "cells": row, "value": value}
+        for after, row, value in zip(afterstates, cells.tolist(), network.values(cells).tolist(), strict=True)
+    ]

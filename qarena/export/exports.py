@@ -1,0 +1,46 @@
+"""Writes and loads exports, which hold a bot in one file. Nothing here imports Ray or Redis."""
+
+import os
+from collections.abc import Iterable
+from typing import BinaryIO
+
+from qarena.core.errors import InputError
+from qarena.learning.stored_tasks import parse_spec, task_with_game
+from qarena.play.agent import Agent
+from qarena.play.levels import parse_calibration
+from qarena.store.disk.archive import EXPORT, Archive, write_archive
+from qarena.store.disk.storage_path import StoragePath
+from qarena.store.errors import Damaged
+from qarena.store.rows import Rows, Schema
+from qarena.store.segments import encode, value_layout
+
+
+def load_agent(path: str | os.PathLike[str], game: str | None = None) -> Agent:
+    """The agent in a file from `qarena export`.
+
+    The file holds no code and can cause none to run, so a game of your own must be named: `game="nim.py:Nim"`.
+    """
+    try:
+        archive = Archive(StoragePath.at(path).open(), EXPORT, str(path))
+    except FileNotFoundError:
+        raise InputError(f"there is no file {path}: `qarena export RUN GAME -o FILE` writes one") from None
+    with archive:
+        agent = Agent(task_with_game(parse_spec(archive.facts["task"], str(path)), game, str(path)))
+        if archive.schema != _exported_schema(agent):
+            raise Damaged(f"{path} is damaged: its columns are not those of its recipe")
+        if "levels" in archive.facts:
+            agent.calibration = parse_calibration(archive.facts["levels"], str(path))
+        archive.load_into(agent.table)
+    return agent
+
+
+def write_export(file: BinaryIO, agent: Agent, pieces: Iterable[Rows]) -> int:
+    """Writes the table in `pieces`, for agents like `agent`, and returns the number of rows."""
+    spec = agent.task.spec.without_folders()
+    segments = encode(pieces, value_layout(_exported_schema(agent)))
+    levels = {"levels": agent.calibration.to_json()} if agent.calibration else {}
+    return write_archive(file, EXPORT, _exported_schema(agent), segments, {"task": spec.model_dump_json(), **levels})
+
+
+def _exported_schema(agent: Agent) -> Schema:
+    return tuple(column for column in agent.task.schema if column.name in agent.columns)

@@ -1,0 +1,75 @@
+"""Writes a table as JSON: an exact table by position, and an n-tuple table as look-ups and weights."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from qarena.export.bot_description import describe_network, describe_positions
+from qarena.export.row_names import RatedMove, has_afterstates, known_positions, lookahead_q
+from qarena.play.agent import Agent
+from qarena.store.rows import Rows
+from qarena.tables.plain_network import PlainNetwork
+
+_BATCH = 100_000
+_RANKING = (
+    "Before the look-ups, replace each cell of `rank_from` or more by `rank_from` plus the number of different such "
+    "values below it in the position, counting at most `ranks` - 1 of them."
+)
+
+
+def write_positions(file: BinaryIO, agent: Agent, rows: Rows, max_moves: int) -> int:
+    """The agent's table must hold `rows`. Returns how many of them were reached."""
+    rules, game = agent.rules, agent.rules.game
+    stored = agent.value_table.readable(rows).columns
+    places = {key: place for place, key in enumerate(rows.keys.tolist())}
+    found, with_results = list(known_positions(agent, places.keys(), max_moves)), has_afterstates(agent)
+    texts = {game.key(state): game.show(state) for state, _ in found}
+
+    def entry(move: RatedMove, mover: int) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        if with_results:
+            fields = {"after": game.show(move.after), "reward": move.reward, "over": bool(game.over(move.after))}
+            if (listed_as := texts.get(game.key(move.after))) not in (None, fields["after"]):
+                fields["listed_as"] = listed_as
+        if (place := places.get(move.keys[mover])) is not None:
+            fields |= {name: column[place].item() for name, column in stored.items()}
+        return fields | {"lookahead_q": lookahead_q(agent, move)}
+
+    positions = {
+        text: {
+            "best": game.name_action(state, max(moves, key=lambda move: move.score).action),
+            "moves": {game.name_action(state, move.action): entry(move, rules.mover(state)) for move in moves},
+        }
+        for text, (state, moves) in zip(texts.values(), found, strict=True)
+    }
+    file.write(_encoded(describe_positions(agent) | {"positions": positions}) + b"\n")
+    return len(places.keys() & {key for _, moves in found for move in moves for key in move.keys})
+
+
+def write_network(file: BinaryIO, agent: Agent, network: PlainNetwork) -> int:
+    """Returns the number of weights, which leaves out those that are 0."""
+    keys = np.flatnonzero(network.weights)
+    lookups = [{**one._asdict(), "codes": [code.tolist() for code in one.codes]} for one in network.lookups]
+    head = describe_network(agent, network) | {"initial": network.initial, "tanh": network.tanh, "lookups": lookups}
+    if ranking := network.ranking:
+        head |= {"rank_from": ranking.first, "ranks": ranking.count, "ranking": _RANKING}
+    _write_with_arrays(file, head, {"keys": keys, "weights": network.weights[keys]})
+    return len(keys)
+
+
+def _write_with_arrays(file: BinaryIO, head: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+    """Writes long arrays in batches, and each float32 with no more digits than it needs."""
+    file.write(_encoded(head).removesuffix(b"}"))
+    for name, array in arrays.items():
+        file.write(f',"{name}":['.encode())
+        for first in range(0, len(array), _BATCH):
+            numbers = array[first : first + _BATCH].astype(str).tolist()
+            file.write(b"," * bool(first) + ",".join(numbers).encode())
+        file.write(b"]")
+    file.write(b"}\n")
+
+
+def _encoded(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False).encode()

@@ -1,0 +1,199 @@
+"""Finds a game by what the user typed.
+
+That is a built-in name, `path/to/file.py:Class`, `module:Class`, an entry point, `gym:ID` or `openspiel:NAME`.
+"""
+
+import hashlib
+import importlib
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib.metadata import entry_points
+from pathlib import Path
+from pkgutil import resolve_name
+from types import ModuleType
+from typing import Any
+
+import filelock
+
+from qarena.core.errors import InputError, unknown
+from qarena.core.jit.cache import cache_folder
+from qarena.core.text import read_text
+from qarena.games.checker.user_tracebacks import explain_crash
+from qarena.games.contract import Facts, Game
+from qarena.games.decorator import is_plain
+from qarena.games.definition import GameDefinition, GameLevel
+from qarena.games.libraries.names import LibraryName
+from qarena.games.plain.definition import plain_definition
+from qarena.games.plain.methods import explain
+
+_BUILT_IN = {
+    "tictactoe": ("qarena.games.tictactoe.game:TicTacToe", "qarena.games.tictactoe.definition:TicTacToeDefinition"),
+    "connect4": ("qarena.games.connect4.game:ConnectFour", "qarena.games.connect4.definition:ConnectFourDefinition"),
+    "2048": ("qarena.games.twenty48.game:Twenty48", "qarena.games.twenty48.definition:Twenty48Definition"),
+    "sokoban": ("qarena.puzzles.sokoban.game:Sokoban", "qarena.puzzles.sokoban.definition:SokobanDefinition"),
+}
+"""The class and the definition of each built-in game. Neither is imported until the game is used."""
+_LIBRARIES = {"gym": "qarena.games.libraries.gym:define", "openspiel": "qarena.games.libraries.openspiel:define"}
+"""For each library's prefix, the function that makes the definition of one of its games."""
+BUILT_IN = tuple(_BUILT_IN)
+ENTRY_POINTS = "qarena.games"
+MAX_SOURCE_BYTES = 2**20
+
+_SPELLINGS = {
+    "ttt": "tictactoe",
+    "noughtsandcrosses": "tictactoe",
+    "connectfour": "connect4",
+    "fourinarow": "connect4",
+    "c4": "connect4",
+}
+
+
+def canonical_name(typed: str) -> str:
+    """A built-in game's name however it was spelled; anything else as it is."""
+    name = re.sub(r"[\s_-]", "", typed.lower())
+    name = _SPELLINGS.get(name, name)
+    return name if name in BUILT_IN else typed
+
+
+def resolve(typed: str) -> str:
+    """The form that means the same from any folder: a built-in name, `/absolute/file.py:Class` or `module:Class`."""
+    name = canonical_name(typed)
+    if name in BUILT_IN:
+        return name
+    if _library_of(name):
+        return str(LibraryName.parse(name))
+    if path := game_file(name):
+        return f"{Path(os.path.expanduser(path)).resolve()}:{name.rpartition(':')[2]}"  # noqa: PTH111  # ~nobody
+    if name.endswith(".py"):
+        found = re.search(r"^@game\b.*\s+(?:@.*\s+)*class (\w+)", read_text(name, MAX_SOURCE_BYTES), re.MULTILINE)
+        raise InputError(f"name the game's class too, like {name}:{found[1] if found else 'MyGame'}")
+    if ":" in name:
+        return name
+    installed = {point.name.lower(): point.value for point in entry_points(group=ENTRY_POINTS)}
+    if name.lower() not in installed:
+        raise unknown("game", typed, [*BUILT_IN, *installed])
+    return installed[name.lower()]
+
+
+def _library_of(reference: str) -> str | None:
+    prefix, colon, _ = reference.partition(":")
+    return _LIBRARIES.get(prefix.lower()) if colon else None
+
+
+def is_library_game(reference: str) -> bool:
+    """Whether it names a game that Gymnasium or OpenSpiel already has, so that loading it imports nothing else."""
+    return bool(_library_of(reference)) and reference.count(":") == 1
+
+
+def game_file(reference: str) -> Path | None:
+    place = reference.rpartition(":")[0]
+    return Path(place) if place.endswith(".py") else None
+
+
+def read_source(reference: str) -> str | None:
+    """The text of a game that lives in a file, which is all that another node needs to play it."""
+    path = game_file(reference)
+    return read_text(path, MAX_SOURCE_BYTES) if path else None
+
+
+def make(game: str, options: Mapping[str, Any] = {}, levels: Sequence[GameLevel] | None = None) -> Game:
+    """The game that `game` names, as typed or as resolved."""
+    found = definition(resolve(game))
+    return found.make(options, levels or found.default_levels(options))
+
+
+def definition(reference: str, source: str | None = None) -> GameDefinition:
+    """The definition behind a resolved reference. `source` stands in for the file that the reference names."""
+    if reference in BUILT_IN:
+        cls, defined = map(resolve_name, _BUILT_IN[reference])
+        return defined(cls)
+    if library := _library_of(reference):
+        return resolve_name(library)(LibraryName.parse(reference))
+    cls = _users_class(reference, source)
+    found = plain_definition(cls) if is_plain(cls) else GameDefinition(cls)
+    _check_facts(found)
+    return found
+
+
+def definition_of(game: Game) -> GameDefinition:
+    if is_built_in(game):
+        return definition(game.facts().name)
+    return getattr(game, "_definition", None) or GameDefinition(type(game))
+
+
+def is_built_in(game: Game) -> bool:
+    """A game whose rules are in Python is an adapter, which carries its definition."""
+    return type(game).__module__.startswith("qarena.") and not hasattr(game, "_definition")
+
+
+def _users_class(reference: str, source: str | None) -> Any:
+    place, _, name = reference.rpartition(":")
+    source = read_source(reference) if source is None else source
+    try:
+        module = importlib.import_module(place) if source is None else import_source(source, Path(place))
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"cannot load the game: {explain_crash(error, place)}") from None
+    if not hasattr(module, name):
+        games = [item.__name__ for item in vars(module).values() if _is_game(item)]
+        raise InputError(f"{place} has no {name}: its games are {', '.join(games) or 'none, or lack @game'}")
+    if not _is_game(getattr(module, name)):
+        raise InputError(f"{name} in {place} is not a game: put @game from qarena.games.kit above it")
+    return getattr(module, name)
+
+
+def _is_game(item: object) -> bool:
+    return isinstance(item, type) and (is_plain(item) or (hasattr(item, "known_value") and hasattr(item, "_fields")))
+
+
+def _check_facts(found: GameDefinition) -> None:
+    cls = found.cls
+    if found.compiled and cls._field_defaults.keys() != set(cls._fields):
+        return  # it cannot be made without options
+    try:
+        facts = found.make({}).facts()
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"cannot load the game: {explain(error, cls)}") from None
+    if not isinstance(facts, Facts):
+        raise InputError(f"the facts of {cls.__qualname__} must be a Facts, not {type(facts).__name__}")
+    counts = facts.players, facts.actions, facts.symmetries, facts.version
+    if not isinstance(facts.name, str) or not all(isinstance(count, int) and count > 0 for count in counts):
+        raise InputError(f"{cls.__qualname__} needs a name, and players, actions, symmetries and version from 1 up")
+
+
+def import_source(source: str, path: Path) -> ModuleType:
+    """Under a name made from its text, so that an edited game is another module and a copy on any node the same.
+
+    It may import the modules beside it, as a script may, but they hide no installed one.
+    """
+    name = f"qarena_game_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
+    if name not in sys.modules:
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))
+        module = ModuleType(name)
+        module.__file__, module.__package__ = str(_file_holding(source, path, name)), ""
+        sys.modules[name] = module
+        try:
+            exec(compile(source, module.__file__, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _file_holding(source: str, path: Path, name: str) -> Path:
+    """The user's own file where it is at hand, so that errors point into it; else a copy."""
+    with suppress(OSError, UnicodeError):
+        if path.read_text("utf-8-sig") == source:  # Python's own tools read no other encoding
+            return path
+    copy = cache_folder() / f"{name}.py"
+    with filelock.FileLock(copy.with_suffix(".lock")):
+        if not copy.exists() or copy.read_text("utf-8") != source:
+            copy.write_text(source, "utf-8")
+    return copy

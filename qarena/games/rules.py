@@ -1,0 +1,152 @@
+"""Calls the compiled rules of any game from Python, with lists in place of buffers and with checked positions."""
+
+from typing import Any, cast
+
+import numpy as np
+
+from qarena.core.errors import InputError
+from qarena.core.jit.decorators import kernel
+from qarena.core.random import Random, seeded
+from qarena.games import registry
+from qarena.games.checker.random_games import check_essentials
+from qarena.games.contract import Game, State
+from qarena.games.notation import REFUSALS, START_WORDS, quoted
+from qarena.games.turns import Turns, turns_of
+
+MAX_POSITION_CHARACTERS = 100_000
+
+
+class Rules:
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self.facts = game.facts()
+        self.turns = turns_of(game, self.facts)
+        self.any_order = self.turns.any_order()
+        """Whether the game has `current_player` or `payoff`."""
+        if not registry.is_built_in(game):
+            check_essentials(game)
+        self.definition = registry.definition_of(game)
+        self.sign = 1.0 if self.facts.players == 1 else -1.0
+        """What a point to the next mover is worth to this one. It has no meaning if `any_order` is true."""
+
+    def action_buffer(self) -> np.ndarray:
+        """Room for `Game.legal`, with a spare place so that a game can write an action before it counts it."""
+        return np.empty(self.facts.actions + 1, np.int64)
+
+    def start(self, random: Random) -> State:
+        return _start(self.game, random)
+
+    def legal(self, state: State) -> list[int]:
+        actions = self.action_buffer()
+        return actions[: _legal(self.game, state, actions)].tolist()
+
+    def play(self, state: State, action: int) -> tuple[State, float]:
+        """The afterstate and the mover's reward. The action must be one of `legal`."""
+        return _play(self.game, state, action)
+
+    def sample_outcome(self, after: State, random: Random) -> State:
+        """The position in which the next move is made."""
+        return _sample_outcome(self.game, after, random) if self.facts.chance else after
+
+    def mover(self, state: State, ply: int = 0) -> int:
+        """Who moves in a position that is not over. Unless `any_order` is true, it follows from the moves made."""
+        return _mover(self.game, self.turns, state, ply) if self.any_order else ply % self.facts.players
+
+    def rewards(self, mover: int, reward: float) -> list[float]:
+        """What each player gets when `play` pays `reward` to `mover`."""
+        return [self.turns.reward_to(player, mover, reward) + 0.0 for player in range(self.facts.players)]
+
+    def payoffs(self, state: State) -> list[float]:
+        """What a game that is over pays each player, beside the rewards."""
+        players = range(self.facts.players)
+        return [_payoff(self.game, self.turns, state, player) if self.any_order else 0.0 for player in players]
+
+    def key(self, state: State) -> int:
+        return _key(self.game, state)
+
+    def moves(self, state: State) -> dict[str, int]:
+        """The legal actions by name."""
+        return {self.game.name_action(state, action): action for action in self.legal(state)}
+
+    def move_cells(self, state: State) -> dict[str, tuple[int, int]]:
+        """The row and column that each move fills, if it fills one: where a mark is placed or a box is pushed."""
+        if (is_piece := self.definition.placed_pieces(self.facts.players)) is None:
+            return {}
+
+        def pieces(state: State) -> set[tuple[int, int]]:
+            grid = self.game.grid(state)
+            return {(y, x) for y, row in enumerate(grid) for x, label in enumerate(row) if is_piece(label)}
+
+        before = pieces(state)
+        filled = {name: pieces(self.play(state, action)[0]) - before for name, action in self.moves(state).items()}
+        return {name: cells.pop() for name, cells in filled.items() if len(cells) == 1}
+
+    def parse(self, position: str) -> State:
+        if not isinstance(position, str):
+            raise InputError(f"a position is text, not {type(position).__name__}")
+        if len(position) > MAX_POSITION_CHARACTERS:
+            raise InputError(f"{quoted(position)} is longer than a position can be ({MAX_POSITION_CHARACTERS:,})")
+        if position.strip().lower() not in START_WORDS:
+            return self._parse_written(position.replace("\r\n", "\n").replace("\r", "\n"))
+        if self.facts.chance and self._starts_at_random():
+            raise InputError(f"{self.facts.name} has no one fixed start: give a position, such as {self._example()}")
+        if self.definition.has_levels:
+            return cast(Any, self.game).opening(0)
+        return self.start(seeded(0))
+
+    def append_move(self, position: str, state: State, action: int) -> str:
+        """The text of the afterstate, given the text of `state`."""
+        return self.game.append_move(position, state, action) or self.game.show(self.play(state, action)[0])
+
+    def _parse_written(self, position: str) -> State:
+        try:
+            return self.game.parse(position)
+        except InputError:
+            raise
+        except REFUSALS:
+            advice = f"write it like {self._example()}"
+            raise InputError(f"{quoted(position)} is not a position of {self.facts.name}: {advice}") from None
+
+    def _starts_at_random(self) -> bool:
+        used, unused = seeded(0), seeded(0)
+        self.start(used)
+        return used.bits() != unused.bits() and len({self.key(self.start(seeded(seed))) for seed in range(100)}) > 1
+
+    def _example(self) -> str:
+        return self.game.show(self.start(seeded(0)))
+
+
+@kernel
+def _start(game: Game, random: Random) -> State:
+    return game.start(random)
+
+
+@kernel
+def _legal(game: Game, state: State, actions: np.ndarray) -> int:
+    return game.legal(state, actions)
+
+
+@kernel
+def _play(game: Game, state: State, action: int) -> tuple[State, float]:
+    after, reward = game.play(state, action)
+    return after, 1.0 * reward  # Numba's `float` refuses a bool.
+
+
+@kernel
+def _mover(game: Game, turns: Turns, state: State, ply: int) -> int:
+    return turns.mover(game, state, ply)
+
+
+@kernel
+def _payoff(game: Game, turns: Turns, state: State, player: int) -> float:
+    return turns.payoff(game, state, player)
+
+
+@kernel
+def _key(game: Game, state: State) -> int:
+    return game.key(state)
+
+
+@kernel
+def _sample_outcome(game: Game, after: State, random: Random) -> State:
+    return after if game.over(after) else game.sample_outcome(after, random)

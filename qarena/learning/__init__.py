@@ -1,0 +1,1 @@
+"""The algorithms, a folder each, and the recipes that set them up."""

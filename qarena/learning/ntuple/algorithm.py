@@ -1,0 +1,206 @@
+"""TD learning on an n-tuple network: the algorithm, its readable table and its learner."""
+
+import math
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from typing import Any
+
+import numpy as np
+
+from qarena.core.errors import InputError
+from qarena.core.jit.decorators import kernel
+from qarena.core.jit.simd import store_vector
+from qarena.core.random import seeded
+from qarena.core.watchdog import Watch
+from qarena.games.contract import Facts, Game, State, defines
+from qarena.games.definition import Preset
+from qarena.games.rules import Rules
+from qarena.games.turns import Alternating
+from qarena.learning.algorithm import Algorithm, Progress
+from qarena.learning.episodes import EpisodeScheduler
+from qarena.learning.ntuple import defaults, max_n, scaling
+from qarena.learning.ntuple.kernel import Horizon, make_batch, train
+from qarena.learning.ntuple.network import Network, TupleLayout
+from qarena.learning.ntuple.recipe import NTupleRecipe
+from qarena.learning.ntuple.seats import SeatNetwork, seat_network
+from qarena.learning.ntuple.update import Update
+from qarena.store.rows import Rows
+from qarena.store.train_stats import TrainStats
+from qarena.tables.flat import NTupleTable, Weights
+from qarena.tables.plain_network import PlainNetwork
+from qarena.tables.ranking import Ranking
+from qarena.tables.record import SCHEMA
+from qarena.tables.value_table import Move, QFunction, ValueTable
+
+_SOLO_SETTINGS = ("restarts", "horizon", "advice", "rank_from")
+
+
+class NTupleTD(Algorithm):
+    schema = SCHEMA
+    recipe_type = NTupleRecipe
+    threaded = preallocated = True
+    row_per_position = False
+    round_episodes = 2000
+
+    def __init__(self, rules: Rules, recipe: NTupleRecipe) -> None:
+        if recipe.opponent != "self" and rules.facts.players == 1:
+            raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
+        for name in _SOLO_SETTINGS:
+            if getattr(recipe, name) and (rules.facts.players > 1 or rules.any_order):
+                raise InputError(f"{rules.facts.name} takes no {name}: that is for games of one, without payoff")
+        if recipe.advice and not defines(type(rules.game), "advice"):
+            raise InputError(f"{rules.facts.name} has no method `advice`: leave out that setting")
+        if recipe.after_exploring != "best" and not rules.any_order:
+            raise InputError("an n-tuple table takes after_exploring only for a game with current_player or payoff")
+        self.rules, self.recipe, self.discount = rules, recipe, recipe.discount
+        facts, seats = rules.facts, rules.facts.players if rules.any_order else 1
+        ranking = Ranking(recipe.rank_from, recipe.ranks, max(facts.cells, default=0)) if recipe.rank_from else None
+        self.layout = TupleLayout(facts, recipe.tuples, recipe.bins, seats, ranking)
+
+    @classmethod
+    def presets(cls, facts: Facts) -> dict[str, Preset]:
+        return {"default": defaults.preset(facts)} if facts.cells or facts.tuples else {}
+
+    @classmethod
+    def complete(cls, rules: Rules, settings: Preset) -> Preset:
+        return defaults.complete(rules, settings)
+
+    def memory_bytes(self) -> int:
+        return NTupleTable.memory_bytes(self.layout.rows) + self.recipe.frozen_copies * 4 * self.layout.rows
+
+    def learner(self, seeds: Sequence[int], threads: int) -> "NTupleLearner":
+        return NTupleLearner(self, seeds, threads)
+
+    def value_table(self) -> "NTupleValues":
+        return (SeatValues if self.rules.any_order else NTupleValues)(self)
+
+    def network(self, weights: np.ndarray) -> Network | SeatNetwork:
+        recipe, turns = self.recipe, self.rules.turns
+        if not isinstance(turns, Alternating):
+            net = self.layout.network(weights, recipe.initial, recipe.tanh, recipe.discount)
+            return seat_network(self.layout, net, turns)
+        return self.layout.network(weights, recipe.initial, recipe.tanh, recipe.discount * self.rules.sign)
+
+
+class NTupleValues(ValueTable):
+    table: Weights
+    columns = ("weight",)
+    cache_in_search = True
+
+    def __init__(self, algorithm: NTupleTD) -> None:
+        self._algorithm, self.table = algorithm, Weights(algorithm.layout.rows)
+        self._local = threading.local()
+
+    def rows(self) -> Rows:
+        keys = np.flatnonzero(self.table.weights)
+        return Rows(keys.astype(np.uint64), {"weight": self.table.weights[keys]})
+
+    def q_function(self) -> Network | SeatNetwork:
+        local, weights = self._local, self.table.weights
+        if getattr(local, "weights", None) is not weights:
+            local.network, local.weights = self._algorithm.network(weights), weights
+        return local.network
+
+    def keys(self, move: Move) -> Sequence[int]:
+        layout = self._algorithm.layout
+        return _rows_of(self._algorithm.rules.game, self.q_function(), move[2], layout.width)[: layout.lookups].tolist()
+
+    def plain_network(self) -> PlainNetwork:
+        layout, recipe = self._algorithm.layout, self._algorithm.recipe
+        lookups = self._algorithm.rules.facts.cells, layout.plain_codes, layout.tuples
+        return PlainNetwork(*lookups, self.table.weights, recipe.initial, recipe.tanh, layout.ranking)
+
+
+class SeatValues(NTupleValues):
+    cache_in_search = False  # What an afterstate is worth to its mover depends on who that was.
+
+    def keys(self, move: Move) -> Sequence[int]:
+        first = super().keys(move)
+        return [row + seat for seat in range(self._algorithm.rules.facts.players) for row in first]
+
+    def plain_network(self) -> PlainNetwork:
+        return (
+            super().plain_network().by_seat(self._algorithm.rules.facts.players, self._algorithm.layout.turn_stride, 1)
+        )
+
+
+class NTupleLearner:
+    settled = False
+
+    def __init__(self, algorithm: NTupleTD, seeds: Sequence[int], threads: int) -> None:
+        layout, recipe = algorithm.layout, algorithm.recipe
+        self._algorithm = algorithm
+        self.table = NTupleTable(layout.rows, recipe.damping, threads)
+        self._scheduler = EpisodeScheduler(algorithm.rules, recipe, self._freeze)
+        self._in_use = (np.arange(layout.width) < layout.lookups).astype(np.float32)
+        self._stop = np.zeros(64, np.bool_)
+        make: Callable[..., tuple] = max_n.make_game if algorithm.rules.any_order else make_batch
+        self._batches: list[Any] = [
+            make(algorithm.rules.facts.actions, layout.width, self._stop) for _ in range(threads)
+        ]
+        self._randoms = [seeded(*seeds, thread) for thread in range(threads)]
+        self._threads = ThreadPoolExecutor(threads, "qarena-learner")
+        self._replicas = 1
+        self._scheduler.follow(Progress())
+        self._play(0, 0)
+        self._scheduler.forget_pool()
+
+    def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
+        self._scheduler.follow(progress)
+        self._replicas = progress.replicas
+        self.table.damping = scaling.damping(self._algorithm.recipe, self._replicas, self.table.overshoot.backoff)
+        threads = min(len(self._batches), episodes)
+        self._stop[0] = False
+        calls = [self._threads.submit(self._play, thread, (episodes + thread) // threads) for thread in range(threads)]
+        try:
+            for call in wait(calls, None if math.isinf(seconds) else seconds, FIRST_COMPLETED).done:
+                call.result()
+        finally:
+            self._stop[0] = True  # No thread waits for the others: the next call plays the remaining episodes.
+        stats = sum((call.result() for call in calls), TrainStats())
+        self._scheduler.played(stats.episodes)
+        return stats
+
+    def _play(self, thread: int, episodes: int) -> TrainStats:
+        algorithm, random, undo_log = self._algorithm, self._randoms[thread], self.table.undo_logs[thread]
+        recipe = algorithm.recipe
+        shape = scaling.step_shape(recipe, self._replicas, self.table.overshoot.backoff)
+        update = Update(
+            self._in_use, undo_log.entries, undo_log.length, scaling.td_lambda(recipe, self._replicas), *shape
+        )
+        plan, opponent = self._scheduler.plan(episodes, len(self._batches)), self._scheduler.opponent(random)
+        logged = undo_log.length[0]
+        game, net, batch = algorithm.rules.game, algorithm.network(self.table.weights), self._batches[thread]
+        with Watch(algorithm.rules.facts.name, *batch):
+            if isinstance(net, SeatNetwork):
+                how = recipe.after_exploring == "played", recipe.expected_outcomes or None
+                episodes, moves, score, td_error = max_n.train(game, net, update, plan, *how, opponent, batch, random)
+            else:
+                aids = self._aids(plan.first)
+                episodes, moves, score, td_error = train(game, net, update, plan, *aids, opponent, batch, random)
+        # The undo log holds each changed row as it was, and only a row that never learned has met no error.
+        sums = Counter(new_rows=int(np.count_nonzero(undo_log.entries["abs_error"][logged : undo_log.length[0]] == 0)))
+        if algorithm.rules.facts.players == 1:
+            sums["score"] = round(score)
+        return TrainStats(episodes, moves, sums).with_means(td_error=td_error, **plan.means(episodes))
+
+    def _aids(self, episodes: int) -> tuple[int, Horizon, float | None]:
+        """The restarts, the horizon and the weight of the game's advice, once the run has played so many episodes."""
+        recipe = self._algorithm.recipe
+        settled = episodes >= scaling.restarts_after(recipe, self._replicas)
+        horizon = Horizon(1 / recipe.horizon if recipe.horizon else 0.0, recipe.horizon_value)
+        advice = 0.0 if settled else recipe.advice
+        return recipe.restarts if settled else 0, horizon, advice if recipe.advice else None
+
+    def _freeze(self) -> Callable[[], QFunction]:
+        weights = self.table.weights[:: self.table.stride].copy()
+        return lambda: self._algorithm.network(weights)
+
+
+@kernel
+def _rows_of(game: Game, net: Network | SeatNetwork, after: State, width: int) -> np.ndarray:
+    rows = np.empty(width, np.int32)
+    store_vector(rows, 0, net.locate(game, after))
+    return rows

@@ -1,0 +1,1 @@
+"""Agents, players, matches and ratings."""

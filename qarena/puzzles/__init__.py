@@ -1,0 +1,1 @@
+"""Puzzles: games for one that are solved level by level. Sokoban, the solver, and the two learners."""

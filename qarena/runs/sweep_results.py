@@ -1,0 +1,152 @@
+"""Reads a sweep's runs, live or over, and averages each group of them over its seeds."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from qarena.core.errors import QarenaError
+from qarena.core.intervals import student_interval
+from qarena.runs.processes import Process
+from qarena.runs.run_status import read_status, stored_status
+from qarena.runs.status import RunState, RunStatus
+from qarena.store.disk.metrics_log import Line
+from qarena.store.disk.runs import RunFolder
+from qarena.store.disk.sweeps import SweepFolder, SweepMember
+from qarena.store.location import locate_folder
+
+_MOST_POINTS = 120
+
+
+class BandPoint(NamedTuple):
+    """A mean over seeds, and its 95% interval if there are two or more."""
+
+    x: float
+    mean: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class SweepGroup:
+    """The runs that differ only in their seeds. `mean`, `low` and `high` are of the last scores of finished runs."""
+
+    settings: dict[str, Any]
+    runs: list[str]
+    scores: dict[str, float]
+    mean: float | None
+    low: float | None
+    high: float | None
+    curve: list[BandPoint]
+
+    @property
+    def label(self) -> str:
+        return label_of(self.settings) or "all runs"
+
+
+@dataclass(frozen=True)
+class SweepResults:
+    name: str
+    folder: str
+    game: str
+    measure: str
+    """What the scores measure."""
+    axis: Literal["episodes", "seconds"]
+    """What the `x` of the curves counts."""
+    groups: list[SweepGroup]
+    states: dict[str, RunState | Literal["waiting"]]
+    errors: dict[str, str]
+    active: bool = False
+    """Whether a process on this machine is working on the sweep."""
+
+    def to_json(self) -> dict[str, Any]:
+        groups = [vars(group) | {"curve": [point._asdict() for point in group.curve]} for group in self.groups]
+        return vars(self) | {"groups": groups}
+
+
+class SweepProgress(NamedTuple):
+    sweep: str
+    ended: int
+    runs: int
+    member: SweepMember | None
+    status: RunStatus | None
+    """These two describe the run that has just ended, and are None at the start."""
+
+
+def label_of(settings: Mapping[str, Any]) -> str:
+    texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in settings.items()}
+    return ", ".join(f"{key}={text}" for key, text in texts.items())
+
+
+def sweep_is_active(folder: SweepFolder) -> bool:
+    owner = folder.session()["owner"]
+    return bool(owner and Process.model_validate(owner).alive())
+
+
+def read_sweep(folder: SweepFolder) -> SweepResults:
+    manifest, active = folder.manifest(), sweep_is_active(folder)
+    errors: dict[str, str] = dict(folder.session()["errors"])
+    states: dict[str, RunState | Literal["waiting"]] = {}
+    scores, curves, measure, counted = {}, {}, "score", True
+    for member in manifest.runs:
+        name, run = member.name, folder.run(member)
+        try:
+            status = member_status(run)
+            curves[name] = [line for line in run.curves() if line["kind"] == "evaluation"] if status else []
+        except QarenaError as error:  # One damaged run does not hide the others.
+            status, curves[name], errors[name] = None, [], str(error)
+        states[name] = status.state if status else "waiting"
+        if status and status.error:
+            errors[name] = status.error
+        if status and (status.active or status.state == "finished"):
+            errors.pop(name, None)
+        elif name in errors:
+            states[name] = "failed"
+        for task in status.tasks.values() if status else ():
+            counted &= task.budget is None or task.budget.episodes is not None
+            measure = task.evaluation.measure if task.evaluation else measure
+            if task.evaluation and states[name] == "finished":
+                scores[name] = task.evaluation.score
+    axis: Literal["episodes", "seconds"] = "episodes" if counted else "seconds"
+    groups = []
+    for members in _grouped(manifest.runs):
+        names = [member.name for member in members]
+        own = {name: scores[name] for name in names if name in scores}
+        curve = _band([curves[name] for name in names if curves[name] and name not in errors], axis)
+        groups.append(SweepGroup(members[0].settings, names, own, *student_interval(list(own.values())), curve))
+    return SweepResults(folder.name, str(folder), manifest.game, measure, axis, groups, states, errors, active)
+
+
+def member_status(run: RunFolder) -> RunStatus | None:
+    """Returns None for a run that has not begun."""
+    if not (run.root / "status.json").exists():
+        return None
+    status = stored_status(run)
+    if status.state != "finished":
+        with suppress(QarenaError), closing(locate_folder(run)) as location:
+            return read_status(location)
+    return status
+
+
+def _grouped(members: Sequence[SweepMember]) -> list[list[SweepMember]]:
+    groups = defaultdict(list)
+    for member in members:
+        groups[json.dumps(member.settings, sort_keys=True)].append(member)
+    return list(groups.values())
+
+
+def _band(curves: Sequence[Sequence[Line]], axis: str) -> list[BandPoint]:
+    """Covers the range that all the curves reach. A curve with no point at some `x` is interpolated there."""
+    if not curves:
+        return []
+    points: list[Mapping[float, float]] = [{line[axis]: line["score"] for line in curve} for curve in curves]
+    last = min(map(max, points))
+    first = min(max(map(min, points)), last)
+    xs = sorted({x for curve in points for x in curve if first <= x <= last})
+    xs = xs[:: -1 - (len(xs) - 1) // _MOST_POINTS][::-1]
+    scores = np.array([np.interp(xs, list(curve), list(curve.values())) for curve in points]).T.tolist()
+    return [BandPoint(x, *student_interval(at_x)) for x, at_x in zip(xs, scores, strict=True)]  # type: ignore[arg-type]

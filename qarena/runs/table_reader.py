@@ -1,0 +1,221 @@
+"""Reads one table of a run, live or finished. It needs no Ray, and never changes a table."""
+
+import os
+import threading
+import time as clock
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Self, TypeVar
+
+import numpy as np
+
+from qarena.core.errors import InputError, unknown
+from qarena.export.export_formats import export_table
+from qarena.export.row_names import MAX_MOVES
+from qarena.export.table_columns import Columns, table_columns
+from qarena.games import registry
+from qarena.learning.stored_tasks import game_name, parse_spec, task_with_game
+from qarena.learning.task import Task
+from qarena.play.agent import Agent, Answer
+from qarena.play.levels import Calibration
+from qarena.runs.stored_levels import read_calibration
+from qarena.runs.table_sources import RedisSource, TableSource, choice_stamp, choose_source
+from qarena.search.limits import Limits
+from qarena.store.disk.runs import Which, split_reference
+from qarena.store.errors import DataLost, Unreachable
+from qarena.store.location import Location, locate
+from qarena.store.rows import Rows
+
+T = TypeVar("T")
+
+_MOST_POINT_POSITIONS = 200
+"""For more positions than this, loading the table is about as quick as picking their rows out of it."""
+_MOST_POINT_ROWS = 100_000
+_RECHECK_SECONDS = 1.0
+
+
+class TableReader:
+    """Reads the newest values. It switches its source when the run ends, is resumed or names a new champion.
+
+    Threads may share one, and take turns. Closing it closes its location.
+    """
+
+    def __init__(self, location: Location, task: Task, which: Which) -> None:
+        self.task = task
+        self._location, self._which = location, which
+        self._lock = threading.RLock()
+        self._point_agent = Agent(task)
+        """This agent holds only the rows that point queries have read."""
+        self._generation: Hashable = None
+        self._point_rows = 0
+        self._followed: Agent | None = None
+        self._update: Callable[[], object] | None = None
+        self._stamp = choice_stamp(location, task.name, which)
+        self._source = choose_source(location, self._point_agent, which)
+        self._recheck_at = clock.monotonic() + _RECHECK_SECONDS
+
+    @property
+    def live(self) -> bool:
+        """Whether the last read was from Redis, not from a checkpoint."""
+        return isinstance(self._source, RedisSource)
+
+    def query(
+        self, positions: Sequence[str], depth: int | None = None, time: float | str | None = None
+    ) -> list[Answer]:
+        return list(self.answers(positions, depth, time))
+
+    def answers(
+        self, positions: Iterable[str], depth: int | None = None, time: float | str | None = None
+    ) -> Iterator[Answer]:
+        """Yields the newest values, all from one moment. A few positions at depth 1 read only their own rows."""
+        Limits.of(depth, time)
+        positions = iter(positions)
+        first = list(islice(positions, _MOST_POINT_POSITIONS + 1))
+        with self._lock:
+            if time is None and depth in (None, 1) and len(first) <= _MOST_POINT_POSITIONS:
+                agent = self._agent_with(self._point_agent.keys_for(first))
+            else:
+                for position in first:  # Bad input is refused before the table is loaded.
+                    self.task.rules.parse(position)
+                agent = self.follow()
+            for position in chain(first, positions):
+                yield agent.query(position, depth, time)
+
+    def act(self, position: str, level: str, seed: int | None = None) -> str:
+        """A move at one of the run's levels. It reads only the position's own rows."""
+        with self._lock:
+            agent = self._agent_with(self._point_agent.keys_for([position]))
+            agent.calibration = self.calibration()
+            return agent.act(position, level=level, seed=seed)
+
+    def agent(self) -> Agent:
+        """Returns a snapshot of the whole table, which never changes."""
+        agent = self._empty_agent()
+        self._read(lambda source: source.updater(agent.table)())
+        return agent
+
+    def follow(self) -> Agent:
+        """Returns the same agent each time, brought up to date at the cost of what has changed.
+
+        A call, or a `query` that needs the whole table, writes to its table: no other thread may be using it then.
+        """
+        with self._lock:
+            agent = self._followed = self._followed or Agent(self.task)
+            agent.calibration = self.calibration()
+
+            def catch_up(source: TableSource) -> None:
+                self._update = self._update or source.updater(agent.table)
+                self._update()
+
+            self._read(catch_up)
+            return agent
+
+    def calibration(self) -> Calibration | None:
+        """The run's levels of difficulty, read afresh."""
+        return read_calibration(self._location.folder, self.task.name, self._which)
+
+    def table(self, max_moves: int = MAX_MOVES) -> Columns:
+        return self._streamed(lambda agent, pieces: table_columns(agent, pieces, max_moves))
+
+    def export(self, path: str | os.PathLike[str], bits: int = 32, max_moves: int = MAX_MOVES) -> int:
+        """Writes the format that the suffix names, or else a file for `load_agent`. Returns the number of rows."""
+        return self._streamed(lambda agent, pieces: export_table(path, agent, pieces, bits, max_moves))
+
+    def close(self) -> None:
+        self._source.close()
+        self._location.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _empty_agent(self) -> Agent:
+        agent = Agent(self.task)
+        agent.calibration = self.calibration()
+        return agent
+
+    def _streamed(self, consume: Callable[[Agent, Iterable[Rows]], T]) -> T:
+        """Passes an empty agent, and the whole table in pieces."""
+        return self._read(lambda source: source.stream(lambda pieces: consume(self._empty_agent(), pieces)))
+
+    def _agent_with(self, keys: np.ndarray) -> Agent:
+        rows, generation = self._read(lambda source: source.lookup(keys))
+        if self._point_rows and (generation != self._generation or self._point_rows > _MOST_POINT_ROWS):
+            self._point_agent.table.clear()
+            self._point_rows = 0
+        self._point_agent.table.load(rows)
+        self._generation, self._point_rows = generation, self._point_rows + len(rows)
+        return self._point_agent
+
+    def _read(self, action: Callable[[TableSource], T]) -> T:
+        with self._lock:
+            if clock.monotonic() >= self._recheck_at:
+                self._recheck()
+            try:
+                return action(self._source)
+            except (Unreachable, DataLost) as error:
+                if not self._location.folder:
+                    raise
+                self._location.warn_of_fallback(error)
+            # The run has ended or is being restored. Either way its last checkpoint is what counts now.
+            self._switch_source(replace(self._location, record=None), stamp=object())
+            return action(self._source)
+
+    def _recheck(self) -> None:
+        if not isinstance(self._which, int) and not (self.live and self._location.training()):
+            location = self._location.again()
+            stamp = choice_stamp(location, self.task.name, self._which)
+            # A training run's table may have been missing, for a moment, when the source was chosen.
+            if stamp != self._stamp or (self._which is None and location.training()):
+                self._switch_source(location, stamp)
+            else:
+                location.close()
+        self._recheck_at = clock.monotonic() + _RECHECK_SECONDS
+
+    def _switch_source(self, location: Location, stamp: Hashable) -> None:
+        source = choose_source(location, self._point_agent, self._which)
+        self.close()
+        self._location, self._source, self._stamp, self._update = location, source, stamp, None
+
+
+def find_task(location: Location, game: str | None) -> str:
+    """The name of the run's task for `game`, in any spelling. None will do for a run of one task."""
+    tasks = location.tasks()
+    if game is None:
+        if len(tasks) != 1:
+            raise InputError(f"name one of the games of run {location.name}: {', '.join(tasks)}")
+        return tasks[0]
+    game = str(game)  # A name that is all digits may come as a number.
+    name = game_name(registry.resolve(game)) if _is_reference(game) else registry.canonical_name(game).lower()
+    if name in tasks:
+        return name
+    if name in registry.BUILT_IN:
+        raise InputError(f"run {location.name} did not train {name}: it has {', '.join(tasks)}")
+    raise unknown("game", name, tasks)
+
+
+def open_table(location: Location, game: str | None, which: Which = None) -> TableReader:
+    """`game` may be `file.py:Class`, for a game of one's own that has moved or whose run is known only to Redis."""
+    if isinstance(which, bool) or not (which is None or which == "best" or isinstance(which, int)):
+        raise InputError(f'a checkpoint is a number or "best", not {which!r}')
+    name, owner = find_task(location, game), f"run {location.name}"
+    spec = parse_spec(location.task_spec(name), owner)
+    named = str(game) if _is_reference(str(game)) else None
+    # The user's own folder may say which file to run. A server that others write to may not.
+    task = Task(spec) if location.folder and not named else task_with_game(spec, named, owner)
+    return TableReader(location, task, which)
+
+
+def open_reference(
+    reference: str, game: str | None, runs: str | os.PathLike[str] | None = None, redis: str | None = None
+) -> TableReader:
+    """`reference` is `RUN`, `RUN@N` or `RUN@best`."""
+    run, which = split_reference(reference)
+    return open_table(locate(run, runs, redis), game, which)
+
+
+def _is_reference(game: str) -> bool:
+    return ":" in game or game.endswith(".py")

@@ -1,0 +1,1 @@
+"""Exact and flat tables, which several algorithms share, and how any table is read."""

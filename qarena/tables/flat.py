@@ -1,0 +1,187 @@
+"""The rows of an n-tuple network: a flat array, in which a row's key is its index."""
+
+import weakref
+from collections.abc import Sequence
+
+import numpy as np
+
+from qarena.core.errors import QarenaError
+from qarena.core.jit.decorators import kernel
+from qarena.core.jit.intrinsics import prefetch
+from qarena.core.memory import reserve
+from qarena.store.rows import Rows, read_only
+from qarena.tables.overshoot import OvershootMonitor
+from qarena.tables.record import ABS_ERROR, ERROR, LOOK_AHEAD, RATE_SUM, RECORD, SCHEMA, UNDO_ENTRY, WEIGHT
+from qarena.tables.weight_changes import WeightChanges
+
+
+class Weights:
+    """A `Reader` of the weights alone, which is all that playing needs."""
+
+    stride = 1
+
+    def __init__(self, rows: int) -> None:
+        self.rows = rows
+        self.clear()
+
+    def clear(self) -> None:
+        self.weights = reserve(self.stride * (self.rows + 1), np.float32)
+
+    def load(self, rows: Rows) -> None:
+        self.weights[self._places(rows)] = rows.columns["weight"]
+
+    def apply(self, changes: Rows) -> None:
+        at = self._places(changes)
+        self.weights[at] = WEIGHT.applied(self.weights[at], changes)
+
+    def _places(self, rows: Rows) -> np.ndarray:
+        if len(rows) and rows.keys.max() >= self.rows:
+            raise QarenaError("the stored table has rows that its tuples do not: it belongs to another recipe")
+        return read_only(rows.keys.view(np.int64))
+
+
+class UndoLog:
+    """The rows that one thread was the first to change. There is room for all rows, but only written pages count."""
+
+    def __init__(self, rows: int) -> None:
+        self.entries = reserve(rows + 1, UNDO_ENTRY, huge_pages=False)
+        self.length = np.zeros(16, np.int64)
+
+
+class NTupleTable(Weights):
+    """A `Replica` that threads share without locks, as in Hogwild."""
+
+    stride = RECORD
+
+    def __init__(self, rows: int, damping: float, threads: int) -> None:
+        self.damping = damping
+        """A weight's keep is exp(-damping x the sum of its learning rates)."""
+        self.overshoot = OvershootMonitor()
+        self.undo_logs = [UndoLog(rows) for _ in range(threads)]
+        self._spare_buffers: list[np.ndarray] = []
+        """Change sets reuse each other's memory, because the page faults of new memory would triple a cut's time."""
+        self._foreign: list[tuple[np.ndarray, np.ndarray]] = []
+        super().__init__(rows)
+
+    @staticmethod
+    def memory_bytes(rows: int) -> int:
+        return 4 * RECORD * rows
+
+    def clear(self) -> None:
+        super().clear()
+        self.weights[RECORD * self.rows + RATE_SUM] = 1  # The spare row must never be taken for a newly changed one.
+        for undo_log in self.undo_logs:
+            undo_log.length[0] = 0
+
+    def load(self, rows: Rows) -> None:
+        _load(self.weights, self._places(rows), *_columns(rows))
+
+    def apply(self, changes: Rows) -> None:
+        if WEIGHT.keep in changes.columns:  # Only the log entries of version 1 have it.
+            self.weights[RECORD * self._places(changes)] *= changes.columns[WEIGHT.keep]
+        _add(self.weights, self._places(changes), *_columns(changes), np.empty(len(changes), np.bool_))
+
+    def cut(self) -> WeightChanges:
+        room = sum(int(undo_log.length[0]) for undo_log in self.undo_logs)
+        buffer = self._spare_buffers.pop() if self._spare_buffers else None
+        if buffer is None or buffer.shape[1] < room:
+            buffer = reserve(2 * (2 * room + 1) * RECORD, np.float32).reshape(2, -1, RECORD)
+        before, sums, count = buffer[0].ravel().view(UNDO_ENTRY), buffer[1], 0
+        for undo_log in self.undo_logs:
+            count += _cut(self.weights, undo_log.entries[: undo_log.length[0]], before[count:], sums[count:])
+            undo_log.length[0] = 0
+        changes, self._foreign = WeightChanges(before[:count], sums[:count], self._foreign, self.damping), []
+        weakref.finalize(changes, self._spare_buffers.append, buffer)
+        return changes
+
+    def undo(self, changes: WeightChanges) -> None:
+        _undo(self.weights, changes.before)
+
+    def redo(self, changes: WeightChanges) -> None:
+        _redo(self.weights, *changes.sorted_fields(), self.undo_logs[0].entries)
+        self.undo_logs[0].length[0] = len(changes.before)
+
+    def apply_beside_play(self, merged: Sequence[Rows], own: Sequence[Rows]) -> bool:
+        """It races with play as the threads race with each other: now and then one update of one row is lost."""
+        self.overshoot.observe(merged, own)
+        rest = list(own)
+        for piece in merged:  # The two go range by range, so that play never sees a change twice for long.
+            self._add_beside_play(piece, 1)
+            for at, rows in enumerate(rest):
+                count = int(rows.keys.searchsorted(piece.keys[-1], "right"))
+                self._add_beside_play(rows[:count], -1)
+                rest[at] = rows[count:]
+        return True
+
+    def _add_beside_play(self, changes: Rows, sign: int) -> None:
+        places, in_undo_log = self._places(changes), np.empty(len(changes), np.bool_)
+        weight, error, abs_error = fields = np.float32(sign) * np.array(_columns(changes))
+        _add(self.weights, places, read_only(weight), read_only(error), read_only(abs_error), in_undo_log)
+        self._foreign.append((places[in_undo_log], fields[:, in_undo_log]))
+
+
+def _columns(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    weight, error, abs_error = (read_only(rows.columns[column.name]) for column in SCHEMA)
+    return weight, error, abs_error
+
+
+@kernel
+def _cut(records: np.ndarray, undo_log: np.ndarray, before: np.ndarray, sums: np.ndarray) -> int:
+    """Fills `before` and `sums`, marks the rows as unchanged, and returns how many there are."""
+    count = 0
+    for i in range(len(undo_log)):
+        prefetch(records, undo_log[min(i + LOOK_AHEAD, len(undo_log) - 1)]["offset"])
+        at, entry = np.int64(undo_log[i]["offset"]), undo_log[i]
+        if records[at + RATE_SUM] == 0:  # Two threads that reach a row at the same moment may both have logged it.
+            continue
+        before[count], sums[count, 0] = entry, records[at] - entry["weight"]
+        sums[count, ERROR] = records[at + ERROR] - entry["error"]
+        sums[count, ABS_ERROR] = records[at + ABS_ERROR] - entry["abs_error"]
+        sums[count, RATE_SUM], records[at + RATE_SUM] = records[at + RATE_SUM], 0
+        count += 1
+    return count
+
+
+@kernel
+def _undo(records: np.ndarray, before: np.ndarray) -> None:
+    for i, entry in enumerate(before):
+        prefetch(records, before[min(i + LOOK_AHEAD, len(before) - 1)]["offset"])
+        at = np.int64(entry["offset"])
+        records[at], records[at + ERROR], records[at + ABS_ERROR] = entry["weight"], entry["error"], entry["abs_error"]
+
+
+@kernel
+def _redo(records: np.ndarray, rows: np.ndarray, fields: np.ndarray, undo_log: np.ndarray) -> None:
+    for i, row in enumerate(rows):
+        prefetch(records, RECORD * rows[min(i + LOOK_AHEAD, len(rows) - 1)])
+        at, entry = RECORD * row, undo_log[i]
+        entry["offset"], entry["weight"] = at, records[at]
+        entry["error"], entry["abs_error"] = records[at + ERROR], records[at + ABS_ERROR]
+        for field in range(RECORD):
+            records[at + field] += fields[field, i]
+
+
+@kernel
+def _load(records: np.ndarray, rows: np.ndarray, weight: np.ndarray, error: np.ndarray, abs_error: np.ndarray) -> None:
+    for i, row in enumerate(rows):
+        prefetch(records, RECORD * rows[min(i + LOOK_AHEAD, len(rows) - 1)])
+        at = RECORD * row
+        records[at], records[at + ERROR], records[at + ABS_ERROR] = weight[i], error[i], abs_error[i]
+
+
+@kernel
+def _add(
+    records: np.ndarray,
+    rows: np.ndarray,
+    weight: np.ndarray,
+    error: np.ndarray,
+    abs_error: np.ndarray,
+    in_undo_log: np.ndarray,
+) -> None:
+    for i, row in enumerate(rows):
+        prefetch(records, RECORD * rows[min(i + LOOK_AHEAD, len(rows) - 1)])
+        at = RECORD * row
+        records[at] += weight[i]
+        records[at + ERROR] += error[i]
+        records[at + ABS_ERROR] += abs_error[i]
+        in_undo_log[i] = records[at + RATE_SUM] != 0

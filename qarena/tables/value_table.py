@@ -1,0 +1,98 @@
+"""How any table is read and played by, whichever algorithm filled it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from qarena.games.contract import Game, State
+from qarena.store.rows import Reader, Rows
+from qarena.tables.plain_network import PlainNetwork
+
+Move = tuple[State, int, State]
+"""A position, an action, and the afterstate."""
+
+
+class QFunction(Protocol):
+    """A `@compiled` view of a table. It may hold scratch space, so each thread needs its own.
+
+    For a game with its own turn order it also has `q_for(game, state, action, after, reward, player)`: what the move is
+    worth to that player.
+    """
+
+    def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
+        """What a move is worth to the mover, in the game's own rewards."""
+
+
+class Proof(NamedTuple):
+    """What a table has proved about a position of a puzzle."""
+
+    actions: list[int] | None
+    """The shortest solution that is known, if there is one."""
+    final: bool
+    """Whether there is no shorter solution or, without `actions`, no solution at all."""
+
+
+class PuzzleSearch(Protocol):
+    def improve(self, state: State, analysis: Any, limits: Any) -> None:
+        """Looks for a whole solution, and writes what it finds into the table's own `analysis`."""
+
+
+class ValueTable(ABC):
+    """A table to read and play by."""
+
+    table: Reader
+    columns: tuple[str, ...]
+    """The columns that playing needs."""
+    cache_in_search: ClassVar[bool] = False
+    """Whether values depend on the afterstate alone, and take longer to compute than to find in a cache."""
+
+    @abstractmethod
+    def q_function(self) -> QFunction:
+        """A view for this thread, which is valid until the table next changes."""
+
+    @abstractmethod
+    def keys(self, move: Move) -> Sequence[int]:
+        """The rows that valuing a move reads, as unsigned integers."""
+
+    @abstractmethod
+    def rows(self) -> Rows:
+        """The rows from which `table.load` makes a table that plays alike."""
+
+    def visits(self, move: Move) -> int | None:
+        return None
+
+    def shown(self, q: float) -> float:
+        """Converts `q` to the scale that the table learned it on."""
+        return q
+
+    def readable(self, rows: Rows) -> Rows:
+        """Converts stored rows to the columns that a person would want listed."""
+        return rows
+
+    def afterstate_values(self, afterstates: Sequence[State], players: Sequence[int]) -> np.ndarray | None:
+        """What the table has learned for each, with no look-ahead. None if its rows are for moves and not positions.
+
+        In a game with its own turn order, `players` says whose value is meant.
+        """
+        return None
+
+    def plain_network(self) -> PlainNetwork | None:
+        """The table as arrays, if it is an n-tuple network."""
+        return None
+
+    def proof(self, state: State) -> Proof:
+        return Proof(None, final=False)
+
+    def basis(self, state: State) -> Any:
+        """For a puzzle, what the value of the table's best move rests on."""
+        return None
+
+    def position_keys(self, state: State) -> Sequence[int]:
+        """The rows that `basis` reads beside those of the moves."""
+        return []
+
+    def puzzle_search(self) -> PuzzleSearch | None:
+        """A new search for one thread, if this table has one that takes the place of a look-ahead."""
+        return None

@@ -1,0 +1,53 @@
+"""What a worker learned on an n-tuple table between two cuts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qarena.core.jit.decorators import kernel
+from qarena.core.jit.intrinsics import prefetch
+from qarena.store.rows import Rows
+from qarena.tables.record import LOOK_AHEAD, RATE_SUM, RECORD, SCHEMA, WEIGHT
+
+
+@dataclass(frozen=True, eq=False)
+class WeightChanges:
+    """A `ChangeSet`, in the order in which its rows were first changed. Sorting is left to `rows`, beside play."""
+
+    before: np.ndarray
+    sums: np.ndarray
+    """By how much each field of each record has grown."""
+    foreign: list[tuple[np.ndarray, np.ndarray]]
+    """The rows and amounts that a merge added to records that were already in the undo log, and so are in `sums`."""
+    damping: float
+
+    def rows(self) -> Rows:
+        keys, fields = self.sorted_fields()
+        changes = {column.name: field for column, field in zip(SCHEMA, fields, strict=False)}
+        saturation = -np.expm1(fields[RATE_SUM] * np.float32(-self.damping))
+        return Rows(keys.view(np.uint64), changes | {WEIGHT.saturation: saturation})
+
+    def sorted_fields(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows in order, and the worker's own change to each field."""
+        # Sorting offsets with their places in the low 32 bits is several times quicker than argsort.
+        order = np.arange(len(self.before), dtype="<i8")
+        order.view("<u4")[1::2] = self.before["offset"]
+        order.sort()
+        fields = np.empty((RECORD, len(order)), np.float32)
+        _gather(self.sums, order, fields)
+        for rows, amounts in self.foreign:
+            if len(rows):
+                first, last = order.searchsorted([rows[0], rows[-1]])
+                fields[:RATE_SUM, first + order[first : last + 1].searchsorted(rows)] -= amounts
+        return order, fields
+
+
+@kernel
+def _gather(sums: np.ndarray, order: np.ndarray, fields: np.ndarray) -> None:
+    """Fills `fields` in the sorted `order`, and leaves the rows' keys in `order`."""
+    flat = sums.ravel()
+    for i in range(len(order)):
+        prefetch(flat, RECORD * (order[min(i + LOOK_AHEAD, len(order) - 1)] & 0xFFFFFFFF))
+        for field in range(RECORD):
+            fields[field, i] = flat[RECORD * (order[i] & 0xFFFFFFFF) + field]
+        order[i] = (order[i] >> 32) // RECORD
