@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.nodes import Nodes
-from qarena.learning.ntuple import overshoot, scaling
+from qarena.learning.ntuple import scaling
 from qarena.play.agent import Agent
 from qarena.play.evaluation import evaluate
 from qarena.store.redis.client import in_memory
@@ -12,6 +12,7 @@ from qarena.store.redis.log_reader import LogReader
 from qarena.store.redis.table import Table
 from qarena.store.redis.table_manager import TableManager
 from qarena.store.rows import Rows
+from qarena.tables import overshoot
 from qarena.tables.record import RECORD
 from tests.learning.helpers import SMALL_2048, make_task, play
 from tests.store.helpers import Worker
