@@ -16,10 +16,8 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
-import filelock
-
 from qarena.core.errors import InputError, unknown
-from qarena.core.jit.cache import cache_folder
+from qarena.core.jit.cache import cache_folder, write_whole
 from qarena.core.text import read_text
 from qarena.games.checker.user_tracebacks import explain_crash
 from qarena.games.contract import Facts, Game
@@ -193,7 +191,5 @@ def _file_holding(source: str, path: Path, name: str) -> Path:
         if path.read_text("utf-8-sig") == source:  # Python's own tools read no other encoding
             return path
     copy = cache_folder() / f"{name}.py"
-    with filelock.FileLock(copy.with_suffix(".lock")):
-        if not copy.exists() or copy.read_text("utf-8") != source:
-            copy.write_text(source, "utf-8")
+    write_whole(copy, source.encode())
     return copy

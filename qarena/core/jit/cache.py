@@ -1,15 +1,19 @@
 """A disk cache for compiled kernels that notices whatever they were built from.
 
 Numba's own cache watches only the kernel's file, so it serves old code after a callee or a game has changed. Here each
-specialisation has a file of its own, which is named by its fingerprint.
+specialisation has a file of its own, which is named by its fingerprint and begins with a checksum: damaged machine code
+would crash every process that loads it.
 """
 
 import gc
 import os
+import pickle
+import socket
 import sys
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,10 +21,16 @@ from typing import Any
 import filelock
 import numba
 import platformdirs
-from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
+import xxhash
+from numba.core import serialize
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
 from qarena.core.jit.fingerprint import fingerprint
+
+_CHECKSUM_BYTES = 16
+_PATIENCE_SECONDS = 120
+"""How long to wait for another process that is compiling the same kernel. It may have been suspended."""
 
 
 @cache
@@ -38,6 +48,48 @@ def cache_folder() -> Path:
 @cache
 def _scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="qarena-kernels-")
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Readers, on any host that shares the folder, find all of the file or none."""
+    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def remove_damaged_kernels() -> int:
+    """Returns how many there were. Each is compiled again when it is next needed."""
+    damaged = [path for path in cache_folder().glob("*.kernel.nbc") if _read_kernel(path) is None]
+    for path in damaged:
+        path.unlink(missing_ok=True)
+    return len(damaged)
+
+
+def _read_kernel(path: Path) -> bytes | None:
+    """None if the file is missing or damaged."""
+    with suppress(OSError):
+        data = path.read_bytes()
+        checksum, kernel = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
+        if checksum == xxhash.xxh3_128_digest(kernel):
+            return kernel
+    return None
+
+
+@contextmanager
+def _turn_to_compile(path: Path) -> Iterator[None]:
+    """The lock only saves work, so a process that cannot have it goes on without.
+
+    Each host has its own, and the system holds it, so that none is left behind by a process or a host that died.
+    """
+    lock = path.with_name(f"{path.name}.{socket.gethostname()}.lock")
+    with ExitStack() as stack:
+        if _read_kernel(path) is None:
+            with suppress(OSError):
+                stack.enter_context(filelock.FileLock(lock, timeout=_PATIENCE_SECONDS, fallback_to_soft=False))
+        yield
 
 
 @contextmanager
@@ -63,7 +115,7 @@ class KernelCache(FunctionCache):
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher, self._compile = dispatcher, dispatcher.compile
         self._name, self._impl = dispatcher.py_func.__name__, _Serialiser(dispatcher.py_func)
-        self._files: dict[Any, IndexDataCacheFile] = {}
+        self._files: dict[Any, Path] = {}
         self._compiling = False
         dispatcher._cache, dispatcher.compile = self, self._compile_once
 
@@ -88,20 +140,19 @@ class KernelCache(FunctionCache):
     def _load_or_compile(self, signature: Any) -> Any:
         if signature in self._dispatcher.overloads or not (digest := fingerprint(self._dispatcher, signature)):
             return self._compile(signature)
-        stem = f"{self._name}-{digest}"
-        self._files[signature] = IndexDataCacheFile(self.cache_path, stem, source_stamp=digest)
-        with filelock.FileLock(cache_folder() / f"{stem}.lock"):
+        path = self._files[signature] = cache_folder() / f"{self._name}-{digest}.kernel.nbc"
+        with _turn_to_compile(path):
             return self._compile(signature)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        try:
-            stored = self._files[signature].load(self._name)
-            return None if stored is None else self._impl.rebuild(context, stored)
-        except Exception:  # Compiling again mends a file that is missing or damaged.
-            return None
+        with suppress(Exception):  # A class that the kernel names may no longer be importable.
+            if signature in self._files and (kernel := _read_kernel(self._files[signature])):
+                return self._impl.rebuild(context, pickle.loads(kernel))
+        return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if signature in self._files and not result.library.has_dynamic_globals:
             with suppress(Exception):  # The disk may be full, or a class may not be importable by another process.
-                self._files.pop(signature).save(self._name, self._impl.reduce(result))
+                kernel = serialize.dumps(self._impl.reduce(result))
+                write_whole(self._files.pop(signature), xxhash.xxh3_128_digest(kernel) + kernel)

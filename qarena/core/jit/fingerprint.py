@@ -22,8 +22,12 @@ from numba.core.typing.templates import builtin_registry
 
 _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
 """Their versions stand for their code."""
-_EXTENSIONS = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-"""This folder extends the compiler, so no kernel refers to most of it."""
+_EXTENSIONS = b"".join(
+    path.read_bytes()
+    for path in sorted(Path(__file__).parent.glob("*.py"))
+    if path.stem not in ("__init__", "cache", "fingerprint")
+)
+"""The files of this folder that extend the compiler. They shape every kernel, though none refers to most of them."""
 _COMPILER_SETTING = re.compile("NUMBA_(?!CACHE_DIR|NUM_THREADS)")
 
 _first_read: dict[tuple[Any, str], str] = {}

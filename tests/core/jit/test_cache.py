@@ -2,12 +2,15 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 
 import numba
 import pytest
+import xxhash
 
+from qarena.core.jit import cache
 from qarena.core.jit.decorators import kernel
 from qarena.core.jit.fingerprint import fingerprint
 
@@ -127,6 +130,60 @@ def test_a_kernel_is_loaded_from_disk_until_anything_that_it_compiles_in_changes
     for file in (tmp_path / "cache").rglob("*.nbc"):
         file.write_bytes(file.read_bytes()[:100])
     assert run(1) == [first, 0]
+
+
+ONE_KERNEL = """
+from qarena.core.jit.decorators import kernel
+
+@kernel
+def triple(number):
+    return 3 * number
+"""
+WITHOUT_FLOCK = """
+import errno, fcntl
+def refuse(*arguments):
+    raise OSError(errno.ENOSYS, "not on this file system")
+fcntl.flock = refuse
+"""
+
+
+@pytest.fixture
+def triple(tmp_path):
+    def triple(before=""):
+        """Returns the kernel's answer, and whether it came from the cache."""
+        program = before + "\nfrom kernels import triple; print(triple(14), bool(triple.stats.cache_hits))"
+        environment = os.environ | {"QARENA_CACHE": str(tmp_path / "cache")}
+        return subprocess.check_output([sys.executable, "-Bc", program], cwd=tmp_path, env=environment, text=True)
+
+    (tmp_path / "kernels.py").write_text(ONE_KERNEL)
+    return triple
+
+
+def test_a_kernel_with_a_zeroed_block_is_compiled_again_and_kept(triple, tmp_path):
+    assert triple() == "42 False\n"
+    (file,) = (tmp_path / "cache").rglob("*.nbc")
+    data = bytearray(file.read_bytes())
+    machine_code = data.index(b"\x7fELF") + 64 if b"\x7fELF" in data else 512
+    data[machine_code : machine_code + 512] = bytes(512)
+    file.write_bytes(data)
+    assert [triple(), triple()] == ["42 False\n", "42 True\n"]
+
+
+def test_a_lock_left_on_a_file_system_without_flock_holds_nobody_up(triple, tmp_path):
+    triple(WITHOUT_FLOCK)
+    (file,) = (tmp_path / "cache").rglob("*.nbc")
+    file.unlink()
+    file.with_name(f"{file.name}.{socket.gethostname()}.lock").write_text("4321\nanother-host\n")
+    assert triple(WITHOUT_FLOCK + "import qarena.core.jit.cache as c; c._PATIENCE_SECONDS = -1") == "42 False\n"
+
+
+def test_only_damaged_kernels_are_removed(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path)
+    whole = xxhash.xxh3_128_digest(b"code") + b"code"
+    for name, data in {"whole": whole, "zeroed": whole[:-2] + bytes(2), "empty": b""}.items():
+        (tmp_path / f"{name}.kernel.nbc").write_bytes(data)
+    assert cache.remove_damaged_kernels() == 2
+    assert [file.name for file in tmp_path.iterdir()] == ["whole.kernel.nbc"]
 
 
 RECURSIVE = """
