@@ -64,10 +64,10 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def differences(typing: Any, left: Any, left_offset: Any, right: Any, right_offset: Any) -> Any:
-    """Compares 64 bytes of two arrays: bit n of the result is set where their nth bytes differ."""
+    """Compares 64 integers of two arrays: bit n of the result is set where their nth items differ."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        line = ir.VectorType(ir.IntType(8), 64)
+        line = ir.VectorType(ir.IntType(left.dtype.bitwidth), 64)
         sides = (builder.load(emit_address(context, builder, signature, args, line, at), align=1) for at in (0, 2))
         return builder.bitcast(builder.icmp_unsigned("!=", *sides), I64)
 

@@ -16,6 +16,8 @@ from qarena.core.jit.intrinsics import I32, I64, emit_address, emit_call, emit_p
 
 BLOCK = 8
 """The number of items in a register. Some processors have wider ones, but lower their clock to use them."""
+WIDE = 64
+"""The items of a wide block. It spans several registers, so that long chains of additions run side by side."""
 
 _INTS, _FLOATS, _RECORD = (
     ir.VectorType(*kind) for kind in ((I32, BLOCK), (ir.FloatType(), BLOCK), (ir.FloatType(), 4))
@@ -33,8 +35,9 @@ class Vector(types.Type):
 class Floats(types.Type):
     """A block of float32 as one value. Arithmetic goes item by item, and a scalar stands for every item."""
 
-    def __init__(self) -> None:
-        super().__init__("Floats")
+    def __init__(self, count: int) -> None:
+        self.count = count
+        super().__init__(f"Floats({count})")
 
 
 @register_model(Vector)
@@ -46,10 +49,10 @@ class _VectorModel(models.PrimitiveModel):
 @register_model(Floats)
 class _FloatsModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Floats) -> None:
-        super().__init__(manager, kind, _FLOATS)
+        super().__init__(manager, kind, ir.VectorType(ir.FloatType(), kind.count))
 
 
-_floats = Floats()
+_floats, _wide = Floats(BLOCK), Floats(WIDE)
 
 
 def _blocks(builder: Any, vector: Any) -> list[Any]:
@@ -70,18 +73,25 @@ def _vector_arithmetic(operation: Callable[..., Any], instruction: str) -> None:
         return cgutils.pack_array(builder, [getattr(builder, instruction)(*pair) for pair in pairs])
 
 
-def _float_arithmetic(operation: Callable[..., Any], instruction: str) -> None:
-    type_callable(operation)(lambda _: lambda left, right: _floats if _floats in (left, right) else None)
+def _block_among(*kinds: Any) -> Floats | None:
+    return next((kind for kind in kinds if isinstance(kind, Floats)), None)
 
-    def broadcast(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-        if kind == _floats:
-            return value
-        first = builder.insert_element(_FLOATS(None), context.cast(builder, value, kind, types.float32), I32(0))
-        return _shuffle(builder, first, first, [0] * BLOCK)
+
+def _as_blocks(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[Any]:
+    """The arguments as blocks like the result, with each scalar in every item."""
+    block = context.get_value_type(signature.return_type)
+    for value, kind in zip(args, signature.args, strict=True):
+        if not isinstance(kind, Floats):
+            value = builder.insert_element(block(None), context.cast(builder, value, kind, types.float32), I32(0))
+            value = _shuffle(builder, value, value, [0] * block.count)
+        yield value
+
+
+def _float_arithmetic(operation: Callable[..., Any], instruction: str) -> None:
+    type_callable(operation)(lambda _: lambda left, right: _block_among(left, right))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sides = (broadcast(context, builder, *side) for side in zip(args, signature.args, strict=True))
-        return getattr(builder, instruction)(*sides)
+        return getattr(builder, instruction)(*_as_blocks(context, builder, signature, args))
 
     for kinds in ((Floats, Floats), (Floats, types.Number), (types.Number, Floats)):
         lower_builtin(operation, *kinds)(emit)
@@ -92,6 +102,7 @@ _vector_arithmetic(operator.iadd, "add")
 _vector_arithmetic(operator.sub, "sub")
 _float_arithmetic(operator.add, "fadd")
 _float_arithmetic(operator.iadd, "fadd")
+_float_arithmetic(operator.sub, "fsub")
 _float_arithmetic(operator.mul, "fmul")
 _float_arithmetic(operator.truediv, "fdiv")
 
@@ -118,30 +129,74 @@ def store_vector(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     return types.void(array, types.int64, vector), emit
 
 
-@intrinsic
-def load_floats(typing: Any, array: Any, offset: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(emit_address(context, builder, signature, args, _FLOATS), align=4)
+def _loader(block: Floats) -> Any:
+    @intrinsic
+    def load(typing: Any, array: Any, offset: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(emit_address(context, builder, signature, args, context.get_value_type(block)), align=4)
 
-    return _floats(array, types.int64), emit
+        return block(array, types.int64), emit
+
+    return load
+
+
+load_floats, load_wide = _loader(_floats), _loader(_wide)
+
+
+@intrinsic
+def store_floats(typing: Any, array: Any, offset: Any, block: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], emit_address(context, builder, signature, args, args[2].type), align=4)
+
+    return types.void(array, types.int64, block), emit
+
+
+@intrinsic
+def wide_zeros(typing: Any) -> Any:
+    return _wide(), lambda context, builder, signature, args: context.get_value_type(_wide)([0] * WIDE)
+
+
+def _llvm_function(name: str) -> Callable[..., Any]:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        blocks = list(_as_blocks(context, builder, signature, args))
+        return emit_call(builder, f"llvm.{name}.v{signature.return_type.count}f32", blocks[0].type, *blocks)
+
+    return emit
+
+
+def _picker(comparison: str) -> Callable[..., Any]:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sides = list(_as_blocks(context, builder, signature, args))
+        return builder.select(builder.fcmp_ordered(comparison, *sides), *sides)
+
+    return emit
 
 
 @intrinsic
 def magnitudes(typing: Any, block: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return emit_call(builder, f"llvm.fabs.v{BLOCK}f32", _FLOATS, args[0])
+    return block(block), _llvm_function("fabs")
 
-    return _floats(_floats), emit
+
+@intrinsic
+def square_roots(typing: Any, block: Any) -> Any:
+    return block(block), _llvm_function("sqrt")
+
+
+@intrinsic
+def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
+    """`left * right + addend`, in one instruction where the processor has it."""
+    return addend(left, right, addend), _llvm_function("fmuladd")
 
 
 @intrinsic
 def at_most(typing: Any, block: Any, limit: Any) -> Any:
     """Each item, or the same item of `limit` if that is less."""
+    return block(block, limit), _picker("<")
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", *args), *args)
 
-    return _floats(_floats, _floats), emit
+@intrinsic
+def at_least(typing: Any, block: Any, limit: Any) -> Any:
+    return block(block, limit), _picker(">")
 
 
 @intrinsic
@@ -161,11 +216,11 @@ def sum_of(typing: Any, block: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         total = args[0]
-        for half in (4, 2, 1):
-            total = builder.fadd(total, _shuffle(builder, total, total, (item ^ half for item in range(BLOCK))))
+        while half := total.type.count // 2:
+            total = builder.fadd(*(_shuffle(builder, total, total, range(at, at + half)) for at in (0, half)))
         return builder.extract_element(total, I32(0))
 
-    return types.float32(_floats), emit
+    return types.float32(block), emit
 
 
 def _addresses(context: Any, builder: Any, signature: Any, args: Any, item: Any = None) -> Iterator[Any]:
