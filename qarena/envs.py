@@ -73,7 +73,7 @@ class GymnasiumEnv(gymnasium.Env):
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         episode, reward, illegal = self._episode, 0.0, int(action) not in self._episode.legal
         if not illegal:
-            reward, self._owed = self._owed + episode.play(int(action))[self._seat] + self._replies(), 0.0
+            reward, self._owed = self._owed + episode.step(int(action))[self._seat] + self._replies(), 0.0
         return episode.board(self._seat), reward, not episode.legal, False, self._info(illegal)
 
     def action_masks(self) -> np.ndarray:
@@ -86,12 +86,12 @@ class GymnasiumEnv(gymnasium.Env):
     def _replies(self) -> float:
         """Plays on until it is the player's turn or the game is over, and returns what that pays the player."""
         episode, paid = self._episode, 0.0
-        while episode.legal and episode.mover != self._seat:
+        while episode.legal and episode.now.mover != self._seat:
             choices = list(episode.legal)
             if self._opponent:
                 scores = self._opponent.rate(episode.state)[1]
                 choices = [action for action, score in zip(choices, scores, strict=True) if score == max(scores)]
-            paid += episode.play(choices[episode.random.below(len(choices))])[self._seat]
+            paid += episode.step(choices[episode.chance.below(len(choices))])[self._seat]
         return paid
 
     def _info(self, illegal: bool) -> dict[str, Any]:
@@ -142,7 +142,7 @@ class PettingZooEnv(AECEnv):
             return
         if action is None or int(action) not in self._episode.legal:
             raise InputError(f"{mover} cannot play {action}: the legal actions are {list(self._episode.legal)}")
-        self.rewards = dict(zip(self.possible_agents, self._episode.play(int(action)), strict=True))
+        self.rewards = dict(zip(self.possible_agents, self._episode.step(int(action)), strict=True))
         self._cumulative_rewards[mover] = 0.0
         self._accumulate_rewards()
         self._publish()
@@ -159,7 +159,7 @@ class PettingZooEnv(AECEnv):
 
     def _publish(self) -> None:
         episode = self._episode
-        self.agent_selection = self.possible_agents[episode.mover]
+        self.agent_selection = self.possible_agents[episode.now.mover]
         self.terminations = dict.fromkeys(self.agents, not episode.legal)
         self.truncations = dict.fromkeys(self.agents, bool(episode.legal) and episode.moves == self._max_moves)
         self.infos = {agent: episode.info() for agent in self.agents}

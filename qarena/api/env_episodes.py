@@ -1,6 +1,7 @@
 """One game in progress, as an environment shows it: numbered actions, an observation, and a reward for each seat."""
 
 import os
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from qarena.core.random import seeded
 from qarena.games import registry
 from qarena.games.registry import make
 from qarena.games.rules import Rules
+from qarena.play.episode import Episode
 from qarena.puzzles.sokoban.catalog import STARTER
 from qarena.puzzles.sokoban.files import read_levels
 
@@ -27,26 +29,23 @@ def episode_of(game: str, levels: Levels) -> "EnvEpisode":
     return BuiltInEpisode(name, levels) if name in registry.BUILT_IN else OwnGameEpisode(name)
 
 
-class EnvEpisode:
-    legal: dict[int, int]
-    """The environment's legal actions, each with the game's own."""
-    mover: int
-
+class EnvEpisode(Episode):
     def __init__(self, rules: Rules) -> None:
-        self.rules, self.game = rules, cast(Any, rules.game)
+        super().__init__(rules)
+        self.game = cast(Any, rules.game)
         self.restart(0)
 
     def restart(self, seed: int) -> None:
-        self.random, self.moves, self.mover = seeded(seed), 0, 0
-        self._arrive(self.rules.start(self.random))
+        self.begin(self.rules.start(chance := seeded(seed)), chance)
 
-    def play(self, action: int) -> list[float]:
+    @property
+    def legal(self) -> dict[int, int]:
+        """The environment's legal actions, each with the game's own."""
+        return {action: action for action in self.now.legal}
+
+    def step(self, action: int) -> Sequence[float]:
         """What the move and chance's reply pay each seat."""
-        rules = self.rules
-        after, reward = rules.play(self.state, self.legal[action])
-        rewards, self.moves = rules.rewards(self.mover, reward), self.moves + 1
-        self._arrive(rules.sample_outcome(after, self.random))
-        return rewards if self.legal else np.add(rewards, rules.payoffs(self.state)).tolist()
+        return self.play(self.legal[action]).rewards
 
     def mask(self) -> np.ndarray:
         mask = np.zeros(self.rules.facts.actions, np.int8)
@@ -66,14 +65,6 @@ class EnvEpisode:
         grid = self.game.grid(self.state)
         return _text(grid, ".", 1 + max(len(label) for row in grid for label in row))
 
-    def _numbered(self, actions: list[int]) -> dict[int, int]:
-        return {action: action for action in actions}
-
-    def _arrive(self, state: Any) -> None:
-        self.state, self.legal = state, self._numbered(self.rules.legal(state))
-        if self.legal or not self.rules.any_order:
-            self.mover = self.rules.mover(state, self.moves)
-
 
 class OwnGameEpisode(EnvEpisode):
     """An observation is the observer's seat, the mover's, and the position: its cells, numbers or else text."""
@@ -86,7 +77,7 @@ class OwnGameEpisode(EnvEpisode):
             actions.update(self.legal.values())
             longest = max(longest, len(self.info()["position"].encode()))
             if self.legal:
-                self.play(self.random.below(len(self.legal)))
+                self.step(self.chance.below(len(self.legal)))
             else:
                 self.restart(seed)
         self._by_place, self._text_bytes = not actions <= set(range(self.rules.facts.actions)), 2 * longest
@@ -99,7 +90,7 @@ class OwnGameEpisode(EnvEpisode):
             numbers = _flat(self.state)
         else:
             numbers = self.info()["position"].encode()[: self._text_bytes].ljust(self._text_bytes, b"\0")
-        return np.array([seat, self.mover, *numbers], np.int64)
+        return np.array([seat, self.now.mover, *numbers], np.int64)
 
     def board_space(self) -> Box:
         facts, shape = self.rules.facts, self.board(0).shape
@@ -111,13 +102,14 @@ class OwnGameEpisode(EnvEpisode):
         moves = {number: self.game.name_action(self.state, action) for number, action in self.legal.items()}
         return super().info() | {"moves": moves}
 
-    def _numbered(self, actions: list[int]) -> dict[int, int]:
+    @property
+    def legal(self) -> dict[int, int]:
         """Actions that do not count from 0 up to `Facts.actions` are numbered by their place in `legal`."""
         if self._by_place:
-            return dict(enumerate(actions))
-        if strays := [action for action in actions if not 0 <= action < self.rules.facts.actions]:
+            return dict(enumerate(self.now.legal))
+        if strays := [action for action in self.now.legal if not 0 <= action < self.rules.facts.actions]:
             raise InputError(f"the action {strays[0]} is beyond the environment's: raise Facts.actions above it")
-        return super()._numbered(actions)
+        return super().legal
 
 
 class BuiltInEpisode(EnvEpisode):
@@ -137,8 +129,8 @@ class BuiltInEpisode(EnvEpisode):
         starts = map(self.game.opening, range(self.game.openings())) if name == "sokoban" else [self.state]
         self._size = np.max([(len(grid), max(map(len, grid))) for grid in map(self.game.grid, starts)], axis=0)
 
-    def play(self, action: int) -> list[float]:
-        before, rewards = self.state, super().play(action)
+    def step(self, action: int) -> Sequence[float]:
+        before, rewards = self.state, super().step(action)
         if self.name == "sokoban":  # With only a cost for each step, the best play would be to get stuck.
             return [float(self.game.shaped_reward(before, action, rewards[0], self.state, self._rewards)[0])]
         return rewards

@@ -1,9 +1,8 @@
-"""One game at the terminal: whose turn it is, what has been played, and how to take it back."""
+"""One game at the terminal: who sits where, the moves of bots and replays, hints and the verdict."""
 
 import secrets
 from collections.abc import Sequence
-from operator import add
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from rich.console import RenderableType
@@ -12,43 +11,32 @@ from qarena.cli.boards import draw_answer, draw_board
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games.contract import SEATS, State
-from qarena.games.notation import quoted
 from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.games.stepping import SteppedGame
 from qarena.play.agent import ActionValue, Answer
+from qarena.play.episode import Episode, saved_rules
 from qarena.play.players import Player, PlayOptions, baseline, by_search
-from qarena.play.playouts import MAX_MOVES, advance, choose, hopeless
-from qarena.play.referee import compare, start_of
+from qarena.play.playouts import MAX_MOVES, choose, hopeless
+from qarena.play.referee import compare
 from qarena.play.saved_games import Header, SavedGame
 from qarena.runs.player_loader import LoadedPlayers
 
 DIRECTIONS = ("left", "up", "right", "down")
 
 
-class Turn(NamedTuple):
-    """A position, and how it came about."""
-
-    state: State
-    chance: int
-    """The state of the random numbers, so that undoing a move and making it again brings the same luck."""
-    scores: list[float]
-    """Each seat's rewards so far and, once the game is over, its payoff."""
-    move: str = ""
-
-
-class InteractiveGame:
+class InteractiveGame(Episode):
     def __init__(self, rules: Rules, seats: Sequence[Player], adviser: Player, adviser_rules: Rules) -> None:
         """The adviser may push boxes where the seats take single steps: the positions are the same."""
-        self.rules, self.seats, self.adviser, self._adviser_rules = rules, seats, adviser, adviser_rules
+        super().__init__(rules)
+        self.seats, self.adviser, self._adviser_rules = seats, adviser, adviser_rules
         self.watched = all(seat.chooser for seat in seats)
         """Whether no human plays."""
         self.hints = False
         self.level: int | None = None
         """Which of the game's levels is being played, from 1."""
-        self.turns: list[Turn] = []
-        self._script: list[int] | None = None
-        self._chance = self._ties = seeded(0)
+        self.script: list[int] | None = None
+        """The moves of a saved game that is being replayed."""
+        self._ties = seeded(0)
         self._cycle_state = np.zeros(2, np.int64)
         self._given_up = False
 
@@ -61,38 +49,27 @@ class InteractiveGame:
         interactive = cls(rules, seats, _adviser(loaded, named), loaded.rules)
         interactive.hints = len(loaded.players) > named
         seed = secrets.randbits(63) if seed is None else seed
-        if position is None and not rules.definition.has_levels:
-            interactive.begin(rules.start(seeded(seed, 0)), seed)
-        else:
-            interactive.begin(rules.parse(position or "start"), seed)
+        drawn = position is None and not rules.definition.has_levels
+        interactive.start(rules.start(seeded(seed, 0)) if drawn else rules.parse(position or "start"), seed)
         return interactive
 
     @classmethod
     def replaying(cls, loaded: LoadedPlayers, saved: tuple[Header, SavedGame]) -> Self:
-        (header, game), facts = saved, loaded.rules.facts
-        if (header.game, header.rules_version) != (facts.name, facts.version):
-            raise InputError(f"these games are of {quoted(header.game)}, version {header.rules_version} of the rules")
-        known = {"steps"} if loaded.rules.definition.has_levels else set(loaded.rules.definition.option_defaults())
-        if len(game.players) != facts.players or not header.options.keys() <= known:
-            raise InputError(f"this saved game is damaged: its players or options are not those of {facts.name}")
-        rules = Rules(make(loaded.game, header.options, loaded.levels))
-        names = [name if name.isprintable() else ascii(name) for name in game.players]
-        interactive = cls(rules, [Player(name, None) for name in names], _adviser(loaded, 0), loaded.rules)
-        stepped = isinstance(rules.game, SteppedGame)  # An environment cannot be set to an observation.
-        interactive.begin(start_of(rules, game.seed) if stepped else rules.parse(game.start), game.seed)
-        script = []
-        for number, name in enumerate(game.moves, 1):
-            if (action := rules.moves(interactive.state).get(name)) is None:
-                raise InputError(f"this saved game is damaged: move {number}, {quoted(name)}, is not legal")
-            script.append(action)
-            interactive.move(action)
-        interactive.rewind(0)
-        interactive._script, interactive.watched, interactive.hints = script, True, bool(loaded.players)
+        header, game = saved
+        seats = [Player(name if name.isprintable() else ascii(name), None) for name in game.players]
+        interactive = cls(saved_rules(header, loaded.game, loaded.levels), seats, _adviser(loaded, 0), loaded.rules)
+        try:
+            interactive.replay(game)
+        except InputError as error:
+            raise InputError(f"this saved game is damaged: {error}") from None
+        interactive.script = [turn.action for turn in interactive.turns[1:]]
+        interactive.watched, interactive.hints = True, bool(loaded.players)
+        interactive.start(interactive.turns[0].state, game.seed)
         return interactive
 
-    def begin(self, state: State, seed: int) -> None:
-        self._chance, self._ties = seeded(seed), seeded(seed, 1)
-        self.turns = [Turn(state, int(self._chance.counter[0]), self._with_payoffs(state, [0.0] * len(self.seats)))]
+    def start(self, state: State, seed: int) -> None:
+        self.begin(state, seeded(seed))
+        self._ties = seeded(seed, 1)
         self.rewind(0)
         if self.rules.definition.has_levels:
             game: Any = self.rules.game
@@ -104,55 +81,28 @@ class InteractiveGame:
         game: Any = self.rules.game
         seed = secrets.randbits(63)
         if self.rules.definition.has_levels:
-            self.begin(game.opening((self.level or 0) % game.openings()), seed)
+            self.start(game.opening((self.level or 0) % game.openings()), seed)
         else:
-            self.begin(self.rules.start(seeded(seed, 0)), seed)
-
-    @property
-    def state(self) -> State:
-        return self.turns[-1].state
-
-    @property
-    def moves(self) -> int:
-        return len(self.turns) - 1
-
-    @property
-    def seat_to_move(self) -> int:
-        return self.rules.mover(self.state, self.moves)
-
-    @property
-    def mover(self) -> Player:
-        return self.seats[self.seat_to_move]
-
-    @property
-    def replay(self) -> bool:
-        return self._script is not None
+            self.start(self.rules.start(seeded(seed, 0)), seed)
 
     @property
     def over(self) -> bool:
-        return self._given_up or not self.rules.legal(self.state) or self.moves == len(self._script or ()) > 0
+        return self._given_up or not self.now.legal or (self.script is not None and self.moves == len(self.script))
 
     def move(self, action: int) -> None:
-        last = self.turns[-1]
-        state, reward = advance(self.rules, last.state, action, self._chance)
-        into_a_wall = self.rules.definition.has_levels and not self.watched and np.array_equal(state, last.state)
-        if not into_a_wall:
-            scores = self._with_payoffs(
-                state, list(map(add, last.scores, self.rules.rewards(self.seat_to_move, reward)))
-            )
-            name = self.rules.game.name_action(last.state, action)
-            self.turns.append(Turn(state, int(self._chance.counter[0]), scores, name))
+        """A person's step into a wall does not count."""
+        before, after = self.state, self.play(action).state
+        if self.rules.definition.has_levels and not self.watched and np.array_equal(before, after):
+            self.rewind(self.moves - 1)
 
     def move_automatically(self) -> None:
         """Makes the next move of a replay, or of a player that is not a human."""
-        if self._script is not None:
-            self._given_up = not self._script
-            if self._script:
-                self.move(self._script[self.moves])
+        if self.script is not None:
+            self.play(self.script[self.moves])
             return
-        assert self.mover.chooser
-        self.move(choose(self.rules, self.mover.chooser, self.state, self._ties))
-        if self.watched and self.rules.legal(self.state):
+        chooser = self.seats[self.now.mover].chooser
+        assert chooser
+        if self.play(choose(self.rules, chooser, self.state, self._ties)).legal and self.watched:
             in_a_cycle = self.rules.definition.has_levels and hopeless(
                 self.rules.game, self.state, self.moves, self._cycle_state
             )
@@ -161,15 +111,14 @@ class InteractiveGame:
     def undo(self) -> bool:
         """Goes back to a human's last turn, or by one move if none plays. Returns whether that was possible."""
         for moves in reversed(range(self.moves)):
-            if self.watched or self.seats[self.rules.mover(self.turns[moves].state, moves)].chooser is None:
+            if self.watched or self.seats[self.turns[moves].mover].chooser is None:
                 self.rewind(moves)
                 return True
         return False
 
     def rewind(self, moves: int) -> None:
-        del self.turns[moves + 1 :]
-        self._chance.counter[0], self._given_up = self.turns[-1].chance, False
-        self._cycle_state[:] = 0
+        super().rewind(moves)
+        self._cycle_state[:], self._given_up = 0, False
 
     def drawing(self, hints: bool = False) -> RenderableType:
         if (hints or self.hints) and (answer := self._advice()).actions:
@@ -179,19 +128,19 @@ class InteractiveGame:
     def score_line(self) -> str:
         """Describes the progress of a solo game."""
         if self.rules.definition.has_levels:
-            letters = "".join(turn.move for turn in self.turns)
+            letters = "".join(self.move_names())
             pushes = sum(map(str.isupper, letters))
             return f"{_counted(len(letters), 'move', 'moves')}, {_counted(pushes, 'push', 'pushes')}"
-        return f"score {self.turns[-1].scores[0]:,.10g}, {_counted(self.moves, 'move', 'moves')}"
+        return f"score {self.now.scores[0]:,.10g}, {_counted(self.moves, 'move', 'moves')}"
 
     def verdict(self) -> str:
-        open_still = bool(self.rules.legal(self.state))
+        open_still = bool(self.now.legal)
         if len(self.seats) == 1:
             result = "Given up" if open_still else self.rules.game.result(self.state).capitalize()
             return f"{'Game over' if result == 'Over' else result}: {self.score_line()}."
         if open_still:
             return f"The game was broken off after {self.moves:,} moves."
-        scores = self.turns[-1].scores
+        scores = self.now.scores
         winners = [self.title(seat) for seat, score in enumerate(scores) if compare(score, max(scores)) == "d"]
         verdict = f"{' and '.join(winners)} {'wins' if len(winners) == 1 else 'share the win'}."
         if len(winners) == len(scores):
@@ -203,8 +152,8 @@ class InteractiveGame:
         name = self.seats[seat].name
         return f"{name} ({SEATS[seat]})" if len(self.seats) > 1 else name
 
-    def _with_payoffs(self, state: State, scores: list[float]) -> list[float]:
-        return scores if self.rules.legal(state) else list(map(add, scores, self.rules.payoffs(state)))
+    def move_names(self) -> list[str]:
+        return [self.move_name(number + 1) for number in range(self.moves)]
 
     def _advice(self) -> Answer:
         assert self.adviser.rate

@@ -57,7 +57,7 @@ def _press(game: InteractiveGame, key: str, paused: bool) -> bool:
         game.hints = not game.hints
     elif key == "r":
         game.rewind(0)
-    elif key == "n" and not game.replay:
+    elif key == "n" and game.script is None:
         game.begin_next()
     elif game.watched and key == "right" and not game.over:
         game.move_automatically()
@@ -74,7 +74,7 @@ def _screen(game: InteractiveGame, paused: bool) -> RenderableType:
     title = f"{game.rules.facts.name}{level}, played by {game.seats[0].name}"
     title += f"; values by {game.adviser.name}" * game.hints + " (paused)" * (paused and game.watched)
     moving = "space pause, left and right step" if game.watched else "arrows move, u undo"
-    legend = f"{moving}, h hints, r restart, {'n next, ' * (not game.replay)}q quit"
+    legend = f"{moving}, h hints, r restart, {'n next, ' * (game.script is None)}q quit"
     score = Text(game.verdict(), "bold") if game.over else Text(game.score_line())
     return Group(Text(title, "bold"), score, Text(legend, "dim"), "", game.drawing())
 

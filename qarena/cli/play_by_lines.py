@@ -25,14 +25,14 @@ def play_by_lines(game: InteractiveGame, delay: float | None) -> None:
     console = Console(markup=False, highlight=False)
     console.print(" against ".join(seat.name for seat in game.seats) + "." + f" {_HELP}" * (not game.watched))
     while not game.over:
-        if game.watched or game.mover.chooser:
+        if game.watched or game.seats[game.now.mover].chooser:
             _watch(game, console, delay)
         elif not _take_turn(game, console):
             console.print("The game is left unfinished.")
             return
     console.print(game.drawing())
     if game.watched and len(game.seats) == 1:
-        console.print(" ".join(turn.move for turn in game.turns[1:]), soft_wrap=True)
+        console.print(" ".join(game.move_names()), soft_wrap=True)
     console.print(game.verdict())
 
 
@@ -57,17 +57,17 @@ def _watch(game: InteractiveGame, console: Console, delay: float | None) -> None
     if game.watched and (told or not game.moves):
         console.print(game.drawing())
         time.sleep(_DELAY_SECONDS * console.is_terminal if delay is None else delay)
-    title = game.title(game.seat_to_move)
+    title = game.title(game.now.mover)
     game.move_automatically()
     if told:
-        console.print(f"{title} plays {game.turns[-1].move}.")
+        console.print(f"{title} plays {game.move_name()}.")
 
 
 def _take_turn(game: InteractiveGame, console: Console) -> bool:
     """Returns False if the human leaves."""
     rules = game.rules
     console.print(game.drawing() if game.hints else _with_move_names(rules, game.state))
-    prompt = game.score_line() if len(game.seats) == 1 else f"{game.title(game.seat_to_move)} to move"
+    prompt = game.score_line() if len(game.seats) == 1 else f"{game.title(game.now.mover)} to move"
     while (typed := _read(console, f"{prompt}: ")) is not None:
         # `u` is a direction before it is a command, even where that direction is blocked.
         directed = typed.lower() == "u" and rules.definition.key_delay is not None

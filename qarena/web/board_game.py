@@ -13,6 +13,7 @@ from qarena.games.drawing import ARROWS
 from qarena.games.notation import START_WORDS, quoted
 from qarena.games.rules import Rules
 from qarena.games.stepping import SteppedGame
+from qarena.play.episode import Episode
 from qarena.render.boards import Cell, Grid
 
 
@@ -48,56 +49,71 @@ class BoardGame:
     def __init__(self, rules: Rules, levels: Sequence[GameLevel], seed: int) -> None:
         """`seed` is for chance, so each request needs another."""
         self.rules, self.drawing, self._levels = rules, rules.definition.drawing, levels
-        self._seed = seed
+        self._seed, self._stepped = seed, isinstance(rules.game, SteppedGame)
 
     def begin(self, moment: Moment) -> list[BoardStep]:
         """The steps up to a position as it was typed or linked. A list of moves gives one for each move."""
         typed = moment.position
         if typed.strip().lower() in START_WORDS:
             moment = self._new_game()
-        state = self.state(moment)
+        state = self.episode(moment).state
         position = self.rules.game.show(state) if "\n" in typed.strip() else moment.position
         start = self._level_at(state, typed) if moment.start is None else moment.start
         return self._replay(typed) or [self.stay(moment.model_copy(update={"position": position, "start": start}))]
 
-    def state(self, moment: Moment) -> State:
-        return self.rules.parse(moment.position)
+    def episode(self, moment: Moment) -> Episode:
+        """An environment cannot be set to an observation, so its episode is played again from the seed."""
+        rules, episode = self.rules, Episode(self.rules)
+        if not (self._stepped and moment.episode):
+            state = rules.parse(moment.position)
+            shown = self.drawing.mover(rules.game.grid(state))
+            episode.begin(state, seeded(self._seed), moment.turn if shown is None else shown, moment.score)
+            return episode
+        seed, *actions = map(int, moment.episode.split(","))
+        episode.begin(rules.start(chance := seeded(seed)), chance)
+        for action in actions:
+            if action not in episode.now.legal:
+                raise InputError(f"action {action} of this episode is not legal: begin a new game")
+            episode.play(action)
+        return episode
 
     def stay(self, moment: Moment) -> BoardStep:
-        return BoardStep(moment, self._mover(self.state(moment), moment))
+        now = self.episode(moment).now
+        return BoardStep(moment, now.mover if now.legal else None)
 
     def move(self, moment: Moment, move: str) -> BoardStep:
         """Makes the move and chance's reply."""
-        rules, (state, mover) = self.rules, self._open(moment)
+        rules, episode = self.rules, self._open(moment)
+        state = episode.state
         if (action := rules.moves(state).get(move)) is None:
             raise InputError(f"{quoted(move)} is not a legal move here")
-        after, reward = rules.play(state, action)
-        reached = rules.sample_outcome(after, seeded(self._seed))
-        position = rules.game.show(reached) if rules.facts.chance else rules.append_move(moment.position, state, action)
-        gains = [self.scores(moment), rules.rewards(mover, reward)]
-        gains += [] if rules.legal(reached) else [rules.payoffs(reached)]
-        scores = [round(sum(some), 9) for some in zip(*gains, strict=True)]
-        before, between, grid = map(rules.game.grid, (state, after, reached))
-        turn = 0 if rules.any_order or self.drawing.mover(grid) is not None else rules.mover(reached, mover + 1)
-        following = Moment(position=position, turn=turn, score=scores if any(scores) else [], start=moment.start)
-        following = self._completed(following, moment, action, reached)
+        now = episode.play(action)
+        before, between, grid = map(rules.game.grid, (state, now.after, now.state))
+        chance, scores = rules.facts.chance, [now.state.episode_return()] if self._stepped else now.scores
+        following = Moment(
+            position=rules.game.show(now.state) if chance else rules.append_move(moment.position, state, action),
+            turn=0 if rules.any_order or self.drawing.mover(grid) is not None else now.mover,
+            score=[round(score, 9) for score in scores] if any(scores) else [],
+            start=moment.start,
+            episode=f"{moment.episode},{action}" * self._stepped,
+        )
         cell = rules.move_cells(state).get(move)
         cells = [cell] if cell else _changed(between, grid) or _changed(before, between)
-        return BoardStep(following, self._mover(reached, following), self.drawing.move_label(move, cell), cells)
+        return BoardStep(following, now.mover if now.legal else None, self.drawing.move_label(move, cell), cells)
 
     def click(self, moment: Moment, cell: Cell) -> BoardStep:
-        moves = [move for move, filled in self.rules.move_cells(self._open(moment)[0]).items() if filled == cell]
+        moves = [move for move, filled in self.rules.move_cells(self._open(moment).state).items() if filled == cell]
         if not moves:
             raise InputError("no move goes to that cell")
         return self.move(moment, moves[0])
 
     def arrow(self, moment: Moment, direction: str) -> BoardStep:
-        state, mover = self._open(moment)
+        state = self._open(moment).state
         if move := self.drawing.arrow_move(direction, self.rules.moves(state)):
             return self.move(moment, move)
         if (walked := self.drawing.walk(state, direction)) is None:
             raise InputError("that way is blocked")
-        return BoardStep(moment.model_copy(update={"position": self.rules.game.show(walked)}), mover, walked=True)
+        return BoardStep(moment.model_copy(update={"position": self.rules.game.show(walked)}), 0, walked=True)
 
     def takes_arrows(self, state: State) -> bool:
         return self.drawing.arrows or any(move in ARROWS for move in self.rules.moves(state))
@@ -107,25 +123,14 @@ class BoardGame:
         return [*moment.score, *[0.0] * players][:players]
 
     def _new_game(self) -> Moment:
-        rules = self.rules
-        return Moment(position=rules.game.show(rules.start(seeded(self._seed))) if rules.facts.chance else "start")
+        rules, seed = self.rules, self._seed % 10**9 if self._stepped else self._seed
+        position = rules.game.show(rules.start(seeded(seed))) if rules.facts.chance else "start"
+        return Moment(position=position, episode=str(seed) * self._stepped)
 
-    def _completed(self, following: Moment, moment: Moment, action: int, reached: State) -> Moment:
-        """The moment after a move, with whatever else it takes to find its state again."""
-        return following
-
-    def _open(self, moment: Moment) -> tuple[State, int]:
-        """The state and its mover, in a game that goes on."""
-        state = self.state(moment)
-        if (mover := self._mover(state, moment)) is None:
+    def _open(self, moment: Moment) -> Episode:
+        if not (episode := self.episode(moment)).now.legal:
             raise InputError("the game is over")
-        return state, mover
-
-    def _mover(self, state: State, moment: Moment) -> int | None:
-        if not self.rules.legal(state):
-            return None
-        shown = self.drawing.mover(self.rules.game.grid(state))
-        return self.rules.mover(state, moment.turn) if shown is None else shown
+        return episode
 
     def _level_at(self, state: State, typed: str) -> int | None:
         """Of several equal levels, it is the one whose number was typed."""
@@ -150,33 +155,6 @@ class BoardGame:
                 return []
             steps.append(self.move(moment, texts[reached := longest]))
         return steps if reached else []
-
-
-class SteppedBoardGame(BoardGame):
-    """An environment cannot be set to an observation, so its episode is played again from the seed."""
-
-    def state(self, moment: Moment) -> State:
-        if not moment.episode:
-            return super().state(moment)
-        seed, *actions = map(int, moment.episode.split(","))
-        state = self.rules.start(chance := seeded(seed))
-        for action in actions:
-            if action not in self.rules.legal(state):
-                raise InputError(f"action {action} of this episode is not legal: begin a new game")
-            state = self.rules.sample_outcome(self.rules.play(state, action)[0], chance)
-        return state
-
-    def _new_game(self) -> Moment:
-        moment = Moment(episode=str(self._seed % 10**9))
-        return Moment(position=self.rules.game.show(self.state(moment)), episode=moment.episode)
-
-    def _completed(self, following: Moment, moment: Moment, action: int, reached: State) -> Moment:
-        score = [reached.episode_return()]
-        return Moment(position=following.position, score=score, episode=f"{moment.episode},{action}")
-
-
-def board_game(rules: Rules, levels: Sequence[GameLevel], seed: int) -> BoardGame:
-    return (SteppedBoardGame if isinstance(rules.game, SteppedGame) else BoardGame)(rules, levels, seed)
 
 
 def _changed(before: Grid, after: Grid) -> list[Cell]:

@@ -11,7 +11,7 @@ from qarena.web.board_game import BoardGame, BoardStep
 
 
 def drawn_parts(played: BoardGame, step: BoardStep, answer: Answer | None, seat: int | None) -> dict[str, Any]:
-    rules, state = played.rules, played.state(step.moment)
+    rules, state = played.rules, played.episode(step.moment).state
     view = answer.view(rules) if answer else _view_without_values(rules, state)
     labelled = [move._replace(label=played.drawing.move_label(move.action, move.cell)) for move in view.moves]
     view = view._replace(moves=labelled)

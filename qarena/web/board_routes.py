@@ -11,7 +11,7 @@ from qarena.core.random import mix
 from qarena.games.contract import MAX_PLAYERS
 from qarena.games.definition import GameLevel
 from qarena.runs.table_reader import TableReader
-from qarena.web.board_game import BoardGame, BoardStep, Moment, board_game
+from qarena.web.board_game import BoardGame, BoardStep, Moment
 from qarena.web.board_parts import drawn_parts, seat_names
 from qarena.web.effort import Effort
 from qarena.web.open_tables import OpenTables
@@ -61,7 +61,7 @@ def board_routes(tables: OpenTables) -> APIRouter:
             move = (await tables.query(run, game, [request.position], request.search))[0].best
 
         def advance(reader: TableReader) -> tuple[BoardGame, list[BoardStep]]:
-            played = board_game(reader.task.rules, reader.task.levels, seed)
+            played = BoardGame(reader.task.rules, reader.task.levels, seed)
             return played, _steps(played, request, move)
 
         played, steps = await tables.read(run, game, advance)

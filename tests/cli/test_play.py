@@ -16,7 +16,7 @@ from qarena.cli.main import qarena
 from qarena.core.errors import InputError, QarenaError
 from tests.live_runs import QARENA
 
-SAMPLE = Path(__file__).parents[1] / "arena" / "samples" / "games-1.jsonl"
+SAMPLE = Path(__file__).parents[1] / "play" / "samples" / "games-1.jsonl"
 ROOM = "#####|#+$ #|#   #|#####"
 
 

@@ -7,13 +7,13 @@ import pytest
 from qarena.core.errors import InputError
 from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.web.board_game import Moment, board_game
+from qarena.web.board_game import BoardGame, Moment
 from tests.games.turn_games import DICE, TRIO
 from tests.learning.helpers import random_states
 
 
 def played(game, position, *moves, seed=0):
-    board = board_game(Rules(make(game)), [], seed)
+    board = BoardGame(Rules(make(game)), [], seed)
     steps = board.begin(Moment(position=position))
     for move in moves:
         steps.append(board.move(steps[-1].moment, move))
