@@ -7,7 +7,7 @@ from rich.text import Text
 
 from qarena.games.rules import Rules
 from qarena.play.agent import Answer
-from qarena.render.answers import RESULTS, MoveView, show_value
+from qarena.render.answers import RESULTS, AnswerView, move_columns, move_figure, unit_note
 from qarena.render.boards import Cell
 
 _STYLES = {"X": "bold red", "O": "bold yellow", "#": "dim", "$": "yellow", "*": "green", ".": "cyan"}
@@ -23,15 +23,18 @@ _BASES = {
 
 def draw_answer(rules: Rules, answer: Answer) -> RenderableType:
     """Draws the board with each move's value in the cell that it fills, and beside it the moves from best to worst."""
-    moves, result = answer.view(rules).moves, str(answer.result)
+    view, result = answer.view(rules), str(answer.result)
+    moves = view.moves
     hints = {
-        move.cell: Text(show_value(move.q), _BEST if move is moves[0] else "dim")
+        move.cell: Text(move_figure(view, move), _BEST if move is moves[0] else "dim")
         for move in reversed(moves)
         if move.cell
     }
     layout = Table.grid(padding=(0, 3))
-    layout.add_row(draw_board(answer.grid, hints), _move_table(moves) if moves else Text(RESULTS.get(result, result)))
+    layout.add_row(draw_board(answer.grid, hints), _move_table(view) if moves else Text(RESULTS.get(result, result)))
     parts: list[RenderableType] = [Text(answer.position if "\n" not in answer.position else "", style="bold"), layout]
+    if note := unit_note(view):
+        parts.append(Text(note, "dim"))
     if answer.basis:
         parts.append(Text(_DEAD if answer.dead else _BASES[answer.basis]))
         if answer.variation and answer.basis != "estimate" and not answer.dead:
@@ -61,15 +64,11 @@ def draw_board(grid: list[list[str]], hints: dict[Cell, Text] | None = None) -> 
     return board
 
 
-def _move_table(moves: list[MoveView]) -> Table:
-    counted, rewarded = moves[0].visits is not None, any(move.reward for move in moves)
-    table = Table(box=None, header_style="dim", pad_edge=False)
+def _move_table(view: AnswerView) -> Table:
+    table, columns = Table(box=None, header_style="dim", pad_edge=False), move_columns(view)
     table.add_column("move", overflow="fold")
-    for title in ["value", *["reward"] * rewarded, *["visits"] * counted]:
+    for title in columns:
         table.add_column(title, justify="right", no_wrap=True)
-    table.add_column()
-    for move in moves:
-        best = move is moves[0]
-        figures = [show_value(move.q), *[f"{move.reward:,g}"] * rewarded, *[f"{move.visits or 0:,}"] * counted]
-        table.add_row(Text(move.action), *figures, "best" * best, style=_BEST if best else "")
+    for move, *figures in zip(view.moves, *columns.values(), strict=True):
+        table.add_row(Text(move.action), *figures, style=_BEST if view.valued and move is view.moves[0] else "")
     return table

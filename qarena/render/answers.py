@@ -1,5 +1,6 @@
 """Draws an answer as HTML: the board with the value of each move on it, and the moves from best to worst."""
 
+from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
@@ -37,6 +38,12 @@ class AnswerView(NamedTuple):
     """They are sorted from best to worst. There are none if the game is over."""
     result: str | None = None
     look: Look = PLAIN
+    unit: str = ""
+    """What the values count."""
+    relative: bool = False
+    """Whether the values only rank the moves, and are not what play will earn. Only their differences are shown."""
+    valued: bool = True
+    """Without values, no move is shown as better than another."""
 
 
 def show_value(value: float) -> str:
@@ -45,60 +52,84 @@ def show_value(value: float) -> str:
 
 def answer_html(answer: AnswerView) -> str:
     result = f'<p class="qa-result">{escape(RESULTS.get(str(answer.result), str(answer.result)))}</p>'
-    return f'<div class="qa-answer">{valued_board(answer)}{move_table(answer) if answer.moves else result}</div>'
+    return f'<div class="qa-answer">{marked_board(answer)}{move_table(answer) if answer.moves else result}</div>'
 
 
-def valued_board(answer: AnswerView) -> str:
+def marked_board(answer: AnswerView) -> str:
     """Each move's value stands in the cell that the move fills."""
     marks = {
-        move.cell: _mark(move, _tone(answer, move), _figure(answer, move))
+        move.cell: _mark(move, _tone(answer, move), move_figure(answer, move))
         for move in reversed(answer.moves)  # If two moves fill one cell, the better one is drawn.
         if move.cell
     }
     return board_html(answer.game, answer.grid, answer.look, marks)
 
 
-def unvalued_board(answer: AnswerView) -> str:
-    """The cells that moves fill are marked, without their values."""
-    marks = {move.cell: _mark(move, "qa-bare", "") for move in answer.moves if move.cell}
-    return board_html(answer.game, answer.grid, answer.look, marks)
-
-
-def move_buttons(answer: AnswerView) -> str:
-    return f'<div class="qa-choices">{"".join(_move_tag(move, playable=True) for move in answer.moves)}</div>'
+def move_buttons(moves: Sequence[MoveView], playable: bool = True) -> str:
+    return f'<div class="qa-choices">{"".join(_move_tag(move, playable) for move in moves)}</div>' if moves else ""
 
 
 def move_table(answer: AnswerView, *, playable: bool = False) -> str:
     """With `playable`, each move is a button."""
-    moves = answer.moves
-    counted, rewarded = moves[0].visits is not None, answer.solo and any(move.reward > 0 for move in moves)
-    scale = [move.q for move in moves if not move.dead_end] + ([] if answer.solo else [-1, 1])
+    if not (answer.valued and answer.moves):
+        return move_buttons(answer.moves, playable)
+    scale = [move.q for move in answer.moves if not move.dead_end] + ([] if answer.solo else [-1, 1])
     low, high = min(scale, default=0), max(scale, default=0)
-    rows = []
-    for move in moves:
+    columns, rows = move_columns(answer), []
+    for move, *figures in zip(answer.moves, *columns.values(), strict=True):
         share = 0 if move.q < low else (move.q - low) / (high - low) if high > low else 1
-        cells = [
-            _move_tag(move, playable),
-            f'<span class="qa-bar" style="--share:{share:.3f}"></span>',
-            _figure(answer, move),
-            *[f"{move.reward:,g}"] * rewarded,
-            *[f"{move.visits or 0:,}"] * counted,
-        ]
+        cells = [_move_tag(move, playable), f'<span class="qa-bar" style="--share:{share:.3f}"></span>', *figures]
         attributes = f'class="{_tone(answer, move)}" data-move="{escape(move.action)}"'
         rows.append(f"<tr {attributes}><td>{'</td><td>'.join(cells)}</td></tr>")
-    titles = "</th><th>".join(["move", "", "value", *["reward"] * rewarded, *["visits"] * counted])
-    return f'<div class="qa-moves"><table><tr><th>{titles}</th></tr>{"".join(rows)}</table></div>'
+    caption = f"<caption>{escape(unit_note(answer))}</caption>" if answer.unit else ""
+    titles = "</th><th>".join(["move", "", *columns])
+    return f'<div class="qa-moves"><table>{caption}<tr><th>{titles}</th></tr>{"".join(rows)}</table></div>'
 
 
-def _figure(answer: AnswerView, move: MoveView) -> str:
+def move_columns(answer: AnswerView) -> dict[str, list[str]]:
+    """The figures of the moves, under their titles."""
+    moves, columns = answer.moves, {}
+    if not answer.valued:
+        return {}
+    if not answer.relative:
+        columns["value"] = [move_figure(answer, move) for move in moves]
+    columns["behind"] = [_behind(answer, move) for move in moves]
+    if any(0 < move.reward != move.q for move in moves):
+        columns["reward"] = [f"{move.reward:,g}" for move in moves]
+    if moves[0].visits is not None:
+        columns["visits"] = [f"{move.visits or 0:,}" for move in moves]
+    return columns
+
+
+def unit_note(answer: AnswerView) -> str:
+    return f"Unit: {answer.unit}." if answer.unit and answer.valued and answer.moves else ""
+
+
+def move_figure(answer: AnswerView, move: MoveView) -> str:
+    """The one figure that stands for a move on the board."""
+    if not answer.valued:
+        return ""
     if move.dead_end:
         return "lost"
-    counts = answer.solo or any(abs(other.q) > 1 for other in answer.moves)  # The values are points, and not results.
-    return f"{move.q:,.0f}" if counts and round(move.q, 2) == round(move.q) else show_value(move.q)
+    return _behind(answer, move) if answer.relative else _number(answer, move.q)
+
+
+def _behind(answer: AnswerView, move: MoveView) -> str:
+    """How much worse the move is than the best."""
+    if move.dead_end:
+        return "lost" * answer.relative
+    return "best" if move is answer.moves[0] else _number(answer, move.q - answer.moves[0].q).lstrip("+")
+
+
+def _number(answer: AnswerView, value: float) -> str:
+    counts = answer.solo or any(abs(move.q) > 1 for move in answer.moves)  # The values are points, and not results.
+    return f"{value:z,.0f}" if counts and round(value, 2) == round(value) else show_value(value)
 
 
 def _tone(answer: AnswerView, move: MoveView) -> str:
-    even = not move.dead_end if answer.solo else abs(move.q) < _EVEN
+    if not answer.valued:
+        return "qa-bare"
+    even = not move.dead_end if answer.solo or answer.relative else abs(move.q) < _EVEN
     tone = "qa-even" if even else "qa-good" if move.q > 0 else "qa-bad"
     return f"{tone} qa-best" if move is answer.moves[0] else tone
 

@@ -80,6 +80,8 @@ class Comparison:
             return RunVerdict(
                 "No verdict", f"The scores cannot be compared, as the runs differ in {', '.join(unlike)}."
             )
+        if len(measures := dict.fromkeys(history.measure for history in histories)) > 1:
+            return RunVerdict("No verdict", f"The runs were evaluated in different ways: {'; '.join(measures)}.")
         scores = {name: history.scores()[-1] for name, history in zip(self.names, histories, strict=True)}
         return by_scores(scores, f"last {histories[0].measure}")
 
@@ -97,7 +99,9 @@ class Comparison:
     def learning(self, axis: Axis = "seconds") -> Chart:
         histories = self._histories(axis)
         measure = next((history.measure for _, _, history in histories if history.scores()), "")
-        curves = [Curve(name, colour, history.scores()) for name, colour, history in histories]
+        curves = [
+            Curve(name, colour, history.scores()) for name, colour, history in histories if history.measure == measure
+        ]
         return curves_chart("Learning curve", measure, curves, axis)
 
     def training(self, metric: str) -> Chart:

@@ -33,11 +33,13 @@ class History:
 
     @property
     def measure(self) -> str:
-        """What the evaluations measured."""
-        return next((line["measure"] for line in self._of("evaluation")), "score")
+        """What the latest evaluation measured. A run that was resumed may have measured something else before."""
+        return next((line["measure"] for line in reversed(self._of("evaluation"))), "score")
 
     def scores(self) -> list[Point]:
-        return _thinned([self._point(line, line["score"], _interval(line)) for line in self._of("evaluation")])
+        measure = self.measure
+        lines = [line for line in self._of("evaluation") if line["measure"] == measure]
+        return _thinned([self._point(line, line["score"], _interval(line)) for line in lines])
 
     def progress(self, metric: str) -> list[Point]:
         """A figure of training. `length` is the mean of the moves in an episode. Not every run records every one."""
@@ -52,7 +54,9 @@ class History:
 
 
 def _interval(evaluation: Line) -> Interval:
-    result = evaluation.get("result", {})
+    if "interval" in evaluation:
+        return evaluation["interval"]
+    result = evaluation.get("result", {})  # Older runs have stored it only there.
     if "against" in result:
         return result["against"]["heuristic"]["interval"]
     if "solved" in result:  # Levels are played without chance.

@@ -5,7 +5,7 @@ from typing import Any
 from qarena.games.contract import SEATS, State
 from qarena.games.rules import Rules
 from qarena.play.agent import Answer
-from qarena.render.answers import AnswerView, MoveView, move_buttons, move_table, unvalued_board, valued_board
+from qarena.render.answers import AnswerView, MoveView, marked_board, move_table
 from qarena.render.status_line import GameStatus, status_html
 from qarena.web.board_game import BoardGame, BoardStep
 
@@ -20,8 +20,8 @@ def drawn_parts(played: BoardGame, step: BoardStep, answer: Answer | None, seat:
     status = GameStatus(view.game, seat_names(rules), seat, step.mover, winner, result, _score_text(played, step))
     return {
         "status": status_html(status),
-        "board": valued_board(view) if answer else unvalued_board(view),
-        "moves": move_table(view, playable=True) if answer else move_buttons(view),
+        "board": marked_board(view),
+        "moves": move_table(view, playable=True),
         "search": _search_text(played, step, answer) if answer else "",
         "arrows": played.takes_arrows(state),
         "result": result,
@@ -32,7 +32,9 @@ def _view_without_values(rules: Rules, state: State) -> AnswerView:
     """The moves stand in the game's own order, which gives nothing away."""
     grid, cells = rules.game.grid(state), rules.move_cells(state)
     moves = [MoveView(move, 0, None, 0, cells.get(move)) for move in rules.moves(state)]
-    return AnswerView(rules.facts.name, rules.facts.players == 1, grid, moves, look=rules.definition.drawing.look(grid))
+    return AnswerView(
+        rules.facts.name, rules.facts.players == 1, grid, moves, look=rules.definition.drawing.look(grid), valued=False
+    )
 
 
 def _outcome(result: str | None, scores: list[float]) -> tuple[int | None, str | None]:

@@ -43,12 +43,29 @@ def test_a_push_into_a_dead_end_is_called_lost():
     assert re.findall("<i>(.*?)</i>", page) == ["lost", "-2"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "figures", "marks"),
+    [
+        ({}, [["192,000", "best"], ["190,750", "-1,250"]], ["192,000", "190,750"]),
+        ({"relative": True}, [["best"], ["-1,250"]], ["best", "-1,250"]),
+        ({"valued": False}, [], ["", ""]),
+    ],
+)
+def test_values_that_are_no_scores_are_shown_only_as_differences(kind, figures, marks):
+    moves = [MoveView("a", 192_000, None, 0, (0, 0)), MoveView("b", 190_750, None, 0, (0, 1))]
+    page = fromstring(answer_html(AnswerView("nim", True, [["", ""]], moves, unit="points", **kind)))
+    assert [[cell.text for cell in row[2:]] for row in page.findall(".//tr[@data-move]")] == figures
+    assert [mark.text or "" for mark in page.iter("i")] == marks
+    assert [caption.text for caption in page.iter("caption")] == ["Unit: points."] * bool(figures)
+
+
 def test_the_labels_of_a_game_stay_text():
     move = MoveView(MARKUP, 1, 1, 0, (0, 0))
     pages = [
         board_html(MARKUP, [[MARKUP]]),
         answer_html(AnswerView("nim", False, [[""]], [], MARKUP)),
-        *(draw(AnswerView("nim", False, [[""]], [move])) for draw in (answer_html, move_buttons)),
+        answer_html(AnswerView("nim", False, [[""]], [move], unit=MARKUP)),
+        move_buttons([move]),
         move_table(AnswerView("nim", False, [[""]], [move._replace(label=MARKUP)]), playable=True),
     ]
     for page in map(fromstring, pages):
@@ -57,7 +74,16 @@ def test_the_labels_of_a_game_stay_text():
 
 
 def evaluations(*episodes):
-    return [{"kind": "evaluation", "task": "nim", "episodes": count, "score": at} for at, count in enumerate(episodes)]
+    return [
+        {"kind": "evaluation", "task": "nim", "episodes": count, "score": at, "measure": "luck"}
+        for at, count in enumerate(episodes)
+    ]
+
+
+def test_a_curve_holds_only_what_was_last_measured():
+    old, new = evaluations(10, 20)
+    history = History([old, new | {"measure": "playouts", "interval": [0.5, 2]}], "nim", "episodes")
+    assert (history.measure, history.scores()) == ("playouts", [Point(20, 1, [0.5, 2])])
 
 
 def test_a_metric_gets_a_chart_only_if_it_was_recorded():
