@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from qarena.core.aliases import TEXTBOOK_NAMES
 from qarena.core.errors import InputError, unknown
+
+TEXTBOOK_NAMES = {"lambda": "td_lambda", "alpha": "learning_rate", "lr": "learning_rate", "gamma": "discount"}
+"""These are not accepted as settings. The error for one of them gives the right name."""
 
 
 def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -3,29 +3,25 @@
 That is a built-in name, `path/to/file.py:Class`, `module:Class`, an entry point, `gym:ID` or `openspiel:NAME`.
 """
 
-import hashlib
-import importlib
 import os
 import re
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
-from types import ModuleType
 from typing import Any
 
 from qarena.core.errors import InputError, unknown
-from qarena.core.jit.cache import cache_folder, write_whole
 from qarena.core.text import read_text
-from qarena.games.checker.user_tracebacks import explain_crash
 from qarena.games.contract import Facts, Game
 from qarena.games.decorator import is_plain
 from qarena.games.definition import GameDefinition, GameLevel
 from qarena.games.libraries.names import LibraryName
 from qarena.games.plain.definition import plain_definition
 from qarena.games.plain.methods import explain
+from qarena.games.user_code import MAX_SOURCE_BYTES, file_of, import_source, load_module, read_source  # noqa: F401
+
+game_file = file_of
 
 _BUILT_IN = {
     "tictactoe": ("qarena.games.tictactoe.game:TicTacToe", "qarena.games.tictactoe.definition:TicTacToeDefinition"),
@@ -38,7 +34,6 @@ _LIBRARIES = {"gym": "qarena.games.libraries.gym:define", "openspiel": "qarena.g
 """For each library's prefix, the function that makes the definition of one of its games."""
 BUILT_IN = tuple(_BUILT_IN)
 ENTRY_POINTS = "qarena.games"
-MAX_SOURCE_BYTES = 2**20
 
 _SPELLINGS = {
     "ttt": "tictactoe",
@@ -63,7 +58,7 @@ def resolve(typed: str) -> str:
         return name
     if _library_of(name):
         return str(LibraryName.parse(name))
-    if path := game_file(name):
+    if path := file_of(name):
         return f"{Path(os.path.expanduser(path)).resolve()}:{name.rpartition(':')[2]}"  # noqa: PTH111  # ~nobody
     if name.endswith(".py"):
         found = re.search(r"^@game\b.*\s+(?:@.*\s+)*class (\w+)", read_text(name, MAX_SOURCE_BYTES), re.MULTILINE)
@@ -84,17 +79,6 @@ def _library_of(reference: str) -> str | None:
 def is_library_game(reference: str) -> bool:
     """Whether it names a game that Gymnasium or OpenSpiel already has, so that loading it imports nothing else."""
     return bool(_library_of(reference)) and reference.count(":") == 1
-
-
-def game_file(reference: str) -> Path | None:
-    place = reference.rpartition(":")[0]
-    return Path(place) if place.endswith(".py") else None
-
-
-def read_source(reference: str) -> str | None:
-    """The text of a game that lives in a file, which is all that another node needs to play it."""
-    path = game_file(reference)
-    return read_text(path, MAX_SOURCE_BYTES) if path else None
 
 
 def make(game: str, options: Mapping[str, Any] = {}, levels: Sequence[GameLevel] | None = None) -> Game:
@@ -129,13 +113,7 @@ def is_built_in(game: Game) -> bool:
 
 def _users_class(reference: str, source: str | None) -> Any:
     place, _, name = reference.rpartition(":")
-    source = read_source(reference) if source is None else source
-    try:
-        module = importlib.import_module(place) if source is None else import_source(source, Path(place))
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"cannot load the game: {explain_crash(error, place)}") from None
+    module = load_module(reference, "game", source)
     if not hasattr(module, name):
         games = [item.__name__ for item in vars(module).values() if _is_game(item)]
         raise InputError(f"{place} has no {name}: its games are {', '.join(games) or 'none, or lack @game'}")
@@ -163,33 +141,3 @@ def _check_facts(found: GameDefinition) -> None:
     counts = facts.players, facts.actions, facts.symmetries, facts.version
     if not isinstance(facts.name, str) or not all(isinstance(count, int) and count > 0 for count in counts):
         raise InputError(f"{cls.__qualname__} needs a name, and players, actions, symmetries and version from 1 up")
-
-
-def import_source(source: str, path: Path) -> ModuleType:
-    """Under a name made from its text, so that an edited game is another module and a copy on any node the same.
-
-    It may import the modules beside it, as a script may, but they hide no installed one.
-    """
-    name = f"qarena_game_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
-    if name not in sys.modules:
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
-        module = ModuleType(name)
-        module.__file__, module.__package__ = str(_file_holding(source, path, name)), ""
-        sys.modules[name] = module
-        try:
-            exec(compile(source, module.__file__, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
-
-
-def _file_holding(source: str, path: Path, name: str) -> Path:
-    """The user's own file where it is at hand, so that errors point into it; else a copy."""
-    with suppress(OSError, UnicodeError):
-        if path.read_text("utf-8-sig") == source:  # Python's own tools read no other encoding
-            return path
-    copy = cache_folder() / f"{name}.py"
-    write_whole(copy, source.encode())
-    return copy

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from qarena.core.errors import InputError
+from qarena.core.validation import first_fault
 from qarena.games import registry
 from qarena.games.registry import make
 from qarena.learning.task import Task, TaskSpec
@@ -16,9 +17,7 @@ def parse_spec(text: str, owner: str) -> TaskSpec:
     try:
         return TaskSpec.model_validate_json(text)
     except ValidationError as error:
-        fault = error.errors()[0]
-        reason = " ".join([".".join(map(str, fault["loc"])), fault["msg"]]).strip()
-        raise Damaged(f"the task in {owner} is damaged, or is from a newer qarena ({reason})") from None
+        raise Damaged(f"the task in {owner} is damaged, or is from a newer qarena ({first_fault(error)})") from None
 
 
 def task_with_game(spec: TaskSpec, game: str | None, owner: str) -> Task:

@@ -8,14 +8,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SerializeAsA
 from qarena.core.errors import InputError
 from qarena.games import registry
 from qarena.games.rules import Rules
+from qarena.games.user_code import file_of, read_source
 from qarena.learning import registry as algorithms
 from qarena.learning.recipe import Recipe
+from qarena.learning.stored_recipes import read_recipe
 
 
 def _as_recipe(stored: Any) -> Any:
-    if not isinstance(stored, dict):
-        return stored
-    return algorithms.stored(str(stored.get("learner"))).recipe_type.model_validate(stored)
+    return read_recipe(stored) if isinstance(stored, dict) else stored
 
 
 class TaskSpec(BaseModel):
@@ -41,7 +41,7 @@ class TaskSpec(BaseModel):
 
 
 def _without_folder(reference: str) -> str:
-    path = registry.game_file(reference)
+    path = file_of(reference)
     return f"{path.name}:{reference.rpartition(':')[2]}" if path else reference
 
 
@@ -49,7 +49,7 @@ class Task:
     def __init__(self, spec: TaskSpec, source: str | None = None) -> None:
         """`source` is the text of a user's game, for a node that does not have its file."""
         self.spec, self.name = spec, spec.name
-        self.source = registry.read_source(spec.game) if source is None else source
+        self.source = read_source(spec.game) if source is None else source
         definition = registry.definition(spec.game, self.source)
         self.levels = definition.stored_levels(spec.levels)
         self.rules = Rules(definition.make(spec.options, self.levels))

@@ -1,16 +1,13 @@
 """A player that is a user's Python function: `file.py:function`. Its mistakes are reported by the user's own line."""
 
 import ctypes
-import hashlib
 import inspect
-import linecache
 import random
 import sys
 import threading
 import traceback
 from collections.abc import Callable
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -21,6 +18,7 @@ from qarena.games.checker.user_tracebacks import explain_crash
 from qarena.games.contract import State
 from qarena.games.notation import quoted
 from qarena.games.rules import Rules
+from qarena.games.user_code import load_module
 
 _BY_NAME = ("rng", "game")
 _MOST_LISTED = 24
@@ -38,8 +36,9 @@ class FunctionChooser:
     """Calls `function(position, moves)`, with `rng` and `game` too if it has parameters of those names."""
 
     def __init__(self, name: str, rules: Rules, source: PlayerSource) -> None:
-        self._name, self._rules, self._path = name, rules, source.path
-        self._function = _find_function(source)
+        module = load_module(f"{source.path}:{source.function}", "player", source.text)
+        self._name, self._rules, self._path = name, rules, str(module.__file__)
+        self._function = _find_function(module, source)
         self._positional, self._keywords = _parameters(name, self._function)
 
     def __call__(self, state: State, ties: Random) -> int:
@@ -79,29 +78,13 @@ def _stop(thread: threading.Thread) -> None:
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt))
 
 
-def _find_function(source: PlayerSource) -> Callable[..., Any]:
-    try:
-        module = _run_file(source.path, source.text)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load the player: {explain_crash(error, source.path)}") from None
+def _find_function(module: ModuleType, source: PlayerSource) -> Callable[..., Any]:
     if not callable(function := getattr(module, source.function, None)):
         own = [
             name for name, item in vars(module).items() if inspect.isfunction(item) and item.__globals__ is vars(module)
         ]
         raise InputError(f"{source.path} has no function {source.function}: it has {', '.join(own) or 'none'}")
     return function
-
-
-@cache
-def _run_file(path: str, text: str) -> ModuleType:
-    """As for a script, modules beside the file can be imported. Its lines show on a machine without the file."""
-    module = ModuleType(f"qarena_player_{hashlib.sha256((path + text).encode()).hexdigest()[:16]}")
-    module.__file__, sys.modules[module.__name__] = path, module
-    linecache.cache[path] = len(text), None, text.splitlines(keepends=True), path
-    if (folder := str(Path(path).parent)) not in sys.path:
-        sys.path.append(folder)
-    exec(compile(text, path, "exec"), vars(module))
-    return module
 
 
 def _parameters(name: str, function: Callable[..., Any]) -> tuple[int, list[str]]:
