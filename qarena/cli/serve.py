@@ -13,7 +13,10 @@ from qarena.cli.options import json_option, print_result, run_options, runs_opti
 @click.option("--token", envvar="QARENA_TOKEN", metavar="TOKEN", help="What clients must present, or $QARENA_TOKEN.")
 @run_options
 def serve(host: str, port: int, token: str | None, redis: str | None, runs: str | None, as_json: bool) -> None:
-    """Serve a dashboard and a query API for live and finished runs."""
+    """Serve a dashboard and a query API for live and finished runs.
+
+    Without a token it answers only you. With one, every client must present it.
+    """
     from qarena.web.server import WebServer
 
     server = WebServer(host, port, token, runs, redis)

@@ -1,4 +1,4 @@
-"""Checks each request's token, origin, host and size, before any route sees it."""
+"""Checks each request's token or owner, origin, host and size, before any route sees it."""
 
 import base64
 import ipaddress
@@ -10,9 +10,15 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from qarena.web import limits
+from qarena.web.connection_owner import from_owner
 
 TOO_LARGE = f"the body is larger than the limit of {limits.BODY_BYTES >> 20} MB: split it"
 
+_NOT_THE_OWNER = (
+    "without a token this server answers only the user who started it, and this connection could not be traced to "
+    "that user: for other users, a proxy or a container, start it with --token"
+)
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip", "via")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -47,9 +53,9 @@ class AccessControl:
 
         if scope["method"] == "POST":  # Every body here is JSON, whatever `curl -d` calls it.
             MutableHeaders(scope=scope)["content-type"] = "application/json"
-        await (self._refusal(scope) or self._app)(scope, receive, send_with_headers)
+        await (await self._refusal(scope) or self._app)(scope, receive, send_with_headers)
 
-    def _refusal(self, scope: Scope) -> JSONResponse | None:
+    async def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
         if _is_foreign(headers) and not _follows_link(scope, headers):
             return _refuse(403, "pages of other sites may not use this server")
@@ -59,6 +65,9 @@ class AccessControl:
             # DNS rebinding: a site can point its own name at 127.0.0.1, and a browser then takes it for this server's.
             if not is_loopback(_host_name(headers.get("host", "localhost"))):
                 return _refuse(403, "without a token this server answers only as localhost: start it with --token")
+            # A proxy's connection is its owner's, whoever is behind it.
+            if any(name in headers for name in _PROXY_HEADERS) or not await from_owner(scope):
+                return _refuse(403, _NOT_THE_OWNER)
         elif not secrets.compare_digest(_presented(headers.get("authorization", "")), self._token.encode()):
             message = "give the token: as 'Authorization: Bearer TOKEN', or in a browser as the password"
             return _refuse(401, message, {"WWW-Authenticate": 'Basic realm="qarena", charset="UTF-8"'})

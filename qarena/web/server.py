@@ -8,6 +8,7 @@ import uvicorn
 from qarena.core.errors import InputError
 from qarena.web.access_control import is_loopback
 from qarena.web.app import make_app
+from qarena.web.connection_owner import OwnerNotingProtocol
 from qarena.web.run_catalog import RunCatalog
 
 
@@ -23,7 +24,14 @@ class WebServer:
         catalog = RunCatalog(runs, redis)
         catalog.names()  # A wrong folder or Redis is reported before the server starts.
         self.folder = str(catalog.runs.root)
-        config = uvicorn.Config(make_app(catalog, token), log_level="warning", ws="none", timeout_graceful_shutdown=3)
+        config = uvicorn.Config(
+            make_app(catalog, token),
+            http=OwnerNotingProtocol,
+            ws="none",
+            proxy_headers=False,  # They would let a client name another's address as its own.
+            log_level="warning",
+            timeout_graceful_shutdown=3,
+        )
         self._uvicorn, self._socket = uvicorn.Server(config), _listen(host, port)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
 

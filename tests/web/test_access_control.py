@@ -1,8 +1,11 @@
+import os
 import socket
+from http.client import HTTPResponse
 
 import pytest
 
 from qarena.core.errors import InputError
+from qarena.web import connection_owner
 from qarena.web.server import WebServer
 
 
@@ -61,3 +64,60 @@ def test_no_other_address_is_listened_on_without_a_token(tmp_path, monkeypatch, 
 def test_a_port_in_use_is_named(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="in use"):
         WebServer("127.0.0.1", taken.getsockname()[1], None, str(tmp_path))
+
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make a socket as another user")
+
+
+def socket_of(user, family=socket.AF_INET):
+    """A socket belongs to whoever was the effective user when it was made."""
+    own = os.geteuid()
+    os.seteuid(user)
+    try:
+        return socket.socket(family)
+    finally:
+        os.seteuid(own)
+
+
+def status_of(connection, request, *headers):
+    connection.sendall("\r\n".join([f"{request} HTTP/1.1", "Host: localhost", *headers, "", ""]).encode())
+    reply = HTTPResponse(connection)
+    reply.begin()
+    reply.read()
+    return reply.status
+
+
+@as_root
+def test_another_user_of_the_machine_needs_the_token(serve, runs, live):
+    without, with_token = serve(runs).base_url.port, serve(runs, token="sesame").base_url.port
+    with socket.create_connection(("127.0.0.1", without)) as own, socket_of(12345) as other:
+        assert status_of(own, "GET /api/runs") == 200
+        other.connect(("127.0.0.1", without))
+        for request in ("GET /", "GET /api/runs", "GET /metrics", "POST /api/runs/demo/stop"):
+            assert status_of(other, request) == 403
+        assert status_of(other, "GET /api/runs", f"X-Forwarded-For: 127.0.0.1:{own.getsockname()[1]}") == 403
+        assert status_of(other, "GET /healthz") == 200
+    assert not live.beat().stop
+    with socket_of(12345) as other:
+        other.connect(("127.0.0.1", with_token))
+        assert status_of(other, "GET /api/runs") == 401
+        assert status_of(other, "GET /api/runs", "Authorization: Bearer sesame") == 200
+
+
+def test_a_connection_that_cannot_be_traced_and_a_proxys_are_refused(serve, runs, monkeypatch):
+    assert serve(runs).get("/api/runs", headers={"X-Forwarded-For": "10.0.0.7"}).status_code == 403
+    monkeypatch.setattr(connection_owner, "Path", lambda *_: runs / "no table of sockets")
+    reply = serve(runs).get("/api/runs")
+    assert (reply.status_code, "--token" in reply.json()["detail"]) == (403, True)
+
+
+@pytest.mark.parametrize("look_up", [connection_owner._in_kernel_tables, connection_owner._among_own_processes])
+@pytest.mark.parametrize(("family", "host"), [(socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::ffff:127.0.0.1")])
+def test_only_an_open_socket_has_an_owner(look_up, family, host):
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.socket(family) as client:
+        client.connect((host, server.getsockname()[1]))
+        accepted, address = server.accept()
+        with accepted:
+            assert look_up(address, server.getsockname())
+            client.close()
+            assert not look_up(address, server.getsockname())
