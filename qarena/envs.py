@@ -17,6 +17,8 @@ except ImportError as error:
 from qarena.api.env_episodes import Levels, episode_of
 
 _MOST_STARTS = 1000
+_ILLEGAL_TRIES = 100
+"""For each action that there is. A policy that draws actions blindly finds the one legal action well before."""
 
 
 def _checked_mode(render_mode: str | None) -> str | None:
@@ -29,7 +31,8 @@ class GymnasiumEnv(gymnasium.Env):
     """One player's view of a game. `opponent` makes the other players' moves in between: an agent, or else at random.
 
     The player has the first seat, the second if `first` is false, or any `seat` from 0.
-    An action that `info["action_mask"]` rules out changes nothing, and sets `info["illegal"]`.
+    An action that `info["action_mask"]` rules out changes nothing, sets `info["illegal"]`, and costs as much as the
+    worst game that random play finds, so that stalling never pays. A long run of them truncates the episode.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["ansi"], "render_fps": 2}  # type: ignore[misc]
@@ -60,21 +63,26 @@ class GymnasiumEnv(gymnasium.Env):
         self.render_mode = _checked_mode(render_mode)
         self._owed = 0.0
         """What the player was paid before its first move. The first step hands it over."""
+        self._illegal_in_a_row = 0
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         for _ in range(_MOST_STARTS):
             self._episode.restart(int(self.np_random.integers(2**63)))
-            self._owed = self._replies()
+            self._owed, self._illegal_in_a_row = self._replies(), 0
             if self._episode.legal:
                 return self._episode.board(self._seat), self._info(illegal=False)
         raise InputError(f"{_MOST_STARTS} games in a row ended before seat {self._seat} had a move")
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        episode, reward, illegal = self._episode, 0.0, int(action) not in self._episode.legal
-        if not illegal:
+        episode, illegal = self._episode, int(action) not in self._episode.legal
+        self._illegal_in_a_row = self._illegal_in_a_row + 1 if illegal else 0
+        if illegal:
+            reward = episode.worst_loss if episode.legal else 0.0
+        else:
             reward, self._owed = self._owed + episode.step(int(action))[self._seat] + self._replies(), 0.0
-        return episode.board(self._seat), reward, not episode.legal, False, self._info(illegal)
+        stalled = self._illegal_in_a_row >= _ILLEGAL_TRIES * episode.rules.facts.actions
+        return episode.board(self._seat), reward, not episode.legal, stalled, self._info(illegal)
 
     def action_masks(self) -> np.ndarray:
         """Whether each action is legal now. Maskable learners call this by name."""

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from copy import copy
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -20,6 +22,7 @@ Levels = str | os.PathLike[str] | None
 
 _SOKOBAN_PLANES = ("#", ".*+", "$*", "@+")
 _SAMPLE_MOVES = 1000
+_LOSS_SAMPLE_MOVES = 5000
 
 
 def episode_of(game: str, levels: Levels) -> "EnvEpisode":
@@ -46,6 +49,19 @@ class EnvEpisode(Episode):
     def step(self, action: int) -> Sequence[float]:
         """What the move and chance's reply pay each seat."""
         return self.play(self.legal[action]).rewards
+
+    @cached_property
+    def worst_loss(self) -> float:
+        """The most that any seat loses over any stretch of some random games, as a reward of -1 or less."""
+        sample, worst = copy(self), -1.0
+        for seed in range(_LOSS_SAMPLE_MOVES):
+            if not (seed and sample.now.legal):
+                sample.restart(seed)
+                losses = np.zeros(self.rules.facts.players)
+            if legal := list(sample.legal):
+                losses = np.minimum(losses, 0) + sample.step(legal[sample.chance.below(len(legal))])
+                worst = min(worst, float(losses.min()))
+        return worst
 
     def mask(self) -> np.ndarray:
         mask = np.zeros(self.rules.facts.actions, np.int8)

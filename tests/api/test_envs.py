@@ -42,11 +42,17 @@ def test_each_player_sees_its_own_marks_first_and_the_loser_pays():
     assert env.infos["player_0"] == {"position": "XXXOO...."}
 
 
-def test_an_illegal_action_changes_nothing():
+def test_an_illegal_action_changes_nothing_and_costs_a_loss():
     env = GymnasiumEnv("tictactoe", first=False)
     board, info = env.reset(seed=1)
     after, reward, ended, _, then = env.step(info["position"].index("X"))
-    assert ((after == board).all(), reward, ended, then["illegal"]) == (True, 0, False, True)
+    assert ((after == board).all(), reward, ended, then["illegal"]) == (True, -1, False, True)
+
+
+def test_an_illegal_action_costs_more_than_any_step_of_a_game_for_one():
+    env = GymnasiumEnv("sokoban")
+    env.reset(seed=0)
+    assert env.step(4)[1] <= -1000
 
 
 def test_a_trained_opponent_wins_and_never_loses(tmp_path):

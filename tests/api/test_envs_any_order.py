@@ -46,3 +46,28 @@ def test_best_play_against_a_perfect_opponent_earns_the_seats_max_n_value(seat):
 def test_a_seat_that_the_game_lacks_is_refused():
     with pytest.raises(InputError, match="0 to 2"):
         GymnasiumEnv(TRIO, seat=3)
+
+
+DEBTS = """
+from qarena.games.kit import Facts, game
+
+@game(compiled=False)
+class Debts:
+    def facts(self): return Facts("debts", players=2, actions=3)
+    def start(self, random): return 0
+    def current_player(self, moves): return moves % 2
+    def legal(self, moves): return [1, 2] if moves < 6 else []
+    def play(self, moves, move): return moves + 1, -7.0 * move
+    def payoff(self, moves, player): return -5000.0
+    def show(self, moves): return str(moves)
+    def parse(self, text): return int(text)
+"""
+
+
+def test_stalling_is_worse_than_the_worst_game_and_comes_to_an_end(tmp_path):
+    (tmp_path / "debts.py").write_text(DEBTS)
+    env = GymnasiumEnv(f"{tmp_path}/debts.py:Debts")
+    illegal = int(env.reset(seed=0)[1]["action_mask"].argmin())
+    steps = [env.step(illegal) for _ in range(300)]
+    assert {reward for _, reward, *_ in steps} == {-5000 - 3 * 14}
+    assert [truncated for *_, truncated, _ in steps] == [False] * 299 + [True]
