@@ -15,7 +15,7 @@ from benchmarks.common import report
 from qarena.core.random import seeded
 from qarena.games.connect4.game import ConnectFour
 from qarena.games.rules import Rules
-from qarena.play.evaluation import mean_interval
+from qarena.play.referee import mean_bounds
 from qarena.search.mcts import Mcts
 
 
@@ -38,7 +38,7 @@ def match(playouts: int, games: int) -> dict[str, Any]:
     qarena_ms, openspiel_ms = (1000 * spent / made for spent, made in zip(seconds, moves, strict=True))
     return {
         "score": sum(points) / games,
-        "interval": mean_interval(points),
+        "interval": mean_bounds(points),
         "ms_a_move": qarena_ms,
         "openspiel_ms_a_move": openspiel_ms,
     }

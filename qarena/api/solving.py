@@ -11,6 +11,7 @@ from qarena.play.agent import Agent
 from qarena.puzzles.sokoban.files import read_levels
 from qarena.puzzles.sokoban.level import Level
 from qarena.puzzles.sokoban.replay import solves
+from qarena.puzzles.values import PuzzleValues, SolvingAlgorithm
 from qarena.runs.jobs import parse_settings
 
 DEFAULT_TIME = "5m"
@@ -83,15 +84,15 @@ def start_solving(
 def solutions(run: Run) -> list[Solution]:
     """Reads the answer for each level from the run's table, and checks each solution by replaying it."""
     agent = run.agent("sokoban")
-    if not agent.task.algorithm.solves_levels:
+    if not isinstance(agent.task.algorithm, SolvingAlgorithm):
         raise InputError(f"run {run.name} learned Sokoban by the {agent.task.spec.preset} preset: use eval or query")
     return [_answer(agent, index, cast(Level, level)) for index, level in enumerate(agent.task.levels)]
 
 
 def _answer(agent: Agent, index: int, level: Level) -> Solution:
-    game: Any = agent.rules.game
-    state = game.opening(index)
-    actions, final = agent.value_table.proof(state)
+    game = agent.rules.game
+    state = agent.rules.definition.starts(game)[index]
+    actions, final = cast(PuzzleValues, agent.value_table).proof(state)
     if actions is None:
         return Solution(level, None, "unsolvable" if final else "budget")
     pushes = []

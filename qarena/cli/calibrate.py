@@ -1,6 +1,5 @@
 """`qarena calibrate`."""
 
-import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -32,9 +31,7 @@ def calibrate(run: str, game: str, as_json: bool, **flags: Any) -> None:
         print_json(calibration.to_json())
     else:
         _show(calibration)
-        click.echo(f"The levels are stored. Try `qarena play {game} {run}:level=easy`.")
-        if not os.path.isfile(run):  # noqa: PTH113  # Path's raises on a name that is too long
-            click.echo("Exports hold them from now on.")
+        click.echo(f"The levels are stored, and exports will hold them. Try `qarena play {game} {run}:level=easy`.")
     for warning in calibration.warnings:
         click.echo(f"Warning: {warning}.", err=True)
 

@@ -1,7 +1,7 @@
 """`qarena export` and `transitions`: a table, or played games, as one file."""
 
-import os
 from pathlib import PurePath
+from typing import Any
 
 import click
 
@@ -21,9 +21,7 @@ from qarena.core.errors import InputError
 )
 @click.option("--max-moves", metavar="N", help="Moves to try in finding an exact table's positions. Default: 200k.")
 @run_options
-def export(
-    run: str, game: str, output: str, bits: int, max_moves: str | None, as_json: bool, **location: str | None
-) -> None:
+def export(run: str, game: str, output: str, bits: int, max_moves: str | None, as_json: bool, **location: Any) -> None:
     """Write a table as one file. RUN may also be a .qarena file.
 
     \b
@@ -33,21 +31,14 @@ def export(
     FILE.parquet, FILE.npz   every row, for analysis; FILE.csv too for an exact table
     """
     from qarena.core.units import parse_count
-    from qarena.export.export_formats import export_table
-    from qarena.export.exports import load_agent
     from qarena.export.row_names import MAX_MOVES
-    from qarena.runs.table_reader import open_reference
+    from qarena.runs.table_reader import open_table
 
     if output.strip() in ("", "-"):
         raise InputError("name the file to write, like -o bot.qarena")
     limit = MAX_MOVES if max_moves is None else 0 if max_moves == "0" else parse_count(max_moves)
-    if os.path.isfile(run):  # noqa: PTH113  # Path's raises on a name that is too long
-        agent = load_agent(run, game)
-        name, rows = agent.task.name, export_table(output, agent, [agent.value_table.rows()], bits, limit)
-    else:
-        with open_reference(run, game, **location) as reader:
-            name, rows = reader.task.name, reader.export(output, bits, limit)
-    _report(output, name, rows, as_json)
+    with open_table(run, game, **location) as reader:
+        _report(output, reader.task.name, reader.export(output, bits, limit), as_json)
 
 
 @click.command()

@@ -1,22 +1,14 @@
 """`qarena query`: the values of moves, from a run that is live or finished, or from an export."""
 
-import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import click
 
 from qarena.cli.options import print_json, run_options
 from qarena.core.errors import InputError, unknown
 from qarena.core.text import decode, read_text
-
-if TYPE_CHECKING:
-    from qarena.play.agent import Agent, Answer
-    from qarena.runs.table_reader import TableReader
 
 _FILE_BYTES = 64 * 2**20
 
@@ -38,7 +30,8 @@ def query(
     depth: int | None,
     time: str | None,
     as_json: bool,
-    **location: str | None,
+    runs: str | None,
+    redis: str | None,
 ) -> None:
     """Show the value of each move in some positions, or at the start.
 
@@ -51,9 +44,10 @@ def query(
 
     from qarena.cli.boards import draw_answer
     from qarena.games.position_files import read_positions
+    from qarena.runs.table_reader import open_table
 
     console, answer = Console(), None
-    with _opened(run, game, location) as reader:
+    with open_table(run, game, runs=runs, redis=redis) as reader:
         rules = reader.task.rules
         asked = chain(positions, read_positions(rules, text, file)) if file else positions or ["start"]
         for answer in reader.answers(asked, depth, time):
@@ -70,29 +64,6 @@ def _refuse_misspelt_flags(*arguments: str) -> None:
         if re.fullmatch(r"--[a-z][a-z-]+(=.*)?", argument) and set(argument) - set("-xo"):
             flags = [flag for parameter in query.params for flag in parameter.opts if flag.startswith("--")]
             raise unknown("flag", argument.partition("=")[0], flags)
-
-
-class _Exported:
-    """An exported file, which answers as a run's table does."""
-
-    def __init__(self, agent: "Agent") -> None:
-        self._agent, self.task = agent, agent.task
-
-    def agent(self) -> "Agent":
-        return self._agent
-
-    def answers(self, positions: Iterable[str], depth: int | None, time: str | None) -> "Iterator[Answer]":
-        return (self._agent.query(position, depth, time) for position in positions)
-
-
-def _opened(run: str, game: str, location: dict[str, str | None]) -> "AbstractContextManager[TableReader | _Exported]":
-    if os.path.isfile(run):  # noqa: PTH113  # Path's raises on a name that is too long
-        from qarena.export.exports import load_agent
-
-        return nullcontext(_Exported(load_agent(run, game)))
-    from qarena.runs.table_reader import open_reference
-
-    return open_reference(run, game, **location)
 
 
 def _read(file: str) -> str:

@@ -120,6 +120,7 @@ def _resume(reference: str, display: "SolvingDisplay", time: str | None, improve
     from qarena.api.solving import DEFAULT_TIME
     from qarena.learning.registry import stored
     from qarena.learning.stored_tasks import parse_spec
+    from qarena.puzzles.values import SolvingAlgorithm
     from qarena.store.disk.runs import Runs
 
     for name in ("choose", "skip_invalid", "name", "seed", "set", "guide"):
@@ -129,7 +130,7 @@ def _resume(reference: str, display: "SolvingDisplay", time: str | None, improve
     run = qarena.open_run(reference, runs=flags["runs"], redis=flags["redis"])
     folder, status = Runs().find(run.folder or run.name), run.status()
     spec = parse_spec(folder.task_spec(folder.manifest.tasks[0]), f"run {run.name}")
-    if folder.manifest.tasks != ("sokoban",) or not stored(spec.recipe.learner).solves_levels:
+    if folder.manifest.tasks != ("sokoban",) or not issubclass(stored(spec.recipe.learner), SolvingAlgorithm):
         raise InputError(f"run {run.name} is not one of solving Sokoban: use `qarena resume` for it")
     display.levels = len(spec.levels)
     if status.active and not (time or improve):

@@ -10,7 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from qarena.cli.summary import plain_table
-from qarena.play.standings import Interval, Pair, Record, Standing, Tournament
+from qarena.core.intervals import Interval
+from qarena.play.standings import Pair, Record, Standing, Tournament
 
 _LINE_SECONDS = 10.0
 
@@ -104,9 +105,8 @@ def _record(record: Record) -> str:
 
 
 def _ranged(interval: Interval, sign: str = "") -> str:
-    figures = interval.value, interval.low, interval.high
-    digits = 0 if max(map(abs, figures)) >= 10 else 1
-    return "{} ({} to {})".format(*(f"{figure:{sign}z,.{digits}f}" for figure in figures))
+    digits = 0 if max(map(abs, interval.bounds)) >= 10 else 1
+    return format(interval, f"{sign}z,.{digits}f")
 
 
 def _name(name: str) -> Text:

@@ -1,31 +1,48 @@
-"""The mean of a few independent results, such as one for each seed, with its 95% confidence interval."""
+"""Estimates with their 95% confidence intervals."""
 
 import math
 from collections.abc import Sequence
-from functools import cache
-from statistics import fmean, stdev
-from typing import NamedTuple
+from statistics import fmean
 
 import numpy as np
+from pydantic import BaseModel
+
+_Z95 = 1.96
 
 
-class MeanEstimate(NamedTuple):
-    mean: float | None
-    low: float | None
-    high: float | None
+class Interval(BaseModel):
+    """An estimate and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def bounds(self) -> list[float]:
+        return [self.low, self.high]
+
+    def __format__(self, form: str) -> str:
+        return f"{self.value:{form}} ({self.low:{form}} to {self.high:{form}})"
 
 
-def student_interval(values: Sequence[float]) -> MeanEstimate:
-    """A mean needs one value, and an interval two."""
-    if len(values) < 2:
-        return MeanEstimate(values[0] if values else None, None, None)
-    mean, margin = fmean(values), _critical_t(len(values) - 1) * stdev(values) / math.sqrt(len(values))
-    return MeanEstimate(mean, mean - margin, mean + margin)
+def mean_interval(values: Sequence[float]) -> Interval | None:
+    """The mean of independent values, by Student's t. It takes two or more."""
+    from scipy.special import stdtrit  # It takes a while to import, and a shipped bot never needs it.
+
+    if (count := len(values)) < 2:
+        return None
+    mean, margin = fmean(values), stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(count)
+    return Interval(value=mean, low=mean - margin, high=mean + margin)
 
 
-@cache
-def _critical_t(degrees: int) -> float:
-    """The 97.5% quantile of Student's t. With t = sqrt(degrees) tan(a), the density of a is cos(a)^(degrees - 1)."""
-    edges = np.linspace(0, np.pi / 2, 50_001)
-    mass = np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (degrees - 1))
-    return math.sqrt(degrees) * math.tan(np.interp(0.95 * mass[-1], mass, edges[1:]))
+def share_interval(successes: float, trials: float) -> Interval:
+    """The Wilson score interval, which keeps its width at 0% and 100%."""
+    centre, total = successes + _Z95**2 / 2, trials + _Z95**2
+    margin = _Z95 * math.sqrt(successes * max(trials - successes, 0) / trials + _Z95**2 / 4)
+    low, high = max(0.0, (centre - margin) / total), min(1.0, (centre + margin) / total)
+    return Interval(value=successes / trials, low=low, high=high)
+
+
+def student_interval(values: Sequence[float]) -> tuple[float | None, float | None, float | None]:
+    interval = mean_interval(values)
+    return (interval.value, interval.low, interval.high) if interval else (values[0] if values else None, None, None)

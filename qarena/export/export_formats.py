@@ -73,7 +73,7 @@ def _write_loaded(file: BinaryIO, suffix: str, agent: Agent, rows: Rows, bits: i
 
 
 def _in_csv_order(columns: Columns, agent: Agent) -> Columns:
-    """A CSV file starts with fixed columns, where `q` is another name for `lookahead_q`, and then the stored ones."""
+    """A CSV file starts with fixed columns and then the stored ones."""
     stored = [column.name for column in agent.task.schema if column.name in columns]
-    first = {name: columns[name] for name in ("key", "position", "action")} | {"q": columns["lookahead_q"]}
+    first = {name: columns[name] for name in ("key", "position", "action", "lookahead_q")}
     return first | {name: columns[name] for name in stored} | columns

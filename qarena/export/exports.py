@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import BinaryIO
 
 from qarena.core.errors import InputError
@@ -20,18 +21,27 @@ def load_agent(path: str | os.PathLike[str], game: str | None = None) -> Agent:
 
     The file holds no code and can cause none to run, so a game of your own must be named: `game="nim.py:Nim"`.
     """
+    agent, archive = open_export(path, game)
+    with archive:
+        archive.load_into(agent.table)
+    return agent
+
+
+def open_export(path: str | os.PathLike[str], game: str | None) -> tuple[Agent, Archive]:
+    """The file's agent with its table still empty, and the rows for it."""
     try:
         archive = Archive(StoragePath.at(path).open(), EXPORT, str(path))
     except FileNotFoundError:
         raise InputError(f"there is no file {path}: `qarena export RUN GAME -o FILE` writes one") from None
-    with archive:
+    with ExitStack() as unless_opened:
+        unless_opened.enter_context(archive)
         agent = Agent(task_with_game(parse_spec(archive.facts["task"], str(path)), game, str(path)))
         if archive.schema != _exported_schema(agent):
             raise Damaged(f"{path} is damaged: its columns are not those of its recipe")
         if "levels" in archive.facts:
             agent.calibration = parse_calibration(archive.facts["levels"], str(path))
-        archive.load_into(agent.table)
-    return agent
+        unless_opened.pop_all()
+    return agent, archive
 
 
 def write_export(file: BinaryIO, agent: Agent, pieces: Iterable[Rows]) -> int:

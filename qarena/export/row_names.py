@@ -3,7 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence, Set
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from qarena.core.random import seeded
 from qarena.games.contract import State
@@ -98,11 +98,10 @@ def _warn_of_limit(max_moves: int, unmet: int, rows: int) -> None:
 
 
 def _starts(agent: Agent) -> Iterable[State]:
-    game: Any = agent.rules.game
     if (listed := agent.rules.definition.listed_positions()) is not None:
         return listed
-    if agent.task.levels:
-        return map(game.opening, range(len(agent.task.levels)))
+    if starts := agent.rules.definition.starts(agent.rules.game):
+        return starts
     return (agent.rules.start(seeded(seed)) for seed in range(_RANDOM_STARTS if agent.rules.facts.chance else 1))
 
 

@@ -51,7 +51,16 @@ class GameDefinition:
     """The default seed of each preset that repeats a published experiment."""
     end_metric: ClassVar[EndMetric | None] = None
     has_levels: ClassVar[bool] = False
-    """Whether the game is played on levels. Its class then has the methods `openings` and `opening` too."""
+    job_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings of a job that this game takes beside its options."""
+    options_for_people: ClassVar[Options] = {}
+    """The options under which a person plays, if those are not a table's."""
+    agent_type: ClassVar[type | None] = None
+    """The subclass of `Agent` for a kind of game that is searched in a way of its own."""
+    referee_type: ClassVar[type | None] = None
+    """The subclass of `Referee` for a kind of game that is judged in a way of its own."""
+    give_up_after: ClassVar[int | None] = None
+    """Where a lone player can go on for ever, it is stopped after this many moves, in a circle, or at a known loss."""
     example_position: ClassVar[str] = "start"
     """A position to suggest in a first query."""
     dead_end_value: ClassVar[float] = float("-inf")
@@ -80,6 +89,10 @@ class GameDefinition:
 
     def require_look_ahead(self, user: str) -> None:
         """Raises `InputError` if a move cannot be tried without being made. `user` says what would try it."""
+
+    def starts(self, game: Game) -> Sequence[State]:
+        """The fixed positions from which the game is played, each once. Most games have none, and use `start`."""
+        return ()
 
     def listed_positions(self) -> Iterable[State] | None:
         """Every position, for a game in which they cannot be found by trying moves."""

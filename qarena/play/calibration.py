@@ -14,7 +14,6 @@ from collections.abc import Callable
 from functools import cache
 from itertools import combinations, pairwise
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
@@ -26,7 +25,7 @@ from qarena.play.levels import LEVEL_NAMES, Calibration, Difficulty, LevelGap
 from qarena.play.players import BASELINES, Player, baseline
 from qarena.play.playouts import advance, choose, draw_start
 from qarena.play.ratings import ELO, Trial, fit
-from qarena.play.referee import POINTS, Referee, compare
+from qarena.play.referee import Referee, Scores, compare, points_of
 from qarena.play.standings import trial_of
 from qarena.play.supervision import supervised
 from qarena.search.policy import LEVEL, policy
@@ -100,12 +99,12 @@ class _TemperatureMatches:
 
     def __init__(self, agent: Agent, seed: int, progress: OnProgress) -> None:
         self.agent, self.rules, self._progress, self._done = agent, agent.rules, progress, 0
-        self._referee = supervised(self.rules, Referee, self.rules, seed)
-        self._played: dict[tuple[Entry, Entry, int], list[list[tuple[float, float]]]] = {}
+        self.referee = supervised(self.rules, Referee, self.rules, seed)
+        self._played: dict[tuple[Entry, Entry, int], list[Scores]] = {}
         self._player, self._solo_score = cache(self._make_player), cache(self._play_alone)
         progress(0, _STAGES)
 
-    def scores(self, a: Entry, b: Entry, trials: int, phase: int) -> list[list[tuple[float, float]]]:
+    def scores(self, a: Entry, b: Entry, trials: int, phase: int) -> list[Scores]:
         """For each trial, the scores of `a` and `b` in each of its games."""
         played = self._played.setdefault((a, b, phase), [])
         played += supervised(self.rules, lambda: [self._trial(a, b, phase, at) for at in range(len(played), trials)])
@@ -113,7 +112,7 @@ class _TemperatureMatches:
 
     def lead(self, a: Entry, b: Entry, trials: int, phase: int = _SEARCH) -> np.ndarray:
         """The share of the points that `a` takes in each trial."""
-        return np.array([fmean(POINTS[compare(*game)] for game in one) for one in self.scores(a, b, trials, phase)])
+        return np.array(list(map(points_of, self.scores(a, b, trials, phase))))
 
     def bisect(self, low: float, high: float, trials: int, excess: Callable[[float, int], np.ndarray]) -> float:
         """The temperature at which the mean of `excess` rises through 0. A step ends once its sign is clear."""
@@ -134,25 +133,25 @@ class _TemperatureMatches:
             return baseline(self.rules, entry, self.agent)
         return Player("", policy(self.rules, LEVEL, self.agent.value_table.q_function(), entry))
 
-    def _trial(self, a: Entry, b: Entry, phase: int, number: int) -> list[tuple[float, float]]:
+    def _trial(self, a: Entry, b: Entry, phase: int, number: int) -> Scores:
         if self.rules.facts.players == 1:
             return [(self._solo_score(a, phase, number), self._solo_score(b, phase, number))]
-        return self._referee.trial(self._player(a), self._player(b), (phase,), number, 0)
+        return self.referee.trial(self._player(a), self._player(b), (phase,), number, 0)
 
     def _play_alone(self, entry: Entry, phase: int, number: int) -> float:
-        """In a game of levels, each trial draws one of them."""
-        levels = self._referee.most_games(MOST_GAMES)
-        return self._referee.solo_game(self._player(entry), (phase, number), mix(number) % levels, levels).scores[0]
+        """Where a game has fixed starts, each trial draws one of them."""
+        starts = self.referee.most_games(MOST_GAMES)
+        return self.referee.solo_game(self._player(entry), (phase, number), mix(number) % starts, starts).scores[0]
 
 
 def _temperature_range(agent: Agent, seed: int) -> tuple[float, float]:
     """From one that hardly ever changes a move to one that ignores the values, judged by a sample of positions."""
     rules, random, regrets = agent.rules, seeded(seed), []
-    game: Any = rules.game
+    starts = rules.definition.starts(rules.game)
     player = policy(rules, LEVEL, agent.value_table.q_function())
     for number in range(_SAMPLED_GAMES):
         with Watch(rules.facts.name):
-            state = game.opening(number % game.openings()) if rules.definition.has_levels else draw_start(rules, random)
+            state = starts[number % len(starts)] if starts else draw_start(rules, random)
         for _ in range(_SAMPLED_MOVES):
             with Watch(rules.facts.name):
                 if not (actions := rules.legal(state)):
@@ -178,14 +177,13 @@ def _measure(matches: _TemperatureMatches, temperatures: tuple[float, ...], tria
         few = -(-trials // 4)
         against = {other: round(matches.lead(temperature, other, few, _CHECK).mean(), 3) for other in BASELINES}
         levels[name] = Difficulty(temperature=temperature, rating=ratings.gap(at, 0).value, against=against)
-        if rules.facts.players == 1 and not rules.definition.has_levels:
-            levels[name].mean_score = fmean(games[0][0] for games in matches.scores(temperature, "random", few, _CHECK))
+        if rules.facts.players == 1:
+            scores = [games[0][0] for games in matches.scores(temperature, "random", few, _CHECK)]
+            levels[name].mean_score = fmean(scores) if "mean_score" in matches.referee.figures(scores) else None
         matches.step(last=name == LEVEL_NAMES[-1])
     for (weaker, lower), (stronger, upper) in pairwise(enumerate(LEVEL_NAMES)):
         score = matches.lead(temperatures[stronger], temperatures[weaker], trials, _CHECK + weaker + stronger).mean()
-        gaps.append(
-            LevelGap(lower=lower, upper=upper, score=round(score, 3), **ratings.gap(stronger, weaker)._asdict())
-        )
+        gaps.append(LevelGap(lower=lower, upper=upper, score=round(score, 3), **dict(ratings.gap(stronger, weaker))))
     return Calibration(game=rules.facts.name, levels=levels, gaps=gaps, games=trials * rules.facts.players)
 
 

@@ -1,20 +1,20 @@
 """The standing tournament of a run: each new checkpoint meets the baselines, the champion and earlier checkpoints."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 from qarena.core.errors import QarenaError
 from qarena.core.random import mix
 from qarena.learning.task import Task
-from qarena.play import sequential_test
 from qarena.play.agent import Agent
 from qarena.play.players import BASELINES, Player, baseline, by_table
 from qarena.play.ratings import Trial, fit
-from qarena.play.referee import POINTS, Referee, compare
+from qarena.play.referee import Referee, Scores, compare
+from qarena.play.sequential_test import Decision
 from qarena.play.standings import trial_of
 
 VERSION = 1
@@ -22,7 +22,6 @@ MOST_RATED = 40
 """Beyond this many checkpoints, old neighbours of like strength are rated as one."""
 
 _RATED_GAMES, _SOLO_TRIALS = 200, 40
-_GATE_LEVELS = 200
 _EARLIER = 2
 _RESAMPLES = 400
 _GATES_KEPT = 100
@@ -106,13 +105,12 @@ class Ladder:
         rows: list[dict[str, Any]] = []
         for at, entrant in enumerate(entrants):
             name, number = (entrant, None) if isinstance(entrant, str) else (f"checkpoint {entrant}", entrant)
-            rating, low, high = ratings.gap(at, entrants.index("random"))
-            rows.append({"name": name, "checkpoint": number, "rating": rating, "low": low, "high": high})
+            rows.append({"name": name, "checkpoint": number, **ratings.row(at, entrants.index("random"))})
         self._ratings = sorted(rows, key=lambda row: -row["rating"])
 
 
 class _CheckpointGames:
-    """One checkpoint's games. A trial is a rotation of the seats, or in a solo game a seed or level for both."""
+    """One checkpoint's games. A trial is a rotation of the seats, or in a solo game a seed or start for both."""
 
     def __init__(
         self,
@@ -124,30 +122,20 @@ class _CheckpointGames:
     ) -> None:
         self._referee, self._checkpoint, self._player = referee, checkpoint, player
         self._results, self._pause = results, pause
-        self._more_solved = 0
 
     def play_rated(self, entrant: Entrant, opponent: Player) -> None:
         seats = self._referee.rules.facts.players
         trials = self._referee.most_games(_RATED_GAMES // seats if seats > 1 else _SOLO_TRIALS)
         list(self._scores(entrant, opponent, trials))
 
-    def challenge(self, champion: int, opponent: Player) -> sequential_test.Decision:
-        """Levels are not a random sample, so there is no test: more levels solved win, and then shorter solutions."""
-        if not self._referee.rules.definition.has_levels:
-            return sequential_test.decide(self._scores(champion, opponent, sequential_test.MOST_TRIALS))
-        self._more_solved = 0
-        scores = list(self._scores(champion, opponent, self._referee.most_games(_GATE_LEVELS)))
-        mean = sum(scores) / len(scores)
-        better = (self._more_solved, mean) > (0, sequential_test.EQUAL)
-        return sequential_test.Decision("passed" if better else "failed", len(scores), mean)
+    def challenge(self, champion: int, opponent: Player) -> Decision:
+        return self._referee.challenge(partial(self._scores, champion, opponent))
 
-    def _scores(self, entrant: Entrant, opponent: Player, trials: int) -> Iterator[float]:
+    def _scores(self, entrant: Entrant, opponent: Player, trials: int) -> Iterator[Scores]:
         referee, results = self._referee, self._results.setdefault((self._checkpoint, entrant), Counter())
         stream = self._checkpoint, entrant if isinstance(entrant, int) else -1 - BASELINES[entrant]
         for number in range(trials):
             self._pause()
             games = referee.trial(self._player, opponent, stream, number, trials)
-            self._more_solved += sum(math.isfinite(mine) - math.isfinite(theirs) for mine, theirs in games)
-            letters = "".join(compare(*scores) for scores in games)
-            results[letters] += 1
-            yield sum(POINTS[letter] for letter in letters) / len(letters)
+            results["".join(compare(*scores) for scores in games)] += 1
+            yield games

@@ -10,12 +10,8 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from qarena.core.errors import InputError, unknown
-from qarena.core.random import Random
-from qarena.games.contract import State
-from qarena.games.rules import Rules
-from qarena.search.policy import LEVEL, choose_move, policy
+from qarena.core.intervals import Interval
 from qarena.store.errors import Damaged, NewerFormat
-from qarena.tables.value_table import QFunction
 
 VERSION = 1
 
@@ -37,16 +33,13 @@ class Difficulty(BaseModel):
     """Its share of the points against each baseline."""
 
 
-class LevelGap(BaseModel):
-    """How far one level is above the one before it, in Elo points, with a 95% interval."""
+class LevelGap(Interval):
+    """How far one level is above the one before it, in Elo points."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
     lower: LevelName
     upper: LevelName
-    value: float
-    low: float
-    high: float
     score: float = 0.5
     """The share of the points that `upper` took against `lower`."""
 
@@ -108,8 +101,3 @@ def temperature_of(calibration: Calibration | None, level: object) -> float:
         )
     calibration.warn_if_outdated()
     return calibration.levels[name].temperature
-
-
-def level_move(rules: Rules, values: QFunction, temperature: float, state: State, random: Random) -> int:
-    """The action of a level in a position that has one."""
-    return choose_move(rules.game, policy(rules, LEVEL, values, temperature), state, random)

@@ -11,9 +11,10 @@ from qarena.core.text import read_text
 from qarena.core.units import parse_count
 from qarena.games.notation import quoted
 from qarena.games.registry import MAX_SOURCE_BYTES
+from qarena.play.choice import PlayOptions
 from qarena.play.function_players import PlayerSource
 from qarena.play.levels import level_name
-from qarena.play.players import BASELINES, PlayOptions
+from qarena.play.players import BASELINES
 from qarena.search.limits import MAX_DEPTH
 from qarena.search.mcts import MAX_PLAYOUTS
 

@@ -1,27 +1,24 @@
 """The players: baselines, search without a table, perfect play, tables, and a user's function."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
-from typing import NamedTuple, Self
-
-import numpy as np
 
 from qarena.core.errors import InputError
-from qarena.core.random import Random, seeded
+from qarena.core.random import seeded
 from qarena.core.watchdog import Watch
 from qarena.games.contract import State
 from qarena.games.rules import Rules
 from qarena.play.agent import Agent
+from qarena.play.choice import GREEDY, MoveChooser
+from qarena.play.choice import PlayOptions as PlayOptions
 from qarena.play.function_players import FunctionChooser, PlayerSource
-from qarena.play.levels import level_name, temperature_of
 from qarena.play.playouts import Chooser
 from qarena.play.supervision import supervised
 from qarena.search.analysis import Analysis
-from qarena.search.limits import Limits
 from qarena.search.mcts import Mcts
-from qarena.search.policy import BARE, HEURISTIC, LEVEL, RANDOM, SOONER, TABLE, heuristic_q, policy, softmax_draw
+from qarena.search.policy import BARE, HEURISTIC, LEVEL, RANDOM, SOONER, TABLE, heuristic_q, policy
 from qarena.search.searcher import Searcher
 from qarena.tables.value_table import QFunction
 
@@ -44,35 +41,6 @@ class Player:
     agent: Agent | None = None
 
 
-class PlayOptions(NamedTuple):
-    """How a table plays. With nothing set, it plays its highest value."""
-
-    depth: int | None = None
-    time: str | float | None = None
-    temperature: float | None = None
-    level: str | None = None
-    bare: bool = False
-
-    @property
-    def searches(self) -> bool:
-        return self.time is not None or (self.depth or 1) > 1
-
-    def checked(self) -> Self:
-        Limits.of(self.depth, self.time)
-        if self.level is not None and level_name(self.level) and (self.searches or self.temperature or self.bare):
-            raise InputError("a level sets how its table plays: give it without a depth, time, temperature or :bare")
-        if self.bare and self.searches:
-            raise InputError(":bare plays by the table alone: give it without a depth or time")
-        return self
-
-    def describe(self) -> str:
-        given = [f"{key} {value}" for key, value in self._asdict().items() if value and key != "bare"]
-        return ", ".join(given + ["bare"] * self.bare) or "depth 1"
-
-
-GREEDY = PlayOptions()
-
-
 def baseline(rules: Rules, name: str, beside: Agent | None = None) -> Player:
     """`beside` changes nothing in its play, but lets it use the kernels that are compiled for that agent."""
     values: QFunction | None = beside.value_table.q_function() if beside else None
@@ -80,17 +48,17 @@ def baseline(rules: Rules, name: str, beside: Agent | None = None) -> Player:
 
 
 def by_table(name: str, agent: Agent, options: PlayOptions = GREEDY) -> Player:
-    searching = _by_analysis(name, agent.fork().analyse, options)
+    chooser = MoveChooser(agent.rules, agent.fork().analyse, options, agent.calibration)
     if options.searches:
-        return replace(searching, agent=agent)
-    temperature, kind = options.temperature or 0.0, BARE if options.bare else TABLE
-    if options.level is not None:
-        temperature, kind = temperature_of(agent.calibration, options.level), LEVEL
-    return Player(name, policy(agent.rules, kind, agent.value_table.q_function(), temperature), searching.rate, agent)
+        return Player(name, chooser, chooser.rate, agent)
+    kind = BARE if options.bare else TABLE if options.level is None else LEVEL
+    compiled = policy(agent.rules, kind, agent.value_table.q_function(), chooser.temperature)
+    return Player(name, compiled, chooser.rate, agent)
 
 
 def by_search(name: str, rules: Rules, options: PlayOptions) -> Player:
-    return _by_analysis(name, partial(Searcher(rules).analyse, heuristic_q(rules)), options)
+    chooser = MoveChooser(rules, partial(Searcher(rules).analyse, heuristic_q(rules)), options)
+    return Player(name, chooser, chooser.rate)
 
 
 def by_mcts(name: str, rules: Rules, playouts: int) -> Player:
@@ -110,30 +78,7 @@ def perfect(name: str, rules: Rules) -> Player:
             f"{rules.facts.name} has no perfect player, which takes a game for two or more, without chance or "
             f"repetition, and of at most {MOST_SOLVED_POSITIONS:,} positions: try search:4 or mcts:1000"
         )
-    return Player(name, lambda state, ties: _any_best(*solver.rate(state), ties), solver.rate)
-
-
-def _by_analysis(name: str, analyse: Callable[[State, Limits, bool], Analysis], options: PlayOptions) -> Player:
-    limits = Limits.of(options.depth, options.time)
-
-    def choose(state: State, random: Random) -> int:
-        found = analyse(state, limits, not options.temperature)
-        if options.temperature:
-            return found.actions[softmax_draw(np.array(found.scores), len(found.scores), options.temperature, random)]
-        # A timed search may leave other moves with bounds that equal the best value, so it has no ties to break.
-        return found.variation[0] if found.variation else _any_best(found.actions, found.scores, random)
-
-    def rate(state: State) -> Rated:
-        found = analyse(state, limits, False)
-        return found.actions, found.scores
-
-    return Player(name, choose, rate)
-
-
-def _any_best(actions: list[int], scores: list[float], ties: Random) -> int:
-    top = max(scores)
-    best = [action for action, score in zip(actions, scores, strict=True) if score == top]
-    return best[ties.below(len(best))]
+    return Player(name, MoveChooser(rules, lambda state, *_: Analysis(*solver.rate(state))), solver.rate)
 
 
 class _MaxN:

@@ -15,9 +15,10 @@ from qarena.games.turns import Turns
 from qarena.search.policy import Policy, choose_move
 
 MAX_MOVES = 100_000
-MAX_MOVES_ON_A_LEVEL = 5000
+_HOPELESS = -5000
+"""A position that is known to be worth less than this is a dead end."""
 _RETURNS = 16
-"""A player who comes back to one position of a level this often is going in circles."""
+"""A player who comes back to one position this often is going in circles."""
 
 Chooser = Policy | Callable[[State, Random], int]
 """Picks a move, and may break ties by the random numbers."""
@@ -39,7 +40,7 @@ def play_out(
 ) -> Playout:
     """`chance` serves the game and `ties` the players, so that one's draws do not shift the other's.
 
-    `ply` moves have led to `state`. A level is given up at a known dead end, or when the player goes in circles.
+    `ply` moves have led to `state`. A game with `give_up_after` is also left once it is `hopeless`.
     """
     first, second, firsts, in_kernel = seats[0], seats[0], 0, True
     for at, seat in enumerate(seats):
@@ -47,17 +48,17 @@ def play_out(
             firsts |= 1 << at
         else:
             second, in_kernel = seat, in_kernel and (second is first or second is seat)
-    level = rules.definition.has_levels
-    actions, scores = np.empty(MAX_MOVES_ON_A_LEVEL if level else MAX_MOVES, np.int64), np.zeros(len(seats))
+    gives_up = rules.definition.give_up_after is not None
+    actions, scores = np.empty(rules.definition.give_up_after or MAX_MOVES, np.int64), np.zeros(len(seats))
     with Watch(rules.facts.name, actions, getattr(first, "scores", None), getattr(second, "scores", None)):
         if in_kernel and isinstance(first, Policy) and isinstance(second, Policy):
             moves, state = _play_out(
-                rules.game, first, second, firsts, state, ply, chance, ties, actions, scores, level
+                rules.game, first, second, firsts, state, ply, chance, ties, actions, scores, gives_up
             )
         else:
             moves, watch = 0, np.zeros(2, np.int64)
             while moves < len(actions) and rules.legal(state):
-                if level and hopeless(rules.game, state, moves, watch):
+                if gives_up and hopeless(rules.game, state, moves, watch):
                     break
                 mover = rules.mover(state, ply + moves)
                 action = actions[moves] = choose(rules, seats[mover], state, ties)
@@ -97,13 +98,16 @@ def move_names(rules: Rules, state: State, actions: np.ndarray, chance: Random) 
 
 @kernel
 def hopeless(game: Game, state: State, moves: int, watch: np.ndarray) -> bool:
-    """Whether to give a level up. `watch` starts as two zeros, and holds a position's key and the returns to it."""
+    """Whether play is at a dead end or in a circle.
+
+    `watch` starts as two zeros, and holds a position's key and the returns to it.
+    """
     key = game.key(state)
     if moves & moves - 1 == 0:  # As in Brent's cycle detection, the watched position changes ever more rarely.
         watch[0], watch[1] = key, 0
     watch[1] += key == watch[0]
     known, value = game.known_value(state)
-    return watch[1] > _RETURNS or (known and value < -MAX_MOVES_ON_A_LEVEL)
+    return watch[1] > _RETURNS or (known and value < _HOPELESS)
 
 
 @inline
@@ -158,13 +162,13 @@ def _play_out(
     ties: Random,
     actions: np.ndarray,
     scores: np.ndarray,
-    level: bool,
+    gives_up: bool,
 ) -> tuple[int, State]:
     """`firsts` has a bit set for each seat that `first` takes, and `second` takes the others."""
     first, second, chance, ties, scores = borrowed((first, second, chance, ties, scores))
     # With a literal 0 for `moves`, Numba would compile `hopeless` twice.
     turns, moves, watch = first.turns, int(np.int64(0)), np.zeros(2, np.int64)
-    while moves < len(actions) and not game.over(state) and not (level and hopeless(game, state, moves, watch)):
+    while moves < len(actions) and not game.over(state) and not (gives_up and hopeless(game, state, moves, watch)):
         mover = turns.mover(game, state, ply + moves)
         if firsts >> mover & 1:
             actions[moves] = choose_move(game, first, state, ties)

@@ -11,9 +11,11 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from qarena.core.intervals import Interval
 
 ELO = 400 / math.log(10)
 PRIOR = 0.5
@@ -36,25 +38,23 @@ class Result(NamedTuple):
 Trial = tuple[Result, ...]
 
 
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-    """With `low`, a 95% interval."""
-
-
 @dataclass(frozen=True)
 class Ratings:
     best: np.ndarray
     """Each player's rating, and last the first move's worth."""
     resampled: np.ndarray
 
-    def gap(self, player: int, other: int) -> Estimate:
+    def gap(self, player: int, other: int) -> Interval:
         """How far `player` is above `other`."""
         return _estimate(self.best[player] - self.best[other], self.resampled[:, player] - self.resampled[:, other])
 
+    def row(self, player: int, anchor: int) -> dict[str, Any]:
+        """The fields of a player in a list of ratings."""
+        gap = self.gap(player, anchor)
+        return {"rating": gap.value, "low": gap.low, "high": gap.high}
+
     @property
-    def first_move(self) -> Estimate:
+    def first_move(self) -> Interval:
         return _estimate(self.best[-1], self.resampled[:, -1])
 
 
@@ -107,6 +107,7 @@ def _maximise(design: np.ndarray, games: np.ndarray, points: np.ndarray, start: 
     return fits
 
 
-def _estimate(value: float, resampled: np.ndarray) -> Estimate:
+def _estimate(value: float, resampled: np.ndarray) -> Interval:
     low, high = np.quantile(resampled, [0.025, 0.975])
-    return Estimate(*(round(float(figure), 1) + 0.0 for figure in (value, min(low, value), max(high, value))))
+    value, low, high = (round(float(figure), 1) + 0.0 for figure in (value, min(low, value), max(high, value)))
+    return Interval(value=value, low=low, high=high)

@@ -1,19 +1,23 @@
 """Sets games up fairly and repeatably: a game depends only on its players and on the numbers that seed it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from operator import add
-from typing import Any, NamedTuple
+from statistics import fmean
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import xxhash
 
+from qarena.core.intervals import Interval, mean_interval, share_interval
 from qarena.core.random import Random, mix, seeded
 from qarena.games.contract import State
 from qarena.games.rules import Rules
 from qarena.play.players import Player
 from qarena.play.playouts import Playout, draw_start, play_out, random_walk
 from qarena.play.seating import seating
+from qarena.play.sequential_test import MOST_TRIALS, Decision, decide
 
 POINTS = {"w": 1.0, "d": 0.5, "l": 0.0}
 """A result is one of these letters. A rotation is a letter for each of its games: with two seats, one player's result
@@ -25,6 +29,23 @@ _TRIES = 20
 _NO_MOVES = np.empty(0, np.int64)
 _START, _OPENING, _TIES = range(3)
 
+Scores = list[tuple[float, float]]
+"""The scores of two players in each game of a trial."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How well one player has done in a series of games."""
+
+    measure: str
+    score: float
+    """The one number to draw a curve of."""
+    headline: str
+    details: dict[str, Any]
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(self.details)
+
 
 class Played(NamedTuple):
     seed: int
@@ -34,10 +55,12 @@ class Played(NamedTuple):
     opening: int
     """How many of the actions were made at random."""
     scores: list[float]
-    """Each seat's rewards and payoff. On a level that was not solved, minus infinity."""
+    """Each seat's rewards and payoff."""
     end: State
     digest: int
     """A hash that is equal for equal games."""
+    place: int = 0
+    """Which of the game's fixed starts it had, if there are any."""
 
 
 class SeatedGame(NamedTuple):
@@ -53,8 +76,11 @@ class SeatedGame(NamedTuple):
 
 
 class Referee:
+    def __new__(cls, rules: Rules, *_: Any, **__: Any) -> Self:
+        return super().__new__(rules.definition.referee_type or cls)
+
     def __init__(self, rules: Rules, seed: int, opening: int | None = None) -> None:
-        self.rules, self.seed = rules, seed
+        self.rules, self.seed, self.starts = rules, seed, rules.definition.starts(rules.game)
         self.opening = usual_opening(rules) if opening is None else opening
 
     def rotated_game(
@@ -64,11 +90,11 @@ class Referee:
         count = self.rules.facts.players
         occupants, counted = seating(len(players), count, number)
         seats, (rotation, leg) = [players[at] for at in occupants], divmod(number, count)
-        played = self._play(seats, (*stream, rotation), leg, None, self.opening if opened else 0)
+        played = self._play(seats, (*stream, rotation), leg, 0, self.opening if opened else 0)
         return SeatedGame(played, seats, [played.scores[seat] for seat in counted])
 
-    def trial(self, a: Player, b: Player, stream: Sequence[int], number: int, of: int) -> list[tuple[float, float]]:
-        """The scores of `a` and `b` in each game of one rotation, or on one seed or level of a solo game."""
+    def trial(self, a: Player, b: Player, stream: Sequence[int], number: int, of: int) -> Scores:
+        """The scores of `a` and `b` in each game of one rotation, or on one seed or start of a solo game."""
         count = self.rules.facts.players
         if count == 1:
             return [(self.solo_game(a, stream, number, of).scores[0], self.solo_game(b, stream, number, of).scores[0])]
@@ -76,34 +102,53 @@ class Referee:
         return [(game.scores[0], game.scores[1]) for game in games]
 
     def solo_game(self, player: Player, stream: Sequence[int], number: int, of: int) -> Played:
-        """Game `number` of a series `of` so many. In a game of levels, those are spread evenly over the levels."""
-        game: Any = self.rules.game
-        level = number * game.openings() // of if self.rules.definition.has_levels else None
-        return self._play([player], (*stream, number), 0, level, self.opening)
+        """Game `number` of a series `of` so many, which are spread evenly over any fixed starts."""
+        return self._play([player], (*stream, number), 0, number * len(self.starts) // of, self.opening)
 
     def most_games(self, games: int) -> int:
-        """A level is played only once."""
-        game: Any = self.rules.game
-        return min(games, game.openings()) if self.rules.definition.has_levels else games
+        """A fixed start is played only once."""
+        return min(games, len(self.starts) or games)
 
-    def _play(self, seats: list[Player], stream: Sequence[int], leg: int, level: int | None, opening: int) -> Played:
+    def final_scores(self, playout: Playout) -> list[float]:
+        return playout.scores
+
+    def figures(self, scores: Sequence[float]) -> dict[str, Any]:
+        """What a tournament reports of a player's scores."""
+        return {"mean_score": mean_of_trials(scores, self.rules.facts.players)}
+
+    def challenge(self, trials: Callable[[int], Iterator[Scores]]) -> Decision:
+        """Judges a challenger by its `trials` against the champion, which are asked for by their greatest number."""
+        return decide(map(points_of, trials(MOST_TRIALS)))
+
+    def sum_up(self, games: Sequence[Played]) -> Evaluation:
+        """Evaluates a lone player by its games."""
+        scores, count = [game.scores[0] for game in games], len(games)
+        score = fmean(scores)
+        details: dict[str, Any] = {"games": count, "mean_score": score}
+        intervals: dict[str, Any] = {"mean_score": mean_bounds(scores)}
+        headline = f"mean score {score:,.0f}" if abs(score) >= 100 else f"mean score {score:.3g}"
+        if metric := self.rules.definition.end_metric:
+            ends, mean = [metric.measure(game.end) for game in games], f"mean_{metric.name}"
+            reached = {str(mark): share_interval(sum(end >= mark for end in ends), count) for mark in metric.milestones}
+            details |= {mean: fmean(ends), "reached": {name: share.value for name, share in reached.items()}}
+            intervals |= {mean: mean_bounds(ends), "reached": {name: share.bounds for name, share in reached.items()}}
+            headline += f", {metric.goal} in {reached[str(metric.goal)].value:.0%}"
+        return Evaluation("mean score", score, headline, details | {"intervals": intervals})
+
+    def _play(self, seats: list[Player], stream: Sequence[int], leg: int, place: int, opening: int) -> Played:
         rules, seed = self.rules, self.seed
-        game: Any = rules.game
         for number in stream:
             seed = mix(mix(seed) ^ number)
         seed &= 2**53 - 1  # Any reader of JSON keeps 53 bits exact.
-        start = start_of(rules, seed) if level is None else game.opening(level)
+        start = self.starts[place] if self.starts else start_of(rules, seed)
         (moves, opening_scores, state), chance = self._open(start, seed, opening)
         choosers = [seat.chooser for seat in seats if seat.chooser]
         assert len(choosers) == len(seats), "a person must be given a way to move"
         rest = play_out(rules, choosers, state, chance, seeded(seed, _TIES, leg), len(moves))
-        scores = list(map(add, opening_scores, rest.scores))
-        if level is not None and (rules.legal(rest.end) or game.result(rest.end) != "solved"):
-            scores = [-math.inf]
+        scores = list(map(add, opening_scores, self.final_scores(rest)))
         actions = np.concatenate([moves, rest.actions]) if len(moves) else rest.actions
-        setup = seed if rules.facts.chance else level or 0
-        digest = xxhash.xxh3_64_intdigest(actions.tobytes(), setup)
-        return Played(seed, start, actions, len(moves), scores, rest.end, digest)
+        digest = xxhash.xxh3_64_intdigest(actions.tobytes(), seed if rules.facts.chance else place)
+        return Played(seed, start, actions, len(moves), scores, rest.end, digest, place)
 
     def _open(self, start: State, seed: int, length: int) -> tuple[Playout, Random]:
         """Random moves that leave the game open; fewer than `length` only where that many nearly always end it."""
@@ -123,6 +168,21 @@ def start_of(rules: Rules, seed: int) -> State:
 def compare(score: float, other: float) -> str:
     """Scores that differ only by rounding, as sums of the same rewards in another order can, are a draw."""
     return "d" if math.isclose(score, other, rel_tol=1e-12, abs_tol=1e-12) else "w" if score > other else "l"
+
+
+def points_of(trial: Scores) -> float:
+    """The first player's share of the points."""
+    return fmean(POINTS[compare(*scores)] for scores in trial)
+
+
+def mean_bounds(values: Sequence[float]) -> list[float] | None:
+    return interval.bounds if (interval := mean_interval(values)) else None
+
+
+def mean_of_trials(values: Sequence[float], per_trial: int = 1) -> Interval:
+    """The games of one trial share their luck, so the interval's width comes from the trials' means."""
+    low, high = mean_bounds(np.resize(values, (len(values) // per_trial, per_trial)).mean(axis=1).tolist()) or (0, 0)
+    return Interval(value=(mean := fmean(values)), low=mean - (high - low) / 2, high=mean + (high - low) / 2)
 
 
 def usual_opening(rules: Rules) -> int:

@@ -101,7 +101,7 @@ def schedule(
     if seats > 2 and form.first_to:
         raise InputError(f"{rules.facts.name} has {seats} players, and a match is between two: use --games N")
     groups = _groups(len(players), seats)
-    usual = max(seats, 2) if attended else MOST_GAMES if rules.definition.has_levels else GAMES
+    usual = max(seats, 2) if attended else len(referee.starts) or GAMES
     total = form.matches if form.first_to else referee.most_games(form.games or usual)
     if 2 < seats < len(players):  # A pair meets in several groups, each of which plays whole rotations.
         total = seats * -(-total // (seats * math.comb(len(players) - 2, seats - 2)))

@@ -8,21 +8,12 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from qarena.games.definition import GameDefinition
-from qarena.play.evaluation import mean_interval
-from qarena.play.ratings import Estimate, Result, Trial, fit
-from qarena.play.referee import POINTS, UNPLAYED, Referee, compare
+from qarena.core.intervals import Interval
+from qarena.play.ratings import Result, Trial, fit
+from qarena.play.referee import POINTS, UNPLAYED, Referee, compare, mean_of_trials
 from qarena.play.schedule import MatchBatch, Outcome, TournamentFormat
 
 _ByGroup = Mapping[tuple[int, ...], Outcome]
-
-
-class Interval(BaseModel):
-    """An estimate and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 class Record(BaseModel):
@@ -49,7 +40,7 @@ class Standing(BaseModel):
     mean_max_tile: Interval | None = None
     """In a game whose `end_metric` is its largest tile."""
     solved: int | None = None
-    """In a game of levels."""
+    """Where a game is solved or failed, and has no mean score."""
 
 
 class Pair(Record):
@@ -102,7 +93,7 @@ def tabulate(
     from_start: dict[tuple[int, ...], Outcome] = {}
     for batch, outcome in batches:
         (from_start if batch.from_start else rated).setdefault(batch.players, Outcome()).add(outcome)
-    seats, definition = referee.rules.facts.players, referee.rules.definition
+    seats = referee.rules.facts.players
     two_players, pairings = seats == 2, list(combinations(range(len(names)), 2))
     trials: Mapping[Trial, int]
     if seats == 1:
@@ -110,7 +101,7 @@ def tabulate(
             [scores[0] for scores in games] for games in zip(*(one.scores for one in rated.values()), strict=True)
         ]
         trials = _ranked_trials(range(len(names)), by_seed, 1)
-        details = [_solo_details(rated[a,], rated[b,], definition.has_levels) for a, b in pairings]
+        details = [_solo_details(rated[a,], rated[b,], referee) for a, b in pairings]
     elif two_players:
         trials = {trial_of(a, b, letters): n for a, b in pairings for letters, n in rated[a, b].pairs.items()}
         details = [_two_player_details(rated[pairing], from_start.get(pairing)) for pairing in pairings]
@@ -123,13 +114,9 @@ def tabulate(
     ratings = fit(len(names), trials, turns=two_players)
     anchor = next((at for at, name in enumerate(names) if name.lower() == "random"), 0)
     order = sorted(range(len(names)), key=lambda at: -ratings.gap(at, anchor).value)
-    players = []
-    for at in order:
-        rating, low, high = ratings.gap(at, anchor)
-        own = _own_figures(rated, at, definition, seats)
-        players.append(Standing(name=names[at], rating=rating, low=low, high=high, **own))
+    players = [Standing(name=names[at], **ratings.row(at, anchor), **_own_figures(rated, at, referee)) for at in order]
     pairs = [
-        Pair(a=names[a], b=names[b], places=(order.index(a), order.index(b)), gap=_interval(ratings.gap(a, b)), **more)
+        Pair(a=names[a], b=names[b], places=(order.index(a), order.index(b)), gap=ratings.gap(a, b), **more)
         for (a, b), more in zip(pairings, details, strict=True)
     ]
     return Tournament(
@@ -139,7 +126,7 @@ def tabulate(
         first_to=form.first_to,
         games=sum(len(outcome.digests) for outcome in rated.values()),
         anchor=names[anchor],
-        first_move=_interval(ratings.first_move) if two_players else None,
+        first_move=ratings.first_move if two_players else None,
         players=players,
         pairs=pairs,
     )
@@ -155,11 +142,13 @@ def _two_player_details(outcome: Outcome, from_start: Outcome | None) -> dict[st
     return details
 
 
-def _solo_details(a: Outcome, b: Outcome, levels: bool) -> dict[str, Any]:
+def _solo_details(a: Outcome, b: Outcome, referee: Referee) -> dict[str, Any]:
     mine, theirs = ([scores[0] for scores in outcome.scores] for outcome in (a, b))
     details: dict[str, Any] = _counts(Counter(map(compare, mine, theirs)))
     details["distinct"] = len(set(zip(a.digests, b.digests, strict=True)))
-    return details if levels else details | {"score_gap": _mean(np.subtract(mine, theirs).tolist())}
+    if "mean_score" in referee.figures(mine):
+        details["score_gap"] = mean_of_trials(np.subtract(mine, theirs).tolist())
+    return details
 
 
 def _group_details(rated: _ByGroup, a: int, b: int) -> dict[str, Any]:
@@ -169,14 +158,10 @@ def _group_details(rated: _ByGroup, a: int, b: int) -> dict[str, Any]:
     return {**_counts(results), "distinct": sum(len(set(outcome.digests)) for outcome in shared.values())}
 
 
-def _own_figures(rated: _ByGroup, player: int, definition: GameDefinition, seats: int) -> dict[str, Any]:
-    if not (scores := _scores_of(rated, player)):
-        return {}
-    if definition.has_levels:
-        return {"solved": int(np.isfinite(scores).sum())}
-    figures = {"mean_score": _mean(scores, seats)}
-    if seats == 1 and (metric := definition.end_metric):
-        figures[f"mean_{metric.name}"] = _mean(rated[player,].end_figures)
+def _own_figures(rated: _ByGroup, player: int, referee: Referee) -> dict[str, Any]:
+    figures = referee.figures(scores) if (scores := _scores_of(rated, player)) else {}
+    if referee.rules.facts.players == 1 and (metric := referee.rules.definition.end_metric):
+        figures[f"mean_{metric.name}"] = mean_of_trials(rated[player,].end_figures)
     return figures
 
 
@@ -200,14 +185,3 @@ def _ranked_trials(group: Sequence[int], games: list[list[float]], per_trial: in
 def _counts(results: Mapping[str, int], games: slice = slice(None)) -> dict[str, int]:
     words = {"wins": "w", "draws": "d", "losses": "l"}
     return {word: sum(n * some[games].count(letter) for some, n in results.items()) for word, letter in words.items()}
-
-
-def _mean(values: list[Any], per_trial: int = 1) -> Interval:
-    """The games of one trial share their luck, so the interval's width comes from the trials' means."""
-    mean = float(np.mean(values))
-    low, high = mean_interval(np.resize(values, (len(values) // per_trial, per_trial)).mean(axis=1).tolist()) or (0, 0)
-    return Interval(value=mean, low=mean - (high - low) / 2, high=mean + (high - low) / 2)
-
-
-def _interval(estimate: Estimate) -> Interval:
-    return Interval(**estimate._asdict())

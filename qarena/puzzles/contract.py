@@ -84,6 +84,9 @@ class Puzzle(Protocol):
 
 
 class PuzzleGame(Game, Protocol):
+    numbers: np.ndarray
+    """The number that each level has in its file."""
+
     def openings(self) -> int: ...
 
     def opening(self, index: int) -> State:

@@ -20,7 +20,7 @@ from qarena.play.agent import Agent
 from qarena.play.player_names import BUILT_IN, PathLike, PlayerSpec, is_human, parse_player
 from qarena.play.players import BASELINES, Player, baseline, by_function, by_mcts, by_search, by_table, perfect
 from qarena.play.playouts import Chooser
-from qarena.runs.table_reader import TableReader, open_reference
+from qarena.runs.table_reader import TableReader, is_export, open_table
 from qarena.store.disk.runs import Runs, split_reference
 
 
@@ -40,22 +40,18 @@ class LoadedPlayers:
         references = list(dict.fromkeys(spec.reference for spec in self._specs if spec.kind == "table"))
         self._readers: dict[str, TableReader] = {}
         with ExitStack() as stack:
-            for reference in references:
-                if not os.path.isfile(os.path.expanduser(reference)):  # noqa: PTH111, PTH113  # Path's can raise
-                    self._readers[reference] = stack.enter_context(_open_run(reference, game, runs, redis))
-            task_specs = [reader.task.spec for reader in self._readers.values()]
-            self.game = task_specs[0].game if task_specs else registry.resolve(str(game))
+            named = None
+            for reference in sorted(references, key=is_export):  # A run says where its game is, and a file does not.
+                opened = _open(reference, named if named and is_export(reference) else game, runs, redis)
+                self._readers[reference] = stack.enter_context(opened)
+                named = named or opened.task.spec.game
+            self.game = named or registry.resolve(str(game))
             """A reference to the game that works from any folder."""
             definition = registry.definition(self.game)
-            if levels and not definition.has_levels:
+            if levels and "levels" not in definition.job_settings:
                 raise InputError(f"--levels is for a game of levels, not for {game}")
             self.levels = definition.read_levels(os.fspath(levels)) if levels else []
-            self._agents = {
-                reference: self._readers[reference].agent()
-                if reference in self._readers
-                else load_agent(reference, self.game)
-                for reference in references
-            }
+            self._agents = {reference: self._readers[reference].agent() for reference in references}
             _check_same_rules(self._agents)
             tasks = [agent.task for agent in self._agents.values()]
             self.options = tasks[0].spec.options if tasks else {}
@@ -76,10 +72,8 @@ class LoadedPlayers:
         """A run that is still training is read again, so the packed tables may be newer than `players`."""
         tables = {}
         with TemporaryDirectory(prefix="qarena-") as folder:
-            for reference in self._agents:
-                path = Path(folder, "table.qarena") if reference in self._readers else Path(reference).expanduser()
-                if reference in self._readers:
-                    self._readers[reference].export(path)
+            for reference, reader in self._readers.items():
+                reader.export(path := Path(folder, "table.qarena"))
                 tables[reference] = path.read_bytes()
         return PackedPlayers(self.game, registry.read_source(self.game), self.options, self.levels, self._specs, tables)
 
@@ -108,7 +102,9 @@ class PackedPlayers:
         return rules, _make_players(rules, self.specs, agents)
 
 
-def _open_run(reference: str, game: str | None, runs: PathLike | None, redis: str | None) -> TableReader:
+def _open(reference: str, game: str | None, runs: PathLike | None, redis: str | None) -> TableReader:
+    if is_export(reference):
+        return open_table(reference, game)
     run = split_reference(reference)[0]
     try:
         if not redis:
@@ -120,7 +116,7 @@ def _open_run(reference: str, game: str | None, runs: PathLike | None, redis: st
         choices = f"use {kinds}, or a run in {Runs(runs).root}"
         advice = f"did you mean {close[0]!r}?" if close else choices
         raise InputError(f"unknown player {quoted(reference)}: {advice}") from None
-    return open_reference(reference, game, runs, redis)
+    return open_table(reference, game, runs=runs, redis=redis)
 
 
 def _check_same_rules(agents: Mapping[str, Agent]) -> None:

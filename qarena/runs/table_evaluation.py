@@ -24,4 +24,4 @@ def evaluate_table(
     with closing(LoadedPlayers(game, [table, *opponents], levels, runs, redis)) as loaded:
         if loaded.has_human:
             raise InputError("a human needs a terminal: use `qarena tournament` or `qarena play`")
-    return supervised(loaded.rules, evaluate_player, loaded.players[0], games, seed, loaded.players[1:], loaded.levels)
+    return supervised(loaded.rules, evaluate_player, loaded.rules, loaded.players[0], games, seed, loaded.players[1:])

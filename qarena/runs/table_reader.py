@@ -1,8 +1,9 @@
-"""Reads one table of a run, live or finished. It needs no Ray, and never changes a table."""
+"""Reads one table: a run's, live or finished, or an export's. It needs no Ray, and never changes a value."""
 
 import os
 import threading
 import time as clock
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -12,17 +13,20 @@ import numpy as np
 
 from qarena.core.errors import InputError, unknown
 from qarena.export.export_formats import export_table
+from qarena.export.exports import open_export, write_export
 from qarena.export.row_names import MAX_MOVES
 from qarena.export.table_columns import Columns, table_columns
 from qarena.games import registry
 from qarena.learning.stored_tasks import game_name, parse_spec, task_with_game
 from qarena.learning.task import Task
-from qarena.play.agent import Agent, Answer
+from qarena.play.agent import Agent
+from qarena.play.answers import Answer
 from qarena.play.levels import Calibration
-from qarena.runs.stored_levels import read_calibration
-from qarena.runs.table_sources import RedisSource, TableSource, choice_stamp, choose_source
+from qarena.runs.stored_levels import checkpoint_number, read_calibration, write_calibration
+from qarena.runs.table_sources import FileSource, RedisSource, TableSource, choice_stamp, choose_source
 from qarena.search.limits import Limits
 from qarena.store.disk.runs import Which, split_reference
+from qarena.store.disk.storage_path import StoragePath
 from qarena.store.errors import DataLost, Unreachable
 from qarena.store.location import Location, locate
 from qarena.store.rows import Rows
@@ -35,25 +39,26 @@ _MOST_POINT_ROWS = 100_000
 _RECHECK_SECONDS = 1.0
 
 
-class TableReader:
-    """Reads the newest values. It switches its source when the run ends, is resumed or names a new champion.
+class TableReader(ABC):
+    """Threads may share one, and take turns. Make one with `open_table`."""
 
-    Threads may share one, and take turns. Closing it closes its location.
-    """
-
-    def __init__(self, location: Location, task: Task, which: Which) -> None:
-        self.task = task
-        self._location, self._which = location, which
+    def __init__(self, empty: Agent, source: TableSource) -> None:
+        self.task, self._source = empty.task, source
         self._lock = threading.RLock()
-        self._point_agent = Agent(task)
+        self._point_agent = empty
         """This agent holds only the rows that point queries have read."""
         self._generation: Hashable = None
         self._point_rows = 0
         self._followed: Agent | None = None
         self._update: Callable[[], object] | None = None
-        self._stamp = choice_stamp(location, task.name, which)
-        self._source = choose_source(location, self._point_agent, which)
-        self._recheck_at = clock.monotonic() + _RECHECK_SECONDS
+
+    @abstractmethod
+    def calibration(self) -> Calibration | None:
+        """The table's levels of difficulty."""
+
+    @abstractmethod
+    def calibrate(self, find: Callable[[Agent], Calibration]) -> Calibration:
+        """Stores with the table the levels that `find` gives for it."""
 
     @property
     def live(self) -> bool:
@@ -83,7 +88,7 @@ class TableReader:
                 yield agent.query(position, depth, time)
 
     def act(self, position: str, level: str, seed: int | None = None) -> str:
-        """A move at one of the run's levels. It reads only the position's own rows."""
+        """A move at one of the table's levels. It reads only the position's own rows."""
         with self._lock:
             agent = self._agent_with(self._point_agent.keys_for([position]))
             agent.calibration = self.calibration()
@@ -111,10 +116,6 @@ class TableReader:
             self._read(catch_up)
             return agent
 
-    def calibration(self) -> Calibration | None:
-        """The run's levels of difficulty, read afresh."""
-        return read_calibration(self._location.folder, self.task.name, self._which)
-
     def table(self, max_moves: int = MAX_MOVES) -> Columns:
         return self._streamed(lambda agent, pieces: table_columns(agent, pieces, max_moves))
 
@@ -124,7 +125,6 @@ class TableReader:
 
     def close(self) -> None:
         self._source.close()
-        self._location.close()
 
     def __enter__(self) -> Self:
         return self
@@ -149,6 +149,53 @@ class TableReader:
         self._point_agent.table.load(rows)
         self._generation, self._point_rows = generation, self._point_rows + len(rows)
         return self._point_agent
+
+    def _read(self, action: Callable[[TableSource], T]) -> T:
+        with self._lock:
+            return action(self._source)
+
+
+class ExportReader(TableReader):
+    def __init__(self, path: str, game: str | None) -> None:
+        empty, archive = open_export(path, game)
+        super().__init__(empty, FileSource(archive))
+        self._path, self._calibration = path, empty.calibration
+
+    def calibration(self) -> Calibration | None:
+        return self._calibration
+
+    def calibrate(self, find: Callable[[Agent], Calibration]) -> Calibration:
+        agent = self.agent()
+        self.close()  # Some systems do not replace a file that is open.
+        agent.calibration = find(agent)
+        with StoragePath.at(self._path).writing() as file:
+            write_export(file, agent, [agent.value_table.rows()])
+        return agent.calibration
+
+
+class RunReader(TableReader):
+    """Reads the newest values. It switches its source when the run ends, is resumed or names a new champion."""
+
+    def __init__(self, location: Location, task: Task, which: Which) -> None:
+        self._location, self._which = location, which
+        self._stamp, empty = choice_stamp(location, task.name, which), Agent(task)
+        super().__init__(empty, choose_source(location, empty, which))
+        self._recheck_at = clock.monotonic() + _RECHECK_SECONDS
+
+    def calibration(self) -> Calibration | None:
+        return read_calibration(self._location.folder, self.task.name, self._which)
+
+    def calibrate(self, find: Callable[[Agent], Calibration]) -> Calibration:
+        if not (folder := self._location.folder):
+            raise InputError(f"the levels of run {self._location.name} go into its folder: give its path, or --runs")
+        agent, checkpoint = self.agent(), checkpoint_number(folder, self.task.name, self._which)
+        calibration = find(agent).model_copy(update={"checkpoint": checkpoint})
+        write_calibration(folder, self.task.name, calibration)
+        return calibration
+
+    def close(self) -> None:
+        super().close()
+        self._location.close()
 
     def _read(self, action: Callable[[TableSource], T]) -> T:
         with self._lock:
@@ -197,8 +244,29 @@ def find_task(location: Location, game: str | None) -> str:
     raise unknown("game", name, tasks)
 
 
-def open_table(location: Location, game: str | None, which: Which = None) -> TableReader:
-    """`game` may be `file.py:Class`, for a game of one's own that has moved or whose run is known only to Redis."""
+def is_export(reference: str | os.PathLike[str]) -> bool:
+    return os.path.isfile(os.path.expanduser(reference))  # noqa: PTH111, PTH113  # Path's raise on some names
+
+
+def open_table(
+    where: str | os.PathLike[str] | Location,
+    game: str | None = None,
+    which: Which = None,
+    *,
+    runs: str | os.PathLike[str] | None = None,
+    redis: str | None = None,
+) -> TableReader:
+    """Opens `RUN`, `RUN@N`, `RUN@best` or an exported file, or else `which` table of a location, which it then owns.
+
+    `game` may be `file.py:Class`, for a game of one's own that has moved or whose run is known only to Redis.
+    """
+    if isinstance(where, Location):
+        location = where
+    elif is_export(where):
+        return ExportReader(os.fspath(where), game)
+    else:
+        run, which = split_reference(os.fspath(where))
+        location = locate(run, runs, redis)
     if isinstance(which, bool) or not (which is None or which == "best" or isinstance(which, int)):
         raise InputError(f'a checkpoint is a number or "best", not {which!r}')
     name, owner = find_task(location, game), f"run {location.name}"
@@ -206,15 +274,13 @@ def open_table(location: Location, game: str | None, which: Which = None) -> Tab
     named = str(game) if _is_reference(str(game)) else None
     # The user's own folder may say which file to run. A server that others write to may not.
     task = Task(spec) if location.folder and not named else task_with_game(spec, named, owner)
-    return TableReader(location, task, which)
+    return RunReader(location, task, which)
 
 
 def open_reference(
     reference: str, game: str | None, runs: str | os.PathLike[str] | None = None, redis: str | None = None
 ) -> TableReader:
-    """`reference` is `RUN`, `RUN@N` or `RUN@best`."""
-    run, which = split_reference(reference)
-    return open_table(locate(run, runs, redis), game, which)
+    return open_table(reference, game, runs=runs, redis=redis)
 
 
 def _is_reference(game: str) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.play.agent import Agent
+from qarena.store.disk.archive import Archive
 from qarena.store.disk.checkpoints import Checkpoint
 from qarena.store.disk.runs import Which
 from qarena.store.errors import Damaged, DataLost, Unreachable
@@ -62,21 +63,23 @@ class RedisSource:
         """The connection is the location's."""
 
 
-class CheckpointSource:
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint = checkpoint
+class FileSource:
+    """A checkpoint or an export."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
 
     def lookup(self, keys: np.ndarray) -> tuple[Rows, Hashable]:
-        return self._checkpoint.lookup(keys), self
+        return self._archive.lookup(keys), self
 
     def updater(self, reader: Reader) -> Callable[[], object]:
-        return cache(lambda: self._checkpoint.load_into(reader))
+        return cache(lambda: self._archive.load_into(reader))
 
     def stream(self, consume: Callable[[Iterable[Rows]], T]) -> T:
-        return consume(self._checkpoint.pieces())
+        return consume(self._archive.pieces())
 
     def close(self) -> None:
-        self._checkpoint.close()
+        self._archive.close()
 
 
 def choose_source(location: Location, agent: Agent, which: Which) -> TableSource:
@@ -101,7 +104,7 @@ def choose_source(location: Location, agent: Agent, which: Which) -> TableSource
     if checkpoint.schema != task.schema:
         checkpoint.close()
         raise Damaged(f"checkpoint {checkpoint.number} of run {location.name} belongs to another recipe")
-    return CheckpointSource(checkpoint)
+    return FileSource(checkpoint)
 
 
 def choice_stamp(location: Location, task: str, which: Which) -> Hashable:

@@ -1,10 +1,6 @@
 """What a search has found."""
 
 from dataclasses import dataclass, field
-from typing import Literal
-
-Basis = Literal["proved", "solution", "estimate"]
-"""What a puzzle's value rests on: a proof, a solution that may not be the shortest, or neither."""
 
 
 @dataclass
@@ -21,8 +17,6 @@ class Analysis:
     proved: bool = False
     """Whether the best score follows from the rules alone, so that no estimate of the table's can change it."""
     nodes: int = 0
-    basis: Basis | None = None
-    """Only the search of a puzzle sets it."""
 
     def best(self) -> int:
         """The place of the best action."""

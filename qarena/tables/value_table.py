@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -23,20 +23,6 @@ class QFunction(Protocol):
 
     def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
         """What a move is worth to the mover, in the game's own rewards."""
-
-
-class Proof(NamedTuple):
-    """What a table has proved about a position of a puzzle."""
-
-    actions: list[int] | None
-    """The shortest solution that is known, if there is one."""
-    final: bool
-    """Whether there is no shorter solution or, without `actions`, no solution at all."""
-
-
-class PuzzleSearch(Protocol):
-    def improve(self, state: State, analysis: Any, limits: Any) -> None:
-        """Looks for a whole solution, and writes what it finds into the table's own `analysis`."""
 
 
 class ValueTable(ABC):
@@ -80,19 +66,4 @@ class ValueTable(ABC):
 
     def plain_network(self) -> PlainNetwork | None:
         """The table as arrays, if it is an n-tuple network."""
-        return None
-
-    def proof(self, state: State) -> Proof:
-        return Proof(None, final=False)
-
-    def basis(self, state: State) -> Any:
-        """For a puzzle, what the value of the table's best move rests on."""
-        return None
-
-    def position_keys(self, state: State) -> Sequence[int]:
-        """The rows that `basis` reads beside those of the moves."""
-        return []
-
-    def puzzle_search(self) -> PuzzleSearch | None:
-        """A new search for one thread, if this table has one that takes the place of a look-ahead."""
         return None

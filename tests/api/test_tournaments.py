@@ -13,7 +13,7 @@ from qarena.games.registry import make
 from qarena.games.rules import Rules
 from qarena.play.levels import LEVEL_NAMES, Calibration
 from qarena.runs.stored_levels import write_calibration
-from qarena.runs.table_reader import open_reference
+from qarena.runs.table_reader import open_table
 from qarena.store.disk.runs import Runs
 from tests.stored_runs import StoredRun
 
@@ -137,7 +137,7 @@ def test_progress_counts_up_to_the_total(hold):
 def test_a_long_tournament_moves_to_ray_and_ends_the_same(hold, runs, tmp_path, monkeypatch, caplog):
     write_calibration(Runs(runs).find("demo"), "tictactoe", LEVELS)
     (tmp_path / "mine.py").write_text("def play(position, moves, rng):\n    return rng.choice(moves)\n")
-    with open_reference("demo@1", None, runs) as source:
+    with open_table("demo@1", runs=runs) as source:
         source.export(tmp_path / "bot.qarena")
     players = "demo:level=easy", tmp_path / "bot.qarena", "random", f"{tmp_path}/mine.py:play"
     here = hold(*players, games=20, save=tmp_path / "here.jsonl")

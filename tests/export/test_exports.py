@@ -11,7 +11,7 @@ import pytest
 from qarena.core.errors import InputError
 from qarena.export.exports import EXPORT, load_agent, write_export
 from qarena.play.agent import Agent
-from qarena.runs.table_reader import open_reference
+from qarena.runs.table_reader import open_table
 from qarena.store.errors import NewerFormat
 from tests.stored_runs import StoredRun
 
@@ -22,7 +22,7 @@ SAMPLE = Path(__file__).parent / "samples/export-1.qarena"
 def source(tmp_path_factory):
     runs = tmp_path_factory.mktemp("runs")
     StoredRun(runs, preset="classic").train(500).checkpoint()
-    with open_reference("demo", None, runs) as source:
+    with open_table("demo", runs=runs) as source:
         yield source
 
 
@@ -41,7 +41,7 @@ assert not {"ray", "redis", "fakeredis"} & set(sys.modules)
 
 def test_an_n_tuple_export_keeps_the_weights_exactly_and_is_compact(tmp_path):
     StoredRun(tmp_path, "connect4").train(500).checkpoint()
-    with open_reference("demo", None, tmp_path) as source:
+    with open_table("demo", runs=tmp_path) as source:
         rows = source.export(tmp_path / "bot.qarena")
         assert (load_agent(tmp_path / "bot.qarena").table.weights == source.agent().table.weights).all()
         with pytest.raises(InputError, match="only exact tables"):
@@ -136,7 +136,7 @@ def test_a_position_that_a_spreadsheet_would_change_is_marked_as_text(source, tm
 @pytest.mark.parametrize("game", ["tictactoe", "connect4", "sokoban"])
 def test_a_copied_or_pickled_agent_answers_alike_from_a_table_of_its_own(tmp_path, game):
     StoredRun(tmp_path, game).train(1 if game == "sokoban" else 200).checkpoint()
-    with open_reference("demo", None, tmp_path) as source:
+    with open_table("demo", runs=tmp_path) as source:
         agent = source.agent()
     answer, copies = agent.query("start"), [copy.deepcopy(agent), pickle.loads(pickle.dumps(agent))]
     agent.table.clear()

@@ -8,7 +8,7 @@ import qarena
 from qarena.core.errors import InputError
 from qarena.export.table_columns import table_columns
 from qarena.play.agent import Agent
-from qarena.runs.table_reader import open_reference
+from qarena.runs.table_reader import open_table
 from tests.export.networks import SETTINGS, random_agent
 from tests.games.turn_games import TRIO
 from tests.learning.helpers import make_task, trained_agent
@@ -50,7 +50,7 @@ def test_rows_beyond_the_search_are_kept_without_a_position_and_counted(runs, ca
 
 
 def test_each_file_holds_the_same_columns(runs, tmp_path):
-    with open_reference("demo", None, runs) as reader:
+    with open_table("demo", runs=runs) as reader:
         table = reader.table()
         assert {reader.export(tmp_path / name) for name in ("t.parquet", "t.NPZ", "t.csv")} == {len(table["key"])}
     assert pq.read_table(tmp_path / "t.parquet").to_pydict() == {name: one.tolist() for name, one in table.items()}

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from qarena.core.errors import InputError
-from qarena.runs.table_reader import open_reference
+from qarena.runs.table_reader import open_table
 from tests.stored_runs import StoredRun
 
 
@@ -13,7 +13,7 @@ from tests.stored_runs import StoredRun
 def agent(tmp_path_factory):
     runs = tmp_path_factory.mktemp("runs")
     StoredRun(runs).train(50_000).checkpoint()
-    with open_reference("demo", None, runs) as source:
+    with open_table("demo", runs=runs) as source:
         return source.agent()
 
 

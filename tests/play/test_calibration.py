@@ -16,9 +16,11 @@ from qarena.core.random import seeded
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
 from qarena.play.calibration import calibrate_agent
-from qarena.play.levels import LEVEL_NAMES, level_move
-from qarena.runs.table_reader import open_reference
-from qarena.search.policy import softmax_draw
+from qarena.play.choice import MoveChooser, PlayOptions
+from qarena.play.levels import LEVEL_NAMES, Calibration, Difficulty
+from qarena.play.playouts import choose
+from qarena.runs.table_reader import open_table
+from qarena.search.policy import LEVEL, policy, softmax_draw
 from tests.games.turn_games import TRIO
 from tests.play.conftest import trained
 from tests.stored_runs import StoredRun
@@ -79,9 +81,11 @@ def test_every_level_takes_a_win_in_one_and_easy_repeats_with_its_seed(runs):
 
 def test_a_level_wins_at_once_in_any_turn_order_however_hot():
     agent = trained(Task(plan_task(TRIO)), 1)
-    values, rules = agent.value_table.q_function(), agent.rules
-    assert {level_move(rules, values, 1e9, (3, 1), seeded(seed)) for seed in range(30)} == {3}
-    assert {level_move(rules, values, 1e9, (9, 1), seeded(seed)) for seed in range(30)} == {1, 2, 3}
+    agent.calibration = Calibration(game="", levels=dict.fromkeys(LEVEL_NAMES, Difficulty(temperature=1e9, rating=0)))
+    in_kernels = policy(agent.rules, LEVEL, agent.value_table.q_function(), 1e9)
+    for chooser in (in_kernels, MoveChooser(agent.rules, agent.analyse, PlayOptions(level="easy"), agent.calibration)):
+        assert {choose(agent.rules, chooser, (3, 1), seeded(seed)) for seed in range(30)} == {3}
+        assert {choose(agent.rules, chooser, (9, 1), seeded(seed)) for seed in range(30)} == {1, 2, 3}
 
 
 def test_moves_are_drawn_in_proportion_to_their_exponentials():
@@ -93,7 +97,7 @@ def test_moves_are_drawn_in_proportion_to_their_exponentials():
 
 def test_exports_hold_the_levels_and_can_be_calibrated_themselves(runs, calibrated, tmp_path):
     bot = tmp_path / "bot.qarena"
-    with open_reference("demo", None, runs) as reader:
+    with open_table("demo", runs=runs) as reader:
         reader.export(bot)
     before = qarena.load_agent(bot)
     assert before.calibration.levels == calibrated[1].levels

@@ -12,8 +12,9 @@ from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
 from qarena.play import players
 from qarena.play.agent import Agent
+from qarena.play.choice import PlayOptions
 from qarena.play.evaluation import evaluate
-from qarena.play.players import PlayOptions, baseline, by_table, perfect
+from qarena.play.players import baseline, by_table, perfect
 from qarena.play.playouts import choose
 from qarena.play.referee import Referee
 from tests.play.conftest import trained

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from qarena.core.errors import InputError
-from qarena.runs.table_reader import find_task, open_reference, open_table
+from qarena.runs.table_reader import find_task, open_table
 from qarena.store.errors import DataLost
 from qarena.store.location import locate
 from qarena.store.redis.client import connect
@@ -34,7 +34,7 @@ def episodes_by_each_road(source):
 
 
 def test_one_source_follows_a_run_through_its_end_and_a_resume(live, tmp_path, redis_server):  # noqa: F811
-    with open_reference("demo", "Tic-Tac-Toe", tmp_path) as source:
+    with open_table("demo", "Tic-Tac-Toe", runs=tmp_path) as source:
         assert episodes_by_each_road(source) == 0
         snapshot = source.agent()
         live.train(100).checkpoint().train(50)
@@ -51,7 +51,7 @@ def test_one_source_follows_a_run_through_its_end_and_a_resume(live, tmp_path, r
 
 def test_rows_that_a_restore_took_away_are_not_remembered(live, tmp_path):
     live.train(100)
-    with open_reference("demo", None, tmp_path) as source:
+    with open_table("demo", runs=tmp_path) as source:
         assert episodes_by_each_road(source) == 100
         live.manager.restore(None)
         assert episodes_by_each_road(source) == 0
@@ -59,7 +59,7 @@ def test_rows_that_a_restore_took_away_are_not_remembered(live, tmp_path):
 
 def test_after_a_run_the_newer_of_redis_and_the_checkpoint_is_read(live, tmp_path, redis_server):  # noqa: F811
     live.train(100).checkpoint().train(50).lease.release({})
-    with open_reference("demo", None, tmp_path, redis_server.url) as source:
+    with open_table("demo", runs=tmp_path, redis=redis_server.url) as source:
         assert episodes_by_each_road(source) == 150
         live.start()  # resumed elsewhere
         live.train(200).checkpoint()
@@ -69,35 +69,35 @@ def test_after_a_run_the_newer_of_redis_and_the_checkpoint_is_read(live, tmp_pat
 def test_a_lost_segment_gives_the_checkpoint_with_a_warning_or_else_an_error(live, tmp_path, redis_server, caplog):  # noqa: F811
     table = live.train(100).checkpoint().train(50).manager.table
     table.server.delete(table.keys(table.view().entries[-1]))
-    assert episodes_by_each_road(open_reference("demo", None, tmp_path)) == 100
+    assert episodes_by_each_road(open_table("demo", runs=tmp_path)) == 100
     assert "lost or damaged a segment" in caplog.text
     with pytest.raises(DataLost):
-        open_reference("demo", None, tmp_path / "elsewhere", redis_server.url).query(["start"])
+        open_table("demo", runs=tmp_path / "elsewhere", redis=redis_server.url).query(["start"])
 
 
 def test_checkpoints_by_number_and_the_champion(live, tmp_path):
     live.train(10).checkpoint().train(20).checkpoint().train(40)
-    assert episodes_by_each_road(open_reference("demo@1", None, tmp_path)) == 10
+    assert episodes_by_each_road(open_table("demo@1", runs=tmp_path)) == 10
     with pytest.raises(InputError, match="no champion"):
-        open_reference("demo@best", None, tmp_path)
+        open_table("demo@best", runs=tmp_path)
     live.folder.set_champion("tictactoe", 1)
-    with open_reference(f"{live.folder}@best", None) as best:
+    with open_table(f"{live.folder}@best", None) as best:
         assert episodes_by_each_road(best) == 10
         live.folder.set_champion("tictactoe", 2)
         assert episodes_by_each_road(best) == 30
     with pytest.raises(InputError, match="it has 1, 2"):
-        open_reference("demo@3", None, tmp_path)
+        open_table("demo@3", runs=tmp_path)
 
 
 def test_redis_alone_is_enough_and_a_query_changes_nothing(live, tmp_path, redis_server):  # noqa: F811
     live.train(100)
     server = connect(redis_server.url)
     before = [server.call("DUMP", key) for key in server.scan("*")]
-    with open_reference("demo", "tictactoe", tmp_path / "elsewhere", redis_server.url) as source:
+    with open_table("demo", "tictactoe", runs=tmp_path / "elsewhere", redis=redis_server.url) as source:
         assert episodes_in(source.query(["start", "XOXOX.O.."])[0]) == 100
     assert [server.call("DUMP", key) for key in server.scan("*")] == before
     with pytest.raises(InputError, match="in its folder"):
-        open_reference("demo@1", None, tmp_path / "elsewhere", redis_server.url)
+        open_table("demo@1", runs=tmp_path / "elsewhere", redis=redis_server.url)
 
 
 def test_point_queries_of_an_n_tuple_table_equal_those_of_the_whole_table(tmp_path, redis_server):  # noqa: F811
@@ -105,10 +105,10 @@ def test_point_queries_of_an_n_tuple_table_equal_those_of_the_whole_table(tmp_pa
     run.manager.compact()
     run.train(300).checkpoint()
     positions = ["start", "4453", "444444", "1212121"]
-    answers = open_reference("demo", "connect4", tmp_path).query(positions)
-    whole = open_reference("demo@1", "connect4", tmp_path).agent()
+    answers = open_table("demo", "connect4", runs=tmp_path).query(positions)
+    whole = open_table("demo@1", "connect4", runs=tmp_path).agent()
     assert answers == [whole.query(position) for position in positions]
-    assert answers == open_reference("demo@1", "connect4", tmp_path).query(positions)
+    assert answers == open_table("demo@1", "connect4", runs=tmp_path).query(positions)
     assert len({move.q for move in answers[1].actions}) > 1
 
 

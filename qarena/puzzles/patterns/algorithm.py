@@ -7,7 +7,6 @@ from typing import cast
 import numpy as np
 
 from qarena.core.errors import InputError
-from qarena.games.contract import State
 from qarena.games.rules import Rules
 from qarena.learning.algorithm import Algorithm
 from qarena.puzzles.move_features import PatternGame
@@ -15,11 +14,11 @@ from qarena.puzzles.patterns.learner import PatternsLearner
 from qarena.puzzles.patterns.policy import PatternsQ, describe, patterns_q
 from qarena.puzzles.patterns.recipe import PatternsRecipe
 from qarena.puzzles.shortest_paths.position_search import PositionSearch
-from qarena.search.analysis import Basis
+from qarena.puzzles.values import PuzzleValues
 from qarena.store.rows import Rows
 from qarena.tables.flat import NTupleTable, Weights
 from qarena.tables.record import SCHEMA
-from qarena.tables.value_table import Move, ValueTable
+from qarena.tables.value_table import Move
 
 
 class Patterns(Algorithm):
@@ -44,7 +43,7 @@ class Patterns(Algorithm):
         return PatternsValues(self._rules, Weights(1 << self._recipe.row_bits))
 
 
-class PatternsValues(ValueTable):
+class PatternsValues(PuzzleValues):
     table: Weights
     columns = ("weight",)
 
@@ -66,8 +65,5 @@ class PatternsValues(ValueTable):
         actions, _, pruned, hashes = (array[:count] for array in features.moves)
         return (hashes[(actions == move[1]) & ~pruned] % self.table.rows).ravel().tolist()
 
-    def basis(self, state: State) -> Basis:
-        return "estimate"
-
-    def puzzle_search(self) -> PositionSearch:
+    def search(self) -> PositionSearch:
         return PositionSearch(self._rules, self.proof)

@@ -9,24 +9,22 @@ from qarena.core.errors import InputError
 from qarena.games.contract import State
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
-from qarena.learning.algorithm import Algorithm
 from qarena.puzzles.contract import UNREACHABLE, PuzzleGame
 from qarena.puzzles.patterns.guide import PolicyGuide, read_guide
 from qarena.puzzles.shortest_paths.learner import PathsLearner
 from qarena.puzzles.shortest_paths.position_search import PositionSearch
 from qarena.puzzles.shortest_paths.recipe import PathsRecipe
 from qarena.puzzles.shortest_paths.table import SCHEMA, PathsQ, PathsTable
-from qarena.search.analysis import Basis
+from qarena.puzzles.values import Basis, Proof, PuzzleValues, SolvingAlgorithm
 from qarena.store.disk.storage_path import StoragePath
 from qarena.store.rows import Rows
-from qarena.tables.value_table import Move, Proof, ValueTable
+from qarena.tables.value_table import Move
 
 
-class ShortestPaths(Algorithm):
+class ShortestPaths(SolvingAlgorithm):
     schema = SCHEMA
     recipe_type = PathsRecipe
     round_episodes = 50
-    solves_levels = True
 
     def __init__(self, rules: Rules, recipe: PathsRecipe) -> None:
         if not hasattr(rules.game, "puzzle"):
@@ -53,7 +51,7 @@ class ShortestPaths(Algorithm):
         return PathsValues(PathsTable(self._rules))
 
 
-class PathsValues(ValueTable):
+class PathsValues(PuzzleValues):
     table: PathsTable
     columns = tuple(column.name for column in SCHEMA)
 
@@ -86,5 +84,5 @@ class PathsValues(ValueTable):
     def basis(self, state: State) -> Basis:
         return self.table.basis(state)
 
-    def puzzle_search(self) -> PositionSearch:
+    def search(self) -> PositionSearch:
         return PositionSearch(self.table.rules, self.proof)

@@ -13,9 +13,9 @@ from qarena.puzzles.contract import UNREACHABLE, PuzzleGame
 from qarena.puzzles.shortest_paths.table import PathsTable
 from qarena.puzzles.solver.solver import Solver
 from qarena.puzzles.solver.strategies import REWORKING, SOLVING, Strategy
+from qarena.puzzles.values import Basis, Proof, PuzzleAnalysis
 from qarena.search.analysis import Analysis
 from qarena.search.limits import Limits
-from qarena.tables.value_table import Proof
 
 _EFFORT_PER_DEPTH = 250_000
 _FIRST_EFFORT, _GROWTH, _SLICE = 20_000, 3, 2000
@@ -32,7 +32,7 @@ class PositionSearch:
         tiny, _ = self._solver.warm_up()
         self._search(tiny, _FIRST_EFFORT, math.inf)  # This compiles the table's kernels.
 
-    def improve(self, state: State, analysis: Analysis, limits: Limits) -> None:
+    def improve(self, state: State, analysis: Analysis, limits: Limits) -> PuzzleAnalysis:
         proof, self._tries = self._stored(state), 0
         if proof.actions is None and not proof.final:
             effort = _EFFORT_PER_DEPTH * limits.depth if limits.depth else math.inf
@@ -48,7 +48,8 @@ class PositionSearch:
             analysis.scores = [-1.0 - UNREACHABLE] * len(analysis.actions)
         else:
             analysis.variation = [analysis.actions[analysis.best()]]
-        analysis.basis = "proved" if proof.final else "solution" if proof.actions else "estimate"
+        basis: Basis = "proved" if proof.final else "solution" if proof.actions else "estimate"
+        return PuzzleAnalysis(**vars(analysis), basis=basis)
 
     def _search(self, state: State, effort: float, deadline: float) -> None:
         """Gives each strategy a turn with growing effort, until the position is decided or the budget is spent.

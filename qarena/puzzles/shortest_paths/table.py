@@ -13,10 +13,9 @@ from qarena.core.jit.decorators import compiled, kernel
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.puzzles.contract import UNREACHABLE
-from qarena.search.analysis import Basis
+from qarena.puzzles.values import Basis, Proof
 from qarena.store.rows import Column, initial_rows
 from qarena.tables.exact import ExactTable, Slots
-from qarena.tables.value_table import Proof
 
 SCHEMA = (
     Column("estimate", "<i4", "max"),

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import Any, cast
 
 from qarena.games.contract import Game
-from qarena.games.definition import GameDefinition, GameLevel, Options
+from qarena.games.definition import GameLevel, Options
+from qarena.puzzles.definition import PuzzleDefinition
 from qarena.puzzles.sokoban.catalog import STARTER, default_levels, make_game
 from qarena.puzzles.sokoban.drawing import SokobanDrawing
 from qarena.puzzles.sokoban.files import read_levels
@@ -28,7 +29,7 @@ _CLASSIC = {
 _log = logging.getLogger(__name__)
 
 
-class SokobanDefinition(GameDefinition):
+class SokobanDefinition(PuzzleDefinition):
     presets = {
         "default": {"learner": "paths"},
         "generated": {"learner": "patterns", "level_share": 0},
@@ -36,7 +37,7 @@ class SokobanDefinition(GameDefinition):
         "classic": _CLASSIC,
     }
     preset_without_levels = "generated"
-    has_levels = True
+    options_for_people = {"steps": True}
     dead_end_value = LOST
     drawing = SokobanDrawing()
     key_delay = 0.25

@@ -1,6 +1,7 @@
 """Seeded levels. Boxes start on their goals and are pulled away at random, so every level can be solved."""
 
 from qarena.core.random import Random, seeded
+from qarena.puzzles.sokoban.level import flood_fill
 
 _TRIES = 4
 _PULLS_PER_BOX = 8
@@ -50,22 +51,19 @@ def _scramble(random: Random, side: int, floor: set[int], goals: set[int]) -> tu
     boxes, steps = set(goals), (-1, 1, -side, side)
     (player,) = _sample(random, sorted(floor - boxes), 1)
     for _ in range(_PULLS_PER_BOX * len(boxes)):
-        reach = _reach(floor - boxes, player, steps)
-        pulls = [(box, step) for box in sorted(boxes) for step in steps if {box + step, box + 2 * step} <= reach]
+        reach = flood_fill(1 << player, sum(1 << cell for cell in floor - boxes), side)
+        pulls = [
+            (box, step)
+            for box in sorted(boxes)
+            for step in steps
+            if reach >> box + step & 1 and reach >> box + 2 * step & 1
+        ]
         if not pulls:
             break
         box, step = pulls[random.below(len(pulls))]
         boxes ^= {box, box + step}
         player = box + 2 * step
     return boxes, player
-
-
-def _reach(free: set[int], start: int, steps: tuple[int, ...]) -> set[int]:
-    reach, edge = {start}, {start}
-    while edge:
-        edge = {cell + step for cell in edge for step in steps} & free - reach
-        reach |= edge
-    return reach
 
 
 def _apart(one: int, other: int, side: int) -> int:

@@ -109,18 +109,27 @@ def _check_walls(rows: Sequence[str]) -> None:
     walls, parked, outside, reached = (_bits(cells, symbols) for symbols in ("#", "*", "~", "@+"))
     while True:
         free = ~(walls | parked)
-        grown = (reached | reached << 1 | reached >> 1 | reached << width | reached >> width) & free
-        if escaped := grown & outside:
+        reached = flood_fill(reached, free & ~outside, width)
+        if escaped := _neighbours(reached, width) & outside:
             row = (escaped.bit_length() - 1) // width - 1
             raise BoardError("there is a gap in the wall, so the player can walk off the board", _clamp(row, len(rows)))
-        if grown == reached:
-            movable = 0
-            for step in (1, width):
-                movable |= parked & (reached << step & free >> step | reached >> step & free << step)
-            if not movable:
-                return
-            parked &= ~movable
-        reached = grown
+        movable = 0
+        for step in (1, width):
+            movable |= parked & (reached << step & free >> step | reached >> step & free << step)
+        if not movable:
+            return
+        parked &= ~movable
+
+
+def flood_fill(reached: int, free: int, width: int) -> int:
+    """The cells that a walk over `free` ones gets to from those `reached`. Each cell is a bit, row by row."""
+    while new := _neighbours(reached, width) & free & ~reached:
+        reached |= new
+    return reached
+
+
+def _neighbours(cells: int, width: int) -> int:
+    return cells << 1 | cells >> 1 | cells << width | cells >> width
 
 
 def _clamp(row: int, rows: int) -> int:

@@ -1,0 +1,71 @@
+"""The agent of a puzzle. It searches for whole solutions, and says what each value rests on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from qarena.games.contract import State
+from qarena.play.agent import Agent
+from qarena.play.answers import Answer
+from qarena.puzzles.values import Basis, PuzzleAnalysis, PuzzleValues
+from qarena.search.analysis import Analysis
+from qarena.search.limits import Limits
+
+_REMARKS = {
+    "proved": "Proved: no solution is shorter.",
+    "solution": "The value is that of a known solution. There may be a shorter one.",
+    "estimate": "The values are estimates: no solution is known. A greater depth or time searches for one.",
+}
+
+
+@dataclass(frozen=True)
+class PuzzleAnswer(Answer):
+    basis: Basis | None = None
+    dead: bool | None = None
+    """Whether it is proved that there is no solution."""
+
+    def remark(self, labels: Sequence[str] | None = None) -> str:
+        if self.basis is None:
+            return super().remark(labels)
+        if self.dead:
+            return "Proved: this position cannot be solved."
+        solution = labels or self.variation if self.basis != "estimate" else None
+        return _REMARKS[self.basis] + (f" Solution: {' '.join(solution)}" if solution else "")
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | ({"basis": self.basis, "dead": self.dead} if self.basis else {})
+
+
+class PuzzleAgent(Agent):
+    """With a table from an algorithm for any game, it answers as any agent does."""
+
+    answer_type = PuzzleAnswer
+
+    def analyse(self, state: State, limits: Limits, only_best: bool = False) -> Analysis:
+        if limits.depth == 1 or not isinstance(self.value_table, PuzzleValues):
+            return super().analyse(state, limits, only_best)
+        if not hasattr(self._local, "solver"):
+            self._local.solver = self.value_table.search()
+        analysis = super().analyse(state, Limits(1, None))
+        return self._local.solver.improve(state, analysis, limits) if analysis.actions else analysis
+
+    def keys_for(self, positions: Sequence[str]) -> np.ndarray:
+        keys = super().keys_for(positions)
+        if not isinstance(table := self.value_table, PuzzleValues):
+            return keys
+        own = [key for position in positions for key in table.position_keys(self.rules.parse(position))]
+        return np.union1d(keys, np.array(own, np.uint64))
+
+    def _answer(self, position: str, state: State, analysis: Analysis, with_line: bool) -> Answer:
+        if not (analysis.actions and isinstance(self.value_table, PuzzleValues)):
+            return super()._answer(position, state, analysis, with_line)
+        best, searched = analysis.best(), isinstance(analysis, PuzzleAnalysis)
+        basis = analysis.basis if isinstance(analysis, PuzzleAnalysis) else self.value_table.basis(state)
+        after = self.rules.play(state, analysis.actions[best])[0]
+        dead = analysis.scores[best] <= self.rules.definition.dead_end_value
+        if dead or (not self.rules.legal(after) and self.rules.game.result(after) == "solved"):
+            basis = "proved"
+        answer = super()._answer(position, state, replace(analysis, proved=basis == "proved"), with_line or searched)
+        return replace(cast(PuzzleAnswer, answer), basis=basis, dead=dead)
