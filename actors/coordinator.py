@@ -25,7 +25,7 @@ from qarena.store.redis.client import RedisClient
 from qarena.store.redis.run_record import LEASE_SECONDS, Lease, RunRecord
 
 _TICK_SECONDS, _QUICK_TICK_SECONDS, _MILESTONE_TICK_SECONDS = 0.4, 0.08, 0.02
-_LAST_RATING_SECONDS = 20.0
+_LAST_RATING_SECONDS = 5.0
 """Once training is over, the last checkpoints are rated at full speed, for this much CPU time at most."""
 
 

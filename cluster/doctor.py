@@ -16,7 +16,7 @@ from qarena.cluster.node_check import PACKAGES, NodeInfo, check_nodes
 from qarena.cluster.private_ray import check_address
 from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
 from qarena.core.errors import QarenaError
-from qarena.core.jit.cache import cache_folder
+from qarena.core.jit.cache import cache_folder, remove_damaged_kernels
 from qarena.store.disk.runs import Runs
 from qarena.store.redis.client import RedisClient, connect
 from qarena.store.redis.names import run_key
@@ -76,6 +76,8 @@ def check_runs(location: str | None) -> Finding:
 
 def check_cache() -> Finding:
     folder = cache_folder()
+    if removed := remove_damaged_kernels():
+        return Finding("kernel cache", "warning", f"{folder}: {removed} damaged kernel(s) will be compiled again")
     if folder.name.startswith("numba-"):
         return Finding("kernel cache", "ok", str(folder))
     return Finding("kernel cache", "warning", "every start will compile again: set $QARENA_CACHE to a writable folder")

@@ -227,6 +227,7 @@ class Session:
                 session=self._id,
                 resumes=resumes,
                 owner=None if self.placement.ray and self.placement.detach else Process.of(engine.pid),
+                steerable=bool(engine.url),
                 updated_at=time.time(),
             )
             lease = claim_run(self._record, self.folder, self._id, _STARTING_LEASE_SECONDS)

@@ -41,13 +41,18 @@ def plain_table(*headings: str) -> Table:
 
 def print_summary(status: RunStatus) -> None:
     console = plain_console()
-    console.print(f"Run {status.run} is {status.state}." + (f" {status.error}" if status.error else ""), soft_wrap=True)
+    console.print(
+        f"Run {status.run} is {status.shown_state}." + (f" {status.error}" if status.error else ""), soft_wrap=True
+    )
     table = plain_table("game", "time>", "episodes>", "moves/s>", "rows>", "learned")
     for name, task in status.tasks.items():
         words = [learned(task), "nothing left to learn" if task.settled else ""]
         cells = name, f"{task.seconds:.0f} s", f"{task.episodes:,}", speed(task), short(task.rows)
         table.add_row(*map(Text, cells), Text("; ".join(filter(None, words))))
     console.print(table)
+    for name, task in status.tasks.items():
+        if task.evaluation and task.evaluation.advice and not task.settled:
+            console.print(f"{name}: {task.evaluation.advice}", soft_wrap=True)
 
 
 def print_details(status: RunStatus) -> None:
@@ -78,7 +83,7 @@ def print_runs(statuses: Sequence[RunStatus]) -> None:
         tasks = status.tasks.values()
         seconds, episodes = max((task.seconds for task in tasks), default=0), sum(task.episodes for task in tasks)
         table.add_row(
-            *map(Text, (status.run, status.state, f"{seconds:.0f} s", f"{episodes:,}", ", ".join(status.tasks)))
+            *map(Text, (status.run, status.shown_state, f"{seconds:.0f} s", f"{episodes:,}", ", ".join(status.tasks)))
         )
     plain_console().print(table)
 
@@ -120,7 +125,7 @@ def _example_position(status: RunStatus, task: str) -> str:
 
 
 def _facts(task: TaskStatus) -> list[str]:
-    facts = [task.state, f"{task.progress:.0%} of its budget"]
+    facts = [task.shown_state, f"{task.progress:.0%} of its budget"]
     if task.unseen_share is not None:
         facts.append(f"{task.unseen_share:.0%} of moves in unseen positions")
     facts += [f"checkpoint {task.checkpoint}"] if task.checkpoint else ["no checkpoint yet"]

@@ -15,9 +15,7 @@ def print_sweep(results: SweepResults, as_json: bool) -> None:
         return
     console = plain_console()
     states = ", ".join(f"{count} {state}" for state, count in Counter(results.states.values()).items())
-    console.print(
-        f"Sweep {results.name} of {results.game}" + (" is running" if results.active else "") + f": {states}."
-    )
+    console.print(f"Sweep {results.name} of {results.game} is {results.state}: {states}.")
     table = plain_table("settings", "seeds>", f"{results.measure}>", "95% interval>", "runs")
     for group in results.groups:
         interval = "" if group.low is None else f"{_figure(group.low)} to {_figure(group.high)}"

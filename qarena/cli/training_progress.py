@@ -85,7 +85,7 @@ class ProgressDisplay:
 def _doing(task: TaskStatus) -> str:
     if task.state == "starting":
         return "compiling or loading" if task.workers else "starting"
-    if task.requested_workers == 0:
+    if task.paused:
         return "paused"
     return learned(task) or ("training" if task.progress < 1 else "saving")
 

@@ -1,5 +1,6 @@
 """What a run is asked to do. A job says nothing of where it runs."""
 
+import os
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -14,6 +15,11 @@ def _not_a_switch(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("it takes a number, not true or false")
     return value
+
+
+def _as_list(value: object) -> object:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [os.fspath(one) if isinstance(one, os.PathLike) else one for one in values]
 
 
 Duration = Annotated[float, BeforeValidator(parse_duration)]
@@ -49,6 +55,8 @@ class TaskSettings(_Settings):
     checkpoint_every_episodes: Count | None = None
     evaluation_games: Whole | None = Field(default=None, ge=0, le=10**6)
     """With 0, nothing is evaluated."""
+    evaluate_against: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    """The players that the scheduled evaluations meet, in place of the usual ones."""
 
 
 class Origin(_Settings):

@@ -32,7 +32,7 @@ def read_settings(location: Location) -> dict[str, Any]:
 
 def job_settings(job: Job, specs: Mapping[str, str]) -> dict[str, Any]:
     """`specs` holds the JSON of each task's `TaskSpec`."""
-    games = {name: task.model_dump() | spec_settings(specs[name]) for name, task in job.tasks.items()}
+    games = {name: task.model_dump(mode="json") | spec_settings(specs[name]) for name, task in job.tasks.items()}
     return job.settings.model_dump() | {"games": games}
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, computed_field
 from qarena.runs.processes import Process
 
 RunState = Literal["starting", "running", "finished", "stopped", "failed", "lost"]
+_ACTIVE = ("starting", "running")
 
 
 class _StatusModel(BaseModel):
@@ -64,6 +65,10 @@ class Evaluated(_StatusModel):
     headline: str
     measure: str
     score: float
+    advice: str | None = None
+    """What to try, if the bot is weak or has stopped improving."""
+    rating: float | None = None
+    """Elo points above the run's first table, from games against its earlier tables."""
 
 
 class Rating(_StatusModel):
@@ -122,6 +127,16 @@ class TaskStatus(_StatusModel):
 
     @computed_field  # type: ignore[prop-decorator]
     @property
+    def paused(self) -> bool:
+        """Returns whether `scale` has asked for no workers."""
+        return self.state in _ACTIVE and self.requested_workers == 0
+
+    @property
+    def shown_state(self) -> str:
+        return "paused" if self.paused else self.state
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
     def sync_share(self) -> float | None:
         """Returns the share of the workers' time in which they did not play."""
         not_playing = self.sync_seconds + self.wait_seconds
@@ -143,11 +158,23 @@ class RunStatus(_StatusModel):
     owner: Process | None = None
     """This is the process with which the run would end. A run detached on a cluster has none."""
     coordinator: Process | None = None
+    steerable: bool = True
+    """Whether other processes can scale or stop it. They cannot if its store is in the memory of its own process."""
     updated_at: float
 
     @property
     def active(self) -> bool:
-        return self.state in ("starting", "running")
+        return self.state in _ACTIVE
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def paused(self) -> bool:
+        """Returns whether every task that has yet to finish is paused."""
+        return {task.paused for task in self.tasks.values() if task.state != "finished"} == {True}
+
+    @property
+    def shown_state(self) -> str:
+        return "paused" if self.paused else self.state
 
     def ended(self, state: RunState, error: str | None = None) -> "RunStatus":
         """This status with no process left in it."""

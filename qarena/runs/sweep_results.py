@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -18,6 +18,8 @@ from qarena.store.disk.metrics_log import Line
 from qarena.store.disk.runs import RunFolder
 from qarena.store.disk.sweeps import SweepFolder, SweepMember
 from qarena.store.location import locate_folder
+
+SweepState = Literal["running", "finished", "stopped", "failed", "lost"]
 
 _MOST_POINTS = 120
 
@@ -63,9 +65,13 @@ class SweepResults:
     active: bool = False
     """Whether a process on this machine is working on the sweep."""
 
+    @property
+    def state(self) -> SweepState:
+        return _state(self.active, set(self.states.values()))
+
     def to_json(self) -> dict[str, Any]:
         groups = [vars(group) | {"curve": [point._asdict() for point in group.curve]} for group in self.groups]
-        return vars(self) | {"groups": groups}
+        return vars(self) | {"groups": groups, "state": self.state}
 
 
 class SweepProgress(NamedTuple):
@@ -85,6 +91,23 @@ def label_of(settings: Mapping[str, Any]) -> str:
 def sweep_is_active(folder: SweepFolder) -> bool:
     owner = folder.session()["owner"]
     return bool(owner and Process.model_validate(owner).alive())
+
+
+def sweep_state(folder: SweepFolder) -> SweepState:
+    """Returns what `read_sweep` would, without reading any curve."""
+    if sweep_is_active(folder):
+        return "running"
+    statuses = (member_status(folder.run(member)) for member in folder.manifest().runs)
+    states = {status.state if status else "waiting" for status in statuses}
+    return _state(False, states | {"failed" for _ in folder.session()["errors"]})
+
+
+def _state(active: bool, states: Set[str]) -> SweepState:
+    if active or states & {"starting", "running"}:
+        return "running"
+    if "lost" in states:
+        return "lost"
+    return "stopped" if states & {"stopped", "waiting"} else "failed" if "failed" in states else "finished"
 
 
 def read_sweep(folder: SweepFolder) -> SweepResults:

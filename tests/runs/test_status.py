@@ -21,3 +21,14 @@ def test_a_failure_recorded_without_redis_keeps_the_generation_of_the_last_heart
 def test_an_end_in_the_folder_outranks_the_last_heartbeat():
     stored = status("only", 0, updated_at=1).ended("finished")
     assert newer_status(stored, status("only", 0, updated_at=2).to_json()).state == "finished"
+
+
+def test_a_run_is_paused_while_every_unfinished_task_is_scaled_to_nothing():
+    def status(*tasks):
+        named = {str(number): task for number, task in enumerate(tasks)}
+        return RunStatus(run="a", state="running", tasks=named, folder="", session="", updated_at=0)
+
+    idle, done = TaskStatus(state="running", requested_workers=0), TaskStatus(state="finished")
+    assert (status(idle, done).shown_state, status(idle, done).to_json()["paused"]) == ("paused", True)
+    assert status(idle, TaskStatus(state="running")).shown_state == status(done).shown_state == "running"
+    assert status(idle).ended("stopped").shown_state == "stopped"
