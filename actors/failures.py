@@ -23,3 +23,8 @@ def as_qarena_error(error: Exception) -> QarenaError:
     frames = traceback.extract_tb(error.__traceback__)
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     return QarenaError(f"{type(error).__name__}: {error}{place}")
+
+
+def last_line(error: Exception) -> str:
+    """Ray's account of an error runs to a page, and ends with the cause."""
+    return str(error).strip().splitlines()[-1]

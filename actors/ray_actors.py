@@ -10,7 +10,7 @@ import threading
 import time
 from concurrent.futures import Future
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import ray
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
@@ -20,6 +20,7 @@ from qarena.actors.messages import SessionConfig, WorkerCommand, WorkerConfig, W
 from qarena.core.errors import InputError
 
 if TYPE_CHECKING:
+    from qarena.runs.status import RunStatus
     from qarena.store.redis.client import RedisClient
 
 _PATIENCE_SECONDS = 120.0
@@ -65,7 +66,7 @@ class CoordinatorActor:
         os.environ.update(session_config.storage_environment)  # Ray would write a `runtime_env` to its logs.
         _forgo_huge_pages()
         self._started: Future[bool] = Future()
-        self._outcome: Future[dict[str, Any]] = Future()
+        self._outcome: Future[RunStatus | str] = Future()
         self._itself = ray.get_runtime_context().current_actor if detached else None
         threading.Thread(target=self._run, args=(session_config,), daemon=True).start()
 
@@ -73,8 +74,8 @@ class CoordinatorActor:
         """Waits until the coordinator has found the run's Redis and folder, or has failed to."""
         return self._started.result()
 
-    def outcome(self) -> dict[str, Any]:
-        """Waits for the run to end. Gives its last `status`, or an `error`."""
+    def outcome(self) -> "RunStatus | str":
+        """Waits for the run to end. Gives its last status, or an error's message."""
         return self._outcome.result()
 
     def _run(self, session_config: SessionConfig) -> None:
@@ -86,9 +87,9 @@ class CoordinatorActor:
                 session_config, _connect(session_config.redis), RayHost(WorkerActor, session_config.redis)
             )
             self._started.set_result(True)
-            self._outcome.set_result({"status": coordinator.run().to_json()})
+            self._outcome.set_result(coordinator.run())
         except Exception as error:
-            self._outcome.set_result({"error": str(as_qarena_error(error))})
+            self._outcome.set_result(str(as_qarena_error(error)))
         if not self._started.done():
             self._started.set_result(False)
         if self._itself:

@@ -6,10 +6,10 @@ from typing import Any
 
 import ray
 from ray._private.state import available_resources_per_node
-from ray.exceptions import RayError
+from ray.exceptions import ActorUnschedulableError, OutOfMemoryError, RayActorError, RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy, PlacementGroupSchedulingStrategy
 
-from qarena.actors.failures import WorkerDied
+from qarena.actors.failures import WorkerDied, last_line
 from qarena.actors.hosts import Handle
 from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport
 from qarena.actors.placement import Node, Slot
@@ -78,6 +78,7 @@ class _ActorHandle:
         self._actor, self._slot, self._host = actor, slot, host
         self._created = time.monotonic()
         self._call: Any = None
+        self._address: str | None = None
 
     def poll(self, command: WorkerCommand) -> WorkerReport | None:
         report = None
@@ -86,8 +87,10 @@ class _ActorHandle:
                 return None
             try:
                 report = ray.get(self._call)
+                self._address = report.node
             except RayError as error:
-                raise WorkerDied(_cause(error)) from None
+                living = {node["NodeManagerAddress"] for node in ray.nodes() if node["Alive"]}
+                raise WorkerDied(_cause(error, self._address in {None, *living})) from None
         self._call = self._actor.steer.remote(command)
         return report
 
@@ -98,11 +101,9 @@ class _ActorHandle:
         ray.kill(self._actor)
 
 
-def _cause(error: RayError) -> str:
-    """Ray's account runs to a page, most of it guesses."""
-    text = str(error).strip()
-    if "raised in its creation task" in text:
-        return text.splitlines()[-1]
-    if "low on memory" in text:
+def _cause(error: RayError, node_lives: bool) -> str:
+    if isinstance(error, RayActorError) and error.actor_init_failed:
+        return last_line(error)
+    if isinstance(error, OutOfMemoryError):
         return "Ray ended it because its node was low on memory"
-    return "its node is gone" if "node has died" in text or "not schedulable" in text else "its process ended"
+    return "its process ended" if node_lives and not isinstance(error, ActorUnschedulableError) else "its node is gone"

@@ -14,8 +14,8 @@ from typing import Any
 from numba.core.event import install_timer
 
 from qarena.actors.failures import as_qarena_error
-from qarena.cluster.child_process import ChildProcess, Parent
-from qarena.cluster.private_ray import check_address, join_ray, start_ray
+from qarena.cluster.driver import Driver
+from qarena.cluster.private_ray import check_address
 from qarena.core.errors import InputError, QarenaError
 from qarena.core.machine import available_memory, usable_cores
 from qarena.play.player_names import PathLike
@@ -140,21 +140,16 @@ def _trial(outcomes: Iterator[Outcome]) -> tuple[list[Outcome], float]:
 
 
 def _on_ray(config: _MatchConfig, batches: Sequence[MatchBatch], placement: MatchPlacement) -> Iterator[Outcome]:
-    with closing(ChildProcess(_drive, config, batches, placement, advice="try --in-process")) as driver:
-        while (message := driver.receive()) is not None:
+    with closing(Driver(placement.ray, "try --in-process")) as driver:
+        for message in filter(None, driver.run(partial(_play_all, config, batches, placement), placement.workers or 1)):
             if isinstance(message, str):
                 _log.warning(message)
             else:
                 yield message
 
 
-def _drive(parent: Parent, config: _MatchConfig, batches: Sequence[MatchBatch], placement: MatchPlacement) -> None:
-    """Sends the outcomes in the order of the batches. Any text that it sends is a warning."""
-    parent.exit_on_disconnect()
-    if placement.ray:
-        join_ray(placement.ray)
-    else:
-        start_ray(parent.scratch, cpus=placement.workers or 1)
+def _play_all(config: _MatchConfig, batches: Sequence[MatchBatch], placement: MatchPlacement) -> Iterator[object]:
+    """A driver's job. It yields the outcomes in the order of the batches, and any warning as text."""
     import ray
 
     # Unlike actors, tasks use whatever CPUs a cluster has or gains, and Ray runs them again if a node is lost.
@@ -166,11 +161,11 @@ def _drive(parent: Parent, config: _MatchConfig, batches: Sequence[MatchBatch], 
             running[task.remote([shared], batch)] = number
         ready, _ = ray.wait(list(running), timeout=_PATIENCE_SECONDS)
         if not ready and not sent and not finished and placement.ray and not ray.available_resources().get("CPU"):
-            parent.send("No game has ended yet, and the cluster has no free CPU: the tournament waits for one.")
+            yield "No game has ended yet, and the cluster has no free CPU: the tournament waits for one."
         for call in ready:
             finished[running.pop(call)] = ray.get(call)
         while sent in finished:
-            parent.send(finished.pop(sent))
+            yield finished.pop(sent)
             sent += 1
 
 

@@ -8,15 +8,17 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from qarena.cluster.child_process import ChildProcess
+from qarena.cluster.driver import Driver
 from qarena.cluster.node_check import PACKAGES, NodeInfo, check_nodes
 from qarena.cluster.private_ray import check_address
 from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
 from qarena.core.errors import QarenaError
 from qarena.core.jit.cache import cache_folder, remove_damaged_kernels
+from qarena.core.machine import usable_cores
 from qarena.store.disk.runs import Runs
 from qarena.store.redis.client import RedisClient, connect
 from qarena.store.redis.names import run_key
@@ -134,16 +136,21 @@ def _describe(nodes: list[dict[str, Any]]) -> str:
 
 
 def check_ray(address: str | None, redis: str | None) -> Iterator[Finding]:
+    nodes = []
     try:
         if address:
             check_address(address)
-        with closing(ChildProcess(check_nodes, address, redis, environment_password(), advice="try again")) as child:
-            if not child.has_message(_RAY_SECONDS):
-                raise QarenaError(f"Ray did not answer within {_RAY_SECONDS} s: check its head and its ports")
-            nodes, problems = child.receive()
+        with closing(Driver(address, "try again")) as driver:
+            deadline = time.monotonic() + _RAY_SECONDS
+            for answer in driver.run(partial(check_nodes, redis, environment_password()), usable_cores()):
+                if isinstance(answer, NodeInfo):
+                    nodes.append(answer)
+                elif answer:
+                    yield Finding("Ray", "problem", answer)
+                elif time.monotonic() > deadline:
+                    raise QarenaError(f"Ray did not answer within {_RAY_SECONDS} s: check its head and its ports")
     except QarenaError as error:
-        nodes, problems = [], [str(error)]
-    yield from (Finding("Ray", "problem", problem) for problem in problems)
+        yield Finding("Ray", "problem", str(error))
     if nodes:
         cpus = sum(node.cpus for node in nodes)
         if not address:

@@ -1,104 +1,77 @@
-"""The child process behind a run. It starts or joins Redis and Ray, and starts the coordinator. The messages are:
+"""The child process behind all that uses Ray. It starts or joins Ray, keeps any private Redis, and does one job."""
 
-driver    the URL of the private Redis, or None if the run has another
-launcher  the `SessionConfig`, and the number of actors to prepare processes for
-driver    `STARTED`, when the coordinator has found the run
-driver    the last status as JSON, or None if the run goes on by itself on a cluster
-"""
-
-import signal
-import threading
-from contextlib import suppress
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
-from qarena.actors.failures import as_qarena_error
-from qarena.actors.messages import SessionConfig
-from qarena.cluster.child_process import Parent
+from qarena.cluster.child_process import ChildProcess, Parent
 from qarena.cluster.private_ray import join_ray, start_ray
-from qarena.cluster.private_redis import PrivateRedis
-from qarena.core.errors import QarenaError
+from qarena.cluster.private_redis import EMBEDDED_NOTICE, PrivateRedis, installed_server
 
+POLL_SECONDS = 0.5
 STARTED = "started"
-_COORDINATOR_RESTARTS = 1000
+"""A job sends this once it can go on without the process that asked for it."""
+
+_log = logging.getLogger(__name__)
 
 
-def drive(parent: Parent, private_redis: bool, ray: str | None, detach: bool) -> dict[str, Any] | None:
-    redis = PrivateRedis(parent.scratch) if private_redis else None
-    parent.send(redis and redis.url)
-    config, actors = parent.connection.recv()
-    if not detach:
-        parent.exit_on_disconnect()
-    try:
-        if ray:
-            join_ray(ray)
-        else:
-            start_ray(parent.scratch, cpus=actors, preload=["qarena.actors.worker"])
-        return _supervise(parent, config, redis, leave=bool(detach and ray))
-    except Exception as error:
-        _record_failure(config, error)
-        raise
+class Driver(ChildProcess):
+    """It joins the Ray at `address`, or starts a private one. Unless it is to `detach`, it ends with this process."""
 
-
-def _supervise(parent: Parent, config: SessionConfig, redis: PrivateRedis | None, leave: bool) -> dict[str, Any] | None:
-    """Keeps the private Redis alive while the coordinator runs, and turns SIGTERM into a request to stop."""
-    import ray
-
-    def result_of(call: Any) -> Any:
-        while not ray.wait([call], timeout=0.5)[0]:
-            if redis:
-                redis.revive()
-            if terminated.is_set():
-                with suppress(QarenaError):
-                    _request_stop(config)
-                    terminated.clear()
+    def __init__(self, address: str | None, advice: str, *, private_redis: bool = False, detach: bool = False) -> None:
+        if private_redis and installed_server() is None:
+            _log.warning(EMBEDDED_NOTICE)
+        super().__init__(_drive, address, private_redis, detach, advice=advice)
         try:
-            return ray.get(call)
-        except ray.exceptions.RayError as error:
-            raise QarenaError(f"Ray has lost the coordinator: {str(error).strip().splitlines()[-1]}") from None
+            self.redis_url: str = self.receive() if private_redis else ""
+        except BaseException:
+            self.close()
+            raise
 
-    terminated = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: terminated.set())
-    coordinator = _start_coordinator(config, leave)
-    if result_of(coordinator.started.remote()):
-        parent.send(STARTED)
-        if leave:
-            return None
-    outcome = result_of(coordinator.outcome.remote())
-    if "error" in outcome:
-        raise QarenaError(outcome["error"])
-    return outcome["status"]
+    def run(
+        self,
+        job: Callable[[], Iterable[Any]],
+        cpus: int,
+        preload: Sequence[str] = (),
+        on_failure: Callable[[Exception], None] | None = None,
+    ) -> Iterator[Any]:
+        """Starts the job, and returns what it yields, with a None for each `POLL_SECONDS` of silence.
+
+        `cpus` and `preload` are for a private Ray. `on_failure` is called in the driver, where nobody may be listening.
+        """
+        self.send((job, cpus, preload, on_failure))
+        return self._messages()
+
+    def _messages(self) -> Iterator[Any]:
+        while True:
+            while not self.has_message(POLL_SECONDS):
+                yield None
+            if (message := self.receive()) is None:
+                return
+            yield message
 
 
-def _start_coordinator(config: SessionConfig, detached: bool) -> Any:
+def _drive(parent: Parent, address: str | None, private_redis: bool, detach: bool) -> None:
+    with PrivateRedis(parent.scratch).kept_alive() if private_redis else nullcontext() as url:
+        if url:
+            parent.send(url)
+        job, cpus, preload, on_failure = parent.connection.recv()
+        if not detach:
+            parent.exit_on_disconnect()
+        try:
+            join_ray(address) if address else start_ray(parent.scratch, cpus, preload)
+            for message in job():
+                parent.send(message)
+        except Exception as error:
+            if on_failure:
+                on_failure(error)
+            raise
+
+
+def this_node(soft: bool = False) -> Any:
+    """Returns the scheduling strategy for what must run where the command was given, beside the user's files."""
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    from qarena.actors.ray_actors import CoordinatorActor
-
-    # It writes the checkpoints, so it stays on the node that has the run's folder, unless that is a URL.
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft="://" in config.folder)
-    actor: Any = ray.remote(CoordinatorActor)
-    return actor.options(
-        name=f"coordinator-{config.session}",
-        lifetime="detached" if detached else None,
-        num_cpus=0,
-        max_restarts=_COORDINATOR_RESTARTS,
-        max_task_retries=-1,
-        scheduling_strategy=here,
-    ).remote(config, detached)
-
-
-def _request_stop(config: SessionConfig) -> None:
-    from qarena.store.disk.runs import RunFolder
-    from qarena.store.redis.client import connect
-    from qarena.store.redis.run_record import RunRecord
-
-    RunRecord(connect(config.redis), RunFolder.at(config.folder).manifest.name).request_stop()
-
-
-def _record_failure(config: SessionConfig, error: Exception) -> None:
-    from qarena.runs.run_status import mark_failed
-    from qarena.store.disk.runs import RunFolder
-
-    with suppress(QarenaError):
-        mark_failed(RunFolder.at(config.folder), config.session, str(as_qarena_error(error)))
+    return NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=soft)

@@ -1,19 +1,21 @@
-"""Follows a session in the foreground, and turns Ctrl-C into an orderly stop."""
+"""Follows a run or a sweep in the foreground, and turns Ctrl-C into an orderly stop."""
 
 import logging
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from typing import TypeVar
 
 from qarena.cluster.launch import Session
 from qarena.core.errors import QarenaError
 from qarena.runs.status import RunStatus
 
+T = TypeVar("T")
 OnProgress = Callable[[RunStatus], None]
 
-_POLL_SECONDS = 0.5
 _ECHO_SECONDS = 1.0
 """`timeout` and `uv run` pass on a signal that the terminal has sent too: that is not a second Ctrl-C."""
 
@@ -23,9 +25,9 @@ _log = logging.getLogger(__name__)
 class Interrupted(KeyboardInterrupt):
     """A signal stopped the run. Unless it was a second Ctrl-C, the run has been checkpointed."""
 
-    def __init__(self, status: RunStatus, signal_number: int) -> None:
+    def __init__(self, status: RunStatus, exit_code: int) -> None:
         super().__init__(f"run {status.run} was interrupted")
-        self.status, self.exit_code = status, 128 + signal_number
+        self.status, self.exit_code = status, exit_code
 
 
 class RunFailed(QarenaError):
@@ -62,61 +64,55 @@ class StopSignals:
                 signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
 
-class _Reporter:
-    def __init__(self, on_progress: OnProgress | None) -> None:
-        self._on_progress = on_progress
-        self._told: set[str] = set()
+def watch(news: Iterable[T | None], report: Callable[[T], None], request_stop: Callable[[], None]) -> int:
+    """Reports the news until there is no more. Returns the exit code that a signal calls for, or 0.
 
-    def __call__(self, status: RunStatus) -> None:
-        for warning in status.warnings:
-            if warning not in self._told:
-                self._told.add(warning)
-                _log.warning("%s", warning)
-        if self._on_progress:
-            self._on_progress(status)
+    A signal, or an error in `report`, asks for a stop, and that is waited for. The error is raised afterwards.
+    """
+    signals, announced = StopSignals(), False
+    callback_error: Exception | None = None
+    with signals.caught():
+        for item in news:
+            if signals.first and not announced:
+                announced = True
+                _log.warning("Stopping: syncing and writing a checkpoint. Another Ctrl-C gives that up.")
+            if signals.first or callback_error:
+                with suppress(QarenaError):
+                    request_stop()  # It is repeated, because a restarted Redis has lost it.
+            try:
+                if item and not callback_error:
+                    report(item)
+            except Exception as error:
+                callback_error = error
+    if callback_error:
+        raise callback_error
+    return 128 + signals.first if signals.first else 0
 
 
 def follow(session: Session, on_progress: OnProgress | None) -> None:
-    """Returns when the run has finished or been stopped; a detached one, once it has started.
+    """Returns when the run has finished or been stopped; a detached one, once it has started."""
+    warn_once = cache(_log.warning)
 
-    If `on_progress` raises, the run is stopped and checkpointed first.
-    """
-    report, signals = _Reporter(on_progress), StopSignals()
+    def report(status: RunStatus) -> None:
+        for warning in status.warnings:
+            warn_once("%s", warning)
+        if on_progress:
+            on_progress(status)
+
     if session.placement.detach:
-        session.await_start()
+        for _ in session.news() if session.placement.ray else ():  # The user is to see a failure to join the cluster.
+            pass
         report(session.status())
         return
     try:
-        with signals.caught():
-            status = _watch(session, report, signals)
+        exit_code = watch(session.news(), report, session.request_stop)
     except KeyboardInterrupt:
         with suppress(QarenaError):
             session.request_stop()
-        raise Interrupted(session.status().ended("lost"), signal.SIGINT) from None
-    report(status)
-    if status.state == "failed":
-        raise RunFailed(status)
-    if signals.first:
-        raise Interrupted(status, signals.first)
-
-
-def _watch(session: Session, report: OnProgress, signals: StopSignals) -> RunStatus:
-    callback_error: Exception | None = None
-    announced = False
-    while (outcome := session.outcome(_POLL_SECONDS)) is None:
-        if signals.first and not announced:
-            announced = True
-            _log.warning("Stopping: syncing and writing a checkpoint. Another Ctrl-C gives that up.")
-        status = None
-        with suppress(QarenaError):  # The coordinator deals with outages.
-            if signals.first or callback_error:
-                session.request_stop()  # It is repeated, because a restarted Redis has lost it.
-            status = session.live_status()
-        try:
-            if status and status.active and not callback_error:
-                report(status)
-        except Exception as error:
-            callback_error = error
-    if callback_error:
-        raise callback_error
-    return outcome
+        raise Interrupted(session.status().ended("lost"), 128 + signal.SIGINT) from None
+    assert session.outcome
+    report(session.outcome)
+    if session.outcome.state == "failed":
+        raise RunFailed(session.outcome)
+    if exit_code:
+        raise Interrupted(session.outcome, exit_code)

@@ -1,24 +1,27 @@
-"""Starts a session of a run: checks everything that can be checked, takes the run, and hands it to an engine."""
+"""Starts a session of a run: checks everything that can be checked, takes the run, and starts its coordinator."""
 
 import logging
+import os
 import secrets
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
-from qarena.actors.coordinator import claim_run
-from qarena.actors.hosts import Host
+from qarena.actors.coordinator import Coordinator, claim_run
+from qarena.actors.executors import SerialExecutor
+from qarena.actors.hosts import Host, ThreadHost
 from qarena.actors.messages import SessionConfig
 from qarena.actors.placement import Demand, plan_machine
 from qarena.actors.tensorboard import check_tensorboard
-from qarena.cluster.engines import PATIENCE_SECONDS, DriverEngine, Engine, ThreadEngine
+from qarena.cluster import coordinating
+from qarena.cluster.driver import STARTED, Driver
 from qarena.cluster.machine import check_memory
 from qarena.cluster.private_ray import check_address
-from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
 from qarena.cluster.resuming import check_checkpoints, record_changes, resume_lock
 from qarena.core.errors import InputError, QarenaError
 from qarena.core.machine import usable_cores
@@ -27,16 +30,17 @@ from qarena.runs.job import Job, TaskSettings
 from qarena.runs.jobs import PlannedJob
 from qarena.runs.processes import Process
 from qarena.runs.provenance import with_history
-from qarena.runs.run_status import read_status
+from qarena.runs.run_status import read_status, stored_status
 from qarena.runs.setting_changes import change_settings
 from qarena.runs.status import Budget, RunStatus, TaskStatus
 from qarena.store.disk.runs import RunFolder, Runs
 from qarena.store.location import Location, forget_redis, locate_folder, note_redis
-from qarena.store.redis.client import RedisClient, connect
+from qarena.store.redis.client import RedisClient, connect, in_memory
 from qarena.store.redis.run_record import RunRecord
 from qarena.store.redis.urls import check_url, environment_password
 
 _STARTING_LEASE_SECONDS = 60
+_PATIENCE_SECONDS = 5
 
 _log = logging.getLogger(__name__)
 
@@ -56,6 +60,15 @@ class Placement:
         if self.ray and not self.redis:
             raise InputError("--ray needs --redis URL too: a Redis that every node of the cluster can reach")
 
+    def reach(self) -> RedisClient | None:
+        """Refuses servers that could not hold a run, and returns the user's Redis, if there is one."""
+        server = connect(self.redis, patience=_PATIENCE_SECONDS) if self.redis else None
+        if server:
+            server.refuse_eviction()
+        if self.ray:
+            check_address(self.ray)
+        return server
+
 
 @dataclass(frozen=True)
 class Reservation:
@@ -73,11 +86,11 @@ class Session:
         self.placement, self._reservation = placement, reservation
         self._changed: dict[str, dict[str, Any]] = {}
         self._id = secrets.token_hex(8)
-        self._server = open_redis(placement.redis) if placement.redis else None
-        self._engine: Engine | None = None
-        self._new = False
-        if placement.ray:
-            check_address(placement.ray)
+        self._server = placement.reach()
+        self._driver: Driver | None = None
+        self._new = self._started = False
+        self.outcome: RunStatus | None = None
+        """The last status, once `news` has ended."""
 
     def train(self, planned: PlannedJob, runs: Runs, name: str | None) -> None:
         tasks = {game: Task(spec) for game, spec in planned.specs.items()}
@@ -117,37 +130,41 @@ class Session:
     def status(self) -> RunStatus:
         return read_status(Location(self.folder.name, self.folder, self._record))
 
-    def live_status(self) -> RunStatus | None:
-        """Returns the status that the coordinator last wrote to Redis."""
-        recorded = self._record.read()
-        return RunStatus.model_validate(recorded.status) if recorded and recorded.status else None
-
     def request_stop(self) -> None:
         self._record.request_stop()
 
-    def outcome(self, seconds: float) -> RunStatus | None:
-        assert self._engine
+    def news(self) -> Iterator[RunStatus | None]:
+        """Yields the live status, or None if there is none, until the session ends or a cluster has taken it over."""
         try:
-            return self._engine.outcome(seconds)
+            for message in self._messages:
+                self._started |= message == STARTED
+                self.outcome = message if isinstance(message, RunStatus) else self.outcome
+                yield None if message else self._live_status()
         except QarenaError:
             self._undo_start()
             raise
 
-    def await_start(self) -> None:
-        """Makes a detached session wait until it has joined its cluster, so that the user sees any failure."""
-        while self.placement.ray and self._engine and not self._engine.started:
-            self.outcome(0.1)
-
     def close(self) -> None:
-        if self._engine:
-            self._engine.close()
-            self._engine.server.close()
-            if not (self._server or self.placement.detach):
+        """Ends what is still running in a driver. Threads cannot be ended, but have been asked to stop."""
+        if self._driver:
+            self._driver.close(self.placement.detach)
+            if not (self.placement.redis or self.placement.detach):
                 with suppress(QarenaError):
-                    if self.folder.exists() and self.folder.read("status")["session"] == self._id:
+                    if self.folder.exists() and stored_status(self.folder).session == self._id:
                         forget_redis(self.folder)
-        elif self._server:
+        if self._server:
             self._server.close()
+
+    @property
+    def _record(self) -> RunRecord:
+        assert self._server
+        return RunRecord(self._server, self.folder.manifest.name)
+
+    def _live_status(self) -> RunStatus | None:
+        with suppress(QarenaError):  # The coordinator deals with outages.
+            if (recorded := self._record.read()) and recorded.status:
+                return status if (status := RunStatus.model_validate(recorded.status)).active else None
+        return None
 
     def _count_actors(self, job: Job, tasks: Mapping[str, Task], flags: TaskSettings) -> int:
         if self.placement.ray or self._reservation:  # Ray makes a worker that does not fit wait for room.
@@ -201,11 +218,9 @@ class Session:
 
     def _fence(self, before: RunStatus) -> None:
         """The last session is known to be over, so there is no need to wait for its lease to run out."""
-        if self._server:
-            record = RunRecord(self._server, self.folder.manifest.name)
-            recorded = record.read()
-            if recorded and recorded.alive and recorded.status and recorded.status["session"] == before.session:
-                record.claim(self.folder.manifest.id, before.session).release(before.to_json())
+        recorded = self._server and self._record.read()
+        if recorded and recorded.alive and recorded.status and recorded.status["session"] == before.session:
+            self._record.claim(self.folder.manifest.id, before.session).release(before.to_json())
 
     def _start(
         self,
@@ -217,8 +232,8 @@ class Session:
         resumes: int = 0,
     ) -> None:
         try:
-            engine = self._engine = self._make_engine()
-            self._record = RunRecord(engine.server, self.folder.manifest.name)
+            url = self._open_store()
+            pid = self._driver.pid if self._driver else os.getpid()
             status = RunStatus(
                 run=self.folder.name,
                 tasks=statuses,
@@ -226,27 +241,37 @@ class Session:
                 folder=str(self.folder),
                 session=self._id,
                 resumes=resumes,
-                owner=None if self.placement.ray and self.placement.detach else Process.of(engine.pid),
-                steerable=bool(engine.url),
+                owner=None if self.placement.ray and self.placement.detach else Process.of(pid),
+                steerable=bool(url),
                 updated_at=time.time(),
             )
             lease = claim_run(self._record, self.folder, self._id, _STARTING_LEASE_SECONDS)
             lease.beat(status.to_json())
             self.folder.write("status", status.to_json())
-            note_redis(self.folder, engine.url) if engine.url else forget_redis(self.folder)
-            engine.start(self._session_config(tasks, flags, engine.url, lease.epoch), actors)
+            note_redis(self.folder, url) if url else forget_redis(self.folder)
+            self._messages = self._coordinate(self._session_config(tasks, flags, url, lease.epoch), actors)
         except BaseException:
             self._undo_start()
             raise
 
-    def _make_engine(self) -> Engine:
+    def _open_store(self) -> str:
+        """Returns its URL, with the password. That is empty if no other process can reach it."""
         placement = self.placement
-        url = with_password(placement.redis) if placement.redis else None
-        if placement.in_process:
-            return ThreadEngine(self._server, url, self._reservation.host if self._reservation else None)
-        if url is None and installed_server() is None:
-            _log.warning(EMBEDDED_NOTICE)
-        return DriverEngine(self._server, url, placement.ray, placement.detach)
+        url = with_password(placement.redis) if placement.redis else ""
+        if not placement.in_process:
+            self._driver = Driver(placement.ray, "resume the run", private_redis=not url, detach=placement.detach)
+            url = url or self._driver.redis_url
+        self._server = self._server or (connect(url, patience=_PATIENCE_SECONDS) if url else in_memory())
+        return url
+
+    def _coordinate(self, config: SessionConfig, actors: int) -> Iterator[RunStatus | str | None]:
+        if self._driver:
+            job = partial(coordinating.as_actor, config, bool(self.placement.detach and self.placement.ray))
+            return self._driver.run(job, actors, ["qarena.actors.worker"], partial(coordinating.record_failure, config))
+        server = connect(config.redis) if config.redis else self._record.server
+        host = (self._reservation and self._reservation.host) or ThreadHost(server)
+        with closing(SerialExecutor()) as executor:
+            return coordinating.on_thread(executor.submit(Coordinator(config, server, host).run))
 
     def _session_config(self, tasks: Mapping[str, Task], flags: TaskSettings, url: str, epoch: int) -> SessionConfig:
         reserved = self._reservation
@@ -269,23 +294,16 @@ class Session:
 
     def _undo_start(self) -> None:
         """Undoes a start that no coordinator took up, so that the same command can be given again."""
-        if self._engine and self._engine.started:
+        if self._started:
             return
         with suppress(QarenaError):
-            record = self._server and RunRecord(self._server, self.folder.manifest.name)
-            if record and self._engine:
-                record.claim(self.folder.manifest.id, self._id).release(None)  # Another's run refuses this.
+            if self.placement.redis:
+                self._record.claim(self.folder.manifest.id, self._id).release(None)  # Another's run refuses this.
                 if self._new:
-                    record.remove()
+                    self._record.remove()
         if self._new:
             with suppress(OSError):
                 self.folder.root.fs.rm(self.folder.root.path, recursive=True)
-
-
-def open_redis(url: str) -> RedisClient:
-    server = connect(url, patience=PATIENCE_SECONDS)
-    server.refuse_eviction()
-    return server
 
 
 def with_password(url: str) -> str:

@@ -1,12 +1,10 @@
 """Asks each node of a Ray cluster for its versions and free resources, and whether it reaches Redis."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from qarena.cluster.child_process import Parent
-from qarena.cluster.private_ray import join_ray, start_ray
+from qarena.actors.failures import last_line
 
 PACKAGES = ("qarena", "ray", "numba", "numpy", "redis")
 _ANSWER_SECONDS = 60
@@ -63,15 +61,8 @@ def make_probe(url: str | None, password: str | None) -> Callable[[], dict[str, 
     return probe
 
 
-def check_nodes(
-    parent: Parent, address: str | None, redis: str | None, password: str | None
-) -> tuple[list[NodeInfo], list[str]]:
-    """Returns the nodes that answered, and a problem for each other one. Without `address` it starts a private Ray."""
-    parent.exit_on_disconnect()
-    if address:
-        join_ray(address)
-    else:
-        start_ray(parent.scratch, cpus=os.cpu_count() or 1)
+def check_nodes(redis: str | None, password: str | None) -> Iterator[NodeInfo | str]:
+    """A driver's job. It yields each node that answers, and a problem for each other one."""
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -82,13 +73,9 @@ def check_nodes(
         for node in nodes
     ]
     ray.wait(answers, num_returns=len(answers), timeout=_ANSWER_SECONDS)
-    answered, problems = [], []
     for node, answer in zip(nodes, answers, strict=True):
         name = node["NodeManagerAddress"]
         try:
-            answered.append(NodeInfo(name, node["Resources"].get("CPU", 0), **ray.get(answer, timeout=1)))
+            yield NodeInfo(name, node["Resources"].get("CPU", 0), **ray.get(answer, timeout=1))
         except ray.exceptions.RayError as error:
-            cause = str(error).strip().splitlines()[-1]
-            problems.append(f"node {name} did not answer ({cause}): check that it is up and its ports are open")
-    ray.shutdown()
-    return answered, problems
+            yield f"node {name} did not answer ({last_line(error)}): check that it is up and its ports are open"

@@ -3,6 +3,9 @@
 import shutil
 import socket
 import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
@@ -30,10 +33,22 @@ class PrivateRedis:
         self.url = f"unix://{self._socket}"
         self._process = self._start()
 
-    def revive(self) -> None:
-        """Starts an empty server if this one has died. The coordinator then restores the last checkpoint."""
-        if self._process.poll() is not None:
-            self._process = self._start()
+    @contextmanager
+    def kept_alive(self) -> Iterator[str]:
+        """Yields the URL. A server that dies is replaced by an empty one, which its coordinators fill again."""
+
+        def revive() -> None:
+            while not over.wait(0.5):
+                if self._process.poll() is not None:
+                    self._process = self._start()
+
+        over, keeper = threading.Event(), threading.Thread(target=revive, daemon=True)
+        keeper.start()
+        try:
+            yield self.url
+        finally:
+            over.set()
+            keeper.join()
 
     def close(self) -> None:
         self._process.kill()

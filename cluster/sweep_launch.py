@@ -6,25 +6,26 @@ import secrets
 import signal
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import count, takewhile
 
 from qarena.actors.placement import Demand, plan_machine
 from qarena.actors.tensorboard import check_tensorboard
-from qarena.cluster.child_process import ChildProcess
-from qarena.cluster.driver import STARTED
-from qarena.cluster.foreground import Interrupted, StopSignals
-from qarena.cluster.launch import Placement, open_redis, with_password
+from qarena.cluster.driver import STARTED, Driver
+from qarena.cluster.foreground import Interrupted, watch
+from qarena.cluster.launch import Placement, with_password
 from qarena.cluster.machine import check_memory
-from qarena.cluster.private_ray import check_address
-from qarena.cluster.private_redis import EMBEDDED_NOTICE, installed_server
-from qarena.cluster.sweep_driver import drive_sweep
 from qarena.cluster.sweep_member import QueuedRun, SweepSession, train_here
+from qarena.cluster.sweep_queue import train_queue
+from qarena.core.machine import usable_cores
 from qarena.core.watchdog import stall_limit
 from qarena.learning.task import Task
 from qarena.runs.processes import Process
 from qarena.runs.sweep_plan import PlannedRun, register_sweep
 from qarena.runs.sweep_results import SweepProgress, SweepResults, member_status, read_sweep, sweep_is_active
 from qarena.store.disk.runs import Runs
-from qarena.store.disk.sweeps import SweepFolder
+from qarena.store.disk.sweeps import SweepFolder, SweepMember
 
 OnSweepProgress = Callable[[SweepProgress], None]
 
@@ -56,21 +57,20 @@ def run_sweep(
     environment = folder.root.environment() | {"QARENA_STALL_LIMIT": str(stall_limit())}
     redis = with_password(placement.redis) if placement.redis else None
     session = SweepSession(str(folder), secrets.token_hex(8), redis, environment)
-    waiting = {run.planned.member.name: run.planned.member for run in queue}
+    ended = count(len(named) - len(queue))
 
-    def report(name: str | None) -> None:
-        member = waiting.pop(name) if name else None
+    def report(member: SweepMember | None) -> None:
         status = member_status(folder.run(member)) if member else None
         for warning in status.warnings if status and not placement.in_process else ():
-            _log.warning("%s: %s", name, warning)
+            _log.warning("%s: %s", member and member.name, warning)
+        progress = SweepProgress(folder.name, next(ended), len(named), member, status)
         if on_progress and (status or not member):
-            on_progress(SweepProgress(folder.name, len(named) - len(waiting), len(named), member, status))
+            on_progress(progress)
 
     report(None)
     try:
-        exit_code = (
-            (_in_process if placement.in_process else _on_ray)(session, queue, placement, report) if queue else 0
-        )
+        train = _in_process if placement.in_process else partial(_on_ray, placement=placement)
+        exit_code = train(session, queue, report) if queue else 0
     except KeyboardInterrupt as interruption:
         exit_code = interruption.exit_code if isinstance(interruption, Interrupted) else 128 + signal.SIGINT
     if exit_code:
@@ -87,10 +87,8 @@ def stop_sweep(folder: SweepFolder, wait: bool) -> SweepResults:
 
 def _checked_needs(planned: Sequence[PlannedRun], runs: Runs, placement: Placement) -> list[tuple[int, int, int]]:
     """Returns each run's workers, and the threads and memory of each. It refuses what could never start."""
-    if placement.redis:
-        open_redis(placement.redis).close()
-    if placement.ray:
-        check_address(placement.ray)
+    if server := placement.reach():
+        server.close()
     needs: dict[int, tuple[int, int, int]] = {}
     for job in (run.job for run in planned):
         if id(job.specs) not in needs:  # The seeds of a group share their specification.
@@ -107,51 +105,29 @@ def _checked_needs(planned: Sequence[PlannedRun], runs: Runs, placement: Placeme
     return [needs[id(run.job.specs)] for run in planned]
 
 
-def _in_process(session: SweepSession, queue: Sequence[QueuedRun], _: Placement, report: Callable[[str], None]) -> int:
+def _in_process(session: SweepSession, queue: Sequence[QueuedRun], report: Callable[[SweepMember], None]) -> int:
     session.sweep.begin_session(session.id, Process.of(os.getpid()).model_dump())
     try:
-        for run in queue:
-            if session.stopping:
-                break
+        for run in takewhile(lambda _: not session.stopping, queue):
             if error := train_here(session, run):
                 session.sweep.note_error(run.planned.member.name, error)
-            report(run.planned.member.name)
+            report(run.planned.member)
     finally:
         session.sweep.end_session()
     return 0
 
 
 def _on_ray(
-    session: SweepSession, queue: Sequence[QueuedRun], placement: Placement, report: Callable[[str], None]
+    session: SweepSession, queue: Sequence[QueuedRun], report: Callable[[SweepMember], None], placement: Placement
 ) -> int:
-    """Returns the exit code that a signal calls for, or 0. If `report` raises, the sweep is stopped first."""
-    if session.redis is None and installed_server() is None:
-        _log.warning(EMBEDDED_NOTICE)
-    signals, stopping, detached = StopSignals(), False, False
-    callback_error: Exception | None = None
-    driver = ChildProcess(drive_sweep, placement.ray, placement.detach, advice="give the same command again")
+    """Returns the exit code that a signal calls for, or 0."""
+    advice, detach = "give the same command again", placement.detach
+    driver = Driver(placement.ray, advice, private_redis=not session.redis, detach=detach)
     try:
         session.sweep.begin_session(session.id, Process.of(driver.pid).model_dump())
-        driver.send((session, queue))
-        with signals.caught():
-            while not detached:
-                if (signals.first or callback_error) and not stopping:
-                    stopping = True
-                    _log.warning("Stopping: the runs sync and write checkpoints. Another Ctrl-C gives that up.")
-                    session.sweep.request_stop()
-                if not driver.has_message(_POLL_SECONDS):
-                    continue
-                if (message := driver.receive()) is None:
-                    break
-                if message == STARTED:
-                    detached = placement.detach and not stopping
-                elif not callback_error:
-                    try:
-                        report(*message)
-                    except Exception as error:
-                        callback_error = error
+        job = partial(train_queue, replace(session, redis=session.redis or driver.redis_url), queue, not placement.ray)
+        news = driver.run(job, usable_cores(), [train_here.__module__])
+        wanted = takewhile(lambda item: item != STARTED, news) if detach else (item for item in news if item != STARTED)
+        return watch(wanted, report, session.sweep.request_stop)
     finally:
-        driver.close(detached)
-    if callback_error:
-        raise callback_error
-    return 128 + signals.first if signals.first else 0
+        driver.close(detach)

@@ -2,7 +2,6 @@
 
 import gc
 import os
-from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,8 +16,6 @@ from qarena.runs.sweep_results import member_status
 from qarena.store.disk.runs import RunFolder
 from qarena.store.disk.sweeps import SweepFolder
 from qarena.store.location import forget_redis, locate_folder
-
-_POLL_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -51,16 +48,6 @@ class QueuedRun:
     """These two are for each worker."""
 
 
-def train_here(session: SweepSession, run: QueuedRun) -> str | None:
-    """Returns the error of a run that could not start. Ctrl-C stops the run, and is raised."""
-
-    def wait(started: Session) -> None:
-        with suppress(RunFailed):
-            follow(started, lambda status: started.request_stop() if status.active and session.stopping else None)
-
-    return _train(session, run, None, wait)
-
-
 def train_as_task(session: SweepSession, run: QueuedRun, group: Any, *_ready: object) -> str | None:
     """Ray calls it again if its process dies, and the run then resumes.
 
@@ -70,16 +57,12 @@ def train_as_task(session: SweepSession, run: QueuedRun, group: Any, *_ready: ob
     from qarena.actors.ray_actors import WorkerActor
     from qarena.actors.ray_host import PlacementGroupHost
 
-    def wait(started: Session) -> None:
-        while started.outcome(_POLL_SECONDS) is None:
-            pass
-
     assert session.redis
     os.environ.update(session.environment)
     if session.stopping or _has_failed(session, run):
         return None
     host = PlacementGroupHost(WorkerActor, session.redis, group) if group else None
-    error = _train(session, run, Reservation(run.workers * run.threads, host), wait)
+    error = train_here(session, run, Reservation(run.workers * run.threads, host))
     if _has_failed(session, run):  # Rules that hang keep their thread, so this process must take no other run.
         os._exit(1)
     gc.collect()  # The next run needs this one's memory.
@@ -91,9 +74,8 @@ def _has_failed(session: SweepSession, run: QueuedRun) -> bool:
     return status is not None and status.state == "failed" and status.session != run.last_session
 
 
-def _train(
-    session: SweepSession, run: QueuedRun, reservation: Reservation | None, wait: Callable[[Session], None]
-) -> str | None:
+def train_here(session: SweepSession, run: QueuedRun, reservation: Reservation | None = None) -> str | None:
+    """Returns the error of a run that could not start. Ctrl-C stops the run, and is raised."""
     folder = session.sweep.run(run.planned.member)
     try:
         with closing(Session(Placement(session.redis, in_process=True), reservation)) as started:
@@ -101,7 +83,8 @@ def _train(
                 started.train(run.planned.job, session.sweep.runs, folder.name)
             elif not started.resume(folder, TaskSettings()):
                 return None
-            wait(started)
+            with suppress(RunFailed):
+                follow(started, lambda status: started.request_stop() if status.active and session.stopping else None)
         _free_redis(folder, session.redis)
     except Exception as error:
         return str(as_qarena_error(error))

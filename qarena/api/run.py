@@ -3,23 +3,23 @@
 import logging
 import os
 import time as clock
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from qarena.api.flags import JobFlags, Path, SessionFlags, given, read_flags
 from qarena.cluster.foreground import OnProgress, follow
-from qarena.cluster.launch import Placement, Session
+from qarena.cluster.launch import Session
 from qarena.core.errors import InputError, QarenaError
 from qarena.export.row_names import MAX_MOVES
 from qarena.play.agent import Agent
 from qarena.play.evaluation import Evaluation
 from qarena.play.player_names import parse_table
-from qarena.puzzles.sokoban.level import Level
 from qarena.runs.budget import raised_budgets
 from qarena.runs.job import MAX_WORKERS, TaskSettings
-from qarena.runs.jobs import parse_settings, plan_job, validated
+from qarena.runs.jobs import plan_job, validated
 from qarena.runs.run_log import read_log
 from qarena.runs.run_settings import read_settings
 from qarena.runs.run_status import read_status
@@ -31,8 +31,6 @@ from qarena.store.disk.runs import Runs, Which
 from qarena.store.errors import Unreachable
 from qarena.store.location import Location, forget_redis, locate
 from qarena.store.redis.run_record import RunRecord
-
-Path = str | os.PathLike[str]
 
 _POLL_SECONDS = 0.2
 
@@ -76,7 +74,7 @@ class Run:
         self, time: str | float | None = None, episodes: str | int | None = None, game: str | None = None
     ) -> RunStatus:
         """Raises a live run's budget by this much, for one task or for each. It returns once the run has taken it."""
-        more = validated(TaskSettings, _given({"time": time, "episodes": episodes}))
+        more = validated(TaskSettings, given({"time": time, "episodes": episodes}))
         if not (more.time or more.episodes):
             raise InputError("say by how much: give --time or --episodes")
         with self._located() as location:
@@ -198,22 +196,9 @@ def open_run(run: Path, *, runs: Path | None = None, redis: str | None = None) -
 
 def train(
     *games: Path | Sequence[str],
-    name: str | None = None,
-    time: str | float | None = None,
-    episodes: str | int | None = None,
-    workers: int | None = None,
-    threads: int | None = None,
-    seed: int | None = None,
-    preset: str | None = None,
-    set: Mapping[str, Any] | Iterable[str] = (),
-    levels: Path | Sequence[Level] | None = None,
     from_run: Path | None = None,
-    runs: Path | None = None,
-    redis: str | None = None,
-    ray: str | None = None,
-    detach: bool = False,
-    in_process: bool = False,
     progress: OnProgress | None = None,
+    **flags: Unpack[JobFlags],
 ) -> Run:
     """Trains `games`, or the job in a TOML file, as `qarena train` does. It returns at the end, unless `detach`.
 
@@ -221,51 +206,30 @@ def train(
     tables the run starts from. `progress` is given the status about twice a second, and once at the end. Ctrl-C writes
     a checkpoint, and then raises `KeyboardInterrupt`.
     """
-    placement = Placement(redis, ray, detach, in_process)
-    flags = {"name": name, "time": time, "episodes": episodes, "workers": workers, "threads": threads}
-    flags = _given(flags | {"seed": seed, "preset": preset})
+    placement, runs, settings, others = read_flags(flags, JobFlags)
     games = tuple(str(game) if isinstance(game, int) else game for game in games)  # This allows train(2048).
     sources = [one for some in games for one in ([some] if isinstance(some, str | os.PathLike) else some)]
-    start = None if from_run is None else WarmStart.find(from_run, Runs(runs))
-    planned = plan_job(sources, parse_settings(set) | flags | _given({"levels": levels}), start)
+    start = None if from_run is None else WarmStart.find(from_run, runs)
+    planned = plan_job(sources, settings | others, start)
     for note in planned.notes:
         _log.warning("%s", note)
     with closing(Session(placement)) as session:
-        session.train(planned, Runs(runs), planned.name)
+        session.train(planned, runs, planned.name)
         follow(session, progress)
-    return Run(Location(session.folder.name, session.folder, None), redis)
+    return Run(Location(session.folder.name, session.folder, None), placement.redis)
 
 
-def resume(
-    run: Path,
-    *,
-    time: str | float | None = None,
-    episodes: str | int | None = None,
-    workers: int | None = None,
-    threads: int | None = None,
-    set: Mapping[str, Any] | Iterable[str] = (),
-    runs: Path | None = None,
-    redis: str | None = None,
-    ray: str | None = None,
-    detach: bool = False,
-    in_process: bool = False,
-    progress: OnProgress | None = None,
-) -> Run:
+def resume(run: Path, *, progress: OnProgress | None = None, **flags: Unpack[SessionFlags]) -> Run:
     """Trains on: for `time` or `episodes` more, or with neither, for what is left of the run's budget.
 
     `set` changes settings for good, and the run's history records it.
     """
-    placement = Placement(redis, ray, detach, in_process)
-    more = validated(TaskSettings, _given({"time": time, "episodes": episodes, "workers": workers, "threads": threads}))
-    folder = Runs(runs).find(run)
+    placement, runs, settings, others = read_flags(flags, SessionFlags)
+    more, folder = validated(TaskSettings, others), runs.find(run)
     with closing(Session(placement)) as session:
-        if session.resume(folder, more, parse_settings(set)):
+        if session.resume(folder, more, settings):
             follow(session, progress)
         else:
-            spent = f"Run {folder.name} has used up its budget" + (", so no setting is changed" if set else "")
+            spent = f"Run {folder.name} has used up its budget" + (", so no setting is changed" if settings else "")
             _log.warning("%s: give --time or --episodes to train it further.", spent)
-    return Run(Location(folder.name, folder, None), redis)
-
-
-def _given(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value is not None}
+    return Run(Location(folder.name, folder, None), placement.redis)

@@ -208,12 +208,9 @@ def split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
 
 
 def _implied_preset(game: str, settings: Settings) -> Settings:
-    """A job without levels may have a preset of its own, unless it gives a setting that only `default` has."""
+    """A job that names neither levels nor an algorithm may have a preset of its own."""
     preset = definition(resolve(game)).preset_without_levels
-    if preset is None:
-        return {}
-    asks_for_default = {"levels", "algorithm"} | setting_names(game) - setting_names(game, preset)
-    return {} if settings.keys() & asks_for_default else {"preset": preset}
+    return {"preset": preset} if preset and not settings.keys() & {"levels", "algorithm"} else {}
 
 
 def _keys_of(game: str, settings: Settings) -> set[str]:

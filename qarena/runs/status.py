@@ -14,10 +14,6 @@ class _StatusModel(BaseModel):
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
-    def __getitem__(self, field: str) -> Any:
-        """Code written against the JSON reads this too."""
-        return self.to_json()[field]
-
 
 class WorkerStatus(_StatusModel):
     id: str

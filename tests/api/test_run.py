@@ -41,7 +41,7 @@ def test_an_episode_budget_is_exact_over_workers_and_resumes():
     run = train(episodes=30_001, workers=3)
     assert run.status().tasks["tictactoe"].episodes == first_move_visits(run) == 30_001
     status = resume(run, episodes=7)
-    assert status.state == status["state"] == "finished"
+    assert status.state == "finished"
     assert status.tasks["tictactoe"].episodes == first_move_visits(run) == 30_008
     assert first_move_visits(run, checkpoint=1) == 30_001
 
