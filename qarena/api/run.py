@@ -15,8 +15,8 @@ from qarena.cluster.launch import Session
 from qarena.core.errors import InputError, QarenaError
 from qarena.export.row_names import MAX_MOVES
 from qarena.play.agent import Agent
-from qarena.play.evaluation import Evaluation
 from qarena.play.player_names import parse_table
+from qarena.play.referee import Evaluation
 from qarena.runs.budget import raised_budgets
 from qarena.runs.job import MAX_WORKERS, TaskSettings
 from qarena.runs.jobs import plan_job, validated

@@ -14,10 +14,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from qarena.core.aliases import setting_name
 from qarena.core.errors import InputError
 from qarena.core.settings import flattened, unknown_setting
 from qarena.core.text import read_text
+from qarena.core.validation import converted, first_fault
 from qarena.games.definition import GameLevel
 from qarena.games.registry import BUILT_IN, canonical_name, definition, make, resolve
 from qarena.learning.settings import plan_task, setting_names
@@ -134,12 +134,10 @@ def parse_settings(pairs: Mapping[str, Any] | Iterable[str]) -> Settings:
 def validated(model: type[M], values: Mapping[str, Any]) -> M:
     try:
         return model.model_validate(values)
-    except ValidationError as errors:
-        error = errors.errors()[0]
-        key, cause = error["loc"][0], error.get("ctx", {}).get("error")
-        reason = cause or f"{error['input']!r} will not do: {error['msg'].replace('Input', 'it', 1)}"
-        hint = f"; a number of episodes goes in {key}_episodes" if key in _PERIODS else ""
-        raise InputError(f"{key}: {reason}{hint}") from None
+    except ValidationError as error:
+        fault = first_fault(error)
+        hint = f"; a number of episodes goes in {fault.field}_episodes" if fault.field in _PERIODS else ""
+        raise InputError(f"{fault.field}: {fault.reason}{hint}") from None
 
 
 def _default_seed(specs: Iterable[TaskSpec]) -> int:
@@ -193,7 +191,7 @@ def _beside(file: Path, path: str) -> str:
 
 
 def _canonical_key(key: str) -> str:
-    return setting_name(key.replace("-", "_"))
+    return key.replace("-", "_")
 
 
 def split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
@@ -217,7 +215,7 @@ def _keys_of(game: str, settings: Settings) -> set[str]:
     recipe = setting_names(game, str(settings.get("preset", "default")), settings.get("algorithm"))
     if clash := min(recipe & (_RUN_KEYS | _TASK_KEYS | _LEVEL_KEYS | _PLACEMENT_KEYS), default=None):
         raise InputError(f"the algorithm has a setting {clash}, and so has every job: rename the algorithm's")
-    return _TASK_KEYS | recipe | (_LEVEL_KEYS if definition(resolve(game)).has_levels else set())
+    return _TASK_KEYS | recipe | set(definition(resolve(game)).job_settings)
 
 
 def _plan_task(game: str, settings: Settings) -> tuple[TaskSpec, TaskSettings]:
@@ -231,14 +229,11 @@ def _plan_task(game: str, settings: Settings) -> tuple[TaskSpec, TaskSettings]:
     ), task
 
 
-class _Skipping(BaseModel):
-    skip_invalid: bool = False
-
-
 def _levels(game: str, settings: Settings) -> Sequence[GameLevel] | None:
     levels = settings.get("levels")
     if isinstance(levels, str | os.PathLike):
-        return definition(resolve(game)).read_levels(os.fspath(levels), validated(_Skipping, settings).skip_invalid)
+        skip = converted(bool, settings.get("skip_invalid", False), "skip_invalid")
+        return definition(resolve(game)).read_levels(os.fspath(levels), skip)
     if levels is None or (isinstance(levels, Sequence) and levels and all(hasattr(one, "rows") for one in levels)):
         return levels
     raise InputError("levels: give the path of one level file")

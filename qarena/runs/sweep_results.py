@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from qarena.core.errors import QarenaError
-from qarena.core.intervals import student_interval
+from qarena.core.intervals import mean_interval
 from qarena.runs.processes import Process
 from qarena.runs.run_status import read_status, stored_status
 from qarena.runs.status import RunState, RunStatus
@@ -140,7 +140,7 @@ def read_sweep(folder: SweepFolder) -> SweepResults:
         names = [member.name for member in members]
         own = {name: scores[name] for name in names if name in scores}
         curve = _band([curves[name] for name in names if curves[name] and name not in errors], axis)
-        groups.append(SweepGroup(members[0].settings, names, own, *student_interval(list(own.values())), curve))
+        groups.append(SweepGroup(members[0].settings, names, own, *_estimate(list(own.values())), curve))
     return SweepResults(folder.name, str(folder), manifest.game, measure, axis, groups, states, errors, active)
 
 
@@ -162,6 +162,12 @@ def _grouped(members: Sequence[SweepMember]) -> list[list[SweepMember]]:
     return list(groups.values())
 
 
+def _estimate(values: Sequence[float]) -> tuple[float | None, float | None, float | None]:
+    """Returns the mean and its interval, as far as there are values enough."""
+    interval = mean_interval(values)
+    return (interval.value, interval.low, interval.high) if interval else (next(iter(values), None), None, None)
+
+
 def _band(curves: Sequence[Sequence[Line]], axis: str) -> list[BandPoint]:
     """Covers the range that all the curves reach. A curve with no point at some `x` is interpolated there."""
     if not curves:
@@ -172,4 +178,4 @@ def _band(curves: Sequence[Sequence[Line]], axis: str) -> list[BandPoint]:
     xs = sorted({x for curve in points for x in curve if first <= x <= last})
     xs = xs[:: -1 - (len(xs) - 1) // _MOST_POINTS][::-1]
     scores = np.array([np.interp(xs, list(curve), list(curve.values())) for curve in points]).T.tolist()
-    return [BandPoint(x, *student_interval(at_x)) for x, at_x in zip(xs, scores, strict=True)]  # type: ignore[arg-type]
+    return [BandPoint(x, *_estimate(at_x)) for x, at_x in zip(xs, scores, strict=True)]  # type: ignore[arg-type]

@@ -65,7 +65,7 @@ def test_a_period_without_a_unit_is_in_seconds_and_says_so(caplog):
 
 
 def test_a_run_records_its_settings_and_versions():
-    first, second = (train(episodes=10, seed=4, set={"step": rate}).settings for rate in (0.5, 0.25))
+    first, second = (train(episodes=10, seed=4, set={"learning_rate": rate}).settings for rate in (0.5, 0.25))
     game = first["games"]["tictactoe"]
     assert (first["seed"], game["learning_rate"], game["preset"], game["episodes"]) == (4, 0.5, "classic", 10)
     assert first["versions"].keys() >= {"qarena", "python", "numba"}

@@ -80,7 +80,7 @@ def test_a_level_file_is_found_beside_the_job_file(tmp_path):
         (["missing.toml"], [], "missing.toml"),
         (["2048"], ["time=soon"], "time: 'soon' is not a duration"),
         (["2048"], ["episodes=0"], "episodes: '0' is not a whole number"),
-        (["2048"], ["workers=0"], "workers: '0' will not do"),
+        (["2048"], ["workers=0"], "workers: it should be greater"),
         (["2048"], ["seed=-1"], "seed: "),
         (["2048"], ["tournament_share=nan"], "tournament_share: "),
         (["2048"], ["epsilom=0.1"], "did you mean 'epsilon'"),
