@@ -6,7 +6,12 @@ import chardet
 
 from qarena.core.errors import InputError
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "koi8-r"),
+    *("cp932", "cp949", "gb18030", "big5hkscs"),
+)
+"""What editors and spreadsheets save. Among all that the detector knows, a few words would often fit a rare one."""
 
 
 def read_bytes(path: str | Path, limit_bytes: int) -> bytes:
@@ -21,12 +26,14 @@ def read_bytes(path: str | Path, limit_bytes: int) -> bytes:
 
 
 def read_text(path: str | Path, limit_bytes: int) -> str:
-    return decode(read_bytes(path, limit_bytes))
+    return decode(read_bytes(path, limit_bytes), str(path))
 
 
-def decode(data: bytes) -> str:
-    """Returns text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
+def decode(data: bytes, name: str = "the input") -> str:
+    """Returns text with `\\n` line ends."""
+    data = data[:-1] if data.endswith(b"\n\x1a") else data  # DOS ends a file with Ctrl-Z.
     encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
-    text = data.decode(encoding or "cp1252", errors="replace")
-    # Files that were concatenated have byte order marks inside, and DOS ends a file with Ctrl-Z.
-    return text.replace("\ufeff", "").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    if encoding is None:
+        raise InputError(f"{name} is not text: save it as plain text, or a spreadsheet as CSV")
+    # Files that were concatenated have byte order marks inside.
+    return data.decode(encoding, "replace").replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")

@@ -6,9 +6,11 @@ from qarena.core.jit.decorators import inline
 from qarena.core.random import Random, mix
 from qarena.games.contract import Facts, square_images
 from qarena.games.decorator import game
+from qarena.games.drawing import Drawing
 from qarena.games.notation import read_marks
 
 __all__ = [
+    "Drawing",
     "Facts",
     "InputError",
     "Random",

@@ -27,6 +27,15 @@ def read_marks(text: str, columns: int, rows: int) -> list[int] | None:
     return None
 
 
+def listed_marks(text: str, cells: int) -> list[int] | None:
+    """Reads a row of the UCI data sets, like `x,o,b,...,positive`, in which b is blank and the last field a class."""
+    fields = re.split(r"""[\s,;"']+""", text.lower().strip(""" \t"',;"""))
+    marks, label = fields[:cells], fields[cells:]
+    if len(marks) < cells or not set(marks) <= set("bxo") or len(label) > 1 or set(label) & set("bxo"):
+        return None
+    return list(map("bxo".index, marks))
+
+
 def grid_fault(text: str, columns: int, rows: int) -> str | None:
     """What is wrong with the size of a drawn two-player board. None if the text is not such a board at all."""
     lines = [_FRAME.sub("", line) for line in re.split(r"[\n/]|\]\s*,?\s*\[", bare_board(text).lower())]

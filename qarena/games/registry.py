@@ -81,19 +81,26 @@ def is_library_game(reference: str) -> bool:
     return bool(_library_of(reference)) and reference.count(":") == 1
 
 
-def make(game: str, options: Mapping[str, Any] = {}, levels: Sequence[GameLevel] | None = None) -> Game:
-    """The game that `game` names, as typed or as resolved."""
-    found = definition(resolve(game))
+def make(
+    game: str, options: Mapping[str, Any] = {}, levels: Sequence[GameLevel] | None = None, version: int | None = None
+) -> Game:
+    """The game that `game` names, as typed or as resolved. `version` is as for `definition`."""
+    found = definition(resolve(game), version=version)
     return found.make(options, levels or found.default_levels(options))
 
 
-def definition(reference: str, source: str | None = None) -> GameDefinition:
-    """The definition behind a resolved reference. `source` stands in for the file that the reference names."""
+def definition(reference: str, source: str | None = None, version: int | None = None) -> GameDefinition:
+    """The definition behind a resolved reference. `source` stands in for the file that the reference names.
+
+    A library's game is played at the `version` of the rules that a table or a saved game has. Others have just one.
+    """
     if reference in BUILT_IN:
         cls, defined = map(resolve_name, _BUILT_IN[reference])
         return defined(cls)
     if library := _library_of(reference):
-        return resolve_name(library)(LibraryName.parse(reference))
+        define, name = resolve_name(library), LibraryName.parse(reference)
+        newest = define(name, False)
+        return define(name, True) if version == 1 and newest.make({}).facts().version > 1 else newest
     cls = _users_class(reference, source)
     found = plain_definition(cls) if is_plain(cls) else GameDefinition(cls)
     _check_facts(found)

@@ -5,7 +5,6 @@ It keeps the contract as a solo game of chance. `play` only notes the move, and 
 games needs nothing new. A learner needs each step's reward, and must tell truncation from termination: `as_transition`.
 """
 
-import json
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,28 +27,40 @@ class Stepper(PythonObject):
     definition: GameDefinition
     facts: Facts
     actions: np.ndarray
+    masked: bool
+    """Whether the environment says at each step which of the `actions` are legal."""
 
     def reset(self, seed: int) -> "EpisodeState":
         raise NotImplementedError
 
-    def step(self, history: History) -> tuple[Any, float, bool, bool]:
-        """Makes the last action of `history`. Returns the observation, the reward, terminated and truncated."""
+    def step(self, history: History) -> tuple[Any, np.ndarray | None, float, bool, bool]:
+        """Makes the last action. Returns the observation, its legal actions, the reward, terminated and truncated."""
         raise NotImplementedError
 
-    def parse(self, text: str) -> Any:
+    def parse(self, text: str) -> "EpisodeState":
+        raise NotImplementedError
+
+    def show(self, observation: Any) -> str:
         raise NotImplementedError
 
 
 class EpisodeState(PythonObject):
     """An observation with the episode that led to it. One that was read from text has no history."""
 
-    __slots__ = ("action", "history", "observation", "reward", "stepper", "terminated", "total", "truncated")
+    __slots__ = ("action", "allowed", "history", "observation", "reward", "stepper", "terminated", "total", "truncated")
 
     def __init__(
-        self, stepper: Stepper, observation: Any, history: History | None, total: float = 0.0, action: int | None = None
+        self,
+        stepper: Stepper,
+        observation: Any,
+        allowed: np.ndarray | None,
+        history: History | None = None,
+        total: float = 0.0,
+        action: int | None = None,
     ) -> None:
-        """With an `action` it is an afterstate: that move has been chosen, and not yet made."""
-        self.stepper, self.observation, self.history = stepper, observation, history
+        """`allowed` lists the legal actions, if a mask is known. With an `action` it is an afterstate: that move has
+        been chosen, and not yet made."""
+        self.stepper, self.observation, self.allowed, self.history = stepper, observation, allowed, history
         self.total, self.action = total, action
         self.reward, self.terminated, self.truncated = 0.0, False, False
 
@@ -66,10 +77,11 @@ class EpisodeState(PythonObject):
         return self.terminated or self.truncated
 
     def legal(self) -> np.ndarray:
-        return self.stepper.actions[:0] if self.over() else self.stepper.actions
+        actions = self.stepper.actions if self.allowed is None else self.allowed
+        return actions[:0] if self.over() else actions
 
     def choose(self, action: int) -> "EpisodeState":
-        return EpisodeState(self.stepper, self.observation, self.history, self.total, int(action))
+        return EpisodeState(self.stepper, self.observation, self.allowed, self.history, self.total, int(action))
 
     def step(self) -> "EpisodeState":
         if self.action is None:
@@ -78,8 +90,8 @@ class EpisodeState(PythonObject):
             name = self.stepper.facts.name
             raise InputError(f"{name} can only be stepped from its start: an observation does not say how to get there")
         history = self.history, self.action
-        observation, reward, terminated, truncated = self.stepper.step(history)
-        following = EpisodeState(self.stepper, observation, history, self.total + reward)
+        observation, allowed, reward, terminated, truncated = self.stepper.step(history)
+        following = EpisodeState(self.stepper, observation, allowed, history, self.total + reward)
         following.reward, following.terminated, following.truncated = reward, terminated, truncated
         return following
 
@@ -88,7 +100,7 @@ class EpisodeState(PythonObject):
 
     def transition(self) -> "tuple[EpisodeState, float, bool]":
         if self.truncated and not self.terminated:
-            return EpisodeState(self.stepper, self.observation, None), self.reward, True
+            return EpisodeState(self.stepper, self.observation, self.allowed), self.reward, True
         return self, self.reward, False
 
 
@@ -129,10 +141,18 @@ class SteppedGame(NamedTuple):
         return state.key()
 
     def parse(self, text: str) -> EpisodeState:
-        return EpisodeState(self.stepper, self.stepper.parse(text), None)
+        return self.stepper.parse(text)
 
     def show(self, state: EpisodeState) -> str:
-        return json.dumps(state.observation, separators=(",", ":"))
+        return self.stepper.show(state.observation)
+
+
+def lacks_its_mask(state: State) -> bool:
+    """Whether this is an observation from text, of which only the environment knows the legal actions.
+
+    All actions are listed for it. A table tells the legal ones, since training has played no other.
+    """
+    return isinstance(state, EpisodeState) and state.allowed is None and state.stepper.masked
 
 
 def as_transition(game: Game, following: State, reward: float) -> tuple[State, float, bool]:

@@ -50,7 +50,7 @@ class Task:
         """`source` is the text of a user's game, for a node that does not have its file."""
         self.spec, self.name = spec, spec.name
         self.source = read_source(spec.game) if source is None else source
-        definition = registry.definition(spec.game, self.source)
+        definition = registry.definition(spec.game, self.source, spec.rules_version)
         self.levels = definition.stored_levels(spec.levels)
         self.rules = Rules(definition.make(spec.options, self.levels))
         if self.rules.facts.version != spec.rules_version:

@@ -6,11 +6,13 @@ from qarena.core.bits import count_ones
 from qarena.core.errors import InputError
 from qarena.games.connect4.features import ConnectFourFeatures
 from qarena.games.connect4.rules import BOTTOM, COLUMN, Board, has_four
-from qarena.games.notation import grid_fault, quoted, read_marks
+from qarena.games.notation import grid_fault, listed_marks, quoted, read_marks
 
 _COLUMNS = {str(column + 1): column for column in range(7)}
 _FIELD = re.compile(r"""([^\s,;\[\]"']++)([\s,;\[\]"']*+)""")
 _MOVES = re.compile("[1-7]{2,}")
+_ZERO_DECIMALS = re.compile(r"(?<=\d)(?<!\d{17})\.0*(?!\d)")
+"""A column of numbers may be printed as floats, which hold 16 such digits exactly."""
 _HIGHEST_SCORE = 21
 """Solvers score a win by the discs that the winner has left."""
 
@@ -27,6 +29,8 @@ class ConnectFourNotation(ConnectFourFeatures):
             return _replay(text, text)
         if marks := read_marks(text, 7, 6):
             return _from_grid(marks)
+        if marks := listed_marks(text, 42):  # That data set lists each column from the bottom up.
+            return _from_grid([marks[6 * column + row] for row in range(5, -1, -1) for column in range(7)])
         try:
             return _replay(_without_labels(text), text)
         except InputError:
@@ -56,7 +60,7 @@ def _without_labels(text: str) -> str:
     if fields and len(fields[0]) == 1 and (len(fields) > 2 or text.rstrip().endswith("]")):  # A field is a move.
         while count < len(fields) and separators[count - 1] == separators[0] and not _MOVES.fullmatch(fields[count]):
             count += 1
-    moves, labels = "".join(fields[:count]), fields[count:]
+    moves, labels = _ZERO_DECIMALS.sub("", "".join(fields[:count])), fields[count:]
     if labels and _MOVES.fullmatch(moves + labels[0]):
         could_be_score = len(labels[0]) < min(3, len(moves)) and int(labels[0]) <= _HIGHEST_SCORE
         if not could_be_score or (len(labels) > 1 and _MOVES.fullmatch("".join(labels))):

@@ -1,20 +1,24 @@
 """`gym:ID`: a Gymnasium environment with discrete observations and actions. Only `reset` and `step` are ever used."""
 
+import importlib
+import inspect
 import json
 import math
-import operator
 import threading
 from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import product
+from contextlib import nullcontext, suppress
+from functools import cache, lru_cache
 from typing import Any, cast
 
 import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
+from qarena.core.validation import converted
 from qarena.games.contract import Facts, Game
 from qarena.games.definition import GameDefinition, GameLevel, Options
+from qarena.games.libraries import gym_spaces
+from qarena.games.libraries.gym_chance import OwnGenerators, reset_seeded
 from qarena.games.libraries.names import LibraryName, option_value
 from qarena.games.notation import quoted
 from qarena.games.plain.methods import RulesError, explain
@@ -23,9 +27,7 @@ from qarena.games.stepping import EpisodeState, History, SteppedGame, Stepper
 DEFAULT_EPISODE_STEPS = 1000
 """An environment without a time limit gets this one, or a policy that goes in circles would never end an episode."""
 MAX_ACTIONS = 10_000
-
-Values = range | tuple["Values", ...]
-"""What a space holds: a range for each integer in it."""
+_MASK = "action_mask"
 
 _Q_LEARNING = {"learner": "q_learning", "discount": 0.99, "epsilon": 0.5, "learning_rate": 1.0, "halving_visits": 20}
 """Steps stay near 1 for the first visits, which suits an environment without chance, and then shrink to average it."""
@@ -36,14 +38,21 @@ class GymDefinition(GameDefinition):
     moves_per_call = 200
     presets = {"default": _Q_LEARNING}  # noqa: RUF012  # The base class declares it.
 
-    def __init__(self, name: LibraryName) -> None:
-        self.name = name
-        with _make(name) as env:
-            self.observations = _values(name, env.observation_space, "observations")
-            self.actions = _values(name, env.action_space, "actions")
+    def __init__(self, name: LibraryName, first_version: bool) -> None:
+        """Version 1 of the rules has no masks: in its tables and saved games every action is legal."""
+        self.name, self.masked = name, False
+        with OwnGenerators(), _make(name) as env:
+            self.observations = gym_spaces.values_of(name, env.observation_space, "observations")
+            self.actions = gym_spaces.values_of(name, env.action_space, "actions")
+            self.action_space = env.action_space
             super().__init__(type(env.unwrapped))
-        if _count(self.actions) > MAX_ACTIONS:
-            raise InputError(f"{name} has {_count(self.actions):,} actions, and a table can take {MAX_ACTIONS:,}")
+            self.seeds_itself = all(type(part).__module__.startswith("gymnasium.") for part in _layers(env))
+            """Whether all its chance is known to come from its own `np_random`."""
+        if (actions := gym_spaces.count(self.actions)) > MAX_ACTIONS:
+            raise InputError(f"{name} has {actions:,} actions, and a table can take {MAX_ACTIONS:,}")
+        if not first_version:
+            self.masked = True
+            self.masked = self._gives_a_mask()
         self.example_position = self._first_position()  # type: ignore[misc]
 
     def option_defaults(self) -> dict[str, Any]:
@@ -60,7 +69,14 @@ class GymDefinition(GameDefinition):
 
     def listed_positions(self) -> Iterator[EpisodeState]:
         stepper = GymStepper(self)
-        return (EpisodeState(stepper, observation, None) for observation in _each(self.observations))
+        return map(stepper.observed, gym_spaces.each(self.observations))
+
+    def _gives_a_mask(self) -> bool:
+        """Some environments give none until the first step."""
+        state = GymStepper(self).reset(0)
+        with suppress(RulesError):  # The check of the game reports that.
+            state = state.choose(state.legal()[0]).step() if state.allowed is None else state
+        return state.allowed is not None
 
     def _first_position(self) -> str:
         game = self.make({})
@@ -76,15 +92,17 @@ class GymStepper(Stepper):
     definition: GymDefinition
 
     def __init__(self, definition: GymDefinition) -> None:
-        self.definition = definition
+        self.definition, self.masked = definition, definition.masked
         actions = definition.actions
-        self._actions = dict(
-            zip(actions, actions, strict=True) if isinstance(actions, range) else enumerate(_each(actions))
-        )
-        self.actions = np.array(list(self._actions), np.int64)
-        self.facts = Facts(definition.name.task_name(), players=1, actions=len(self.actions), chance=True)
+        numbers = actions if isinstance(actions, range) else range(gym_spaces.count(actions))
+        self._actions = dict(zip(numbers, gym_spaces.each(actions), strict=True))
+        self.actions = np.array(numbers, np.int64)
+        self.facts = Facts(definition.name.task_name(), 1, len(self.actions), version=1 + self.masked, chance=True)
+        self._allowed = lru_cache(2**12)(self._allowed_by)
+        self._generators = nullcontext() if definition.seeds_itself else OwnGenerators()
         self._lock = threading.Lock()
         self._env: Any = None
+        self._masks: Any = None
         self._history: History | None = None
 
     def __eq__(self, other: object) -> bool:
@@ -98,10 +116,10 @@ class GymStepper(Stepper):
 
     def reset(self, seed: int) -> EpisodeState:
         history = None, int(seed)
-        return EpisodeState(self, self.step(history)[0], history)
+        return EpisodeState(self, *self.step(history)[:2], history)
 
-    def step(self, history: History) -> tuple[Any, float, bool, bool]:
-        with self._lock:
+    def step(self, history: History) -> tuple[Any, np.ndarray | None, float, bool, bool]:
+        with self._lock, self._generators:
             reached, self._history = self._history, None
             steps, earlier = [history], history[0]
             while earlier is not None and earlier is not reached:
@@ -109,80 +127,104 @@ class GymStepper(Stepper):
                 earlier = earlier[0]
             try:
                 for step in reversed(steps):
-                    observation, reward, terminated, truncated = self._take(*step)
+                    observation, reward, terminated, truncated, info = self._take(*step)
                 if not math.isfinite(reward):
                     raise ValueError(f"the reward is {reward}")
-                answer = _integers(observation), float(reward), bool(terminated), bool(truncated)
+                allowed = self._legal(observation, info) if self.masked and not terminated else None
+                ended = bool(terminated) or (allowed is not None and not len(allowed))
+                answer = gym_spaces.integers(observation), allowed, float(reward), ended, bool(truncated)
+            except InputError:
+                raise
             except Exception as error:
                 raise RulesError(f"{self} failed in the environment: {explain(error, self.definition.cls)}") from error
             self._history = history
             return answer
 
-    def parse(self, text: str) -> Any:
-        """Reads JSON, and also a tuple as Python prints it."""
+    def parse(self, text: str) -> EpisodeState:
         values = self.definition.observations
-        try:
-            observation = _integers(json.loads(text.lower().replace("(", "[").replace(")", "]")))
-        except (ValueError, TypeError, RecursionError):
-            observation = None
-        if not _holds(values, observation):
-            raise InputError(f"{quoted(text)} is not an observation of {self}: write {_described(values)}")
-        return observation
+        if (observation := gym_spaces.read(values, text)) is None:
+            raise InputError(f"{quoted(text)} is not an observation of {self}: write {gym_spaces.described(values)}")
+        return self.observed(observation)
+
+    def show(self, observation: Any) -> str:
+        return json.dumps(gym_spaces.named(self.definition.observations, observation), separators=(",", ":"))
+
+    def observed(self, observation: Any) -> EpisodeState:
+        """An observation without an episode. Its legal actions are known only if it holds its own mask."""
+        values = self.definition.observations
+        if not (self.masked and isinstance(values, dict) and _MASK in values):
+            return EpisodeState(self, observation, None)
+        state = EpisodeState(self, observation, self._allowed(_flags(observation[list(values).index(_MASK)])))
+        state.terminated = not len(state.legal())
+        return state
 
     def _take(self, earlier: History | None, number: int) -> Any:
         if earlier is not None:
-            return self._env.step(self._actions[number])[:4]
+            action = self._actions[number]
+            if not isinstance(action, int):
+                action = gym_spaces.sample_of(self.definition.action_space, action)
+            return self._env.step(action)
         if self._env is None:
             self._env = _make(self.definition.name)
-        return self._env.reset(seed=number)[0], 0.0, False, False
+            self._masks = next((one.action_masks for one in _layers(self._env) if hasattr(one, "action_masks")), None)
+        env = self._env
+        observation, info = env.reset(seed=number) if self.definition.seeds_itself else reset_seeded(env, number)
+        return observation, 0.0, False, False, info
+
+    def _legal(self, observation: Any, info: Any) -> np.ndarray | None:
+        """Looks for a mask where Gymnasium, PettingZoo and maskable learners keep it."""
+        for place in (info, observation):
+            if isinstance(place, dict) and _MASK in place:
+                return self._allowed(_flags(place[_MASK]))
+        return self._allowed(_flags(self._masks())) if self._masks else None
+
+    def _allowed_by(self, mask: bytes) -> np.ndarray:
+        """A mask has a flag for each value of each part of an action, or else one for each whole action."""
+        flags, sizes = np.frombuffer(mask, bool), list(map(len, gym_spaces.ranges_in(self.definition.actions)))
+        if len(flags) == sum(sizes):
+            flags = np.all(np.meshgrid(*np.split(flags, np.cumsum(sizes)[:-1]), indexing="ij"), axis=0).ravel()
+        if len(flags) != len(self.actions):
+            raise ValueError(f"the action mask has {len(flags)} flags, and not {sum(sizes)}")
+        return self.actions[flags]
+
+
+def _flags(mask: Any) -> bytes:
+    return b"".join(map(_flags, mask)) if isinstance(mask, tuple | list) else np.asarray(mask, bool).tobytes()
+
+
+def _layers(env: Any) -> Iterator[Any]:
+    """The wrappers from the outside in, and then the environment."""
+    yield env
+    if env is not env.unwrapped:
+        yield from _layers(env.env)
 
 
 def _make(name: LibraryName) -> Any:
     gymnasium = name.import_library()
-    options = {"disable_env_checker": True, **{key: option_value(value) for key, value in name.options}}
     try:
-        env = gymnasium.make(name.name, **options)
+        defaults = _defaults(gymnasium.envs.registration, name.name) if name.options else {}
+        options = {key: _option(key, text, defaults.get(key)) for key, text in name.options}
+        env = gymnasium.make(name.name, **{"disable_env_checker": True, **options})
     except Exception as error:
         raise InputError(f"cannot make {name}: {error}") from None
     return env if env.spec.max_episode_steps else gymnasium.wrappers.TimeLimit(env, DEFAULT_EPISODE_STEPS)
 
 
-def _values(name: LibraryName, space: Any, role: str) -> Values:
-    spaces = name.import_library().spaces
-    if isinstance(space, spaces.Discrete):
-        return range(int(space.start), int(space.start + space.n))
-    if isinstance(space, spaces.Tuple | spaces.MultiDiscrete):
-        return tuple(_values(name, part, role) for part in space)
-    continuous = isinstance(space, spaces.Box) and space.dtype.kind == "f"
-    raise InputError(
-        f"{name} has {'continuous ' + role if continuous else role + ' of the kind ' + type(space).__name__}, "
-        f"and a table needs discrete ones: Discrete, MultiDiscrete or a Tuple of those"
-    )
+def _defaults(registration: Any, name: str) -> dict[str, Any]:
+    """The environment's keywords, with the values that they have unless they are given."""
+    module, _, name = name.rpartition(":")
+    if module:
+        importlib.import_module(module)
+    space, bare, version = registration.parse_env_id(name)
+    version = registration.find_highest_version(space, bare) if version is None else version
+    spec = registration.spec(registration.get_env_id(space, bare, version))
+    maker = spec.entry_point if callable(spec.entry_point) else registration.load_env_creator(spec.entry_point)
+    return {key: one.default for key, one in inspect.signature(maker).parameters.items()} | spec.kwargs
 
 
-def _integers(observation: Any) -> Any:
-    if isinstance(observation, int):
-        return int(observation)
-    if isinstance(observation, tuple | list):
-        return tuple(map(_integers, observation))
-    return _integers(observation.tolist()) if isinstance(observation, np.ndarray) else operator.index(observation)
-
-
-def _each(values: Values) -> Iterator[Any]:
-    return iter(values) if isinstance(values, range) else product(*map(_each, values))
-
-
-def _count(values: Values) -> int:
-    return len(values) if isinstance(values, range) else math.prod(map(_count, values))
-
-
-def _holds(values: Values, observation: Any) -> bool:
-    if isinstance(values, range):
-        return isinstance(observation, int) and observation in values
-    return isinstance(observation, tuple) and len(observation) == len(values) and all(map(_holds, values, observation))
-
-
-def _described(values: Values) -> str:
-    if isinstance(values, range):
-        return f"{values[0]} to {values[-1]}"
-    return f"[{', '.join(map(_described, values))}]"
+def _option(key: str, text: str, default: Any) -> Any:
+    """Any text would count as true, so text is passed on only where the default is no truth value and no number."""
+    value = option_value(text)
+    if isinstance(value, str) and isinstance(default, bool | int | float):
+        return converted(type(default), value, key)
+    return text if isinstance(default, str) and isinstance(value, bool) else value

@@ -7,12 +7,13 @@ from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
 
 from qarena.core.errors import InputError, unknown
 from qarena.core.random import Random, seeded
+from qarena.core.validation import converted
 from qarena.games.contract import SEATS, Facts
-from qarena.games.libraries.names import LibraryName
+from qarena.games.libraries.names import LibraryName, option_value
+from qarena.games.libraries.openspiel_memory import Memory, memory_of
 from qarena.games.notation import quoted
 from qarena.games.plain.definition import PlainDefinition
 
@@ -26,16 +27,20 @@ _CACHE_BYTES = 4 * 2**20
 class SpielPosition:
     """One of OpenSpiel's states, which is never changed. Its history is part of it, so it equals no other."""
 
-    __slots__ = ("cells", "chances", "moved", "paid", "state")
+    __slots__ = ("cells", "chances", "memory", "moved", "paid", "state")
 
-    def __init__(self, state: Any, paid: float = 0.0, moved: int | None = None) -> None:
-        """`paid` is the part of a lone player's return that `play` has already given as rewards.
+    def __init__(self, state: Any, memory: int = 0, paid: float = 0.0, moved: int | None = None) -> None:
+        """`memory` stands for what the picture leaves out. `paid` is the part of a lone player's return that `play` has
+        already given as rewards.
 
         While chance is to move, `moved` is the player before it, which not every game's picture shows.
         """
-        self.state, self.paid, self.moved = state, paid, moved
+        self.state, self.memory, self.paid, self.moved = state, memory, paid, moved
         self.chances: list[tuple[SpielPosition, float]] | None = None
         self.cells: list[int] | None = None
+
+    def after_chance(self, state: Any) -> "SpielPosition":
+        return SpielPosition(state, self.memory, self.paid)
 
 
 class SpielGame:
@@ -45,11 +50,18 @@ class SpielGame:
     game: ClassVar[Any]
     board: ClassVar[tuple[int, int, int] | None]
     """For a board that is too large to list: how many things a cell can hold, the rows and the columns."""
+    remember: ClassVar[Memory | None]
+    version: ClassVar[int]
+    """2 if keys hold a memory. Tables of version 1 were learned without."""
+    longest: ClassVar[int]
+    """OpenSpiel's bound on a history. A few of its games do not end there, and fail at the next move."""
 
     def facts(self) -> Facts:
         kind = self.game.get_type()
         chance = kind.chance_mode != kind.ChanceMode.DETERMINISTIC
-        facts = Facts(self.name.task_name(), self.game.num_players(), self.game.num_distinct_actions(), chance=chance)
+        facts = Facts(
+            self.name.task_name(), self.game.num_players(), self.game.num_distinct_actions(), self.version, chance
+        )
         if self.board is None:
             return facts
         values, rows, columns = self.board
@@ -59,7 +71,7 @@ class SpielGame:
         return SpielPosition(_after_chance(self.game.new_initial_state(), random))
 
     def over(self, position: SpielPosition) -> bool:
-        return position.state.is_terminal()
+        return position.state.is_terminal() or position.state.move_number() >= self.longest
 
     def current_player(self, position: SpielPosition) -> int:
         return max(position.state.current_player(), 0)  # Chance and the end have negative numbers.
@@ -72,12 +84,17 @@ class SpielGame:
 
     def play(self, position: SpielPosition, action: int) -> tuple[SpielPosition, float]:
         after = position.state.child(action)
-        return SpielPosition(after), after.player_return(position.state.current_player()) if after.is_terminal() else 0
+        reward = after.player_return(position.state.current_player()) if after.is_terminal() else 0
+        return SpielPosition(after, self._memory(position, action, after)), reward
+
+    def _memory(self, position: SpielPosition, action: int, after: Any) -> int:
+        remember = type(self).remember
+        return remember(position.memory, position.state, action, after) if remember else 0
 
     def key(self, position: SpielPosition) -> str:
-        """Orders of moves that lead to the same picture, mover and legal moves share their rows."""
+        """Orders of moves that lead to the same picture, mover, legal moves and memory share their rows."""
         state = position.state
-        return f"{state}{state.current_player()}{state.legal_actions()}"
+        return f"{state}{state.current_player()}{state.legal_actions()}{position.memory or ''}"
 
     def cell(self, position: SpielPosition, number: int) -> int:
         if position.cells is None:
@@ -88,11 +105,11 @@ class SpielGame:
         position = SpielPosition(self.game.new_initial_state())
         for count, word in enumerate(re.findall(r"[^\s,\[\]]+", text.lower().removeprefix("start")), 1):
             state = position.state
-            if not (word.isdecimal() and int(word) in state.legal_actions()):
-                reason = "the game is over" if state.is_terminal() else f"the choice is {state.legal_actions()}"
+            if self.over(position) or not (word.isdecimal() and int(word) in state.legal_actions()):
+                reason = "the game is over" if self.over(position) else f"the choice is {state.legal_actions()}"
                 raise InputError(f"action {count} of {quoted(text)} is not legal: {reason}")
             if state.is_chance_node():
-                position = SpielPosition(state.child(int(word)), position.paid)
+                position = position.after_chance(state.child(int(word)))
             else:
                 position = self.play(position, int(word))[0]
         return position
@@ -124,7 +141,7 @@ class GeneralSpielGame(SpielGame):
         after = position.state.child(action)
         paid = after.player_return(0) if self.game.num_players() == 1 else 0.0
         moved = position.state.current_player() if after.is_chance_node() else None
-        return SpielPosition(after, paid, moved), paid - position.paid
+        return SpielPosition(after, self._memory(position, action, after), paid, moved), paid - position.paid
 
     def payoff(self, position: SpielPosition, player: int) -> float:
         return position.state.player_return(player) - position.paid
@@ -141,13 +158,13 @@ class GeneralSpielGame(SpielGame):
         return self._chances(after)[number]
 
     def sample_outcome(self, after: SpielPosition, random: Random) -> SpielPosition:
-        return SpielPosition(_after_chance(after.state, random), after.paid) if after.state.is_chance_node() else after
+        return after.after_chance(_after_chance(after.state, random)) if after.state.is_chance_node() else after
 
     def _chances(self, after: SpielPosition) -> list[tuple[SpielPosition, float]]:
         if not after.state.is_chance_node():
             return [(after, 1.0)]
         if after.chances is None:
-            after.chances = [(SpielPosition(state, after.paid), odds) for state, odds in _outcomes(after.state, 1.0)]
+            after.chances = [(after.after_chance(state), odds) for state, odds in _outcomes(after.state, 1.0)]
         return after.chances
 
 
@@ -193,16 +210,11 @@ def _outcomes(state: Any, probability: float) -> Iterator[tuple[Any, float]]:
 
 
 @cache
-def define(name: LibraryName) -> PlainDefinition:
+def define(name: LibraryName, first_version: bool) -> PlainDefinition:
     pyspiel = name.import_library()
-    kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
-    if name.name not in kinds:
-        raise unknown("OpenSpiel game", name.name, (known for known, kind in kinds.items() if not _obstacle(kind)))
-    for key, _ in name.options:
-        if key not in kinds[name.name].parameter_specification:
-            raise unknown(f"{name.name} parameter", key, kinds[name.name].parameter_specification)
+    parameters = _parameters(name)
     try:
-        game = pyspiel.load_game(name.name, _parameters(name, kinds[name.name].parameter_specification))
+        game = pyspiel.load_game(name.name, parameters)
         game.new_initial_state()
     except (pyspiel.SpielError, ValueError, LookupError, TypeError) as error:
         raise InputError(f"cannot load {name}: {error}") from None
@@ -211,18 +223,27 @@ def define(name: LibraryName) -> PlainDefinition:
         raise InputError(f"{name} {obstacle}, and qarena learns turn-based games in which everything is in view")
     opposed = game.num_players() == 2 and kind.utility == kind.Utility.ZERO_SUM
     base = SpielGame if opposed and kind.chance_mode == kind.ChanceMode.DETERMINISTIC else GeneralSpielGame
-    attributes = {"name": name, "game": game, "board": _board(game), "__module__": __name__}
+    remember, in_use = (None, False) if first_version else memory_of(pyspiel, {"name": name.name, **parameters})
+    attributes = {"name": name, "game": game, "board": _board(game), "longest": game.max_move_number()}
+    attributes |= {"remember": remember, "version": 1 + in_use, "__module__": __name__}
     return PlainDefinition(type(base.__name__, (base,), attributes), _CACHE_BYTES)
 
 
-def _parameters(name: LibraryName, defaults: dict[str, Any]) -> dict[str, Any]:
+def _parameters(name: LibraryName) -> dict[str, Any]:
     """Each value takes the type of its default, since OpenSpiel converts nothing."""
-    values = {}
+    kinds = {kind.short_name: kind for kind in name.import_library().registered_games()}
+    if name.name not in kinds:
+        raise unknown("OpenSpiel game", name.name, (known for known, kind in kinds.items() if not _obstacle(kind)))
+    defaults, values = kinds[name.name].parameter_specification, {}
     for key, text in name.options:
-        try:
-            values[key] = TypeAdapter(type(defaults[key])).validate_python(text)
-        except ValidationError as error:
-            raise InputError(f"{name}: {key} = {text!r}: {error.errors()[0]['msg'].lower()}") from None
+        if key not in defaults:
+            raise unknown(f"{name.name} parameter", key, defaults)
+        if isinstance(defaults[key], dict):
+            inner = LibraryName.parse(f"{name.library}:{option_value(text)}")
+            values[key] = {"name": inner.name, **_parameters(inner)}
+        else:  # OpenSpiel writes a list with semicolons.
+            plain = text[1:-1].strip(",").replace(",", ";") if text.startswith(("[", "(")) else text.strip("'\"")
+            values[key] = converted(type(defaults[key]), plain, f"{name}: {key}")
     return values
 
 

@@ -29,9 +29,16 @@ def stable_key(value: object) -> int:
     return xxh3_64_intdigest(_packed(form)) - 2**63
 
 
-@lru_cache(2**16)
 def action_of(move: object) -> int:
     """The integer that stands for a move in kernels and tables. A move that is a small integer stands for itself."""
+    try:
+        return _action_of(move)
+    except TypeError:  # A list has no hash to be remembered by.
+        return _action_of.__wrapped__(move)
+
+
+@lru_cache(2**16)
+def _action_of(move: object) -> int:
     key = stable_key(move)
     return key if abs(key) < 2**_MOVE_BITS else key % 2**_MOVE_BITS
 

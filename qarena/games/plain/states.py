@@ -21,7 +21,6 @@ _SAMPLE_EVERY = 256
 """One new state in so many is measured, and stands for the others."""
 _OVERHEAD_BYTES, _BYTES_PER_PACKED_BYTE, _OPAQUE_BYTES = 800, 12, 50_000
 _BYTES_PER_MOVE = 100
-_HASHABLE = "use tuples for lists, frozensets for sets, and frozen=True on a dataclass"
 _INTEGERS, _SETS = (int, np.integer, np.bool_), (set, frozenset)
 
 
@@ -61,11 +60,13 @@ class PlainRules(PythonObject):
     def state(self, value: Any) -> "PlainState":
         if len(self._states) >= self._next_sample:
             self._make_room(value)
+        state = PlainState(self, value)
         try:
             identity = (value.shape, value.tobytes()) if type(value) is np.ndarray else value
-            return self._states.setdefault(identity, PlainState(self, value))
-        except TypeError as error:
-            raise self.error(f"a state must be hashable ({error}): {_HASHABLE}", value) from error
+            return self._states.setdefault(identity, state)
+        except (TypeError, ValueError):  # It has no hash, or holds an array, which `==` does not compare as a whole.
+            # The author's own key may leave out what `show` needs, so then no state stands in for another.
+            return self._states.setdefault((PlainState, id(state) if "key" in self.methods else state.key()), state)
 
     def key_of(self, value: Any) -> int:
         try:
@@ -204,7 +205,9 @@ class PlainState(PythonObject):
         try:
             moves = {action_of(move): move for move in listed}
         except TypeError as error:
-            raise self._error(f"legal must return a list of hashable moves ({error}): {_HASHABLE}") from error
+            raise self._error(
+                f"legal must return a list of moves, such as numbers, text or tuples ({error})"
+            ) from error
         except Exception as error:  # A generator runs only now.
             raise self._error(explain(error, type(self.rules.game))) from error
         if len(moves) > self.rules.facts.actions:

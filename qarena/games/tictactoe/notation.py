@@ -2,13 +2,13 @@
 
 from qarena.core.bits import count_ones
 from qarena.core.errors import InputError
-from qarena.games.notation import quoted, read_marks
+from qarena.games.notation import listed_marks, quoted, read_marks
 from qarena.games.tictactoe.rules import Board, first_to_move, has_line
 
 
 class TicTacToeNotation:
     def parse(self, text: str) -> Board:
-        marks = read_marks(text, 3, 3)
+        marks = read_marks(text, 3, 3) or listed_marks(text, 9)
         if marks is None:
             raise InputError(f"{quoted(text)} is not a tic-tac-toe position: write nine cells by rows, like X..O.....")
         crosses, noughts = (sum(1 << cell for cell, mark in enumerate(marks) if mark == side) for side in (1, 2))

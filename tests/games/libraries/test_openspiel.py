@@ -46,6 +46,88 @@ def test_orders_of_moves_that_give_one_position_share_a_key_and_keep_their_text(
     assert (game.show(other), game.grid(other)) == ("8,4,0", [["x", "", ""], ["", "o", ""], ["", "", "x"]])
 
 
+def future(state, depth):
+    """What can be seen of a position within some moves, without its pictures."""
+    if state.is_terminal() or not depth:
+        return state.is_terminal() and tuple(state.returns())
+    return state.current_player(), tuple(
+        (action, future(state.child(action), depth - 1)) for action in state.legal_actions()
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "depth"),
+    [
+        ("go(board_size=2,komi=0.5,max_game_length=12)", 3),
+        ("misere(game=go(board_size=2))", 2),
+        ("cliff_walking(height=3,width=3,horizon=6)", 3),
+        ("pig(winscore=4,diceoutcomes=2,horizon=6)", 4),
+        ("oware(num_houses_per_player=2,num_seeds_per_house=1)", 4),
+        ("quoridor(board_size=3,wall_count=1)", 2),
+        ("yacht(num_dice=1,dice_sides=2)", 1),
+    ],
+)
+def test_positions_with_one_key_have_one_future(name, depth):
+    game, chooser, chance, futures = make(f"openspiel:{name}"), random.Random(0), seeded(0), {}
+    for _ in range(100):
+        state = game.start(chance)
+        while not game.over(state):
+            after = game.play(state, chooser.choice(list(state.moves())))[0]
+            for one in (state, after):
+                seen = future(one.value.state, depth)
+                assert futures.setdefault(game.key(one), seen) == seen, game.show(one)
+            state = after if game.over(after) else game.sample_outcome(after, chance)
+
+
+def test_checkers_counts_the_moves_since_a_capture():
+    game, chance, keys = make("openspiel:checkers"), random.Random(1), {}
+    for _ in range(5):
+        state = game.parse("start")
+        while not game.over(state):
+            keys.setdefault((str(state.value.state), *state.moves()), []).append(game.key(state))
+            state = game.play(state, chance.choice(list(state.moves())))[0]
+    late = [some for (picture, *_), some in keys.items() if len(some) > 1 and picture.count(".") > 55]
+    assert late
+    assert all(len(set(some)) == len(some) for some in late)
+
+
+def test_keys_are_those_that_stored_tables_hold():
+    stored = [-2806942571883050466, -2251044887792633345, -175495371663583105]
+    first = {name: make(f"openspiel:{name}", version=1) for name in ("tic_tac_toe", "pig", "cliff_walking")}
+    assert [game.key(game.parse(at)) for game, at in zip(first.values(), ("0,1", "0,1", "1,0"), strict=True)] == stored
+    assert [game == make(f"openspiel:{name}") for name, game in first.items()] == [True, True, False]
+
+
+def test_oware_ends_at_openspiels_limit_of_length():
+    game, chooser = make("openspiel:oware"), random.Random(1)
+
+    def quiet(state, after):
+        return not game.over(after) and after.value.memory != 0
+
+    lengths = []
+    while 1000 not in lengths and len(lengths) < 20:
+        state = game.parse("start")
+        while not game.over(state):
+            afters = [game.play(state, action)[0] for action in state.moves()]
+            state = chooser.choice([after for after in afters if quiet(state, after)] or afters)
+        lengths.append(state.value.state.move_number())
+    assert (lengths[-1], game.result(state)) == (1000, "draw")
+
+
+def test_a_parameter_may_be_a_game_or_a_list():
+    game = make("openspiel:misere(game=nim(pile_sizes=[1, 2], is_misere=no))")
+    assert str(game.parse("start").value.state) == "(0): 1 2"
+    game = make("openspiel:misere(game=tic_tac_toe())")
+    assert game.result(game.parse("0,3,1,4,2")) == "second"
+
+
+@pytest.mark.slow
+def test_go_knows_that_a_second_pass_ends_the_game():
+    agent = trained_agent(make_task("openspiel:go(board_size=2,komi=0.5,max_game_length=6)"), 1500)
+    values = {move.action: move.q for move in agent.query("0,4").actions}
+    assert (values["1"], values["2"], values["4"]) == (-1, -1, 1)
+
+
 def test_a_large_board_has_cells_and_a_small_one_has_none():
     game = make("openspiel:connect_four")
     facts, start, state = game.facts(), game.parse("start"), game.parse("3,3,6")
@@ -90,7 +172,8 @@ def test_a_position_must_be_one_in_which_a_player_moves(position, message):
         ("stones_and_gems", "keeps its random draws to itself"),
         ("tictactoe", "did you mean 'tic_tac_toe'"),
         ("pig(win_score=5)", "did you mean 'winscore'"),
-        ("pig(winscore=many)", "winscore = 'many': input should be a valid integer"),
+        ("pig(winscore=many)", "winscore = 'many': it should be a valid integer"),
+        ("misere(game=tictactoe)", "did you mean 'tic_tac_toe'"),
         ("pig(players=9)", "1 to 8 players"),
         ("pig(winscore", "names no game"),
         ("", "names no game"),

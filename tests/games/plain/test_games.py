@@ -87,12 +87,12 @@ def test_sound_games_keep_every_invariant(reference):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("tuple(scores)), 0.0", "scores), 0.0", "a state must be hashable"),
+        ("tuple(scores)), 0.0", "[*scores, object()]), 0.0", "add the method key"),
         ("tuple(scores)), 0.0", "tuple(scores))", "play must return the next state and a reward"),
         ("tuple(scores)), 0.0", "tuple(scores)), None", "play must return the next state and a reward"),
         ("tuple(scores)), 0.0", "(*scores, __import__('random').random())), 0.0", "another state when asked again"),
         ("actions=2", "actions=1", "legal gives 2 moves, but Facts.actions is 1"),
-        ('["left", "right"][', '[["left"], ["right"]]' + "[", "a list of hashable moves"),
+        ('["left", "right"][', "[object(), object()][", "legal must return a list of moves"),
         ("% self.players", "% 3 - 1", "current_player must return an integer from 0 to 2, not -1"),
         ("def legal(self, table: Table)", "def legal(self)", r"write Coins.legal as legal\(self, state\)"),
         ("def show(", "def shown(", "lacks the methods show"),
@@ -141,6 +141,42 @@ def test_states_that_would_get_wrong_keys_are_refused(tmp_path, body, message):
     (tmp_path / "piles.py").write_text(f"{MUTABLE}        {body}\n")
     with pytest.raises(InputError, match=message):
         make_task(f"{tmp_path}/piles.py:Piles")
+
+
+UNHASHABLE = """
+from dataclasses import dataclass
+
+import numpy as np
+
+from qarena.games.kit import Facts, game
+
+@dataclass
+class Pile:
+    size: int
+
+@game(compiled=False)
+class Piles:
+    def facts(self): return Facts("piles", 2, 2)
+    def start(self, random): return self.parse("7")
+    def legal(self, pile): return [[taken] for taken in (1, 2) if taken <= self.size(pile)]
+    def play(self, pile, move): return self.parse(self.size(pile) - move[0]), self.size(pile) == move[0]
+    def show(self, pile): return str(self.size(pile))
+"""
+
+
+@pytest.mark.parametrize(
+    ("state", "size", "more"),
+    [
+        ("Pile(int(text))", "pile.size", ""),
+        ("np.array([int(text), 0]), 'me'", "int(pile[0][0])", ""),
+        ("[int(text), object()]", "pile[0]", "def key(self, pile): return pile[0]"),
+    ],
+)
+def test_states_and_moves_need_no_hash(tmp_path, state, size, more):
+    methods = f"    def parse(self, text): return {state}\n    def size(self, pile): return {size}\n    {more}\n"
+    (tmp_path / "piles.py").write_text(UNHASHABLE + methods)
+    answer = trained_agent(make_task(f"{tmp_path}/piles.py:Piles"), 300).query("7")
+    assert {move.action: move.q for move in answer.actions} == {"[1]": 1, "[2]": -1}
 
 
 def test_an_exception_in_training_gives_the_position_and_the_authors_line(tmp_path):
