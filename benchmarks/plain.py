@@ -158,7 +158,7 @@ def trained(reference: str, seconds: float, seed: int, cpu: bool) -> tuple[Agent
 def moves_per_second(reference: str, seconds: float) -> float:
     """Without planning, whose updates would take most of the time and are not moves."""
     spec = plan_task(reference)
-    if spec.recipe.learner == "exact":
+    if spec.recipe.algorithm == "exact":
         spec = plan_task(reference, settings={"planning_steps": 0})
     moves, used = train_for(Task(spec).algorithm.learner([0], 1), seconds)
     return moves / used

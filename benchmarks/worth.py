@@ -125,7 +125,7 @@ def solved_endings() -> list[tuple[State, set[int]]]:
         for _ in range(23):
             if actions := rules.legal(state):
                 state = rules.play(state, actions[random.below(len(actions))])[0]
-        actions, scores = searcher.rate(HeuristicQ(rules.sign), state, MAX_DEPTH)
+        actions, scores = searcher.rate(HeuristicQ(rules.turns), state, MAX_DEPTH)
         if len(outcomes := set(map(round, scores))) > 1:
             solved.append((state, {at for at, score in enumerate(scores) if round(score) == max(outcomes)}))
     return solved

@@ -16,7 +16,6 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from qarena.core.aliases import GAME_METHODS
 from qarena.core.errors import InputError
 from qarena.core.jit.decorators import compiled
 from qarena.core.random import Random
@@ -172,17 +171,11 @@ def game(cls: type[G]) -> type[G]:
     """Makes a NamedTuple a game: checks that the required methods are there, adds the others, and compiles them."""
     if not issubclass(cls, tuple) or not hasattr(cls, "_fields"):
         raise InputError(f"the game {cls.__name__} must be a typing.NamedTuple")
-    for old, new in GAME_METHODS.items():
-        if old in vars(cls) and new not in vars(cls):
-            setattr(cls, new, vars(cls)[old])
     if missing := [name for name in _REQUIRED if not hasattr(cls, name)]:
         raise InputError(f"the game {cls.__name__} lacks the methods {', '.join(missing)}")
     for name, default in inspect.getmembers(Game, inspect.isfunction):
         if not name.startswith("_") and not hasattr(cls, name):
             setattr(cls, name, default)
-    for old, new in GAME_METHODS.items():  # A game may call a default method by its old name.
-        if not hasattr(cls, old):
-            setattr(cls, old, getattr(cls, new))
     return compiled(cls)
 
 

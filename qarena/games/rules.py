@@ -1,7 +1,5 @@
 """Calls the compiled rules of any game from Python, with lists in place of buffers and with checked positions."""
 
-from typing import Any, cast
-
 import numpy as np
 
 from qarena.core.errors import InputError
@@ -21,13 +19,11 @@ class Rules:
         self.game = game
         self.facts = game.facts()
         self.turns = turns_of(game, self.facts)
-        self.any_order = self.turns.any_order()
-        """Whether the game has `current_player` or `payoff`."""
+        self.names_mover = self.any_order = bool(self.turns.names_mover)
+        """Whether a position says who moves. If not, only the number of moves made does."""
         if not registry.is_built_in(game):
             check_essentials(game)
         self.definition = registry.definition_of(game)
-        self.sign = 1.0 if self.facts.players == 1 else -1.0
-        """What a point to the next mover is worth to this one. It has no meaning if `any_order` is true."""
 
     def action_buffer(self) -> np.ndarray:
         """Room for `Game.legal`, with a spare place so that a game can write an action before it counts it."""
@@ -49,8 +45,8 @@ class Rules:
         return _sample_outcome(self.game, after, random) if self.facts.chance else after
 
     def mover(self, state: State, ply: int = 0) -> int:
-        """Who moves in a position that is not over. Unless `any_order` is true, it follows from the moves made."""
-        return _mover(self.game, self.turns, state, ply) if self.any_order else ply % self.facts.players
+        """Who moves in a position that is not over. Unless it names its mover, that follows from `ply`."""
+        return _mover(self.game, self.turns, state, ply) if self.names_mover else ply % self.facts.players
 
     def rewards(self, mover: int, reward: float) -> list[float]:
         """What each player gets when `play` pays `reward` to `mover`."""
@@ -59,7 +55,7 @@ class Rules:
     def payoffs(self, state: State) -> list[float]:
         """What a game that is over pays each player, beside the rewards."""
         players = range(self.facts.players)
-        return [_payoff(self.game, self.turns, state, player) if self.any_order else 0.0 for player in players]
+        return [_payoff(self.game, self.turns, state, player) if self.names_mover else 0.0 for player in players]
 
     def key(self, state: State) -> int:
         return _key(self.game, state)
@@ -90,8 +86,8 @@ class Rules:
             return self._parse_written(position.replace("\r\n", "\n").replace("\r", "\n"))
         if self.facts.chance and self._starts_at_random():
             raise InputError(f"{self.facts.name} has no one fixed start: give a position, such as {self._example()}")
-        if self.definition.has_levels:
-            return cast(Any, self.game).opening(0)
+        if starts := self.definition.starts(self.game):
+            return starts[0]
         return self.start(seeded(0))
 
     def append_move(self, position: str, state: State, action: int) -> str:

@@ -61,12 +61,16 @@ class Algorithm(ABC):
     """Whether each row stands for one position or move, so that the table can be listed and quickly read."""
     model_free: ClassVar[bool] = False
     """Whether it learns without trying moves that it does not make, as a game that can only be stepped requires."""
+    divisible: ClassVar[bool] = False
+    """Whether its work falls into parts that workers share out among themselves."""
     solves_levels: ClassVar[bool] = False
     """Whether it stores whole solutions. Its workers then share a game's levels out among themselves."""
 
     schema: Schema
     """The table's columns, each with its merge rule."""
     discount: float = 1.0
+    per_seat: bool = False
+    """Whether the table holds a value for each seat, and not one that speaks for all."""
 
     @abstractmethod
     def __init__(self, rules: Rules, recipe: Any) -> None:
@@ -85,8 +89,7 @@ class Algorithm(ABC):
     @classmethod
     def settings_of(cls, recipe: Any) -> dict[str, Any]:
         """The recipe under the names that `--set` takes."""
-        fields = flattened(recipe.model_dump(mode="json", by_alias=False, exclude_none=True))
-        return {"algorithm": fields.pop("learner"), **fields}
+        return flattened(recipe.model_dump(mode="json", exclude={"learner"}, exclude_none=True))
 
     def load_code(self, source: str | None = None) -> str | None:
         """Loads and checks the user's code that training needs, if any. Reading a table never needs it.

@@ -28,8 +28,6 @@ class EpisodePlan(NamedTuple):
     opening_moves: int
     max_moves: int
     discount: float
-    sign: float
-    """What a point in the next move's row is worth in this one's: -1 where two players alternate, and else 1."""
 
     def learning_rate(self, episode: int) -> float:
         return self.learning_rates.at(self.first + episode * self.pace)
@@ -78,7 +76,6 @@ class EpisodeScheduler:
             recipe.opening_moves,
             recipe.max_moves,
             recipe.discount,
-            1.0 if self._rules.any_order else self._rules.sign,
         )
 
     def opponent(self, random: Random) -> Policy | None:

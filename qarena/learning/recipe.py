@@ -5,15 +5,13 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from qarena.core.aliases import SETTINGS
 from qarena.core.jit.decorators import compiled
 from qarena.core.units import parse_count
 from qarena.games.contract import Facts
+from qarena.games.turns import Turns
 
 Count = Annotated[int, BeforeValidator(parse_count)]
 Share = Annotated[float, Field(ge=0, le=1)]
-
-_STORED_NAMES = {new: old for old, new in SETTINGS.items()}
 
 
 @compiled
@@ -30,28 +28,23 @@ class Schedule(NamedTuple):
 
 
 class Recipe(BaseModel):
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        alias_generator=lambda name: _STORED_NAMES.get(name, name),
-        validate_by_name=True,
-        serialize_by_alias=True,
-        loc_by_alias=False,
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     layout_settings: ClassVar[frozenset[str]] = frozenset()
     """These fix a table's keys and columns, so a table fits only a recipe with the same."""
     value_settings: ClassVar[frozenset[str]] = frozenset()
     """These fix what a table's values mean, so they cannot change within a run."""
 
-    learner: str
-    """The algorithm's name in the registry."""
+    algorithm: str
+    """Its name in the registry."""
+
+    def __getattr__(self, name: str) -> Any:
+        return self.algorithm if name == "learner" else super().__getattr__(name)  # type: ignore[misc]
 
     @classmethod
     def setting_names(cls, facts: Facts) -> set[str]:
         """The keys that `--set` accepts for this recipe."""
-        return set(cls.model_fields) - {"learner"}
+        return set(cls.model_fields) - {"algorithm", "learner"}
 
     @classmethod
     def from_settings(cls, facts: Facts, settings: Mapping[str, Any]) -> Self:
@@ -100,3 +93,15 @@ class EpisodeRecipe(Recipe):
     def frozen_copies(self) -> int:
         """How many earlier copies of the table a worker keeps as opponents."""
         return self.pool_size if self.opponent == "pool" else 0
+
+
+class AfterstateRecipe(EpisodeRecipe):
+    """The settings of the algorithms whose tables hold either one value for each position, or one for each seat."""
+
+    value_settings = EpisodeRecipe.value_settings | {"per_seat"}
+
+    per_seat: bool = False
+    """Gives each seat its own values in a game with `current_player`, although one value could speak for all."""
+
+    def seats_apart(self, turns: Turns) -> bool:
+        return not turns.one_value or (self.per_seat and bool(turns.names_mover))

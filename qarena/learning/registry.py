@@ -1,4 +1,4 @@
-"""The algorithms, by the name that `--set algorithm=` gives them. A recipe stores that name as `learner`."""
+"""The algorithms, by the name that `--set algorithm=` gives them."""
 
 from pkgutil import resolve_name
 
@@ -45,4 +45,5 @@ def stored(name: str) -> type[Algorithm]:
 def presets(definition: GameDefinition, facts: Facts) -> dict[str, Preset]:
     """A game's presets by name. Of two with one name the later algorithm's wins, and the game's own wins over both."""
     offered = [stored(name).presets(facts) for name in ALGORITHMS]
-    return {name: preset for some in (*offered, definition.presets) for name, preset in some.items()}
+    found = {name: preset for some in (*offered, definition.presets) for name, preset in some.items()}
+    return {name: {key.replace("learner", "algorithm"): one[key] for key in one} for name, one in found.items()}

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
-from qarena.core.aliases import setting_name
 from qarena.core.errors import InputError, unknown
 from qarena.core.settings import flattened, section, unknown_setting
+from qarena.core.validation import converted, first_fault
 from qarena.games import registry
 from qarena.games.checker.turn_warnings import log_turn_warnings
 from qarena.games.contract import Facts
@@ -24,19 +24,19 @@ def plan_task(
 ) -> TaskSpec:
     """Checks everything and compiles nothing. Settings may be text, as they come from a command line."""
     reference = registry.resolve(game)
-    definition, typed = registry.definition(reference), _by_current_names(settings)
+    definition, typed = registry.definition(reference), flattened(settings)
     algorithm = typed.pop("algorithm", None)
     _check_names(_facts(reference), typed, setting_names(reference, preset, algorithm))
     chosen = _preset(reference, preset, algorithm) | typed
     options = {name: _option(definition, name, value) for name, value in section(chosen, "game").items()}
-    levels = (levels or definition.default_levels(options)) if definition.has_levels else []
+    levels = levels or definition.default_levels(options)
     facts = _facts(reference, options)
     chosen = _preset(reference, preset, algorithm, options) | typed  # The options may have changed the cells.
-    rules, declared = Rules(definition.make(options)), algorithms.declared(chosen["learner"])
+    rules, declared = Rules(definition.make(options)), algorithms.declared(chosen["algorithm"])
     if not registry.is_built_in(rules.game):
         log_turn_warnings(rules.game)
     if not declared.model_free:
-        rules.definition.require_look_ahead(f"the algorithm {chosen['learner']}")
+        rules.definition.require_look_ahead(f"the algorithm {chosen['algorithm']}")
     recipe = _recipe(facts, declared.complete(rules, chosen))
     declared(rules, recipe).load_code()
     return TaskSpec(
@@ -55,25 +55,20 @@ def setting_names(game: str, preset: str = "default", algorithm: object = None) 
     reference = registry.resolve(game)
     chosen = _preset(reference, preset, algorithm)
     facts = _facts(reference, section(chosen, "game"))
-    names = algorithms.declared(chosen["learner"]).recipe_type.setting_names(facts)
+    names = algorithms.declared(chosen["algorithm"]).recipe_type.setting_names(facts)
     return {"algorithm", *names, *(f"game.{name}" for name in registry.definition(reference).option_defaults())}
 
 
 def recipe_settings(recipe: Recipe) -> dict[str, Any]:
     """The recipe under the names that `--set` takes."""
-    return algorithms.stored(recipe.learner).settings_of(recipe)
+    return algorithms.stored(recipe.algorithm).settings_of(recipe)
 
 
 def changed_recipe(spec: TaskSpec, facts: Facts, changes: Mapping[str, Any]) -> Recipe:
     """The task's recipe with some of its settings changed."""
-    typed, settings = _by_current_names(changes), recipe_settings(spec.recipe)
-    algorithm = settings.pop("algorithm")
-    _check_names(facts, typed, algorithms.declared(algorithm).recipe_type.setting_names(facts))
-    return _recipe(facts, {"learner": algorithm, **settings, **typed})
-
-
-def _by_current_names(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {setting_name(name): value for name, value in flattened(settings).items()}
+    typed, settings = flattened(changes), recipe_settings(spec.recipe)
+    _check_names(facts, typed, algorithms.declared(spec.recipe.algorithm).recipe_type.setting_names(facts))
+    return _recipe(facts, settings | typed)
 
 
 def _check_names(facts: Facts, typed: Mapping[str, Any], known: set[str]) -> None:
@@ -98,7 +93,7 @@ def _preset(reference: str, name: str, algorithm: object, options: Mapping[str, 
     offered = algorithms.presets(registry.definition(reference), facts)
     if name not in offered:
         raise unknown(f"{facts.name} preset", name, offered)
-    tuned_for = offered[name]["learner"]
+    tuned_for = offered[name]["algorithm"]
     if algorithm is None or (wanted := algorithms.resolve(algorithm)) == tuned_for:
         return offered[name]
     if name != "default":
@@ -106,24 +101,17 @@ def _preset(reference: str, name: str, algorithm: object, options: Mapping[str, 
             f"the preset {name} is for the algorithm {tuned_for}, not for {algorithm}: "
             "leave out --preset, and give the settings that you want with --set"
         )
-    return algorithms.declared(wanted).presets(facts).get("default", {"learner": wanted})
+    return algorithms.declared(wanted).presets(facts).get("default", {"algorithm": wanted})
 
 
 def _option(definition: GameDefinition, name: str, value: Any) -> Any:
-    kind = type(definition.option_defaults().get(name, value))
-    try:
-        return TypeAdapter(kind).validate_python(value)
-    except ValidationError as error:
-        raise InputError(f"game.{name} = {value!r}: {error.errors()[0]['msg'].lower()}") from None
+    return converted(type(definition.option_defaults().get(name, value)), value, f"game.{name}")
 
 
 def _recipe(facts: Facts, chosen: Preset) -> Recipe:
     settings = {name: value for name, value in chosen.items() if not name.startswith("game.")}
     try:
-        return algorithms.declared(settings["learner"]).recipe_type.from_settings(facts, settings)
+        return algorithms.declared(settings["algorithm"]).recipe_type.from_settings(facts, settings)
     except ValidationError as error:
-        fault = error.errors()[0]
-        name = ".".join(part for part in fault["loc"] if isinstance(part, str))
-        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        setting = f" setting {name} = {fault['input']!r}" if name else ""
-        raise InputError(f"{facts.name}{setting}: {reason}") from None
+        fault = first_fault(error)
+        raise InputError(f"{facts.name}{' setting' if fault.field else ':'} {fault}") from None

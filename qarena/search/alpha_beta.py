@@ -47,7 +47,7 @@ class AlphaBetaContext(NamedTuple):
         after, reward = game.play(state, action)
         if not self.cache_values:
             return values.q(game, state, action, after, reward) - self.duel.even
-        known = self.probe(game.key(after), -mover if self.duel.turns.any_order() else 0)
+        known = self.probe(game.key(after), -mover if self.duel.turns.names_mover else 0)
         if known["low"] != known["high"]:
             known["low"] = known["high"] = values.q(game, state, action, after, reward) - reward
         return reward + known["low"] - self.duel.even

@@ -29,7 +29,7 @@ class Duel(NamedTuple):
     ) -> tuple[bool, float]:
         """Whether the afterstate's value to `mover` is known without search, and that value."""
         known, value = self.turns.known_value(game, after, mover, mover, self.discount)
-        if self.turns.any_order() and not self.turns.zero_sum:
+        if self.turns.names_mover and not self.turns.zero_sum:
             surplus = reward + value + self.turns.payoff(game, after, 1 - mover) - 2 * self.even if known else reward
             if abs(surplus) > 1e-9:
                 budget.refute_stakes()

@@ -121,7 +121,7 @@ class Expectimax:
             salt=mix(0),
             timed=timed,
             discount=discount,
-            haste=stakes.haste() if players > 1 and (timed or rules.any_order) else 0.0,
+            haste=stakes.haste() if players > 1 and (timed or rules.names_mover) else 0.0,
             middle=(1 + stakes.loss) / 2 if stakes.win_or_lose else 0.0,
             loss=stakes.loss if decisive else -math.inf,
             win=1.0 if decisive else math.inf,

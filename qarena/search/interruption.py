@@ -19,6 +19,7 @@ _QUICK_NODES, _QUICK_SECONDS = 5000, 0.25
 _POLL_SECONDS = 0.05
 
 _deadline = ContextVar("deadline", default=math.inf)
+_stop = ContextVar[threading.Event | None]("stop", default=None)
 
 
 class SearchStopped(QarenaError):
@@ -35,7 +36,19 @@ def time_limit(seconds: float) -> Iterator[None]:
         _deadline.reset(token)
 
 
+@contextmanager
+def stop_when(event: threading.Event) -> Iterator[None]:
+    """Within it, a search on this thread raises `SearchStopped` soon after the event is set."""
+    token = _stop.set(event)
+    try:
+        yield
+    finally:
+        _stop.reset(token)
+
+
 def check_time_limit() -> None:
+    if (event := _stop.get()) and event.is_set():
+        raise SearchStopped("the search was cancelled")
     if _deadline.get() < math.inf and awake_time() >= _deadline.get():
         raise SearchStopped("the search has reached its time limit")
 
@@ -46,7 +59,7 @@ def run_interruptibly(search: Callable[[], T], budget: SearchBudget, seconds: fl
     One without `seconds` counts as long if it is not over within a few nodes, and then starts again. Little is
     repeated, because the transposition table keeps what the first attempt has finished.
     """
-    must_listen = _deadline.get() < math.inf or threading.current_thread() is threading.main_thread()
+    must_listen = _deadline.get() < math.inf or _stop.get() or threading.current_thread() is threading.main_thread()
     if not must_listen or (seconds is not None and seconds <= _QUICK_SECONDS):
         budget.start(seconds)
         result = search()

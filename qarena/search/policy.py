@@ -13,8 +13,14 @@ from qarena.games.turns import Turns
 from qarena.tables.value_table import QFunction
 
 RANDOM, HEURISTIC, TABLE, BARE, LEVEL = range(5)
-"""`TABLE` takes a win at once and avoids a loss at once, whatever its table says. `BARE` is the table alone. `LEVEL` is
-`TABLE`, but takes a win at once at any temperature."""
+"""The kinds of policy:
+
+RANDOM      plays any legal move.
+HEURISTIC   wins at once if it can, else avoids losing at once, and else follows the game's `move_heuristic`.
+TABLE       plays by a table's values, but gives a move that wins or loses at once its true value.
+BARE        plays by a table's values alone.
+LEVEL       is TABLE for a level of difficulty: however high its temperature, it never misses a win at once.
+"""
 SOONER = 1e-9
 """This is added to an outcome for each ply by which it comes sooner, so that a win now beats a later one."""
 _DECISIVE = 1e12
@@ -22,19 +28,7 @@ _DECISIVE = 1e12
 
 @compiled
 class HeuristicQ(NamedTuple):
-    """The `QFunction` of a player without a table, where players alternate. Make one with `heuristic_q`."""
-
-    sign: float
-    """What a point to the next mover is worth to this one: 1 for one player, -1 for two."""
-
-    def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
-        solved, value = game.known_value(after)
-        return reward + self.sign * (value if solved else game.heuristic_value(after))
-
-
-@compiled
-class AnyOrderHeuristicQ(NamedTuple):
-    """The same for a game with `current_player` or `payoff`."""
+    """The `QFunction` of a player without a table."""
 
     turns: Turns
 
@@ -50,7 +44,7 @@ class AnyOrderHeuristicQ(NamedTuple):
 
 
 def heuristic_q(rules: Rules) -> QFunction:
-    return AnyOrderHeuristicQ(rules.turns) if rules.any_order else HeuristicQ(rules.sign)
+    return HeuristicQ(rules.turns)
 
 
 @compiled
@@ -85,105 +79,78 @@ class Policy(NamedTuple):
 
         A lone player has nobody to beat, so its win at once is a best move that ends the game.
         """
-        best = best_of(self.scores, count, random)
+        best, mover = best_of(self.scores, count, random), self.turns.mover(game, state, 0)
         for i in range(count if self.kind == LEVEL else 0):
             after, reward = game.play(state, self.actions[i])
             if game.over(after) and (
-                i == best if self.turns.players == 1 else self.lead(game, state, after, reward) > 0
+                i == best if self.turns.players == 1 else self.lead(game, mover, after, reward) > 0
             ):
                 return self.actions[i]
         return self.actions[softmax_draw(self.scores, count, self.temperature, random)]
 
-    def lead(self, game: Game, state: State, after: State, reward: float) -> float:
-        """How much more a move that ends the game pays its mover than the best paid of the others."""
-        mover, others = self.turns.mover(game, state, 0), -np.inf
-        for player in range(self.turns.players):
-            if player != mover:
-                others = max(
-                    others, self.turns.reward_to(player, mover, reward) + self.turns.payoff(game, after, player)
-                )
-        return reward + self.turns.payoff(game, after, mover) - others
-
     def score(self, game: Game, state: State, action: int) -> float:
-        if self.kind == HEURISTIC and self.turns.players == 1:
+        turns = self.turns
+        if self.kind == HEURISTIC and turns.players == 1:
             return game.move_heuristic(state, action)
-        after, reward = game.play(state, action)
-        ends, outcome = self.immediate_outcome(game, after, reward)
+        mover, (after, reward) = turns.mover(game, state, 0), game.play(state, action)
+        ends = self.kind != BARE and game.over(after)
+        threat = -np.inf if ends or self.kind == BARE else self.threat(game, after, mover)
         if self.kind == HEURISTIC:
-            return game.move_heuristic(state, action) + (_DECISIVE * outcome if ends else 0.0)
-        return outcome if ends and self.kind != BARE else self.values.q(game, state, action, after, reward)
-
-    def immediate_outcome(self, game: Game, after: State, reward: float) -> tuple[bool, float]:
-        """Whether a move wins at once or lets the game be lost at once, and what it is then worth."""
-        two_players = self.turns.players == 2
-        if two_players and game.over(after):
-            return reward != 0, reward + np.sign(reward) * 2 * SOONER
-        if two_players and not self.chance:
-            for i in range(game.legal(after, self.replies)):
-                following, gain = game.play(after, self.replies[i])
-                if gain > 0 and game.over(following):
-                    return True, reward - gain - SOONER
-        if self.chance and not two_players:
-            number, outcomes = 0, game.outcomes(after)
-            while number < outcomes and game.over(game.outcome(after, number)[0]):
-                number += 1
-            return number == outcomes, 1.0 * reward
-        return False, 0.0
-
-
-@compiled
-class AnyOrderPolicy(Policy):
-    """The policy in a game with `current_player` or `payoff`. As its own class, it costs others no compiling."""
-
-    def score(self, game: Game, state: State, action: int) -> float:
-        mover, (after, reward) = self.turns.mover(game, state, 0), game.play(state, action)
-        if self.kind == HEURISTIC:
-            return game.move_heuristic(state, action) + _DECISIVE * self.prospect(game, state, after, reward)
-        if self.kind != BARE and game.over(after):
-            outcome = reward + self.turns.payoff(game, after, mover)
+            prospect = np.sign(self.lead(game, mover, after, reward)) if ends else -1.0 if threat > -np.inf else 0.0
+            return game.move_heuristic(state, action) + _DECISIVE * prospect
+        # A table with one value may rate a draw or a lone player's end in its own way, so those are left to it.
+        if ends and (not turns.one_value or (turns.zero_sum and reward != 0)):
+            outcome = self.paid(game, mover, mover, after, reward)
             return outcome + np.sign(outcome) * 2 * SOONER
-        value = self.values.q(game, state, action, after, reward)
-        return value if self.kind == BARE else min(value, reward - self.threat(game, after, mover) - SOONER)
-
-    def prospect(self, game: Game, state: State, after: State, reward: float) -> float:
-        """It is 1 for a move that wins at once, and -1 for one that loses or lets the next player win at once."""
-        if self.turns.players == 1:
-            return 0.0
-        if game.over(after):
-            return np.sign(self.lead(game, state, after, reward))
-        for i in range(self.list_replies(game, after, self.turns.mover(game, state, 0))):
-            following, gain = game.play(after, self.replies[i])
-            if game.over(following) and self.lead(game, after, following, gain) > 0:
-                return -1.0
-        return 0.0
+        if self.kind != BARE and turns.players == 1 and turns.one_value and self.chance and _always_ends(game, after):
+            return 1.0 * reward
+        return min(self.values.q(game, state, action, after, reward), reward - threat - SOONER)
 
     def threat(self, game: Game, after: State, mover: int) -> float:
-        """The most that the one opponent can win at once, or minus infinity.
+        """The most that another player who moves next can win at once, or minus infinity.
 
-        Only an end that costs the mover just what it pays the opponent counts. Where payoffs do not add up to 0, an
-        opponent may do better by playing on, and the table is left to judge that.
+        Against a table's value, only an end counts that costs the mover just what it pays its one opponent. Otherwise
+        the next player may do better by playing on, and the table is left to judge that.
         """
-        most = -np.inf
-        for i in range(self.list_replies(game, after, mover) if self.turns.players == 2 else 0):
-            following, reward = game.play(after, self.replies[i])
-            if game.over(following):
-                gain = reward + self.turns.payoff(game, following, 1 - mover)
-                own = self.turns.reward_to(mover, 1 - mover, reward) + self.turns.payoff(game, following, mover)
-                if gain > 0 and own == -gain:
+        turns, most = self.turns, -np.inf
+        if self.chance or (turns.players != 2 and self.kind != HEURISTIC):
+            return most
+        rival = turns.mover(game, after, mover + 1)
+        for i in range(game.legal(after, self.replies) if rival != mover else 0):
+            end, reward = game.play(after, self.replies[i])
+            if (reward > 0 or not turns.zero_sum) and game.over(end):
+                gain, own = self.paid(game, rival, rival, end, reward), self.paid(game, mover, rival, end, reward)
+                if self.lead(game, rival, end, reward) > 0 and (self.kind == HEURISTIC or own == -gain):
                     most = max(most, gain)
         return most
 
-    def list_replies(self, game: Game, after: State, mover: int) -> int:
-        """Fills `replies` with the next player's moves. There are none if chance or the mover itself comes next."""
-        return 0 if self.chance or self.turns.mover(game, after, 0) == mover else game.legal(after, self.replies)
+    def paid(self, game: Game, player: int, mover: int, end: State, reward: float) -> float:
+        """What a move that ends the game pays `player`."""
+        return self.turns.reward_to(player, mover, reward) + self.turns.payoff(game, end, player)
+
+    def lead(self, game: Game, mover: int, end: State, reward: float) -> float:
+        """How much more a move that ends the game pays its mover than the best paid of the others."""
+        others = -np.inf
+        for player in range(self.turns.players):
+            if player != mover:
+                others = max(others, self.paid(game, player, mover, end, reward))
+        return self.paid(game, mover, mover, end, reward) - others
+
+
+@inline
+def _always_ends(game: Game, after: State) -> bool:
+    """Whether the game is over whatever chance does."""
+    number, outcomes = 0, game.outcomes(after)
+    while number < outcomes and game.over(game.outcome(after, number)[0]):
+        number += 1
+    return number == outcomes
 
 
 def policy(rules: Rules, kind: int, values: QFunction | None = None, temperature: float = 0.0) -> Policy:
     """Policies with the same type of `values` share their kernels, whatever their `kind`."""
     values = heuristic_q(rules) if values is None else values
     scratch = rules.action_buffer(), np.empty(rules.facts.actions + 1), rules.action_buffer()
-    cls = AnyOrderPolicy if rules.any_order else Policy
-    return cls(kind, values, rules.turns, rules.facts.chance, *scratch, float(temperature))
+    return Policy(kind, values, rules.turns, rules.facts.chance, *scratch, float(temperature))
 
 
 @kernel

@@ -119,7 +119,7 @@ class Searcher:
 
     def _new_depth_search(self) -> AlphaBeta | Expectimax:
         rules = self._rules
-        stakes = self._stakes if rules.any_order else Stakes(opposed=rules.turns.zero_sum)
+        stakes = self._stakes if not rules.turns.one_value else Stakes(opposed=rules.turns.zero_sum)
         if stakes.opposed and not rules.facts.chance:
             return AlphaBeta(rules, Duel(rules.turns, self._discount, stakes.even), self._cache_values)
         return Expectimax(rules, stakes, self._discount, timed=False)

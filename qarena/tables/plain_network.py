@@ -37,6 +37,12 @@ class PlainNetwork:
     tanh: bool
     ranking: Ranking | None = None
     """It is applied to the cells before the look-ups."""
+    negamax: bool = False
+    """Whether the value changes its sign where the last two cells are equal."""
+
+    def for_either_seat(self, players: int) -> "PlainNetwork":
+        """Adds the same two cells as `by_seat` to a network whose value is that of the current player's opponent."""
+        return replace(self, sizes=(*self.sizes, players, players), negamax=players == 2)
 
     def by_seat(self, players: int, turn_stride: int, seat_stride: int) -> "PlainNetwork":
         """Adds two cells, which pick a copy of the weights: the current player, and the player whose value it is."""
@@ -53,7 +59,8 @@ class PlainNetwork:
         if ranking := self.ranking:
             _rank(cells, ranking.first, ranking.radix, ranking.table)
         totals = self.initial + _totals(read_only(cells), read_only(self.codes), read_only(self.weights))
-        return np.tanh(totals) if self.tanh else totals
+        values = np.tanh(totals) if self.tanh else totals
+        return np.where(cells[:, -1] == cells[:, -2], -values, values) if self.negamax else values
 
     @cached_property
     def lookups(self) -> list[Lookup]:

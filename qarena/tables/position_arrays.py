@@ -16,7 +16,7 @@ Positions = Iterable[str] | ArrayLike
 
 def cell_sizes(rules: Rules) -> tuple[int, ...]:
     """How many values each column of `cells_of` can take."""
-    return rules.facts.cells + (rules.facts.players,) * 2 * rules.any_order
+    return rules.facts.cells + (rules.facts.players,) * 2 * rules.names_mover
 
 
 def cells_of(rules: Rules, positions: Iterable[str], player: int | None = None) -> np.ndarray:
@@ -31,7 +31,7 @@ def cells_of_states(rules: Rules, states: Sequence[State], players: Sequence[int
     cells, count = np.empty((len(states), len(cell_sizes(rules))), np.int64), len(rules.facts.cells)
     for state, row in zip(states, cells, strict=True):
         _fill(rules.game, state, row[:count])
-    if rules.any_order:
+    if rules.names_mover:
         cells[:, count], cells[:, count + 1] = [rules.mover(state) for state in states], players
     return cells
 
@@ -66,8 +66,8 @@ def _players(rules: Rules, states: Sequence[State], player: int | None) -> list[
     """Whose value is meant in each position. A position does not say who moved into it, so the default is a guess."""
     players = rules.facts.players
     if player is None:
-        return [(rules.mover(state) - 1) % players if rules.any_order else 0 for state in states]
-    if not rules.any_order:
+        return [(rules.mover(state) - 1) % players if rules.names_mover else 0 for state in states]
+    if not rules.names_mover:
         raise InputError(f"in {rules.facts.name} a value is always that of the player who moved: leave out `player`")
     if not isinstance(player, int | np.integer) or not 0 <= player < players:
         raise InputError(f"`player` is a seat from 0 to {players - 1}, not {player!r}")

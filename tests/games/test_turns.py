@@ -11,7 +11,7 @@ from tests.learning.helpers import make_task, trained_agent
 def test_a_position_says_who_moves_and_the_end_pays_each_player():
     rules = Rules(make(TRIO))
     after, reward = rules.play(rules.parse("5,1"), 3)
-    assert (rules.any_order, rules.mover(after), rules.rewards(1, reward)) == (True, 0, [0, -0.03, 0])
+    assert (rules.names_mover, rules.mover(after), rules.rewards(1, reward)) == (True, 0, [0, -0.03, 0])
     end = rules.parse("0,2")
     assert (rules.payoffs(end), rules.game.result(end)) == ([0.4, 0, 1], "third")
 
@@ -26,13 +26,13 @@ def test_a_payoff_and_a_reward_may_be_true_or_false(tmp_path):
 
 def test_two_players_alternate_and_pay_each_other_by_default():
     rules = Rules(make(NIM))
-    assert (rules.any_order, rules.mover(1, ply=3), rules.rewards(1, 1.0)) == (False, 1, [-1, 1])
+    assert (rules.names_mover, rules.mover(1, ply=3), rules.rewards(1, 1.0)) == (False, 1, [-1, 1])
     assert rules.payoffs(0) == [0, 0]
 
 
 def test_a_helper_that_is_only_called_payoff_leaves_a_game_as_it_was(tmp_path):
     helper = ("    def key(", "    def payoff(self):\n        return 1.0\n\n    def key(")
-    assert not Rules(edited_game(NIM, tmp_path, helper)).any_order
+    assert not Rules(edited_game(NIM, tmp_path, helper)).names_mover
 
 
 @pytest.mark.parametrize(

@@ -29,8 +29,7 @@ def test_a_position_has_the_hash_that_it_always_had(game, key):
 def test_tuples_have_the_rows_that_they_always_had(game, tuples, expected):
     rules = make_task(game).rules
     layout, state = TupleLayout(rules.facts, tuples), rules.parse(POSITIONS[game])
-    codes = layout.network(np.zeros(layout.rows + 1, np.float32), 0, False, 1).codes.reshape(
-        layout.cells, layout.radix, -1
-    )
+    codes = layout.network(np.zeros(layout.rows + 1, np.float32), 0, False, 1, rules.turns).codes
+    codes = codes.reshape(layout.cells, layout.radix, -1)
     rows = sum(codes[cell, rules.game.cell(state, cell)] for cell in range(layout.cells))
     assert rows[: layout.lookups].tolist()[:4] == expected

@@ -5,6 +5,7 @@ from qarena.cli.main import qarena
 from qarena.core.errors import InputError
 from qarena.games.registry import make
 from qarena.learning.settings import changed_recipe, plan_task
+from qarena.learning.stored_recipes import read_recipe
 
 
 @pytest.mark.parametrize(
@@ -30,15 +31,22 @@ def test_a_textbook_name_is_answered_with_ours(typed, ours, tmp_path):
         ("retries_after", "restarts_after", 7),
     ],
 )
-def test_the_old_and_the_new_name_of_a_setting_give_one_recipe(old, new, value):
-    by_old, by_new = (plan_task("2048", settings={name: str(value)}).recipe for name in (old, new))
-    assert by_old == by_new != plan_task("2048").recipe
-    assert getattr(by_new, new) == value
+def test_an_earlier_name_is_read_from_a_stored_recipe_and_never_written_or_typed(old, new, value):
+    written = read_recipe({"learner": "ntuple", "tuples": [[0, 1]], old: value}).model_dump()
+    assert (written["algorithm"], written[new]) == ("ntuple", value)
+    assert not {"learner", old} & written.keys()
+    with pytest.raises(InputError, match=f"unknown 2048 setting '{old}'"):
+        plan_task("2048", settings={old: value})
 
 
-@pytest.mark.parametrize("key", ["algorithm", "learner"])
-def test_an_algorithm_that_is_named_brings_its_own_defaults(key):
-    assert plan_task("connect4", settings={key: "exact"}).recipe == plan_task("connect4", preset="exact").recipe
+def test_an_algorithm_of_today_may_give_its_own_setting_an_earlier_name():
+    stored = plan_task("tictactoe", settings={"algorithm": "sarsa"}).recipe.model_dump() | {"trace": 0.5}
+    assert read_recipe(stored).model_extra == {"trace": 0.5}
+
+
+def test_an_algorithm_that_is_named_brings_its_own_defaults():
+    named = plan_task("connect4", settings={"algorithm": "exact"})
+    assert named.recipe == plan_task("connect4", preset="exact").recipe
 
 
 def test_a_preset_keeps_its_settings_for_its_own_algorithm_and_refuses_another():

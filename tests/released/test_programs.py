@@ -79,14 +79,14 @@ def test_a_game_keeps_every_law(game):
 @pytest.mark.parametrize(
     ("flaw", "law"),
     [(1, "estimates"), (2, "estimates"), (3, "estimates"), (4, "symmetries"), (5, "chance")],
-    ids=["glance", "guess", "hunch", "image", "roll"],
+    ids=["known_value", "heuristic_value", "move_heuristic", "apply_symmetry", "sample_outcome"],
 )
-def test_a_method_under_its_old_name_is_not_passed_over(flaw, law):
+def test_a_flaw_in_an_optional_method_is_not_passed_over(flaw, law):
     report = command_json("check-game", "piles.py:Piles", "--positions", 100, f"--set=game.flaw={flaw}", status=1)
     assert law in [found["law"] for found in report["laws"] if found["verdict"] == "broken"]
 
 
-def test_a_game_with_the_old_method_names_is_learned_and_shipped():
+def test_a_game_with_every_optional_method_is_learned_and_shipped():
     settings = QUIET | {"game.size": 4, "symmetry": True, "epsilon": 1}
     run = qarena.train("piles.py:Piles", name="turned", episodes=300, seed=1, set=settings, **HERE)
     options = run.agent().query("2,2").actions
@@ -101,7 +101,7 @@ def test_a_game_with_the_old_method_names_is_learned_and_shipped():
     assert run.agent().query("1,1").value == pytest.approx(-3, abs=0.5)
 
 
-def test_the_old_method_names_can_be_called_from_python():
+def test_the_default_methods_can_be_called_from_python():
     class Calm:
         def uniform(self):
             return 0.9
@@ -111,9 +111,9 @@ def test_the_old_method_names_can_be_called_from_python():
     assert (race.start(Calm()), race.key(3), race.play(5, 2), race.name_action(5, 2)) == (0, 3, (7, 1.0), "2!")
 
 
-def test_every_old_name_after_set_still_steers_learning():
-    settings = {"tuples": "01 45", "step": 0.5, "trace": 0.3, "retries": 2, "retries_after": 0}
-    changes = {"step": 0.1, "trace": 0.9, "retries": 0, "2048.retries_after": 1000, "squash": "true"}
+def test_every_name_after_set_steers_learning():
+    settings = {"tuples": "01 45", "learning_rate": 0.5, "td_lambda": 0.3, "restarts": 2, "restarts_after": 0}
+    changes = {"learning_rate": 0.1, "td_lambda": 0.9, "restarts": 0, "2048.restarts_after": 1000, "tanh": "true"}
 
     def learned(name, change):
         command("train", 2048, "--name", name, "--episodes", 5, "--seed", 1, *PLACE, *flags(settings | QUIET | change))
@@ -124,8 +124,10 @@ def test_every_old_name_after_set_still_steers_learning():
     assert [name for name, value in changes.items() if learned(name, {name: value}) == plain] == []
 
 
-def test_a_job_file_with_the_old_names_trains():
-    status = command_json("train", "job.toml", "--set", "connect4.trace=0.2", "--set", "step_floor=0.05", *PLACE)
+def test_a_job_file_trains():
+    status = command_json(
+        "train", "job.toml", "--set", "connect4.td_lambda=0.2", "--set", "learning_rate_floor=0.05", *PLACE
+    )
     assert (status["run"], status["state"]) == ("nightly", "finished")
     episodes = {game: task["episodes"] for game, task in status["tasks"].items()}
     assert episodes == {"tictactoe": 30, "2048": 30, "connect4": 30}

@@ -1,9 +1,11 @@
 """Search against plain recursion, which prunes nothing and remembers nothing."""
 
+import threading
+
 import pytest
 
 from qarena.core.errors import InputError
-from qarena.search.interruption import SearchStopped, time_limit
+from qarena.search.interruption import SearchStopped, stop_when, time_limit
 from tests.learning.helpers import SMALL_2048, SMALL_CONNECT4, make_task, random_states, trained_agent
 
 
@@ -15,7 +17,9 @@ def plain_values(agent, state, depth):
         after, value = rules.play(state, action)
         for number in range(rules.game.outcomes(after)):
             following, chance = rules.game.outcome(after, number)
-            value += chance * rules.sign * max(plain_values(agent, following, depth - 1), default=0)
+            value += (
+                chance * (-1 if rules.turns.zero_sum else 1) * max(plain_values(agent, following, depth - 1), default=0)
+            )
         values.append(value)
     return values
 
@@ -69,6 +73,12 @@ def test_a_time_limit_stops_alpha_beta_and_spoils_no_later_search(connect4):
     with time_limit(0), pytest.raises(SearchStopped):
         connect4.query("44", 40)
     assert connect4.query("44", 8) == expected
+
+
+def test_an_event_stops_a_search(connect4):
+    (event := threading.Event()).set()
+    with stop_when(event), pytest.raises(SearchStopped):
+        connect4.query("44", 40)
 
 
 def test_a_time_limit_stops_expectimax():

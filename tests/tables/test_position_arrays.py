@@ -15,7 +15,7 @@ def test_a_networks_values_are_those_that_it_plays_by(game):
     agent, compared = random_agent(game), 0
     rules = agent.rules
     for state in random_states(rules, 50, 8):
-        player = rules.mover(state) if rules.any_order else None
+        player = rules.mover(state) if rules.names_mover else None
         for action, q in zip(*agent.rate(state), strict=True):
             after, reward = rules.play(state, action)
             if not rules.game.known_value(after)[0]:

@@ -15,13 +15,11 @@ from qarena.games.rules import Rules
 from qarena.learning.algorithm import Algorithm
 from qarena.learning.batches import BatchedLearner
 from qarena.learning.episodes import EpisodeScheduler
-from qarena.learning.exact import kernel as alternating
-from qarena.learning.exact import max_n
+from qarena.learning.exact.kernel import BEST, NOTHING, PLAYED, TALLY, TRANSITION, Backup, train
 from qarena.learning.exact.planning import Planner
 from qarena.learning.exact.q_function import ExactQ
 from qarena.learning.exact.recipe import ExactRecipe
 from qarena.learning.exact.targets import Targets
-from qarena.learning.exact.update import BEST, NOTHING, PLAYED, TALLY, Backup
 from qarena.store.rows import Column, Rows
 from qarena.store.train_stats import TrainStats
 from qarena.tables.exact import ExactTable
@@ -41,12 +39,13 @@ class QLearning(Algorithm):
                 raise unknown("reward", name, rules.facts.rewards)
         if recipe.opponent != "self" and rules.facts.players == 1:
             raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
-        if rules.any_order and not recipe.keeps_rewards:
+        if rules.names_mover and not recipe.keeps_rewards:
             raise InputError(
                 f"{rules.facts.name} has current_player or payoff, so it takes none of win, draw, loss, rewards and "
                 "potential: change what the game itself pays"
             )
         self.rules, self.recipe, self.discount = rules, recipe, recipe.discount
+        self.per_seat = recipe.seats_apart(rules.turns)
         value = (
             Column("value", "<f8", "add") if recipe.running_mean else Column("value", "<f8", "blend", recipe.initial)
         )
@@ -54,14 +53,14 @@ class QLearning(Algorithm):
 
     @classmethod
     def presets(cls, facts: Facts) -> dict[str, Preset]:
-        preset: Preset = {"learner": "exact", "symmetry": facts.symmetries > 1, "max_moves": 10_000}
+        preset: Preset = {"algorithm": "exact", "symmetry": facts.symmetries > 1, "max_moves": 10_000}
         # Without chance one visit teaches a row all that it can learn, so the learning rate is 1 and play is random.
         preset |= {"patience": 500_000} | (_WITH_CHANCE if facts.chance else {"epsilon": 1.0})
         return {"default": preset, "exact": preset}
 
     @classmethod
     def complete(cls, rules: Rules, settings: Preset) -> Preset:
-        return {"planning_steps": _PLANNING_STEPS, **settings} if rules.any_order else settings
+        return settings if rules.turns.one_value else {"planning_steps": _PLANNING_STEPS, **settings}
 
     def memory_bytes(self) -> int:
         return (1 + self.recipe.frozen_copies) * ExactTable(self.schema).memory_bytes(self.recipe.max_rows)
@@ -79,7 +78,6 @@ class ExactValues(ValueTable):
 
     def __init__(self, rules: Rules, recipe: ExactRecipe, table: ExactTable) -> None:
         self.rules, self.recipe, self.table = rules, recipe, table
-        self._two_alternate = rules.facts.players == 2 and not rules.any_order
 
     def rows(self) -> Rows:
         return self.table.rows()
@@ -93,7 +91,7 @@ class ExactValues(ValueTable):
             recipe.running_mean,
             recipe.initial,
             self.rules.turns,
-            self._two_alternate,
+            recipe.seats_apart(self.rules.turns),
             recipe.win,
             recipe.draw,
             recipe.loss,
@@ -109,12 +107,15 @@ class ExactValues(ValueTable):
     def afterstate_values(self, afterstates: Sequence[State], players: Sequence[int]) -> np.ndarray | None:
         if self.recipe.rows == "actions":
             return None
-        keys = [self.keys((after, 0, after))[player] for after, player in zip(afterstates, players, strict=True)]
-        return self.readable(self.table.lookup(np.array(keys, np.uint64))).columns["value"]
+        rules, per_seat = self.rules, self.recipe.seats_apart(self.rules.turns)
+        asked = list(zip(afterstates, players, strict=True))
+        keys = [self.keys((after, 0, after))[player * per_seat] for after, player in asked]
+        signs = [1.0 if per_seat else rules.turns.side(rules.game, after, player) for after, player in asked]
+        return self.readable(self.table.lookup(np.array(keys, np.uint64))).columns["value"] * signs
 
     def shown(self, q: float) -> float:
         win, loss = self.recipe.win, self.recipe.loss
-        return (q * (win - loss) + win + loss) / 2 if self._two_alternate else q
+        return (q * (win - loss) + win + loss) / 2 if self.rules.turns.zero_sum else q
 
     def readable(self, rows: Rows) -> Rows:
         if not self.recipe.running_mean:
@@ -137,18 +138,17 @@ class ExactLearner(BatchedLearner):
         self._planning_steps = recipe.planning_steps if off_policy and not recipe.running_mean else 0
         self._planner = Planner(rules, values.table, recipe.max_rows, max(expected_outcomes, 1), seeded(*seeds).bits())
         self._backup = Backup(
-            2 if own_turns else 1,
+            own_turns,
             {"best": BEST, "played": PLAYED, "nothing": NOTHING}[recipe.after_exploring],
             recipe.rewards is not None,
             np.array(list({**rules.facts.rewards, **(recipe.rewards or {})}.values()), np.float64),
             recipe.potential,
             recipe.max_rows,
             recipe.learning_rate_power,
-            expected_outcomes,
         )
-        self._by_max_n = rules.any_order or expected_outcomes > 0
-        transitions = np.zeros(recipe.max_moves, max_n.STEP if self._by_max_n else alternating.TRANSITION)
-        self._work = alternating.Scratch(rules.action_buffer(), np.empty(rules.facts.actions), transitions)
+        self._outcomes = expected_outcomes if expected_outcomes or recipe.seats_apart(rules.turns) else None
+        self._transitions = np.zeros(recipe.max_moves, TRANSITION)
+        self._scratch = rules.action_buffer(), np.empty(rules.facts.actions), np.empty(rules.facts.players)
         self._calm_episodes = 0
         super().__init__(rules, values.table, EpisodeScheduler(rules, recipe, self._freeze))
         self._moves_per_call //= 1 + self._planning_steps
@@ -162,12 +162,9 @@ class ExactLearner(BatchedLearner):
         longest, rows = values.recipe.max_moves * values.q_function().seats(), len(self.table)
         self.table.make_room(longest if rows < values.recipe.max_rows else 0, longest)
         plan, opponent = scheduler.plan(episodes), scheduler.opponent(self._random)
-        game, backup, work, tally = values.rules.game, self._backup, self._work, np.zeros(1, TALLY)
-        with Watch(values.rules.facts.name, *work):
-            if self._by_max_n:
-                max_n.train(game, self._targets(), backup, plan, opponent, work.transitions, tally, self._random)
-            else:
-                alternating.train(game, values.q_function(), backup, plan, opponent, work, tally, self._random)
+        game, backup, tally = values.rules.game, self._backup, np.zeros(1, TALLY)
+        with Watch(values.rules.facts.name, self._transitions, *self._scratch):
+            train(game, self._targets(), backup, self._outcomes, plan, opponent, self._transitions, tally, self._random)
         counts = {name: tally[name].item() for name in TALLY.names or ()}
         if self._planning_steps:
             counts["changed"] += self._planner.plan(self._targets, self._planning_steps * counts["moves"])
@@ -181,9 +178,7 @@ class ExactLearner(BatchedLearner):
         return TrainStats(played, counts["moves"], sums).with_means(**means)
 
     def _targets(self) -> Targets:
-        table, plan = self._values.q_function(), self._scheduler.plan(0)
-        by_seat = np.empty(table.seats())
-        return Targets(table, plan.discount * plan.sign, self._work.actions, self._work.scores, by_seat)
+        return Targets(self._values.q_function(), self._values.recipe.discount, *self._scratch)
 
     def _freeze(self) -> Callable[[], QFunction]:
         return ExactValues(self._values.rules, self._values.recipe, self.table.copy()).q_function

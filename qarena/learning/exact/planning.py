@@ -15,7 +15,7 @@ from qarena.core.random import Random, seeded
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
-from qarena.learning.exact.targets import TIE, Targets
+from qarena.learning.exact.targets import TIE, Targets, outcome
 from qarena.tables.exact import EMPTY, ExactTable
 
 _FULLEST = 0.75
@@ -74,17 +74,17 @@ def _plan(
             this["depth"] = depth = depth - 1
             continue
         action = targets.actions[frame["move"]]
-        after, reward = game.play(state, action)
+        after = game.play(state, action)[0]
         key, outcomes = targets.table.key(game, state, action, after), 1 if game.over(after) else game.outcomes(after)
         if depth < this["depth"]:  # This replays the path on which the last call stopped.
-            states[depth], depth = _outcome(game, after, frame["outcomes_tried"] - 1)[0], depth + 1
+            states[depth], depth = outcome(game, after, frame["outcomes_tried"] - 1)[0], depth + 1
         elif frame["outcomes_tried"] == outcomes:
-            changed += _update(game, targets, state, after, reward, key, outcomes)
+            changed += _update(game, targets, state, action, key, outcomes)
             frame["move"], frame["outcomes_tried"], steps = frame["move"] + 1, 0, steps - 1
         elif frame["outcomes_tried"] or (
             outcomes <= most_outcomes and _enter(game, targets, marks, this, state, key, outcomes)
         ):
-            following = _outcome(game, after, frame["outcomes_tried"])[0]
+            following = outcome(game, after, frame["outcomes_tried"])[0]
             frame["outcomes_tried"] += 1
             if depth < _DEEPEST and not game.over(following):
                 states[depth], frames[depth]["move"], frames[depth]["outcomes_tried"] = following, 0, 0
@@ -99,11 +99,6 @@ def _start(game: Game, starts: Random, seed: int, number: int) -> State:
     """The same pass always gets the same start."""
     starts.counter[0] = seed + (number << 20)
     return game.start(starts)
-
-
-@inline
-def _outcome(game: Game, after: State, number: int) -> tuple[State, float]:
-    return (after, 1.0) if game.over(after) else game.outcome(after, number)
 
 
 @inline
@@ -125,13 +120,10 @@ def _enter(game: Game, targets: Targets, marks: np.ndarray, this: Any, state: St
 
 
 @inline
-def _update(game: Game, targets: Targets, state: State, after: State, reward: float, key: int, outcomes: int) -> int:
+def _update(game: Game, targets: Targets, state: State, action: int, key: int, outcomes: int) -> int:
     """An expected update at a learning rate of 1, which is no visit. Returns how many values changed."""
     slots, changed = targets.table.slots, 0
-    targets.begin(game, state, reward)
-    for number in range(outcomes):
-        following, probability = _outcome(game, after, number)
-        targets.add(game, following, probability, False, 0)
+    targets.fill(game, state, action, outcomes, state, False, 0)
     for seat in range(targets.table.seats()):
         slot = slots.find(key + seat)
         if abs(targets.by_seat[seat] - slots.records[slot]["value"]) > TIE:

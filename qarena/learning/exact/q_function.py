@@ -18,19 +18,15 @@ class ExactQ(NamedTuple):
     """With a running mean the `value` column holds the sum of all targets, which workers can simply add."""
     initial: float
     turns: Turns
-    two_players: bool
-    """Whether two players alternate. Only then do `win`, `draw` and `loss` count."""
+    per_seat: bool
     win: float
     draw: float
     loss: float
+    """These three count only in a zero-sum game."""
 
     def seats(self) -> int:
-        """How many rows a move has: one for each player or, where they alternate, just the mover's."""
-        return self.turns.players if self.turns.any_order() else 1
-
-    def mover(self, game: Game, state: State) -> int:
-        """Which of a move's rows is the mover's."""
-        return self.turns.mover(game, state, 0)
+        """How many rows a move has."""
+        return self.turns.players if self.per_seat else 1
 
     def key(self, game: Game, state: State, action: int, after: State) -> int:
         """A move's first row. Those of further seats and actions get adjacent keys, so that they share cache lines."""
@@ -46,30 +42,34 @@ class ExactQ(NamedTuple):
         return (self.initial + record["value"]) / (1 + record["visits"]) if self.running_mean else record["value"]
 
     def payoff(self, reward: float, over: bool) -> float:
-        if not self.two_players:
+        if not self.turns.zero_sum:
             return reward
         return self.draw if over and reward == 0 else abs(reward) * (self.win if reward > 0 else self.loss)
 
-    def value(self, game: Game, slot: int, after: State, reward: float) -> float:
-        """Q, on the table's own scale, of the move whose row is in `slot`."""
-        if self.by_action:
-            return self.estimate(slot)
-        over = game.over(after)
-        return self.payoff(reward, over) + (0.0 if over else self.estimate(slot))
+    def slot(self, key: int, player: int) -> int:
+        """Where the row that speaks for `player` is, given a move's key."""
+        return self.slots.find(key + player if self.per_seat else key)
 
-    def value_for(self, game: Game, slot: int, after: State, reward: float, mover: int, player: int) -> float:
-        """What a move is worth to `player`, whose row for it is in `slot`."""
+    def sign(self, game: Game, after: State, mover: int, player: int) -> float:
+        """What a point in that row is worth to `player`."""
+        if self.per_seat:
+            return 1.0
+        side = 1.0 if self.by_action else self.turns.side(game, after, mover)
+        return side if player == mover else -side
+
+    def value(self, game: Game, slot: int, after: State, reward: float, mover: int, player: int) -> float:
+        """What a move is worth to `player`, whose row for it is in `slot`, on the table's own scale."""
         if self.by_action:
-            return self.estimate(slot)
-        future = self.turns.payoff(game, after, player) if game.over(after) else self.estimate(slot)
-        return self.turns.reward_to(player, mover, reward) + future
+            return self.sign(game, after, mover, player) * self.estimate(slot)
+        reward = self.turns.reward_to(player, mover, reward)
+        if game.over(after):
+            return self.payoff(reward, True) + self.turns.payoff(game, after, player)
+        return self.payoff(reward, False) + self.sign(game, after, mover, player) * self.estimate(slot)
 
     def q_for(self, game: Game, state: State, action: int, after: State, reward: float, player: int) -> float:
-        slot = self.slots.find(self.key(game, state, action, after) + player)
-        return self.value_for(game, slot, after, reward, self.mover(game, state), player)
+        slot = self.slot(self.key(game, state, action, after), player)
+        value = self.value(game, slot, after, reward, self.turns.mover(game, state, 0), player)
+        return (2 * value - self.win - self.loss) / (self.win - self.loss) if self.turns.zero_sum else value
 
     def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
-        if self.turns.any_order():
-            return self.q_for(game, state, action, after, reward, self.mover(game, state))
-        value = self.value(game, self.slots.find(self.key(game, state, action, after)), after, reward)
-        return (2 * value - self.win - self.loss) / (self.win - self.loss) if self.two_players else value
+        return self.q_for(game, state, action, after, reward, self.turns.mover(game, state, 0))

@@ -7,14 +7,14 @@ from pydantic import Field, model_validator
 
 from qarena.core.settings import section
 from qarena.games.contract import Facts
-from qarena.learning.recipe import Count, EpisodeRecipe, Share
+from qarena.learning.recipe import AfterstateRecipe, Count, Share
 
 
-class ExactRecipe(EpisodeRecipe):
+class ExactRecipe(AfterstateRecipe):
     layout_settings = frozenset({"rows", "symmetry", "running_mean", "initial"})
-    value_settings = EpisodeRecipe.value_settings | {"win", "draw", "loss", "rewards", "potential"}
+    value_settings = AfterstateRecipe.value_settings | {"win", "draw", "loss", "rewards", "potential"}
 
-    learner: Literal["exact"] = "exact"
+    algorithm: Literal["exact"] = "exact"
     rows: Literal["afterstates", "actions"] = "afterstates"
     """Whether there is a row for each position after a move, or for each position and action."""
     symmetry: bool = False

@@ -1,13 +1,13 @@
-"""Max^n targets: each player's row of a move learns from the reply that is best for whoever makes it.
+"""Rates the moves of a position, and works out a move's TD targets by the rules.
 
-Where the players alternate, the mover's row stands for both.
+Each player's value of a move learns from the reply that is best for whoever makes it (max^n).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.decorators import compiled
+from qarena.core.jit.decorators import compiled, inline
 from qarena.games.contract import Game, State
 from qarena.learning.exact.q_function import ExactQ
 from qarena.tables.exact import EMPTY
@@ -19,7 +19,7 @@ TIE = 1e-9
 @compiled
 class Targets(NamedTuple):
     table: ExactQ
-    signed_discount: float
+    discount: float
     actions: np.ndarray
     scores: np.ndarray
     by_seat: np.ndarray
@@ -28,11 +28,11 @@ class Targets(NamedTuple):
     def rate(self, game: Game, state: State) -> tuple[int, bool]:
         """Fills in the legal actions and the mover's Q of each. Returns their number, and whether any had a row."""
         table = self.table
-        count, mover, seen = game.legal(state, self.actions), table.mover(game, state), False
+        count, mover, seen = game.legal(state, self.actions), table.turns.mover(game, state, 0), False
         for i in range(count):
-            after, reward = game.play(state, self.actions[i])
-            slot = table.slots.find(table.key(game, state, self.actions[i], after) + mover)
-            self.scores[i] = table.value_for(game, slot, after, reward, mover, mover)
+            after, reward = (state, 0.0) if table.by_action else game.play(state, self.actions[i])
+            slot = table.slot(table.key(game, state, self.actions[i], after), mover)
+            self.scores[i] = table.value(game, slot, after, reward, mover, mover)
             seen |= table.slots.records[slot]["mark"] != EMPTY
         return count, seen
 
@@ -53,22 +53,31 @@ class Targets(NamedTuple):
     def key(self, game: Game, state: State, action: int) -> int:
         return self.table.key(game, state, action, game.play(state, action)[0])
 
-    def begin(self, game: Game, state: State, reward: float) -> None:
-        """Q(s, a) includes the move's reward, and an afterstate's value leaves it out."""
-        table = self.table
-        for seat in range(table.seats()):
-            self.by_seat[seat] = table.turns.reward_to(seat, table.mover(game, state), reward) * table.by_action
+    def fill(self, game: Game, state: State, action: int, outcomes: int, came: State, given: bool, reply: int) -> None:
+        """Fills `by_seat` with the mean over a move's `outcomes` or, if those are 0, from the one that `came`.
 
-    def add(self, game: Game, state: State, probability: float, given: bool, action: int) -> None:
-        """Adds one outcome of the move. The reply to it is `action` if that is `given`, and else the greedy one."""
-        table = self.table
-        if game.over(state):
+        The reply to each outcome is `reply` if that is `given`, and else the greedy one.
+        """
+        table, turns = self.table, self.table.turns
+        mover, (after, reward) = turns.mover(game, state, 0), game.play(state, action)
+        for seat in range(table.seats()):  # Q(s, a) includes the move's reward, and an afterstate's value does not.
+            self.by_seat[seat] = turns.reward_to(seat if table.per_seat else mover, mover, reward) * table.by_action
+        for number in range(max(outcomes, 1)):
+            following, probability = outcome(game, after, number) if outcomes else (came, 1.0)
+            if game.over(following):
+                for seat in range(table.seats()):
+                    self.by_seat[seat] += probability * turns.payoff(game, following, seat)
+                continue
+            answer = reply if given else self.greedy(game, following)
+            later, gain = game.play(following, answer)
+            key, replier = table.key(game, following, answer, later), turns.mover(game, following, mover + 1)
             for seat in range(table.seats()):
-                self.by_seat[seat] += probability * table.turns.payoff(game, state, seat)
-            return
-        action = action if given else self.greedy(game, state)
-        after, reward = game.play(state, action)
-        key, mover = table.key(game, state, action, after), table.mover(game, state)
-        for seat in range(table.seats()):
-            q = table.value_for(game, table.slots.find(key + seat), after, reward, mover, seat)
-            self.by_seat[seat] += probability * self.signed_discount * q
+                player = seat if table.per_seat else mover
+                q = table.value(game, table.slot(key, player), later, gain, replier, player)
+                self.by_seat[seat] += probability * self.discount * table.sign(game, after, mover, player) * q
+
+
+@inline
+def outcome(game: Game, after: State, number: int) -> tuple[State, float]:
+    """Chance does not act once the game is over."""
+    return (after, 1.0) if game.over(after) else game.outcome(after, number)

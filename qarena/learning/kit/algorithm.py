@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
+from qarena.core.validation import first_fault
 from qarena.core.watchdog import Watch
 from qarena.games import registry
 from qarena.games.contract import Facts
@@ -44,7 +45,7 @@ class KitAlgorithm(Algorithm):
         if recipe.opponent != "self" and rules.facts.players == 1:
             raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
         self.rules, self.recipe, self.discount = rules, recipe, recipe.discount
-        self.schema = schema_of(recipe.columns)
+        self.schema, self.per_seat = schema_of(recipe.columns), not rules.turns.one_value
         self._source: str | None = None
         self._declaration: Declaration | None = None
 
@@ -55,7 +56,7 @@ class KitAlgorithm(Algorithm):
     def load_code(self, source: str | None = None) -> str | None:
         """A `source` has been checked by the process that sent it."""
         if self._declaration is None:
-            name, recipe = self.recipe.learner, self.recipe
+            name, recipe = self.recipe.algorithm, self.recipe
             self._source = registry.read_source(name) if source is None else source
             declaration = load(name, self._source)
             _check_unchanged(declaration, recipe)
@@ -101,8 +102,7 @@ def _check_unchanged(declaration: Declaration, recipe: KitRecipe) -> None:
     try:
         declaration.own_settings(**(recipe.model_extra or {}))
     except ValidationError as error:
-        name, fault = str(error.errors()[0]["loc"][0]), error.errors()[0]
-        declaration.refuse(name, f"the run has {name} = {fault['input']!r}: {fault['msg'].lower()}")
+        declaration.refuse(first_fault(error).field, f"the run has {first_fault(error)}")
 
 
 class KitLearner(BatchedLearner):

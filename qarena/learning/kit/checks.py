@@ -17,7 +17,7 @@ from qarena.core.jit.decorators import kernel
 from qarena.core.random import Random, seeded
 from qarena.games.checker.user_tracebacks import explain_compile_error, explain_crash
 from qarena.games.rules import Rules
-from qarena.games.turns import Alternating
+from qarena.games.turns import Turns
 from qarena.learning.episodes import EpisodePlan
 from qarena.learning.kit.columns import AlgorithmError, Storage
 from qarena.learning.kit.declaration import Declaration
@@ -71,9 +71,9 @@ def check(declaration: Declaration, rules: Rules, recipe: KitRecipe) -> None:
     values.table.make_room(0, len(values.table.slots.records))
     storage, random = values.storage(), seeded(0)
     record = empty_record(1, _MAX_MOVES, _ACTIONS)._replace(rows=np.zeros(64, np.int64))
-    plan = EpisodePlan(_EPISODES, 0, 1, recipe.learning_rates, recipe.epsilons, 0.5, 2, _MAX_MOVES, recipe.discount, 1)
+    plan = EpisodePlan(_EPISODES, 0, 1, recipe.learning_rates, recipe.epsilons, 0.5, 2, _MAX_MOVES, recipe.discount)
     strict = declaration.instance(recipe, values.bound_columns(_StrictStorage(*storage)), random)
-    table, game = values.q_function()._replace(turns=Alternating(2, True)), _TrialGame()
+    table, game = values.q_function()._replace(turns=Turns(2, True)), _TrialGame()
     _try_choosing(declaration, strict)
     with _explained(declaration):
         play(game, strict, table, plan, None, record, 0, np.zeros(1, PLAYED))  # type: ignore[arg-type]

@@ -11,7 +11,6 @@ from typing import Any, NoReturn
 
 from pydantic import BaseModel, ConfigDict, PydanticUserError, create_model
 
-from qarena.core.aliases import SETTINGS
 from qarena.core.errors import InputError, unknown
 from qarena.core.jit.decorators import compiled
 from qarena.core.random import Random
@@ -22,8 +21,8 @@ from qarena.learning.kit.recipe import DECLARED, MAX_COLUMNS, RECORD_FIELDS, Dec
 
 _SUPPLIED = ("epsilon", "learning_rate", "random", "visits")
 """The first fields of the compiled class."""
-_SHARED_SETTINGS = KitRecipe.model_fields.keys() - {"learner", *DECLARED}
-_TAKEN = {"algorithm", *_SUPPLIED, *RECORD_FIELDS, *KitRecipe.model_fields, *SETTINGS}
+_SHARED_SETTINGS = KitRecipe.model_fields.keys() - {"algorithm", *DECLARED}
+_TAKEN = {"learner", *_SUPPLIED, *RECORD_FIELDS, *KitRecipe.model_fields}
 _KIND_NAMES = {kind: name for name, kind in KINDS.items()}
 
 

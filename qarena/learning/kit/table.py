@@ -68,8 +68,8 @@ class KitValues(ValueTable):
         return KitQ(self.storage(), self.rules.turns, self._played)
 
     def keys(self, move: Move) -> Sequence[int]:
-        """In a game with its own turn order there is one for each seat, in the order of the seats."""
-        players = self.rules.facts.players if self.rules.any_order else 1
+        """Unless one value speaks for all players, there is one for each seat, in the order of the seats."""
+        players = 1 if self.rules.turns.one_value else self.rules.facts.players
         mover = self.rules.mover(move[0])
         return [self._key(move, (player - mover) % players) for player in range(players)]
 

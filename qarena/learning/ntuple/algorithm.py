@@ -17,7 +17,6 @@ from qarena.core.watchdog import Watch
 from qarena.games.contract import Facts, Game, State, defines
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
-from qarena.games.turns import Alternating
 from qarena.learning.algorithm import Algorithm, Progress
 from qarena.learning.episodes import EpisodeScheduler
 from qarena.learning.ntuple import defaults, max_n, scaling
@@ -47,15 +46,19 @@ class NTupleTD(Algorithm):
     def __init__(self, rules: Rules, recipe: NTupleRecipe) -> None:
         if recipe.opponent != "self" and rules.facts.players == 1:
             raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
+        self.per_seat = recipe.seats_apart(rules.turns)
         for name in _SOLO_SETTINGS:
-            if getattr(recipe, name) and (rules.facts.players > 1 or rules.any_order):
+            if getattr(recipe, name) and (rules.facts.players > 1 or self.per_seat):
                 raise InputError(f"{rules.facts.name} takes no {name}: that is for games of one, without payoff")
         if recipe.advice and not defines(type(rules.game), "advice"):
             raise InputError(f"{rules.facts.name} has no method `advice`: leave out that setting")
-        if recipe.after_exploring != "best" and not rules.any_order:
-            raise InputError("an n-tuple table takes after_exploring only for a game with current_player or payoff")
+        if recipe.after_exploring != "best" and not self.per_seat:
+            raise InputError(
+                "an n-tuple table takes after_exploring only with a value for each seat: "
+                "in a game with payoff, or with current_player and per_seat=true"
+            )
         self.rules, self.recipe, self.discount = rules, recipe, recipe.discount
-        facts, seats = rules.facts, rules.facts.players if rules.any_order else 1
+        facts, seats = rules.facts, rules.facts.players if self.per_seat else 1
         ranking = Ranking(recipe.rank_from, recipe.ranks, max(facts.cells, default=0)) if recipe.rank_from else None
         self.layout = TupleLayout(facts, recipe.tuples, recipe.bins, seats, ranking)
 
@@ -74,14 +77,12 @@ class NTupleTD(Algorithm):
         return NTupleLearner(self, seeds, threads)
 
     def value_table(self) -> "NTupleValues":
-        return (SeatValues if self.rules.any_order else NTupleValues)(self)
+        return (SeatValues if self.per_seat else NTupleValues)(self)
 
     def network(self, weights: np.ndarray) -> Network | SeatNetwork:
-        recipe, turns = self.recipe, self.rules.turns
-        if not isinstance(turns, Alternating):
-            net = self.layout.network(weights, recipe.initial, recipe.tanh, recipe.discount)
-            return seat_network(self.layout, net, turns)
-        return self.layout.network(weights, recipe.initial, recipe.tanh, recipe.discount * self.rules.sign)
+        recipe = self.recipe
+        net = self.layout.network(weights, recipe.initial, recipe.tanh, recipe.discount, self.rules.turns)
+        return seat_network(self.layout, net) if self.per_seat else net
 
 
 class NTupleValues(ValueTable):
@@ -110,7 +111,11 @@ class NTupleValues(ValueTable):
     def plain_network(self) -> PlainNetwork:
         layout, recipe = self._algorithm.layout, self._algorithm.recipe
         lookups = self._algorithm.rules.facts.cells, layout.plain_codes, layout.tuples
-        return PlainNetwork(*lookups, self.table.weights, recipe.initial, recipe.tanh, layout.ranking)
+        network = PlainNetwork(*lookups, self.table.weights, recipe.initial, recipe.tanh, layout.ranking)
+        return self._with_seats(network) if self._algorithm.rules.names_mover else network
+
+    def _with_seats(self, network: PlainNetwork) -> PlainNetwork:
+        return network.for_either_seat(self._algorithm.rules.facts.players)
 
 
 class SeatValues(NTupleValues):
@@ -120,10 +125,8 @@ class SeatValues(NTupleValues):
         first = super().keys(move)
         return [row + seat for seat in range(self._algorithm.rules.facts.players) for row in first]
 
-    def plain_network(self) -> PlainNetwork:
-        return (
-            super().plain_network().by_seat(self._algorithm.rules.facts.players, self._algorithm.layout.turn_stride, 1)
-        )
+    def _with_seats(self, network: PlainNetwork) -> PlainNetwork:
+        return network.by_seat(self._algorithm.rules.facts.players, self._algorithm.layout.turn_stride, 1)
 
 
 class NTupleLearner:
@@ -136,7 +139,7 @@ class NTupleLearner:
         self._scheduler = EpisodeScheduler(algorithm.rules, recipe, self._freeze)
         self._in_use = (np.arange(layout.width) < layout.lookups).astype(np.float32)
         self._stop = np.zeros(64, np.bool_)
-        make: Callable[..., tuple] = max_n.make_game if algorithm.rules.any_order else make_batch
+        make: Callable[..., tuple] = max_n.make_game if algorithm.per_seat else make_batch
         self._batches: list[Any] = [
             make(algorithm.rules.facts.actions, layout.width, self._stop) for _ in range(threads)
         ]

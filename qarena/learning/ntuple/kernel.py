@@ -1,4 +1,4 @@
-"""Afterstate TD(lambda) on an n-tuple network, where players alternate: choose a move, play it, and learn backward.
+"""Afterstate TD(lambda) on an n-tuple network with one value: choose a move, play it, and learn backward.
 
 The loop is bound by memory latency. So several games are interleaved: while one chooses its move, the weights that
 the others have prefetched are on their way. A game is learned from when it ends, or once `MOST_WAITING` moves wait,
@@ -28,11 +28,12 @@ _U: Any = np.uint64  # An unsigned index spares Numba's check for a negative one
 
 _EPISODE = np.dtype(
     [(name, "i8") for name in ("live", "options", "waiting", "moves", "opening", "opponent_seat", "opponent_pick")]
-    + [(name, "i8") for name in ("attempts", "attempt_began", "next_restart_point")]
+    + [(name, "i8") for name in ("mover", "attempts", "attempt_began", "next_restart_point")]
     + [("epsilon", "f8"), ("learning_rate", "f8")]
 )
-OPTION = np.dtype([("reward", "f4"), ("q", "f4"), ("solved", "i8")])
-_TRANSITION = np.dtype([("reward", "f4"), ("max_q", "f4"), ("explored", "i8")])
+OPTION = np.dtype([("reward", "f4"), ("q", "f4"), ("solved", "i4"), ("side", "f4")])
+_TRANSITION = np.dtype([("reward", "f4"), ("max_q", "f4"), ("explored", "i4"), ("side", "i2"), ("flip", "i2")])
+"""Only a game that names its mover uses `side`, from `Turns.side`, and `flip`, which is -1 if chance moved the turn."""
 
 
 class Horizon(NamedTuple):
@@ -108,8 +109,11 @@ def train(
                 if not ends:
                     if advice is not None and advice > 0:
                         option["reward"] += advice * game.advice(afterstates[_U(pick)])
-                    _record(net, batch, number, pick, max_q)
+                    transition = _record(net, batch, number, pick, max_q)
                     state = game.sample_outcome(afterstates[_U(pick)], random)
+                    if net.turns.names_mover:
+                        transition["side"] = option["side"]
+                        transition["flip"] = option["side"] * net.turns.side(game, state, episode["mover"])
                 elif episode["attempts"] <= restarts and not truncated:
                     state = restart_points[_U(number)]
                     _begin_attempt(episode, episode["attempts"] + 1)
@@ -127,7 +131,7 @@ def train(
                 episode["next_restart_point"] = _next_restart_point(episode, random)
             _list_options(game, net, batch, episode, first, state, afterstates)
             episode["opponent_pick"] = -1
-            if opponent is not None and episode["options"] and episode["moves"] % 2 == episode["opponent_seat"]:
+            if opponent is not None and episode["options"] and episode["mover"] == episode["opponent_seat"]:
                 episode["opponent_pick"] = np.argmax(batch.actions == opponent.choose(game, state, random))
     return finished, moves, score, errors / max(updates, 1)
 
@@ -138,7 +142,7 @@ def _learn(net: Network, update: Update, horizon: Horizon, batch: GameBatch, num
 
     Returns the sum of the |TD errors|.
     """
-    errors, carried, fixed = _F(0), _F(net.signed_discount * (1 - horizon.share)), _F(horizon.share * horizon.value)
+    errors, carried, fixed = _F(0), _F(net.signed_discount() * (1 - horizon.share)), _F(horizon.share * horizon.value)
     episode, td_lambda, oldest = batch.episodes[_U(number)], _F(update.td_lambda), number * MOST_WAITING
     for at in range(oldest + episode["waiting"] - 1, oldest - 1, -1):
         if at - _PREFETCHED_MOVES >= oldest:
@@ -147,13 +151,14 @@ def _learn(net: Network, update: Update, horizon: Horizon, batch: GameBatch, num
         total = net.total(batch.transition_rows, rows)
         value = net.activation(total)
 
-        td_target = carried * next_value + fixed
+        td_target = carried * _signed(net, transition["flip"], next_value) + fixed
         td_error = td_target - value
         errors += abs(td_error)
         total += update.apply(net, batch.transition_rows, rows, td_error, net.slope(value), episode["learning_rate"])
 
         # An exploring move cuts the trace: the move before it learns from the greedy value instead.
-        lambda_return = transition["reward"] + td_lambda * td_target + (_F(1) - td_lambda) * net.activation(total)
+        later = td_lambda * td_target + (_F(1) - td_lambda) * net.activation(total)
+        lambda_return = transition["reward"] + _signed(net, transition["side"], later)
         next_value = transition["max_q"] if transition["explored"] else lambda_return
     episode["waiting"] = 0
     return errors
@@ -161,17 +166,20 @@ def _learn(net: Network, update: Update, horizon: Horizon, batch: GameBatch, num
 
 @inline
 def _list_options(
-    game: Game, net: Network, batch: GameBatch, episode: np.ndarray, first: int, state: State, afterstates: list
+    game: Game, net: Network, batch: GameBatch, episode: Any, first: int, state: State, afterstates: list
 ) -> None:
     """Lists the moves of `state`, and prefetches the weights of those whose value the game does not know."""
     episode["options"] = game.legal(state, batch.actions)
+    episode["mover"] = net.turns.mover(game, state, episode["moves"]) if episode["options"] else 0
     for i in range(episode["options"]):
         after, reward = game.play(state, batch.actions[_U(i)])
-        solved, value = game.known_value(after)
+        solved, value = net.known_value(game, after, episode["mover"])
         option, at = batch.options[_U(first + i)], (first + i) * net.width()
         afterstates[_U(first + i)] = after
-        option["reward"], option["solved"], option["q"] = reward, solved, reward + net.signed_discount * value
+        option["reward"], option["solved"], option["q"] = reward, solved, reward + value
         if not solved:
+            if net.turns.names_mover:
+                option["side"] = net.turns.side(game, after, episode["mover"])
             store_vector(batch.option_rows, at, net.locate(game, after))
             net.prefetch(batch.option_rows, at)
 
@@ -183,7 +191,8 @@ def _choose(net: Network, batch: GameBatch, episode: np.ndarray, first: int, ran
     for at in range(first, first + episode["options"]):
         option = batch.options[_U(at)]
         if not option["solved"]:
-            option["q"] = option["reward"] + net.activation(net.total(batch.option_rows, at * net.width()))
+            value = net.activation(net.total(batch.option_rows, at * net.width()))
+            option["q"] = option["reward"] + _signed(net, option["side"], value)
             unsolved += 1
         if option["q"] > max_q:
             best, max_q = at, option["q"]
@@ -199,7 +208,7 @@ def _choose(net: Network, batch: GameBatch, episode: np.ndarray, first: int, ran
 
 
 @inline
-def _record(net: Network, batch: GameBatch, number: int, pick: int, max_q: float) -> None:
+def _record(net: Network, batch: GameBatch, number: int, pick: int, max_q: float) -> Any:
     episode, option = batch.episodes[_U(number)], batch.options[_U(pick)]
     at = number * MOST_WAITING + episode["waiting"]
     transition = batch.transitions[_U(at)]
@@ -208,6 +217,13 @@ def _record(net: Network, batch: GameBatch, number: int, pick: int, max_q: float
     store_vector(batch.transition_rows, at * net.width(), rows)
     episode["waiting"] += 1
     episode["moves"] += 1
+    return transition
+
+
+@inline
+def _signed(net: Network, sign: float, value: float) -> float:
+    """Where players alternate, every sign is 1, and this costs nothing."""
+    return _F(sign) * value if net.turns.names_mover else value
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Afterstate TD(lambda) for any turn order: whoever moves chooses by their own value, and every player's is learned.
+"""Afterstate TD(lambda) with weights for each seat: the mover chooses by their own value, and all are learned.
 
 A game is learned from when it ends, or once `MOST_WAITING` moves wait, while their weights are still in the cache.
 """
@@ -69,7 +69,7 @@ def train(
     With None for `expected_outcomes` or `opponent`, the code for them is not compiled.
     """
     seats, update, work, random = borrowed((seats, update, work, random))
-    turns, targets = seats.turns, work.targets
+    turns, targets = seats.net.turns, work.targets
     episodes = moves = updates = 0
     score = errors = 0.0
     while may_begin(episodes, plan, update, work.stop):
@@ -85,7 +85,7 @@ def train(
                     targets[player] = turns.payoff(game, state, player)
                     score += targets[player]
             else:
-                mover = seats.turns.mover(game, state, 0)
+                mover = seats.net.turns.mover(game, state, 0)
                 count, best = _rate(game, seats, work, state, mover)
                 pick = _explore(work, count, best, random) if length < opening or random.uniform() < epsilon else best
                 if opponent is not None and mover != own_seat:
@@ -118,7 +118,7 @@ def train(
 def _learn(seats: SeatNetwork, update: Update, work: GameInProgress, waiting: int, learning_rate: float) -> float:
     """Watkins's Q(lambda) for each player, backward through the waiting moves. Returns the sum of the |TD errors|."""
     net, td_lambda, errors = seats.net, _F(update.td_lambda), _F(0)
-    for player in range(seats.turns.players):
+    for player in range(seats.net.turns.players):
         td_target = work.targets[player]
         for at in range(waiting - 1, -1, -1):
             transition, total = work.transitions[at], seats.total(work.transition_rows, at * net.width(), player)
@@ -130,11 +130,9 @@ def _learn(seats: SeatNetwork, update: Update, work: GameInProgress, waiting: in
             errors += abs(td_error)
 
             # An exploring move cuts the trace: the move before it learns from the greedy move instead.
-            reward = _F(seats.turns.reward_to(player, transition["mover"], transition["reward"]))
+            reward = _F(seats.net.turns.reward_to(player, transition["mover"], transition["reward"]))
             lambda_return = reward + td_lambda * td_target + (_F(1) - td_lambda) * net.activation(total)
-            td_target = (
-                transition["max_q"][player] if transition["explored"] else _F(net.signed_discount) * lambda_return
-            )
+            td_target = transition["max_q"][player] if transition["explored"] else _F(net.discount) * lambda_return
     return errors
 
 
@@ -164,8 +162,8 @@ def _add_q(
 ) -> None:
     """Adds what a move that has just been rated is worth to each player, times `weight`, to `sums`."""
     after, reward = game.play(state, work.actions[option])
-    for player in range(seats.turns.players):
-        solved, q = seats.known_q(game, after, reward, seats.turns.mover(game, state, 0), player)
+    for player in range(seats.net.turns.players):
+        solved, q = seats.known_q(game, after, reward, seats.net.turns.mover(game, state, 0), player)
         if not solved:
             q += seats.net.activation(seats.total(work.option_rows, option * seats.net.width(), player))
         sums[player] += weight * q
@@ -189,11 +187,11 @@ def _draw(
         came = left >= 0 and (left < probability or number == outcomes - 1)
         left, drawn = left - probability, state if came else drawn
         if game.over(state):
-            for player in range(seats.turns.players):
-                luck[player] += (came - probability) * seats.turns.payoff(game, state, player)
+            for player in range(seats.net.turns.players):
+                luck[player] += (came - probability) * seats.net.turns.payoff(game, state, player)
             continue
-        best = _rate(game, seats, work, state, seats.turns.mover(game, state, 0))[1]
-        _add_q(game, seats, work, state, best, (came - probability) * seats.net.signed_discount, luck)
+        best = _rate(game, seats, work, state, seats.net.turns.mover(game, state, 0))[1]
+        _add_q(game, seats, work, state, best, (came - probability) * seats.net.discount, luck)
     return drawn
 
 
@@ -215,7 +213,7 @@ def _record(
 ) -> None:
     transition = work.transitions[at]
     transition["reward"], transition["mover"], transition["explored"] = reward, mover, explored
-    for player in range(seats.turns.players if explored else 0):
+    for player in range(seats.net.turns.players if explored else 0):
         transition["max_q"][player] = work.targets[player]
     rows = load_vector(work.option_rows, pick * seats.net.width(), seats.net.blocks)
     store_vector(work.transition_rows, at * seats.net.width(), rows)

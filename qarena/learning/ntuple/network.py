@@ -18,6 +18,7 @@ from qarena.core.jit.intrinsics import differences
 from qarena.core.jit.simd import BLOCK, load_vector, prefetch_at, prefetch_for_write_at, store_vector, sum_at
 from qarena.core.memory import reserve
 from qarena.games.contract import Facts, Game, State
+from qarena.games.turns import Turns
 from qarena.tables.ranking import Ranking
 
 MAX_LOOKUPS = 1024
@@ -87,7 +88,7 @@ class TupleLayout:
     def width(self) -> int:
         return self.blocks * BLOCK
 
-    def network(self, weights: np.ndarray, initial: float, tanh: bool, signed_discount: float) -> "Network":
+    def network(self, weights: np.ndarray, initial: float, tanh: bool, discount: float, turns: Turns) -> "Network":
         """A network with scratch space of its own, for one thread.
 
         `weights` may hold further numbers after each row's weight.
@@ -100,7 +101,7 @@ class TupleLayout:
         codes, shape = self._scaled[stride], ((0,) * self.cells, (0,) * self.blocks)
         first, ranks = (self.ranking.first, self.ranking.table) if self.ranking else (0, np.zeros(0, np.uint8))
         sizes = self.radix, self.lookups
-        return Network(weights, codes, rows, held, *shape, first, ranks, *sizes, initial, tanh, signed_discount)
+        return Network(weights, codes, rows, held, *shape, first, ranks, *sizes, initial, tanh, discount, turns)
 
 
 @compiled
@@ -122,8 +123,15 @@ class Network(NamedTuple):
     lookups: int
     initial: float
     tanh: bool
-    signed_discount: float
-    """What a point to the next mover is worth to this one: the discount, which is negative for two players."""
+    discount: float
+    turns: Turns
+
+    def signed_discount(self) -> float:
+        """What a point to the next mover is worth to the player whose value an afterstate holds."""
+        return -self.discount if self.turns.zero_sum else self.discount
+
+    def known_value(self, game: Game, after: State, mover: int) -> tuple[bool, float]:
+        return self.turns.known_value(game, after, mover, mover, self.discount)
 
     def width(self) -> int:
         return len(self.blocks) * BLOCK
@@ -188,11 +196,12 @@ class Network(NamedTuple):
         return _F(1.02) - value * value if self.tanh else _F(1)
 
     def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
-        solved, value = game.known_value(after)
+        mover = self.turns.mover(game, state, 0)
+        solved, value = self.known_value(game, after, mover)
         if solved:
-            return reward + self.signed_discount * value
+            return reward + value
         store_vector(self.rows, 0, self.locate(game, after))
-        return reward + self.activation(self.total(self.rows, 0))
+        return reward + self.turns.side(game, after, mover) * self.activation(self.total(self.rows, 0))
 
 
 def _interleaved(radices: list[int]) -> list[np.ndarray]:

@@ -11,14 +11,14 @@ from qarena.core.errors import InputError
 from qarena.games.contract import Facts
 from qarena.games.notation import hex_tuples
 from qarena.learning.ntuple.network import Bins
-from qarena.learning.recipe import EpisodeRecipe, Share
+from qarena.learning.recipe import AfterstateRecipe, Share
 from qarena.tables.ranking import MOST_RANKED_VALUES
 
 
-class NTupleRecipe(EpisodeRecipe):
+class NTupleRecipe(AfterstateRecipe):
     layout_settings = frozenset({"tuples", "bins", "rank_from", "ranks", "tanh", "initial"})
 
-    learner: Literal["ntuple"] = "ntuple"
+    algorithm: Literal["ntuple"] = "ntuple"
     tuples: tuple[Annotated[tuple[int, ...], Field(min_length=1)], ...] = Field(min_length=1)
     bins: Annotated[Bins, BeforeValidator(lambda bins: json.loads(bins) if isinstance(bins, str) else bins)] = ()
     """Coarse views of cells that hold numbers. Tuples list them by the numbers after the game's own cells."""

@@ -14,7 +14,7 @@ from qarena.core.errors import InputError
 from qarena.learning import kit
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task, TaskSpec
-from qarena.runs.table_reader import open_reference
+from qarena.runs.table_reader import open_table
 from tests.learning.helpers import make_task, play
 from tests.learning.kit.helpers import CLIFF, OPTIMIST, ROOT, written
 
@@ -39,7 +39,7 @@ def choosing(body):
         (("q = Blend()", ""), "class CountBonus", "declare one"),
         ((BONUS, "bonus: float"), "bonus: float", "with a default"),
         ((BONUS, "bonus = [0.1]"), "bonus = ", "a bool, an int or a float"),
-        ((BONUS, "step = 0.1"), "step = 0.1", "has a use for the name step"),
+        ((BONUS, "keep = 0.1"), "keep = 0.1", "has a use for the name keep"),
         ((BONUS, f"{BONUS}\n    plays_by = 'qq'"), "plays_by", "did you mean 'q'"),
         (("def update", "def learn"), "class CountBonus", "needs the method update"),
         (("update(self, step)", "update(self, step, alpha)"), "def update", r"update\(self, step\)"),
@@ -116,11 +116,11 @@ def test_a_run_resumes_with_its_file_and_is_read_without_it(tmp_path):
 
     (tmp_path / "mine.py").write_text("raise SystemExit('a reader has run the file')")
     run = qarena.open_run("mine", runs=tmp_path / "runs")
-    with open_reference("mine", "tictactoe", tmp_path / "runs") as reader:
+    with open_table("mine", "tictactoe", runs=tmp_path / "runs") as reader:
         reader.export(tmp_path / "bot.qarena")
     bot = qarena.load_agent(tmp_path / "bot.qarena")
     assert bot.query("XX.OO....") == run.agent().query("XX.OO....") == answer
-    assert bot.task.spec.recipe.learner == "mine.py:CountBonus"
+    assert bot.task.spec.recipe.algorithm == "mine.py:CountBonus"
 
 
 def test_dividing_by_the_visits_of_a_row_that_a_full_table_refused_is_no_error(tmp_path):

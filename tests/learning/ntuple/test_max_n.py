@@ -12,7 +12,7 @@ from tests.learning.helpers import largest_error, make_task, play, q_for, take_c
 @pytest.mark.parametrize("players", [2, 3, 8])
 def test_every_players_value_of_every_move_is_learned(players, td_lambda):
     task = make_task(TRIO, td_lambda=td_lambda, **{"game.players": players, "game.sticks": 7})
-    assert task.spec.recipe.learner == "ntuple"
+    assert task.spec.recipe.algorithm == "ntuple"
     assert largest_error(trained_agent(task, 100_000)) < 0.002
 
 

@@ -1,4 +1,4 @@
-"""A user's game, written against commit a480fe9.
+"""A user's game, written against commit a099bb6.
 
 Two players take one or two stones from either of two piles, and whoever takes the last wins. After a move, the wind
 may blow a stone off each pile of more than two.
@@ -11,7 +11,7 @@ from qarena.games.kit import Facts, InputError, game, inline
 WIND = 0.25
 MOVES = ("a1", "a2", "b1", "b2")
 # The option `flaw` spoils one method, so that a test can tell that qarena calls it in place of a default.
-GLANCE, GUESS, HUNCH, IMAGE, ROLL = range(1, 6)
+KNOWN, ESTIMATE, PREFERENCE, IMAGE, ROLL = range(1, 6)
 
 
 @inline
@@ -49,7 +49,7 @@ class Piles(NamedTuple):
         return after, 1.0 if self.over(after) else 0.0
 
     def key(self, piles):
-        return piles[0] * self.levels(1, 99) + self.image(piles, 0)[1]
+        return piles[0] * self.levels(1, 99) + self.apply_symmetry(piles, 0)[1]
 
     def parse(self, text):
         sizes, *moves = text.split()
@@ -64,9 +64,9 @@ class Piles(NamedTuple):
         return self.presets(piles[0], piles[1], ",")
 
     def name_action(self, piles, action):
-        return self.follow("", piles, action).split()[-1]
+        return self.append_move("", piles, action).split()[-1]
 
-    def follow(self, position, piles, action):
+    def append_move(self, position, piles, action):
         return f"{position} {MOVES[action]}"
 
     def outcomes(self, after):
@@ -75,30 +75,30 @@ class Piles(NamedTuple):
     def outcome(self, after, number):
         return (blown(after), WIND) if number else (after, 1 - WIND)
 
-    def roll(self, after, random):
+    def sample_outcome(self, after, random):
         return blown(after) if random.uniform() < WIND or self.flaw == ROLL else after
 
-    def image(self, piles, symmetry):
+    def apply_symmetry(self, piles, symmetry):
         if symmetry == 0:
             return piles
         return piles[1], 0 if self.flaw == IMAGE else piles[0]
 
-    def glance(self, after):
+    def known_value(self, after):
         if self.over(after):
-            return self.flaw != GLANCE, 0.0
+            return self.flaw != KNOWN, 0.0
         if min(after[0], after[1]) == 0 and after[0] + after[1] <= 2:
             return True, 1.0
         return False, 0.0
 
-    def guess(self, after):
-        return 7.0 if self.flaw == GUESS else self.glance(after)[1] / 2
+    def heuristic_value(self, after):
+        return 7.0 if self.flaw == ESTIMATE else self.known_value(after)[1] / 2
 
-    def hunch(self, piles, action):
+    def move_heuristic(self, piles, action):
         after, reward = self.play(piles, action)
-        return float("inf") if self.flaw == HUNCH else reward - self.guess(after)
+        return float("inf") if self.flaw == PREFERENCE else reward - self.heuristic_value(after)
 
-    def lesson(self, piles, action, reward, following, rewards):
-        return reward + (rewards[0] * min(self.hunch(piles, action), 1.0) if reward else 0.0), False
+    def shaped_reward(self, piles, action, reward, following, rewards):
+        return reward + (rewards[0] * min(self.move_heuristic(piles, action), 1.0) if reward else 0.0), False
 
     # These helpers are the author's own. qarena gave their names no meaning.
 
@@ -113,5 +113,5 @@ class Piles(NamedTuple):
 
     def metrics(self, piles, action, random):
         after, reward = self.play(piles, action)
-        following = self.roll(after, random)
-        return self.lesson(piles, action, reward, following, (1.0,))
+        following = self.sample_outcome(after, random)
+        return self.shaped_reward(piles, action, reward, following, (1.0,))

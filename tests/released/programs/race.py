@@ -1,4 +1,4 @@
-"""A user's games, written against commit a480fe9. Two players add 1 or 2 to a total, and whoever reaches 7 wins."""
+"""A user's games, written against commit a099bb6. Two players add 1 or 2 to a total, and whoever reaches 7 wins."""
 
 from typing import NamedTuple
 
@@ -17,23 +17,25 @@ class Race(NamedTuple):
         return Facts("race", players=2, actions=2)
 
     def start(self, random):
-        return self.roll(0, random)
+        return self.sample_outcome(0, random)
 
     def over(self, total):
         return total == GOAL
 
     def legal(self, total, actions):
-        count = 0 if self.glance(total)[0] else min(2, GOAL - total)
+        count = 0 if self.known_value(total)[0] else min(2, GOAL - total)
         for i in range(count):
             actions[i] = i + 1
         return count
 
     def play(self, total, action):
         after = total + action
-        return after, self.lesson(total, action, 1.0 if after == GOAL else self.guess(after), after, np.zeros(1))[0]
+        return after, self.shaped_reward(
+            total, action, 1.0 if after == GOAL else self.heuristic_value(after), after, np.zeros(1)
+        )[0]
 
     def key(self, total):
-        return self.image(total, 0)
+        return self.apply_symmetry(total, 0)
 
     def parse(self, text):
         total = int(text)
@@ -45,7 +47,10 @@ class Race(NamedTuple):
         return str(total)
 
     def name_action(self, total, action):
-        return self.follow(str(total), total, action) or f"{action}{'!' if self.hunch(total, action) else ''}"
+        return (
+            self.append_move(str(total), total, action)
+            or f"{action}{'!' if self.move_heuristic(total, action) else ''}"
+        )
 
 
 @game

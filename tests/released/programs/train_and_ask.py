@@ -3,7 +3,13 @@
 import qarena
 
 seen = []
-settings = {"running_mean": False, "step": 0.5, "step_decay": 0.9, "tournament_share": 0, "evaluation_games": 0}
+settings = {
+    "running_mean": False,
+    "learning_rate": 0.5,
+    "learning_rate_decay": 0.9,
+    "tournament_share": 0,
+    "evaluation_games": 0,
+}
 run = qarena.train(
     "tic-tac-toe",
     name="demo",
