@@ -13,15 +13,17 @@ from typing import Any
 
 from qarena.core.errors import InputError, unknown
 from qarena.core.text import read_text
+from qarena.games import user_code
 from qarena.games.contract import Facts, Game
 from qarena.games.decorator import is_plain
 from qarena.games.definition import GameDefinition, GameLevel
 from qarena.games.libraries.names import LibraryName
 from qarena.games.plain.definition import plain_definition
 from qarena.games.plain.methods import explain
-from qarena.games.user_code import MAX_SOURCE_BYTES, file_of, import_source, load_module, read_source  # noqa: F401
+from qarena.games.user_code import file_of, load_module
 
-game_file = file_of
+game_file, read_source, import_source = file_of, user_code.read_source, user_code.import_source
+MAX_SOURCE_BYTES = user_code.MAX_SOURCE_BYTES
 
 _BUILT_IN = {
     "tictactoe": ("qarena.games.tictactoe.game:TicTacToe", "qarena.games.tictactoe.definition:TicTacToeDefinition"),

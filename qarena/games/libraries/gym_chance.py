@@ -16,7 +16,8 @@ class OwnGenerators:
     """
 
     def __init__(self) -> None:
-        self._python, self._numpy = random.Random(0).getstate(), np.random.MT19937(0)
+        self._python = random.Random(0).getstate()
+        self._numpy: np.random.BitGenerator = np.random.MT19937(0)
 
     def __enter__(self) -> None:
         _one_at_a_time.acquire()
@@ -27,9 +28,9 @@ class OwnGenerators:
         _one_at_a_time.release()
 
     def _swap(self) -> None:
-        python, numpy = random.getstate(), np.random.get_bit_generator()
+        python, numpy = random.getstate(), np.random.mtrand.get_bit_generator()
         random.setstate(self._python)
-        np.random.set_bit_generator(self._numpy)
+        np.random.mtrand.set_bit_generator(self._numpy)
         self._python, self._numpy = python, numpy
 
 

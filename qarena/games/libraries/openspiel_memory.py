@@ -24,7 +24,7 @@ _ALL_IN_THE_PICTURE = {
         "dots_and_boxes",
         "einstein_wurfelt_nicht",
     ),
-    *("gomoku", "havannah", "hex", "hive", "maedn", "mancala", "mnk", "nim", "nine_mens_morris", "othello", "pentago"),
+    *("gomoku", "havannah", "hex", "hive", "mancala", "mnk", "nim", "nine_mens_morris", "othello", "pentago"),
     *("tic_tac_toe", "twixt", "ultimate_tic_tac_toe", "y"),
 }
 _WRAPPERS = ("cached_tree", "misere", "start_at", "zerosum")
@@ -48,6 +48,16 @@ def memory_of(pyspiel: Any, parameters: dict[str, Any]) -> tuple[Memory | None, 
 
 def _history(memory: int, before: Any, action: int, after: Any) -> int:
     return _digest(after.history_str())
+
+
+def _last_move(memory: int, before: Any, action: int, after: Any) -> int:
+    """It says which dice are thrown again."""
+    return action + 1
+
+
+def _after_a_six(memory: int, before: Any, action: int, after: Any) -> int:
+    """The same player then throws again. Chance's actions count from 0."""
+    return int(before.history()[-1] == 5)
 
 
 def _moves(memory: int, before: Any, action: int, after: Any) -> int:
@@ -78,5 +88,7 @@ def _digest(text: str) -> int:
 _MEMORIES: dict[str, Memory] = {
     **dict.fromkeys(("backgammon", "chinese_checkers", "cliff_walking", "pig", "quoridor"), _moves),
     "checkers": _moves_since_a_capture,
+    "maedn": _after_a_six,
+    "yacht": _last_move,
     "oware": _boards_since_a_capture,
 }
