@@ -50,6 +50,16 @@ class Facts:
     """The settings of `shaped_reward`, in the order in which it reads them, with their defaults."""
     shape: tuple[int, int] | None = None
     """The rows and columns of the grid that the first cells form, row by row. The other cells are global."""
+    returns: tuple[float, float] | None = None
+    """The least and the most that a whole game can pay one player. Left out, it is taken from random games."""
+    pays_at_end: bool | None = None
+    """Whether only the last move pays anything. Left out, it is taken from random games."""
+    constant_sum: float | None = None
+    """With `payoff`: what the returns of two players always add up to. Left out, it is taken from random games."""
+
+    def __post_init__(self) -> None:
+        if self.returns is not None and not (np.shape(self.returns) == (2,) and self.returns[0] <= self.returns[1]):
+            raise InputError(f"the returns of {self.name} are the least and the most that it pays, such as (-1, 1)")
 
 
 class Game(Protocol):

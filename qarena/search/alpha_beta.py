@@ -1,171 +1,264 @@
-"""Principal variation search to a fixed depth, for two opposed players without chance."""
+"""Principal variation search, for two opposed players without chance.
 
+Without reductions, every line is searched to the same depth. With them, as in a timed search, only the best line is.
+Other moves are searched less deeply, the worse the table rates them, and again in full if they then turn out better.
+
+Beside its value, each node returns bounds that follow from the rules alone. Those hold whatever was reduced.
+"""
+
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from qarena.core.jit.decorators import compiled, inline, kernel
 from qarena.core.jit.intrinsics import borrowed
-from qarena.core.memory import reserve
 from qarena.core.random import mix
 from qarena.games.contract import Game, State
-from qarena.games.rules import Rules
-from qarena.search.analysis import Analysis
-from qarena.search.budget import SearchBudget, new_budget
-from qarena.search.duel import Duel, Killers, new_killers, window
-from qarena.search.limits import MAX_DEPTH
-from qarena.search.policy import SOONER
+from qarena.games.turns import Turns
+from qarena.search.budget import SearchBudget
+from qarena.search.stakes import PROOF_MARGIN
+from qarena.search.transpositions import NO_MOVE, Transpositions
 from qarena.tables.value_table import QFunction
 
-_ORDERED_BY_TABLE = 6
-"""Nearer the leaves, asking the table which move to try first costs more than it saves."""
-_ENTRY = np.dtype([("key", "i8"), ("low", "f8"), ("high", "f8"), ("search", "i4"), ("depth", "i4")])
-_TRANSPOSITION_SLOTS = 2**17
+MAX_PLY = 128
+MOVE = np.dtype(
+    [
+        *((name, "f8") for name in ("value", "proved_low", "proved_high", "priority")),
+        ("took_lead", "i4"),  # Of the moves that were the best so far, the last has the greatest number here.
+        ("estimated", "?"),
+        ("finished", "?"),
+    ],
+    align=True,
+)
+TIE = 1e-13
+"""Values that differ by less than this share count as equal, since rounding alone can do that."""
+
+_BEHIND_LEADER, _BEHIND_FLOOR, _LATE = 0.6, 0.8, 0.55
+"""The weights of a reduction. They were chosen by experiment, and nearby values play about as well."""
+_SUREST = 0.995
+"""An estimate counts as no nearer than this to a win or a loss, which keeps reductions finite."""
+_DEPTH_SLACK = 0.5
+"""Depths are fractional, so a stored result that falls this little short is still used."""
+_ALWAYS_SORTED = 2.0
+"""Asking the table is the main cost. So up to this depth it sorts the moves only if a stored one makes no cut-off."""
+_SORTED_UNREDUCED = 6.0
+"""Without reductions, the table sorts the moves only at the root and from this depth on."""
+KILLER_SLOTS = 256
 
 
 @compiled
 class AlphaBetaContext(NamedTuple):
-    duel: Duel
+    turns: Turns
+    discount: float
+    even: float
+    """Values are counted from this, so that each player's is the negative of the other's."""
+    reduces: bool
     budget: SearchBudget
-    killers: Killers
+    killers: np.ndarray
+    """For each side, the time of each action's last cut-off, and then the clock. Later ones are tried first."""
+    transpositions: Transpositions
     actions: np.ndarray
-    priorities: np.ndarray
-    transpositions: np.ndarray
-    search: int
-    """The number of this search. Entries of earlier ones are ignored."""
+    moves: np.ndarray
+    """For each ply, what is known of each legal move."""
+    win: float
+    """The value of a win in one move. It is infinite unless the search is timed and the game is won or lost."""
     cache_values: bool
 
-    def probe(self, key: int, depth: int) -> Any:
-        """The entry with the bounds on a position's value. A new position takes an entry over, without bounds."""
-        entry = self.transpositions[mix(key + depth) & len(self.transpositions) - 1]
-        if entry["key"] != key or entry["depth"] != depth or entry["search"] != self.search:
-            entry["key"], entry["depth"], entry["search"] = key, depth, self.search
-            entry["low"], entry["high"] = -np.inf, np.inf
-        return entry
+    def key(self, game: Game, state: State, depth: float) -> int:
+        """Without reductions a position has an entry for each depth, so that no value depends on the order of moves."""
+        return game.key(state) if self.reduces else mix(game.key(state)) + int(depth)
 
-    def q(self, game: Game, values: QFunction, state: State, action: int, mover: int) -> float:
+    def factor(self, game: Game, after: State, mover: int, ply: int) -> float:
+        """What a point to the next mover is worth to `mover`, who made the afterstate at `ply`."""
+        return self.discount if self.turns.mover(game, after, ply + 1) == mover else -self.discount
+
+    def known_q(self, game: Game, after: State, mover: int, reward: float) -> tuple[bool, float]:
+        """Whether a move's value is known without search, and that value. It checks that the game pays as expected."""
+        known, value = self.turns.known_value(game, after, mover, mover, self.discount)
+        q = reward + value - self.even
+        lost = self.turns.payoff(game, after, 1 - mover) - self.even if known and not self.turns.zero_sum else -q
+        if abs(q + lost) > 1e-9 or abs(q) > self.win + TIE if known else reward != 0 and self.pays_at_end():
+            self.budget.refute_stakes()
+        return known, q
+
+    def pays_at_end(self) -> bool:
+        return self.win < np.inf or not self.turns.zero_sum
+
+    def list_moves(
+        self, game: Game, state: State, mover: int, ply: int, depth: float, first: int
+    ) -> tuple[int, int, int]:
+        """Returns the number of moves, the number whose value the game does not know, and the best of the others."""
+        actions, moves = self.actions[ply], self.moves[ply]
+        count, unknown, best = game.legal(state, actions), 0, NO_MOVE
+        for i in range(count):
+            after, reward = game.play(state, actions[i])
+            move, (known, q) = moves[i], self.known_q(game, after, mover, reward)
+            if known and ply == 0 and not self.reduces:  # Of two known losses, the later one is to be preferred.
+                known = game.over(after)
+            move["took_lead"], move["estimated"], move["finished"] = 0, known, known
+            if known:
+                move["value"], move["proved_low"], move["proved_high"], move["priority"] = q, q, q, -np.inf
+                best = i if best == NO_MOVE or q > moves[best]["value"] else best
+            else:
+                self.transpositions.prefetch(self.key(game, after, depth - 1))
+                move["proved_low"], move["proved_high"] = -self.win * self.discount, self.win * self.discount
+                move["priority"] = np.inf if i == first else self.killers[mover, actions[i] % KILLER_SLOTS]
+                unknown += 1
+        return count, unknown, best
+
+    def estimate(
+        self, game: Game, values: QFunction, state: State, mover: int, ply: int, depth: float, place: int
+    ) -> float:
+        """Values a move by the table, within the bounds that searches of its afterstate have found."""
+        action, move = self.actions[ply, place], self.moves[ply, place]
         after, reward = game.play(state, action)
-        if not self.cache_values:
-            return values.q(game, state, action, after, reward) - self.duel.even
-        known = self.probe(game.key(after), -mover if self.duel.turns.names_mover else 0)
-        if known["low"] != known["high"]:
-            known["low"] = known["high"] = values.q(game, state, action, after, reward) - reward
-        return reward + known["low"] - self.duel.even
+        factor = self.factor(game, after, mover, ply)
+        entry = self.transpositions.probe(self.key(game, after, depth - 1), self.win)
+        low, high, value = entry["proved_low"], entry["proved_high"], entry["estimate"]
+        if low < high and (math.isnan(value) or not self.cache_values):
+            value = (values.q(game, state, action, after, reward) - reward - self.even) / factor
+            value = entry["estimate"] = _clamp(value, PROOF_MARGIN - self.win, self.win - PROOF_MARGIN)
+        value = _clamp(_clamp(value, entry["low"], entry["high"]), low, high) if low < high else low
+        move["estimated"] = True
+        _record(move, reward, factor, (value, low, high))
+        return move["value"]
 
+    def log_odds(self, value: float) -> float:
+        """A scale on which equal differences mean about as much everywhere. It is flat where `win` is infinite."""
+        share = _clamp(_clamp(value, -1.0, 1.0) / self.win, -_SUREST, _SUREST)
+        return math.log((1 + share) / (1 - share)) / 2
 
-class AlphaBeta:
-    """It holds scratch space, so it is for one thread."""
+    def reduction(self, value: float, leader: float, floor: float, tried: int, depth: float) -> float:
+        """How much less deep to look after a move. `leader` is the highest estimate among it and its siblings."""
+        odds = self.log_odds(value)
+        reduction = _BEHIND_FLOOR * max(self.log_odds(floor) - odds, 0.0)
+        if tried:
+            reduction += _BEHIND_LEADER * (self.log_odds(leader) - odds) + _LATE * math.log(1 + tried)
+        return reduction * math.sqrt(depth)
 
-    def __init__(self, rules: Rules, duel: Duel, cache_values: bool) -> None:
-        self._rules, self.budget = rules, new_budget()
-        by_depth = (MAX_DEPTH, rules.facts.actions + 1)
-        scratch = np.zeros(by_depth, np.int64), np.zeros(by_depth), reserve(_TRANSPOSITION_SLOTS, _ENTRY)
-        self._context = AlphaBetaContext(duel, self.budget, new_killers(), *scratch, 0, cache_values)
-
-    def forget(self) -> None:
-        if self._context.search == 2**31 - 1:
-            self._context.transpositions["search"] = 0
-        self._context = self._context._replace(search=self._context.search % (2**31 - 1) + 1)
-
-    def rate(self, values: QFunction, state: State, analysis: Analysis, depth: int, only_best: bool) -> list[float]:
-        """The value of each of the analysis's actions. With `only_best`, a worse one gets just an upper bound."""
-        scores, floor = analysis.scores.copy(), -np.inf
-        for i in sorted(range(len(scores)), key=scores.__getitem__, reverse=True):
-            scores[i] = _root_move(self._rules.game, values, self._context, state, analysis.actions[i], depth, floor)
-            if only_best:
-                floor = max(floor, scores[i] - SOONER / 2)
-        return [score + self._context.duel.even for score in scores]
+    def store(
+        self, key: int, ply: int, count: int, choice: int, best: float, depth: float, low: float, high: float
+    ) -> tuple[float, float, float]:
+        """Adds what a node's moves have shown to its entry, and returns what `search` does."""
+        moves, safest, highest = self.moves[ply], 0, -np.inf
+        for i in range(count):
+            safest = i if moves[i]["proved_low"] > moves[safest]["proved_low"] else safest
+            highest = max(highest, moves[i]["proved_high"])
+        entry = self.transpositions.probe(key, self.win)
+        least = entry["proved_low"] = max(entry["proved_low"], moves[safest]["proved_low"])
+        most = entry["proved_high"] = min(entry["proved_high"], highest)
+        best = _clamp(best, least, most)
+        if moves[safest]["proved_low"] >= best:
+            entry["move"] = safest
+        elif best > low and choice != NO_MOVE:
+            entry["move"] = choice
+        if depth >= entry["depth"]:
+            entry["depth"] = depth
+            entry["low"], entry["high"] = best if best > low else -np.inf, best if best < high else np.inf
+        return best, least, most
 
 
 @inline
-def _known_q(
-    game: Game, context: AlphaBetaContext, after: State, mover: int, reward: float, depth: int
-) -> tuple[bool, float]:
-    solved, value = context.duel.known_value(game, context.budget, after, mover, reward)
-    q = reward + value
-    return solved, q + np.sign(q) * SOONER * (2 * depth + (value == 0))
+def _clamp(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
 
 
 @inline
-def _unsolved_moves(game: Game, context: AlphaBetaContext, state: State, mover: int, depth: int) -> tuple[int, float]:
-    """Lists the moves whose value the game does not know. Returns their number, and the best value among the others."""
-    actions, count, best = context.actions[depth], 0, -np.inf
-    for i in range(game.legal(state, actions)):
-        after, reward = game.play(state, actions[i])
-        solved, q = _known_q(game, context, after, mover, reward, depth)
-        if solved:
-            best = max(best, q)
-        else:
-            actions[count] = actions[i]
-            count += 1
-    return count, best
+def _window(low: float, high: float, reward: float, factor: float) -> tuple[float, float]:
+    """The bounds on the next mover's value that put `reward + factor * value` between `low` and `high`."""
+    one, other = (low - reward) / factor, (high - reward) / factor
+    return (one, other) if factor > 0 else (other, one)
+
+
+@inline
+def _record(move: Any, reward: float, factor: float, found: tuple[float, float, float]) -> None:
+    """Notes a move's value and proved bounds, given the next mover's."""
+    value, low, high = found
+    move["value"] = reward + factor * value
+    move["proved_low"] = reward + factor * (low if factor > 0 else high)
+    move["proved_high"] = reward + factor * (high if factor > 0 else low)
 
 
 @kernel
-def _root_move(
-    game: Game, values: QFunction, context: AlphaBetaContext, state: State, action: int, depth: int, floor: float
-) -> float:
-    """A known loss is searched too, so that the later of two losses is preferred."""
-    after, reward = game.play(state, action)
-    mover = context.duel.turns.mover(game, state, depth)
-    q = _known_q(game, context, after, mover, reward, depth)[1]
-    if game.over(after):
-        return q
-    factor = context.duel.factor(game, after, mover, depth)
-    low, high = window(floor, np.inf, reward, factor)
-    return reward + factor * _alpha_beta(game, values, context, after, depth - 1, low, high)
+def search(
+    game: Game,
+    values: QFunction,
+    context: AlphaBetaContext,
+    state: State,
+    ply: int,
+    depth: float,
+    low: float,
+    high: float,
+    slack: float,
+) -> tuple[float, float, float]:
+    """The value of an open position to its mover, and the least and the most that it is proved to be.
 
-
-@kernel
-def _alpha_beta(
-    game: Game, values: QFunction, context: AlphaBetaContext, state: State, depth: int, low: float, high: float
-) -> float:
-    """The value of an open position to its mover if it is between `low` and `high`; otherwise a bound beyond them."""
+    A value beyond `low` or `high` is only a bound. At ply 0, a move within the share `slack` of the best gets a value.
+    """
     values, context = borrowed((values, context))
     if not context.budget.visit():
-        return 0.0
-    key = game.key(state)
-    known = context.probe(key, depth)
-    if known["low"] >= high or known["low"] == known["high"]:
-        return known["low"]
-    if known["high"] <= low:
-        return known["high"]
+        return 0.0, -np.inf, np.inf
+    key = context.key(game, state, depth)
+    entry = context.transpositions.probe(key, context.win)
+    at_least, at_most, first = entry["proved_low"], entry["proved_high"], entry["move"]
+    if entry["depth"] >= depth - _DEPTH_SLACK:
+        at_least, at_most = _clamp(entry["low"], at_least, at_most), _clamp(entry["high"], at_least, at_most)
+    if ply and (at_least >= min(high, at_most) or at_most <= low):
+        return at_least if at_least >= high else at_most, entry["proved_low"], entry["proved_high"]
 
-    actions, priorities = context.actions[depth], context.priorities[depth]
-    mover = context.duel.turns.mover(game, state, depth)  # Where turns alternate, only the ply's parity matters.
-    count, best = _unsolved_moves(game, context, state, mover, depth)
-    for i in range(count if best < high else 0):
-        if depth >= _ORDERED_BY_TABLE and count > 1:
-            priorities[i] = context.q(game, values, state, actions[i], mover)
-        else:
-            priorities[i] = context.killers.priority(mover, actions[i])
-    for tried in range(count if best < high else 0):
+    moves, mover = context.moves[ply], context.turns.mover(game, state, ply)
+    count, unknown, choice = context.list_moves(game, state, mover, ply, depth, first)
+    best = leader = -np.inf
+    if choice != NO_MOVE:
+        best, moves[choice]["took_lead"] = moves[choice]["value"], 1
+    left, sort_at = depth - 1, 0 if ply == 0 or depth >= _SORTED_UNREDUCED else -1
+    if context.reduces:  # The fewer the choices, the less depth a move takes. A forced one takes none.
+        left = depth - 1 + 1 / unknown if unknown and ply + 1 < MAX_PLY else 0.0
+        sort_at = 0 if first == NO_MOVE or depth > _ALWAYS_SORTED else 1
+    sort_at = -1 if left <= 0 or unknown == 1 else sort_at
+    for tried in range(unknown):
+        if best >= high:
+            break
         pick = 0
         for i in range(count):
-            pick = i if priorities[i] > priorities[pick] else pick
-        priorities[pick], action, floor = -np.inf, actions[pick], max(low, best)
-        if depth == 1:
-            q = context.q(game, values, state, action, mover)
-        else:  # A later move gets a null window first, and the full window only if it turns out better.
+            if tried == sort_at and not moves[i]["finished"]:
+                leader = max(leader, context.estimate(game, values, state, mover, ply, depth, i))
+                moves[i]["priority"] = np.inf if i == first else moves[i]["value"]
+            pick = i if moves[i]["priority"] > moves[pick]["priority"] else pick
+        move, action = moves[pick], context.actions[ply, pick]
+        move["priority"] = -np.inf
+        if not move["estimated"] and ((unknown > 1 and context.reduces) or left <= 0):
+            leader = max(leader, context.estimate(game, values, state, mover, ply, depth, pick))
+        floor = best + (-slack if slack and ply == 0 else TIE) * (1 + abs(best)) if best > low else low
+
+        if left > 0:
             after, reward = game.play(state, action)
-            factor = context.duel.factor(game, after, mover, depth)
-            ceiling = min(high, floor + SOONER / 4 * (1 + abs(floor) + abs(reward))) if tried else high
-            while True:
-                below, above = window(floor, ceiling, reward, factor)
-                q = reward + factor * _alpha_beta(game, values, context, after, depth - 1, below, above)
-                if not ceiling <= q < high:
+            factor, reduction, ceiling = context.factor(game, after, mover, ply), 0.0, high
+            if floor > -np.inf and unknown > 1:
+                reduction = context.reduction(move["value"], leader, floor, tried, depth) if context.reduces else 0.0
+                ceiling = min(high, floor + TIE * (1 + abs(floor) + abs(reward))) if tried else high
+            while True:  # A move that beats the floor is searched again unreduced, and then with the full window.
+                if left > reduction:
+                    below, above = _window(floor, ceiling, reward, factor)
+                    found = search(game, values, context, after, ply + 1, left - reduction, below, above, slack)
+                    if context.budget.stopped():
+                        return found
+                    _record(move, reward, factor, found)
+                if move["value"] <= floor or (reduction == 0 and (ceiling == high or move["value"] >= high)):
                     break
-                ceiling = high
-        best = max(best, q)
+                if reduction == 0:  # The move is the best so far, even if time runs out before it has a value.
+                    ceiling, move["took_lead"], move["finished"] = high, tried + 2, True
+                reduction = 0.0
+
+        move["finished"], move["took_lead"] = True, 0
+        if move["value"] > max(best, floor):
+            choice, move["took_lead"] = pick, tried + 2
+        best = max(best, move["value"])
         if best >= high:
-            context.killers.note_cutoff(mover, action)
-            break
+            context.killers[mover, KILLER_SLOTS] += 1
+            context.killers[mover, action % KILLER_SLOTS] = context.killers[mover, KILLER_SLOTS]
 
     if context.budget.stopped():
-        return 0.0
-    known = context.probe(key, depth)
-    if best > low:
-        known["low"] = best
-    if best < high:
-        known["high"] = best
-    return best
+        return 0.0, -np.inf, np.inf
+    return context.store(key, ply, count, choice, best, depth, low, high)

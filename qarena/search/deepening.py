@@ -1,4 +1,4 @@
-"""Iterative deepening of the selective search: what is kept of each depth, and when to stop."""
+"""Runs alpha-beta: once to a depth, or ever deeper for a time, keeping what each depth has shown."""
 
 import math
 from typing import Any
@@ -8,50 +8,58 @@ import numpy as np
 from qarena.core.random import mix
 from qarena.games.contract import State
 from qarena.games.rules import Rules
+from qarena.search.alpha_beta import KILLER_SLOTS, MAX_PLY, MOVE, TIE, AlphaBetaContext, search
 from qarena.search.analysis import Analysis
 from qarena.search.budget import new_budget
-from qarena.search.duel import Duel, new_killers
-from qarena.search.rollouts import PROOF_MARGIN, Stakes
-from qarena.search.selective import MAX_PLY, MOVE, TIE, SelectiveContext, search
-from qarena.search.transpositions import NO_MOVE, new_transpositions
+from qarena.search.stakes import PROOF_MARGIN, Stakes
+from qarena.search.transpositions import NO_MOVE, new_transpositions, slots_for
 from qarena.tables.value_table import QFunction
 
 _MOST_ITERATIONS = 1000
 """Reductions make a proof take several iterations for each of its moves."""
 _SHARE_FOR_EVERY_MOVE = 0.15
 """A query values every move for this share of its time, and then looks only for the best until that is proved."""
+_SLOTS_TO_A_DEPTH = 2**16
 
 
-class SelectiveSearch:
+class AlphaBeta:
     """It holds scratch space, so it is for one thread."""
 
-    def __init__(self, rules: Rules, stakes: Stakes, discount: float, cache_values: bool, slots: int) -> None:
-        self._rules, self.budget, self.slots = rules, new_budget(), slots
-        # A proved win must beat any estimate however far off it is, so a game that is won or lost is not discounted.
-        duel = Duel(rules.turns, (1.0 if stakes.win_or_lose else discount) * (1 - stakes.haste()), stakes.even)
-        by_ply = (MAX_PLY, rules.facts.actions + 1)
-        self._context = SelectiveContext(
-            duel,
+    def __init__(self, rules: Rules, stakes: Stakes, discount: float, cache_values: bool, seconds: float | None):
+        self._rules, self.budget = rules, new_budget()
+        self.slots = slots_for(seconds) if seconds else _SLOTS_TO_A_DEPTH
+        by_ply, decisive = (MAX_PLY, rules.facts.actions + 1), bool(seconds) and stakes.win_or_lose
+        self._context = AlphaBetaContext(
+            rules.turns,
+            # A proved win must beat any estimate however far off it is, so it is not discounted.
+            (1.0 if decisive else discount) * (1 - stakes.haste()),
+            stakes.even,
+            bool(seconds),
             self.budget,
-            new_killers(),
-            new_transpositions(slots),
+            np.zeros((2, KILLER_SLOTS + 1), np.int64),
+            new_transpositions(self.slots),
             np.zeros(by_ply, np.int64),
             np.zeros(by_ply, MOVE),
-            1 - stakes.even if stakes.win_or_lose else math.inf,
+            1 - stakes.even if decisive else math.inf,
             cache_values,
         )
 
     def forget(self) -> None:
-        self._change_table(salt=mix(self._context.transpositions.salt))
+        self._change_table(salt=mix(self._context.transpositions.salt), age=self._context.transpositions.age + 1)
+
+    def rate(self, values: QFunction, state: State, analysis: Analysis, depth: int, only_best: bool) -> None:
+        """With `only_best`, a move that is worse than the best gets just an upper bound."""
+        self._search(values, state, depth, 10 * TIE if only_best else math.inf)
+        analysis.scores = (self._context.moves[0, : len(analysis.actions)]["value"] + self._context.even).tolist()
 
     def deepen(self, values: QFunction, state: State, analysis: Analysis, limit: int | None, only_best: bool) -> None:
         self._change_table(age=self._context.transpositions.age + 1)
-        context, root = self._context, _Root(analysis, self._context.duel.even, self._context.win)
+        context, root = self._context, _Root(analysis, self._context.even, self._context.win)
         moves = context.moves[0, : len(analysis.actions)]
         for depth in range(2, (limit or _MOST_ITERATIONS) + 1):
             every_move = not only_best and (root.proved() or self.budget.share_spent() < _SHARE_FOR_EVERY_MOVE)
             moves["finished"] = False
-            search(self._rules.game, values, context, state, 0, float(depth), -math.inf, math.inf, every_move)
+            self._search(values, state, depth, math.inf if every_move else 0.0)
             root.update(moves.tolist(), every_move)
             if self.budget.stopped():
                 break
@@ -63,6 +71,9 @@ class SelectiveSearch:
         analysis.variation = self._variation(state, analysis.actions[root.best], longest)
         if analysis.proved:
             analysis.depth = len(analysis.variation)
+
+    def _search(self, values: QFunction, state: State, depth: int, slack: float) -> None:
+        search(self._rules.game, values, self._context, state, 0, float(depth), -math.inf, math.inf, slack)
 
     def _change_table(self, **fields: Any) -> None:
         self._context = self._context._replace(transpositions=self._context.transpositions._replace(**fields))

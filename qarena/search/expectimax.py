@@ -14,7 +14,7 @@ from qarena.games.turns import Turns
 from qarena.search.analysis import Analysis
 from qarena.search.budget import SearchBudget, new_budget
 from qarena.search.limits import MAX_DEPTH
-from qarena.search.rollouts import PROOF_MARGIN, Stakes
+from qarena.search.stakes import PROOF_MARGIN, Stakes
 from qarena.search.transpositions import resident
 from qarena.tables.value_table import QFunction
 
@@ -121,17 +121,17 @@ class Expectimax:
             salt=mix(0),
             timed=timed,
             discount=discount,
-            haste=stakes.haste() if players > 1 and (timed or rules.names_mover) else 0.0,
-            middle=(1 + stakes.loss) / 2 if stakes.win_or_lose else 0.0,
-            loss=stakes.loss if decisive else -math.inf,
+            haste=stakes.haste() if players > 1 and (timed or not rules.turns.one_value) else 0.0,
+            middle=(1 + stakes.low) / 2 if stakes.win_or_lose else 0.0,
+            loss=stakes.low if decisive else -math.inf,
             win=1.0 if decisive else math.inf,
         )
 
     def forget(self) -> None:
         self._context = self._context._replace(salt=mix(self._context.salt))
 
-    def rate(self, values: QFunction, state: State, analysis: Analysis, depth: int, only_best: bool) -> list[float]:
-        return [score for score, _ in self._search(values, state, analysis.actions, depth)]
+    def rate(self, values: QFunction, state: State, analysis: Analysis, depth: int, only_best: bool) -> None:
+        analysis.scores = [score for score, _ in self._search(values, state, analysis.actions, depth)]
 
     def deepen(self, values: QFunction, state: State, analysis: Analysis, limit: int | None, only_best: bool) -> None:
         """Iterative deepening. Values from different depths do not compare, so an unfinished one is dropped."""

@@ -19,7 +19,8 @@ from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.search.interruption import check_time_limit
-from qarena.search.rollouts import Rollout, Stakes, play_randomly, rollout_for, sample_stakes
+from qarena.search.rollouts import Rollout, play_randomly, rollout_for
+from qarena.search.stakes import Stakes, stakes_of
 
 MAX_PLAYOUTS = 10_000_000
 _LONGEST_PATH = 1000
@@ -197,11 +198,11 @@ class Mcts:
 
     @cached_property
     def _stakes(self) -> Stakes:
-        return sample_stakes(self._rules)
+        return stakes_of(self._rules) if self._rules.facts.players > 1 else Stakes()
 
     def _search(self, state: State, random: Random) -> list[_RootMove]:
         rules, tree, rollout = self._rules, self._tree, rollout_for(self._rules, random)
-        tree.size[0], tree.span[:] = 0, (self._stakes.loss, 1) if self._stakes.win_or_lose else (math.inf, -math.inf)
+        tree.size[0], tree.span[:] = 0, (self._stakes.low, 1) if self._stakes.win_or_lose else (math.inf, -math.inf)
         tree.add(_ROOT, 0)
         complete = False
         while not complete:

@@ -1,4 +1,4 @@
-"""Random play in compiled code, and what it shows about how a game pays."""
+"""Random play in compiled code."""
 
 from typing import NamedTuple
 
@@ -6,18 +6,12 @@ import numpy as np
 
 from qarena.core.jit.decorators import compiled, kernel
 from qarena.core.jit.intrinsics import borrowed
-from qarena.core.random import Random, seeded
-from qarena.core.watchdog import Watch
+from qarena.core.random import Random
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.games.turns import Turns
-from qarena.search.policy import SOONER
 
 LONGEST_ROLLOUT = 10_000
-PROOF_MARGIN = 1e-6
-"""In a game that is won or lost, a timed search keeps the table's estimates this far from a win and from a loss. So a
-proved win comes before any estimate, and a proved loss after."""
-_SAMPLE_GAMES, _SAMPLE_CALLS = 200, 10
 
 
 @compiled
@@ -37,7 +31,7 @@ class Rollout(NamedTuple):
         turns, returns = self.turns, self.returns
         state, reward = game.play(state, action)
         ended, by_chance = game.over(state), False
-        if turns.players == 1:  # In a puzzle, only the known value tells a dead end from a solution.
+        if turns.players == 1:  # Only the known value may tell a lone player's dead end from a good end.
             known, value = turns.known_value(game, state, 0, 0, 1.0)
             if known:
                 returns[0] += reward + value
@@ -71,41 +65,3 @@ def play_randomly(game: Game, rollout: Rollout, state: State, ply: int) -> bool:
 
 def rollout_for(rules: Rules, random: Random) -> Rollout:
     return Rollout(rules.turns, random, rules.action_buffer(), np.zeros(rules.facts.players), np.zeros(2, np.int64))
-
-
-class Stakes(NamedTuple):
-    """How a game pays. No game declares this, so `sample_stakes` infers it from random play."""
-
-    opposed: bool = False
-    """Whether the game is for two, and what one gains the other loses."""
-    even: float = 0.0
-    """Half of what two opposed players get together."""
-    win_or_lose: bool = False
-    """Whether the game pays only at its end, from `loss` to a win of 1."""
-    loss: float = -1.0
-
-    def haste(self) -> float:
-        """The share by which each move shrinks a value, so that wins are hastened and losses put off.
-
-        It is smaller where values can be large, so that it does not show in their six decimals.
-        """
-        return SOONER if self.win_or_lose else SOONER / 100
-
-
-def sample_stakes(rules: Rules) -> Stakes:
-    if rules.facts.players == 1:
-        return Stakes()
-    rollout, ends = rollout_for(rules, seeded(0)), []
-    with Watch(rules.facts.name, rollout.counts):
-        for _ in range(_SAMPLE_GAMES):
-            rollout.returns[:], state = 0, rules.start(rollout.random)
-            if rules.legal(state) and play_randomly(rules.game, rollout, state, 0):
-                ends.append(rollout.returns.copy())
-            if rollout.counts[0] > _SAMPLE_CALLS * rules.definition.moves_per_call:
-                break
-    if not ends or rollout.counts[1]:
-        return Stakes(opposed=rules.turns.zero_sum)
-    returns, sums = np.array(ends), np.sum(ends, axis=1)
-    opposed = rules.facts.players == 2 and bool(np.ptp(sums) < 1e-12)
-    win_or_lose = bool(returns.max() == 1 and -1 <= returns.min() <= 0)
-    return Stakes(opposed, float(sums[0]) / 2 if opposed else 0.0, win_or_lose, float(returns.min()))

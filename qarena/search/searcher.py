@@ -1,14 +1,13 @@
-"""Search on top of any table. It picks the kind of search that suits the game and the limits.
+"""Search on top of any table.
 
-                                          To a depth        For a time
-    Two opposed players without chance    `alpha_beta.py`   `deepening.py`, `selective.py`
-    Every other game                      `expectimax.py`   the same, with unlikely outcomes cut short
+Two opposed players without chance get alpha-beta, and every other game expectimax. To a depth, either looks equally
+far down every line. For a time, alpha-beta reduces unpromising moves, and expectimax cuts unlikely outcomes short.
 
 Depth counts moves. The table values the position after the last one, so depth 1 is the table's own choice.
 """
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from time import monotonic
 
 from qarena.core.jit.decorators import kernel
@@ -16,16 +15,13 @@ from qarena.core.jit.intrinsics import borrowed
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
-from qarena.search.alpha_beta import AlphaBeta
 from qarena.search.analysis import Analysis
-from qarena.search.budget import SearchBudget
-from qarena.search.deepening import SelectiveSearch
-from qarena.search.duel import Duel
+from qarena.search.deepening import AlphaBeta
 from qarena.search.expectimax import Expectimax
 from qarena.search.interruption import run_interruptibly
 from qarena.search.limits import Limits
 from qarena.search.policy import TABLE, Policy, policy
-from qarena.search.rollouts import Stakes, sample_stakes
+from qarena.search.stakes import Stakes, stakes_of
 from qarena.search.transpositions import slots_for
 from qarena.tables.value_table import QFunction
 
@@ -39,12 +35,13 @@ class Searcher:
     def __init__(self, rules: Rules, discount: float = 1.0, cache_values: bool = False) -> None:
         self._rules, self._discount, self._cache_values = rules, float(discount), cache_values
         self._policy = policy(rules, TABLE)
-        self._to_depth: AlphaBeta | Expectimax | None = None
-        self._timed: SelectiveSearch | Expectimax | None = None
+        self._engines: dict[bool, AlphaBeta | Expectimax] = {}
+        """By whether they are timed."""
+        self._refuted = False
 
     def forget(self) -> None:
-        if self._timed:
-            self._timed.forget()
+        for engine in self._engines.values():
+            engine.forget()
 
     def rate(
         self,
@@ -68,69 +65,50 @@ class Searcher:
         analysis = Analysis(self._policy.actions[:count].tolist(), self._policy.scores[:count].tolist())
         if not count or limits == (1, None):
             return analysis
-        if limits.seconds is None:
-            budget = self._search_to_depth(values, state, analysis, limits.depth or 1, only_best)
-        elif limits.depth == 1 or (count == 1 and only_best):
+        if limits.seconds and (limits.depth == 1 or (count == 1 and only_best)):
             return replace(analysis, variation=[analysis.actions[analysis.best()]])
-        else:
-            budget = self._search_for_time(values, state, analysis, limits.depth, limits.seconds, only_best)
+        budget = self._search(values, state, analysis, limits, only_best).budget
         if not budget.stakes_refuted():
             analysis.nodes = budget.nodes()
             return analysis
-        # The game pays in a way that random play never showed. From now on, only what it declares is relied on.
-        self._stakes, self._to_depth, self._timed = Stakes(opposed=self._rules.turns.zero_sum), None, None
+        self._refuted, self._engines = True, {}
         if limits.seconds:
             limits = limits._replace(seconds=limits.seconds * max(1 - budget.share_spent(), 0.01))
         return self.analyse(values, state, limits, only_best)
 
-    @cached_property
-    def _stakes(self) -> Stakes:
-        stakes = sample_stakes(self._rules)
+    def _search(
+        self, values: QFunction, state: State, found: Analysis, limits: Limits, only_best: bool
+    ) -> AlphaBeta | Expectimax:
+        depth, seconds = limits
+        # An engine is kept only if it finishes, since an interrupted one may use its scratch space a moment longer.
+        engine = self._engines.pop(bool(seconds), None)
+        if seconds is None:
+            engine, found.depth = engine or self._new_engine(None), depth or 1
+            engine.forget()
+            search = partial(engine.rate, values, state, found, found.depth, only_best)
+        else:
+            if engine is None:
+                engine = self._new_engine(seconds)
+                engine.budget.start(nodes=0)
+                engine.deepen(values, state, replace(found), 2, only_best)  # This compiles, before the clock starts.
+            elif isinstance(engine, AlphaBeta) and engine.slots < slots_for(seconds):
+                began, engine = monotonic(), self._new_engine(seconds)
+                seconds = max(seconds - (monotonic() - began), seconds / 2)
+            search = partial(engine.deepen, values, state, found, depth, only_best)
+        with Watch(self._rules.facts.name, engine.budget.counters, interrupt=engine.budget.cancel):
+            run_interruptibly(search, engine.budget, seconds)
+        self._engines[bool(seconds)] = engine
+        return engine
+
+    def _new_engine(self, seconds: float | None) -> AlphaBeta | Expectimax:
+        """Once the game has paid in a way that its stakes rule out, only what follows from its methods is relied on."""
+        rules, stakes = self._rules, Stakes(opposed=self._rules.turns.zero_sum)
+        if not self._refuted and rules.facts.players > 1 and (seconds or not rules.turns.zero_sum):
+            stakes = stakes_of(rules)
         # Discounting the sum that two players share makes both of them want an early end.
-        return stakes._replace(opposed=False) if stakes.even and self._discount < 1 else stakes
-
-    def _search_to_depth(
-        self, values: QFunction, state: State, analysis: Analysis, depth: int, only_best: bool
-    ) -> SearchBudget:
-        engine = self._to_depth or self._new_depth_search()
-        engine.forget()
-        self._to_depth = None  # An interrupted search may use its scratch space for a moment longer.
-        with self._watch(engine.budget):
-            search = partial(engine.rate, values, state, analysis, depth, only_best)
-            analysis.scores, analysis.depth = run_interruptibly(search, engine.budget, None), depth
-        self._to_depth = engine
-        return engine.budget
-
-    def _search_for_time(
-        self, values: QFunction, state: State, analysis: Analysis, depth: int | None, seconds: float, only_best: bool
-    ) -> SearchBudget:
-        engine, self._timed = self._timed, None
-        if engine is None:
-            engine = self._new_timed_search(seconds)
-            engine.budget.start(nodes=0)
-            engine.deepen(values, state, replace(analysis), 2, only_best)  # This compiles, before the clock starts.
-        elif isinstance(engine, SelectiveSearch) and engine.slots < slots_for(seconds):
-            began, engine = monotonic(), self._new_timed_search(seconds)
-            seconds = max(seconds - (monotonic() - began), seconds / 2)
-        with self._watch(engine.budget):
-            run_interruptibly(partial(engine.deepen, values, state, analysis, depth, only_best), engine.budget, seconds)
-        self._timed = engine
-        return engine.budget
-
-    def _new_depth_search(self) -> AlphaBeta | Expectimax:
-        rules = self._rules
-        stakes = self._stakes if not rules.turns.one_value else Stakes(opposed=rules.turns.zero_sum)
-        if stakes.opposed and not rules.facts.chance:
-            return AlphaBeta(rules, Duel(rules.turns, self._discount, stakes.even), self._cache_values)
-        return Expectimax(rules, stakes, self._discount, timed=False)
-
-    def _new_timed_search(self, seconds: float) -> SelectiveSearch | Expectimax:
-        if self._stakes.opposed and not self._rules.facts.chance:
-            return SelectiveSearch(self._rules, self._stakes, self._discount, self._cache_values, slots_for(seconds))
-        return Expectimax(self._rules, self._stakes, self._discount, timed=True)
-
-    def _watch(self, budget: SearchBudget) -> Watch:
-        return Watch(self._rules.facts.name, budget.counters, interrupt=budget.cancel)
+        if stakes.opposed and not rules.facts.chance and not (stakes.even and self._discount < 1):
+            return AlphaBeta(rules, stakes, self._discount, self._cache_values, seconds)
+        return Expectimax(rules, stakes, self._discount, timed=bool(seconds))
 
 
 @kernel

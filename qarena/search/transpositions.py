@@ -1,4 +1,4 @@
-"""The transposition table of the selective search. It lasts from move to move."""
+"""The transposition table of alpha-beta. In timed searches it lasts from move to move."""
 
 import mmap
 from typing import Any, NamedTuple

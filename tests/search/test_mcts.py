@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from qarena.core.errors import InputError
@@ -5,7 +7,7 @@ from qarena.core.random import seeded
 from qarena.games.rules import Rules
 from qarena.search.interruption import SearchStopped, time_limit
 from qarena.search.mcts import MAX_PLAYOUTS, Mcts
-from qarena.search.rollouts import Stakes, sample_stakes
+from qarena.search.stakes import Stakes, stakes_of
 from tests.games.turn_games import Dice, Trio, max_n
 from tests.learning.helpers import make_task
 
@@ -42,8 +44,32 @@ def test_each_player_comes_to_play_its_own_best_move(game, playouts, tolerance):
 
 
 def test_random_play_shows_how_a_game_pays(connect4):
-    assert sample_stakes(connect4) == sample_stakes(Rules(Dice(3))) == Stakes(opposed=True, win_or_lose=True)
-    assert sample_stakes(Rules(Trio(2))) == Stakes(opposed=False, win_or_lose=False)
+    assert stakes_of(connect4) == stakes_of(Rules(Dice(3))) == Stakes(True, 0, True, -1, 1, True)
+    trio = stakes_of(Rules(Trio(2)))
+    assert (trio.opposed, trio.at_end, trio.win_or_lose) == (False, False, False)
+    assert 0 < trio.low < 0.4 < 0.9 < trio.high <= 1
+
+
+@pytest.mark.parametrize(
+    ("declared", "stakes"),
+    [
+        ({"returns": (0, 1), "pays_at_end": True, "constant_sum": 1}, Stakes(True, 0.5, True, 0, 1, True)),
+        ({"returns": (-3, 3), "pays_at_end": True, "constant_sum": 0}, Stakes(True, 0, True, -3, 3, False)),
+        ({"returns": (-1, 1), "pays_at_end": False}, Stakes(False, 0, False, -1, 1, False)),
+    ],
+)
+def test_what_a_game_declares_is_taken_without_playing_it(declared, stakes):
+    rules = Rules(Dice(3))
+    rules.facts, rules.game = replace(rules.facts, **declared), None
+    assert stakes_of(rules) == stakes
+
+
+def test_what_a_game_leaves_out_is_taken_from_random_play():
+    rules = Rules(Dice(3))
+    rules.facts = replace(rules.facts, returns=(-2, 2))
+    assert stakes_of(rules) == Stakes(True, 0, True, -2, 2, False)
+    with pytest.raises(InputError, match="the least and the most"):
+        replace(rules.facts, returns=(1, -1))
 
 
 def test_a_time_limit_stops_it(connect4):

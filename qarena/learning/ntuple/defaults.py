@@ -8,7 +8,7 @@ from qarena.games.rules import Rules
 from qarena.learning.ntuple.network import check_cells
 from qarena.learning.ntuple.tuple_choice import choose_tuples, is_small
 from qarena.learning.turn_cells import cells_show_turn
-from qarena.search.rollouts import sample_stakes
+from qarena.search.stakes import stakes_of
 from qarena.tables.flat import NTupleTable
 
 _RESTARTS = 8
@@ -62,8 +62,8 @@ def _for_several_players(rules: Rules, per_seat: bool) -> Preset:
     if facts.tuples and not per_seat:
         return suited
     # Where a loss pays 0, tanh would flatten only one end of the values, and that learns worse than none.
-    stakes = sample_stakes(rules)
-    suited["tanh"] = stakes.win_or_lose and stakes.loss == -1
+    stakes = stakes_of(rules)
+    suited["tanh"] = stakes.win_or_lose and stakes.low == -1
     if per_seat and stakes.opposed and not facts.chance and not is_small(facts):
         # Under best play all lost positions are worth the same. Learning from the exploring moves too prefers those in
         # which the winner can most easily go wrong. A small game is left to reach its exact values.
