@@ -10,17 +10,33 @@ const seed = new URLSearchParams(location.search).get("seed");
 let bot;
 let game;
 
-function newGame() {
+function newGame(moves = []) {
   const random = seed === null ? Math.random : seeded(Number(seed));
-  game = { board: EMPTY_BOARD, seat: Number(element("seat").value), last: null, four: [], over: false, random };
+  game = { seat: Number(element("seat").value), random };
+  setMoves(moves);
+}
+
+/** A game is its list of columns. The tab remembers it, so that a reload goes on with it. */
+function setMoves(moves) {
+  const [board, last] = [moves.reduce(play, EMPTY_BOARD), moves.at(-1) ?? null];
+  const four = last === null ? [] : winningCells(board, last);
+  game = { ...game, moves, board, last, four, over: four.length > 0 || openColumns(board).length === 0 };
+  sessionStorage.setItem(location.pathname, JSON.stringify({ moves, seat: game.seat, level: element("level").value }));
   proceed();
 }
 
-function move(column) {
-  const board = play(game.board, column);
-  const four = winningCells(board, column);
-  game = { ...game, board, last: column, four, over: four.length > 0 || openColumns(board).length === 0 };
-  proceed();
+function resume() {
+  const { moves = [], seat = 0, level } = JSON.parse(sessionStorage.getItem(location.pathname)) ?? {};
+  element("seat").value = seat;
+  if (bot.levels.includes(level)) element("level").value = level;
+  newGame(moves);
+}
+
+const move = (column) => setMoves([...game.moves, column]);
+const lastOwnMove = () => game.moves.findLastIndex((_, ply) => ply % 2 === game.seat);
+
+function undo() {
+  if (lastOwnMove() >= 0) setMoves(game.moves.slice(0, lastOwnMove()));
 }
 
 const yourTurn = () => !game.over && mover(game.board) === game.seat;
@@ -50,6 +66,7 @@ function show() {
       cell.classList.toggle("winning", game.four.some(([x, y]) => x === column && y === row));
     });
   });
+  element("undo").ariaDisabled = String(lastOwnMove() < 0);
   say(state());
 }
 
@@ -72,17 +89,20 @@ function start() {
   for (let column = 0; column < COLUMNS; column++) {
     const button = element("board").appendChild(document.createElement("button"));
     button.append(...Array.from({ length: ROWS }, () => document.createElement("span")));
-    button.addEventListener("click", () => drop(column));
+    // The bot can reply between the two clicks of a double click.
+    button.addEventListener("click", ({ detail }) => detail < 2 && drop(column));
   }
-  document.addEventListener("keydown", ({ key, ctrlKey, altKey, metaKey }) => {
-    if (/^[1-7]$/.test(key) && !(ctrlKey || altKey || metaKey)) drop(key - 1);
+  document.addEventListener("keydown", ({ key, repeat, ctrlKey, altKey, metaKey }) => {
+    if (/^[1-7]$/.test(key) && !(repeat || ctrlKey || altKey || metaKey)) drop(key - 1);
   });
-  element("seat").addEventListener("change", newGame);
+  element("undo").addEventListener("click", undo);
+  element("seat").addEventListener("change", () => newGame());
+  element("level").addEventListener("change", () => setMoves(game.moves));
   element("settings").addEventListener("submit", (event) => {
     event.preventDefault();
     newGame();
   });
-  newGame();
+  resume();
 }
 
 async function load() {

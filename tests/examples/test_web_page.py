@@ -125,6 +125,27 @@ def test_a_seed_repeats_a_game_on_a_page_that_fits_a_phone_and_logs_no_error(bro
     assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
 
 
+def test_a_double_click_drops_one_disc_which_a_reload_keeps_and_undo_takes_back(browser):
+    def discs():
+        settled(browser)
+        return len(browser.find_elements(By.CSS_SELECTOR, ".red, .yellow"))
+
+    Select(browser.find_element(By.ID, "seat")).select_by_value("1")
+    browser.find_element(By.CSS_SELECTOR, "form button").click()
+    assert discs() == 1
+    box = browser.find_element(By.CSS_SELECTOR, "#board button").rect
+    place = {"x": box["x"] + 9, "y": box["y"] + 9, "button": "left"}
+    for clicks in (1, 2):
+        for kind in ("mousePressed", "mouseReleased"):
+            browser.execute_cdp_cmd("Input.dispatchMouseEvent", place | {"type": kind, "clickCount": clicks})
+        assert discs() == 3
+    browser.refresh()
+    assert (discs(), settled(browser).endswith("as yellow.")) == (3, True)
+    for _ in range(2):
+        browser.find_element(By.ID, "undo").click()
+        assert discs() == 1
+
+
 def test_without_a_bot_the_page_says_how_to_export_one(browser, site):
     playing = browser.current_window_handle
     browser.switch_to.new_window()
