@@ -46,6 +46,9 @@ class Coins:
     def payoff(self, table: Table, player: int) -> float:
         return table.scores[player]
 
+    def grid(self, table: Table) -> list[list[str]]:
+        return [list(map(str, table.row)) or [""]]
+
     def show(self, table: Table) -> str:
         return "/".join(",".join(map(str, numbers)) for numbers in table)
 

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from qarena.games.rules import Rules
 from qarena.play.agent import Answer
-from qarena.render.answers import RESULTS, AnswerView, move_columns, move_figure, unit_note
+from qarena.render.answers import AnswerView, move_columns, move_figure, result_text, unit_note
 from qarena.render.boards import Cell
 
 _STYLES = {"X": "bold red", "O": "bold yellow", "#": "dim", "$": "yellow", "*": "green", ".": "cyan"}
@@ -23,7 +23,7 @@ _BASES = {
 
 def draw_answer(rules: Rules, answer: Answer) -> RenderableType:
     """Draws the board with each move's value in the cell that it fills, and beside it the moves from best to worst."""
-    view, result = answer.view(rules), str(answer.result)
+    view = answer.view(rules)
     moves = view.moves
     hints = {
         move.cell: Text(move_figure(view, move), _BEST if move is moves[0] else "dim")
@@ -31,7 +31,9 @@ def draw_answer(rules: Rules, answer: Answer) -> RenderableType:
         if move.cell
     }
     layout = Table.grid(padding=(0, 3))
-    layout.add_row(draw_board(answer.grid, hints), _move_table(view) if moves else Text(RESULTS.get(result, result)))
+    layout.add_row(
+        draw_board(answer.grid, hints), _move_table(view) if moves else Text(result_text(view.result, view.winners))
+    )
     parts: list[RenderableType] = [Text(answer.position if "\n" not in answer.position else "", style="bold"), layout]
     if note := unit_note(view):
         parts.append(Text(note, "dim"))
@@ -49,7 +51,9 @@ def draw_board(grid: list[list[str]], hints: dict[Cell, Text] | None = None) -> 
     """`hints` are written into empty cells, by row and column."""
     columns = max(map(len, grid))
     if columns > _LARGEST_RULED_BOARD or any("#" in row for row in grid):  # A board with walls needs no grid lines.
-        lines = [Text.assemble(*((label or " ", _STYLES.get(label, "")) for label in row)) for row in grid]
+        longest = max(len(label) for row in grid for label in row)
+        width = longest + 1 if longest > 1 else 1
+        lines = [Text.assemble(*((label.rjust(width), _STYLES.get(label[:1], "")) for label in row)) for row in grid]
         return Text("\n", no_wrap=True).join(lines)
     cells = [
         [(hints or {}).get((y, x)) or Text(label, _STYLES.get(label, "")) for x, label in enumerate(row)]

@@ -1,7 +1,9 @@
 """One game at the terminal: who sits where, the moves of bots and replays, hints and the verdict."""
 
+import re
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +19,9 @@ from qarena.play.agent import ActionValue, Answer
 from qarena.play.episode import Episode, saved_rules
 from qarena.play.players import Player, PlayOptions, baseline, by_search
 from qarena.play.playouts import MAX_MOVES, choose, hopeless
-from qarena.play.referee import compare
+from qarena.play.presentation import presentation_of
 from qarena.play.saved_games import Header, SavedGame
+from qarena.render.answers import listed
 from qarena.runs.player_loader import LoadedPlayers
 
 DIRECTIONS = ("left", "up", "right", "down")
@@ -29,6 +32,7 @@ class InteractiveGame(Episode):
         """The adviser may push boxes where the seats take single steps: the positions are the same."""
         super().__init__(rules)
         self.seats, self.adviser, self._adviser_rules = seats, adviser, adviser_rules
+        self.presentation = presentation_of(rules)
         self.watched = all(seat.chooser for seat in seats)
         """Whether no human plays."""
         self.hints = False
@@ -68,7 +72,7 @@ class InteractiveGame(Episode):
         return interactive
 
     def start(self, state: State, seed: int) -> None:
-        self.begin(state, seeded(seed))
+        self.begin(state, seeded(seed), self.presentation.mover(state))
         self._ties = seeded(seed, 1)
         self.rewind(0)
         if self.rules.definition.has_levels:
@@ -140,13 +144,16 @@ class InteractiveGame(Episode):
             return f"{'Game over' if result == 'Over' else result}: {self.score_line()}."
         if open_still:
             return f"The game was broken off after {self.moves:,} moves."
-        scores = self.now.scores
-        winners = [self.title(seat) for seat, score in enumerate(scores) if compare(score, max(scores)) == "d"]
-        verdict = f"{' and '.join(winners)} {'wins' if len(winners) == 1 else 'share the win'}."
-        if len(winners) == len(scores):
+        winners = list(map(self.title, self.winners()))
+        verdict = f"{listed(winners)} {'wins' if len(winners) == 1 else 'share the win'}."
+        if len(winners) == len(self.seats):
             verdict = "The game is drawn."
-        listed = ", ".join(f"{self.title(seat)} {score:z,.10g}" for seat, score in enumerate(scores))
-        return verdict if self.rules.turns.zero_sum else f"{verdict} Scores: {listed}."
+        scores = self.presentation.scores(self.now) or [f"{score:z,.10g}" for score in self.now.scores]
+        just_a_result = self.rules.turns.zero_sum and not self.presentation.scores(self.now)
+        return verdict if just_a_result else f"{verdict} {self.standings(scores)}"
+
+    def standings(self, scores: Sequence[str]) -> str:
+        return f"Scores: {', '.join(f'{self.title(seat)} {score}' for seat, score in enumerate(scores))}."
 
     def title(self, seat: int) -> str:
         name = self.seats[seat].name
@@ -169,10 +176,17 @@ class InteractiveGame(Episode):
 
 
 def read_move(rules: Rules, state: State, typed: str) -> int | None:
-    """The legal action of that name, in any case, or the only word that begins so. A step may be a word."""
+    """The legal action of that name, in any case, or the only word that begins so. A step may be a word.
+
+    The parts of a move that is made piece by piece may come in any order in which they can be played.
+    """
     moves = rules.moves(state)
     if typed in moves:
         return moves[typed]
+    if "/" in typed:
+        with suppress(InputError):
+            if name := presentation_of(rules).follow(state, re.split(r"[\s,*]+", typed.lower().strip("*")))[1]:
+                return moves[name]
     word = typed.lower()
     if rules.definition.has_levels and word in DIRECTIONS:
         word = word[0]

@@ -24,6 +24,10 @@ _COMMANDS = {"q": "quit", "exit": "quit", "u": "undo", "back": "undo", "h": "hin
 def play_by_lines(game: InteractiveGame, delay: float | None) -> None:
     console = Console(markup=False, highlight=False)
     console.print(" against ".join(seat.name for seat in game.seats) + "." + f" {_HELP}" * (not game.watched))
+    if len(game.seats) > 1 and (game.presentation.marks or game.presentation.drawing.seats):
+        console.print(
+            "; ".join(f"{game.title(seat)} is {name}" for seat, name in enumerate(game.presentation.seats)) + "."
+        )
     while not game.over:
         if game.watched or game.seats[game.now.mover].chooser:
             _watch(game, console, delay)
@@ -67,6 +71,8 @@ def _take_turn(game: InteractiveGame, console: Console) -> bool:
     """Returns False if the human leaves."""
     rules = game.rules
     console.print(game.drawing() if game.hints else _with_move_names(rules, game.state))
+    if len(game.seats) > 1 and (scores := game.presentation.scores(game.now)):
+        console.print(game.standings(scores))
     prompt = game.score_line() if len(game.seats) == 1 else f"{game.title(game.now.mover)} to move"
     while (typed := _read(console, f"{prompt}: ")) is not None:
         # `u` is a direction before it is a command, even where that direction is blocked.
@@ -116,4 +122,4 @@ def _with_move_names(rules: Rules, state: State) -> RenderableType:
     cells = rules.move_cells(state) if rules.facts.players > 1 else {}
     board = draw_board(rules.game.grid(state), {cell: Text(name, "dim") for name, cell in cells.items()})
     others = [name for name in rules.moves(state) if name not in cells]
-    return Group(board, Text(f"Moves: {', '.join(others)}", "dim")) if others else board
+    return Group(board, Text(f"Moves: {listed_moves(others)}", "dim")) if others else board

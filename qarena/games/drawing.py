@@ -1,7 +1,7 @@
 """What a page needs of a game beside its grid: the names of its seats, its controls, and what to mark on its board.
 
 A game's definition holds one `Drawing`. The defaults suit any game, and each built-in game has a subclass, in the
-`drawing.py` of its folder.
+`drawing.py` of its folder. A user's game may have one too, as its class attribute `drawing`.
 """
 
 from collections.abc import Collection, Sequence
@@ -18,7 +18,7 @@ class Drawing:
     style: ClassVar[str] = ""
     """CSS for the board, on top of `render/templates/boards.css`."""
     seats: ClassVar[tuple[str, ...]] = ()
-    """What the players are called, in the order of their turns. By default they are numbered."""
+    """What the players are called, in the order of their turns. By default, by their marks or numbers."""
     help: ClassVar[str] = "Click a move to make it."
     """One short sentence on how to play."""
     arrows: ClassVar[bool] = False
@@ -28,10 +28,6 @@ class Drawing:
         cells = [(y, x) for y, row in enumerate(grid) for x in range(len(row))]
         moves = {cell: move for cell in cells if (move := self.move_at(cell))}
         return Look(self.style, *self.axes(grid), self.winning_cells(grid), moves)
-
-    def mover(self, grid: Grid) -> int | None:
-        """Whose turn the grid shows it to be, for a game whose players alternate. None if it does not show that."""
-        return None
 
     def axes(self, grid: Grid) -> tuple[Sequence[str], Sequence[str]]:
         """The names of the rows and of the columns, to write beside the board."""
@@ -53,6 +49,27 @@ class Drawing:
         """The position after an arrow key that makes no move, in a game where walking is free."""
         return None
 
+    def parts(self, position: str) -> dict[str, str]:
+        """For moves that are made piece by piece: each legal first part, as `FROM/TO`, with the position after it.
+
+        A part that ends a move leads to that move's afterstate, which has no parts.
+        """
+        return {}
+
+    def place(self, grid: Grid, cell: Cell) -> str | None:
+        """What `parts` calls the place that a cell belongs to."""
+        return None
+
+    def routes(self, position: str, source: str) -> dict[str, str]:
+        """The places that the piece on `source` can reach by one part or several, each with the position then."""
+        parts = ((part.partition("/"), following) for part, following in self.parts(position).items())
+        near = {target: following for (start, _, target), following in parts if start == source}
+        return {far: end for step in near.items() for far, end in self.routes(step[1], step[0]).items()} | near
+
+    def scores(self, position: str) -> Sequence[str]:
+        """How each seat of a game for several stands, in a word or two. By default that is worked out."""
+        return ()
+
     def winning_cells(self, grid: Grid) -> set[Cell]:
         return set()
 
@@ -69,9 +86,6 @@ class InARowDrawing(Drawing):
     """For a game in which two players place a piece by turns, and win by a straight line of `length` pieces."""
 
     length: ClassVar[int]
-
-    def mover(self, grid: Grid) -> int:
-        return sum(bool(label) for row in grid for label in row) % 2
 
     def winning_cells(self, grid: Grid) -> set[Cell]:
         pieces = {(y, x): label for y, row in enumerate(grid) for x, label in enumerate(row) if label}

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from qarena.core.errors import InputError
 from qarena.core.random import Random, seeded
 from qarena.games import registry
-from qarena.games.contract import State
+from qarena.games.contract import SEATS, State, defines
 from qarena.games.definition import GameLevel
 from qarena.games.notation import quoted
 from qarena.games.rules import Rules
 from qarena.games.stepping import SteppedGame
-from qarena.play.referee import start_of
+from qarena.play.referee import compare, start_of
 from qarena.play.saved_games import Header, SavedGame
 
 
@@ -87,6 +87,18 @@ class Episode:
     def rewind(self, moves: int) -> None:
         del self.turns[moves + 1 :]
         self.chance.counter[0] = self.now.chance
+
+    def winners(self) -> list[int]:
+        """The seats that have won a game that is over: all of them, if it is drawn.
+
+        A game's own `result` comes first, since the scores lack whatever was paid before the first position.
+        """
+        game, scores = self.rules.game, self.now.scores
+        result = game.result(self.state) if defines(type(game), "result") else None
+        if result in SEATS[: len(scores)]:
+            return [SEATS.index(result)]
+        drawn = result == "draw" and len(scores) == 2
+        return [seat for seat, score in enumerate(scores) if drawn or compare(score, max(scores)) == "d"]
 
     def move_name(self, number: int = -1) -> str:
         """The name of a move, counted from 1. By default it is the last."""

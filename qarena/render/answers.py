@@ -7,12 +7,12 @@ from typing import NamedTuple
 from qarena.render.boards import PLAIN, Cell, Grid, Look, board_html
 
 _WINNERS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
-RESULTS = {
+_RESULTS = {
     **{seat: f"The {seat} player has won." for seat in _WINNERS},
     "draw": "The game is drawn.",
     "over": "The game is over.",
     "solved": "The level is solved.",
-    "stuck": "No push is left.",
+    "stuck": "No move is left.",
 }
 _EVEN = 0.05
 """In a game that pays 1 for a win, values nearer to zero than this are not coloured."""
@@ -44,14 +44,26 @@ class AnswerView(NamedTuple):
     """Whether the values only rank the moves, and are not what play will earn. Only their differences are shown."""
     valued: bool = True
     """Without values, no move is shown as better than another."""
+    winners: Sequence[int] = ()
+    """The seats that share the win of a game in which others have lost."""
 
 
 def show_value(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 2) + 0.0:+.2f}"
 
 
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def result_text(result: str | None, winners: Sequence[int] = ()) -> str:
+    if len(winners) > 1:
+        return f"The {listed([_WINNERS[seat] for seat in winners])} players share the win."
+    return _RESULTS.get(str(result), str(result))
+
+
 def answer_html(answer: AnswerView) -> str:
-    result = f'<p class="qa-result">{escape(RESULTS.get(str(answer.result), str(answer.result)))}</p>'
+    result = f'<p class="qa-result">{escape(result_text(answer.result, answer.winners))}</p>'
     return f'<div class="qa-answer">{marked_board(answer)}{move_table(answer) if answer.moves else result}</div>'
 
 

@@ -19,9 +19,12 @@ class Look(NamedTuple):
     winning: Collection[Cell] = ()
     moves: Mapping[Cell, str] = {}
     """The move that a click on each cell asks for."""
+    picks: Mapping[Cell, str] = {}
+    """For a move that is made in parts: where a piece can go `from`, which is `picked`, and where that can go `to`."""
 
 
 PLAIN = Look()
+_LARGEST_COARSE_BOARD = 9
 
 
 @cache
@@ -39,6 +42,13 @@ def standalone(markup: str) -> str:
     return f"<style>{stylesheet('boards')}</style>{markup}"
 
 
+def changed_cells(before: Grid, after: Grid) -> list[Cell]:
+    """A board of a single cell has none."""
+    rows = enumerate(zip(before, after, strict=False))
+    cells = [(y, x) for y, pair in rows for x, (old, new) in enumerate(zip(*pair, strict=False)) if old != new]
+    return cells if sum(map(len, after)) > 1 else []
+
+
 def board_html(game: str, grid: Grid, look: Look = PLAIN, inserts: Mapping[Cell, str] = {}) -> str:
     """`inserts` are markup for some cells, by row and column. Labels and the game's name are text."""
 
@@ -46,6 +56,7 @@ def board_html(game: str, grid: Grid, look: Look = PLAIN, inserts: Mapping[Cell,
         data = {
             "piece": label,
             "move": look.moves.get((y, x)),
+            "pick": look.picks.get((y, x)),
             "winning": "" if (y, x) in look.winning else None,
             "row": look.row_names[y] if look.row_names and x == 0 else None,
             "column": look.column_names[x] if look.column_names and y == len(grid) - 1 else None,
@@ -57,10 +68,15 @@ def board_html(game: str, grid: Grid, look: Look = PLAIN, inserts: Mapping[Cell,
         f"<tr>{''.join(cell(y, x, label) for x, label in enumerate(row))}</tr>" for y, row in enumerate(grid)
     )
     columns = max(map(len, grid), default=1)
-    wordy = " qa-wordy" if any(len(label) > 6 or " " in label for row in grid for label in row) else ""
+    kinds = {
+        "qa-wordy": any(len(label) > 6 or " " in label for row in grid for label in row),
+        "qa-fine": max(columns, len(grid)) > _LARGEST_COARSE_BOARD,
+        "qa-unnamed": not (look.column_names or look.moves),
+    }
+    classes = " ".join(["qa-board", *filter(kinds.get, kinds)])
     style = f"<style>{look.style}</style>" if look.style else ""
     return (
-        f'<div class="qa-board{wordy}" data-game="{escape(game)}" style="--columns:{columns};--rows:{len(grid)}">'
+        f'<div class="{classes}" data-game="{escape(game)}" style="--columns:{columns};--rows:{len(grid)}">'
         f"{style}<table>{rows}</table></div>"
     )
 

@@ -53,6 +53,13 @@ class PlayedMatch(NamedTuple):
     """A tournament's JSON, with the runs' names for its players."""
     episodes: Mapping[str, int]
     """How long each run had trained."""
+    games: int = 0
+    """How many games were asked of each pair."""
+
+    @property
+    def exhaustive(self) -> bool:
+        """Whether there are no more games to play, as when every level has had its turn."""
+        return all(pair["wins"] + pair["draws"] + pair["losses"] < self.games for pair in self.result["pairs"])
 
 
 class Comparison:
@@ -71,8 +78,7 @@ class Comparison:
         """By the match if one has been played, and else by each run's last evaluation."""
         if self.match:
             verdict = by_match(self.match.result)
-            moved_on = any(self.task(one).episodes != self.match.episodes[one.name] for _, one in self.entries)
-            return verdict._replace(evidence=verdict.evidence + " Training has gone on since." * moved_on)
+            return verdict._replace(evidence=verdict.evidence + " Training has gone on since." * self.moved_on())
         histories = [History(one.curves, self.game) for _, one in self.entries]
         if waiting := [name for name, history in zip(self.names, histories, strict=True) if not history.scores()]:
             return RunVerdict("No verdict yet", f"There is no evaluation of {', '.join(waiting)}.")
@@ -84,6 +90,11 @@ class Comparison:
             return RunVerdict("No verdict", f"The runs were evaluated in different ways: {'; '.join(measures)}.")
         scores = {name: history.scores()[-1] for name, history in zip(self.names, histories, strict=True)}
         return by_scores(scores, f"last {histories[0].measure}")
+
+    def moved_on(self) -> bool:
+        """Whether any run has trained since the match."""
+        match = self.match
+        return any(match and self.task(one).episodes != match.episodes[one.name] for _, one in self.entries)
 
     def match_chart(self) -> Chart | None:
         """More than two runs that have played each other stand on one scale."""

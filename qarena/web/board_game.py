@@ -1,5 +1,6 @@
 """The game on a page's board. The server keeps nothing of it: each request brings the `Moment` that it starts from."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,12 +10,12 @@ from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games.contract import MAX_PLAYERS, State, defines
 from qarena.games.definition import GameLevel
-from qarena.games.drawing import ARROWS
 from qarena.games.notation import START_WORDS, quoted
 from qarena.games.rules import Rules
 from qarena.games.stepping import SteppedGame
 from qarena.play.episode import Episode
-from qarena.render.boards import Cell, Grid
+from qarena.play.presentation import presentation_of
+from qarena.render.boards import Cell, Grid, changed_cells
 
 
 class Moment(BaseModel):
@@ -42,13 +43,16 @@ class BoardStep:
     cells: list[Cell] = field(default_factory=list)
     """The cells to mark as the last move."""
     walked: bool = False
-    """Whether the player only walked, which is no move."""
+    """Whether the player only walked, or has made only a part of a move."""
+    picked: Sequence[str] = ()
+    """The places that have been clicked for a move that is made in parts: from, to, from and so on."""
 
 
 class BoardGame:
     def __init__(self, rules: Rules, levels: Sequence[GameLevel], seed: int) -> None:
         """`seed` is for chance, so each request needs another."""
-        self.rules, self.drawing, self._levels = rules, rules.definition.drawing, levels
+        self.rules, self.drawing, self.levels = rules, rules.definition.drawing, levels
+        self.presentation = presentation_of(rules)
         self._seed, self._stepped = seed, isinstance(rules.game, SteppedGame)
 
     def begin(self, moment: Moment) -> list[BoardStep]:
@@ -59,14 +63,17 @@ class BoardGame:
         state = self.episode(moment).state
         position = self.rules.game.show(state) if "\n" in typed.strip() else moment.position
         start = self._level_at(state, typed) if moment.start is None else moment.start
-        return self._replay(typed) or [self.stay(moment.model_copy(update={"position": position, "start": start}))]
+        hidden = not self._stepped and self.presentation.shown_mover(state) is None
+        turn = self.presentation.mover(state, moment.turn) if hidden else 0
+        moment = moment.model_copy(update={"position": position, "start": start, "turn": turn})
+        return self._replay(typed, state) or [self.stay(moment)]
 
     def episode(self, moment: Moment) -> Episode:
         """An environment cannot be set to an observation, so its episode is played again from the seed."""
         rules, episode = self.rules, Episode(self.rules)
         if not (self._stepped and moment.episode):
             state = rules.parse(moment.position)
-            shown = self.drawing.mover(rules.game.grid(state))
+            shown = self.presentation.shown_mover(state)
             episode.begin(state, seeded(self._seed), moment.turn if shown is None else shown, moment.score)
             return episode
         seed, *actions = map(int, moment.episode.split(","))
@@ -77,9 +84,9 @@ class BoardGame:
             episode.play(action)
         return episode
 
-    def stay(self, moment: Moment) -> BoardStep:
+    def stay(self, moment: Moment, picked: Sequence[str] = ()) -> BoardStep:
         now = self.episode(moment).now
-        return BoardStep(moment, now.mover if now.legal else None)
+        return BoardStep(moment, now.mover if now.legal else None, walked=True, picked=picked)
 
     def move(self, moment: Moment, move: str) -> BoardStep:
         """Makes the move and chance's reply."""
@@ -92,20 +99,37 @@ class BoardGame:
         chance, scores = rules.facts.chance, [now.state.episode_return()] if self._stepped else now.scores
         following = Moment(
             position=rules.game.show(now.state) if chance else rules.append_move(moment.position, state, action),
-            turn=0 if rules.any_order or self.drawing.mover(grid) is not None else now.mover,
+            turn=now.mover if now.legal and self.presentation.shown_mover(now.state) is None else 0,
             score=[round(score, 9) for score in scores] if any(scores) else [],
             start=moment.start,
             episode=f"{moment.episode},{action}" * self._stepped,
         )
         cell = rules.move_cells(state).get(move)
-        cells = [cell] if cell else _changed(between, grid) or _changed(before, between)
+        moved, drawn = changed_cells(before, between), changed_cells(between, grid)
+        cells = [cell] if cell else drawn if drawn and rules.facts.players == 1 else moved or drawn
         return BoardStep(following, now.mover if now.legal else None, self.drawing.move_label(move, cell), cells)
 
-    def click(self, moment: Moment, cell: Cell) -> BoardStep:
-        moves = [move for move, filled in self.rules.move_cells(self._open(moment).state).items() if filled == cell]
-        if not moves:
-            raise InputError("no move goes to that cell")
-        return self.move(moment, moves[0])
+    def click(self, moment: Moment, cell: Cell, picked: Sequence[str] = ()) -> BoardStep:
+        state = self._open(moment).state
+        grid, picks = self.picking(state, picked)
+        if move := next((move for move, filled in self.rules.move_cells(state).items() if filled == cell), None):
+            return self.move(moment, move)
+        if cell not in picks:
+            raise InputError("no move goes to that cell" if len(picked) % 2 or not picks else "nothing there can move")
+        place, done = str(self.drawing.place(grid, cell)), picked[: len(picked) // 2 * 2]
+        picked = {"from": [*done, place], "picked": done, "to": [*picked, place]}[picks[cell]]
+        move = self.presentation.follow(state, _parts(picked))[1]
+        return self.move(moment, move) if move else self.stay(moment, picked)
+
+    def picking(self, state: State, picked: Sequence[str]) -> tuple[Grid, dict[Cell, str]]:
+        """The board after the parts of a move that have been made, and what can be clicked next, as `Look.picks`."""
+        position = self.presentation.follow(state, _parts(picked))[0]
+        grid = self.rules.game.grid(self.rules.parse(position) if len(picked) > 1 else state)
+        roles = {part.partition("/")[0]: "from" for part in self.drawing.parts(position)}
+        if len(picked) % 2:
+            roles |= dict.fromkeys(self.drawing.routes(position, picked[-1]), "to") | {picked[-1]: "picked"}
+        places = {(y, x): self.drawing.place(grid, (y, x)) for y, row in enumerate(grid) for x in range(len(row))}
+        return grid, {cell: roles[place] for cell, place in places.items() if place in roles}
 
     def arrow(self, moment: Moment, direction: str) -> BoardStep:
         state = self._open(moment).state
@@ -113,14 +137,7 @@ class BoardGame:
             return self.move(moment, move)
         if (walked := self.drawing.walk(state, direction)) is None:
             raise InputError("that way is blocked")
-        return BoardStep(moment.model_copy(update={"position": self.rules.game.show(walked)}), 0, walked=True)
-
-    def takes_arrows(self, state: State) -> bool:
-        return self.drawing.arrows or any(move in ARROWS for move in self.rules.moves(state))
-
-    def scores(self, moment: Moment) -> list[float]:
-        players = self.rules.facts.players
-        return [*moment.score, *[0.0] * players][:players]
+        return self.stay(moment.model_copy(update={"position": self.rules.game.show(walked)}))
 
     def _new_game(self) -> Moment:
         rules, seed = self.rules, self._seed % 10**9 if self._stepped else self._seed
@@ -135,14 +152,22 @@ class BoardGame:
     def _level_at(self, state: State, typed: str) -> int | None:
         """Of several equal levels, it is the one whose number was typed."""
         rows = self.drawing.level_rows(self.rules.game, state)
-        numbers = [level.number for level in self._levels if level.rows == rows]
+        numbers = [level.number for level in self.levels if level.rows == rows]
         return max(numbers, key=lambda number: str(number) == typed.strip(), default=None)
 
-    def _replay(self, position: str) -> list[BoardStep]:
-        """The steps from the start, if the position is written as its moves: each is then a prefix of the next."""
-        rules = self.rules
+    def _replay(self, typed: str, state: State) -> list[BoardStep]:
+        """The steps from the start, if the position is written as its moves, with whatever spaces between them."""
+        rules, words = self.rules, re.split(r"[\s,;]+", typed.strip())
         if rules.facts.chance or not defines(type(rules.game), "append_move"):
             return []
+        for position in dict.fromkeys([typed.strip(), "".join(words), ",".join(words), " ".join(words)]):
+            if (steps := self._steps_to(position)) and rules.key(rules.parse(position)) == rules.key(state):
+                return steps
+        return []
+
+    def _steps_to(self, position: str) -> list[BoardStep]:
+        """In a notation that lists the moves, the text of each step begins with that of the one before."""
+        rules = self.rules
         steps, reached = [self.stay(Moment(position="start"))], ""
         while reached != position:
             moment = steps[-1].moment
@@ -157,8 +182,5 @@ class BoardGame:
         return steps if reached else []
 
 
-def _changed(before: Grid, after: Grid) -> list[Cell]:
-    """A board of a single cell gets no mark."""
-    rows = enumerate(zip(before, after, strict=False))
-    cells = [(y, x) for y, pair in rows for x, (old, new) in enumerate(zip(*pair, strict=False)) if old != new]
-    return cells if sum(map(len, after)) > 1 else []
+def _parts(picked: Sequence[str]) -> list[str]:
+    return [f"{source}/{target}" for source, target in zip(picked[::2], picked[1::2], strict=False)]

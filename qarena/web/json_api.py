@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Path, Query, Response
+from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -13,7 +13,7 @@ from qarena.runs.status import RunStatus
 from qarena.web import limits
 from qarena.web.effort import Effort
 from qarena.web.metrics_parts import MetricsPart
-from qarena.web.open_tables import OpenTables
+from qarena.web.open_tables import OpenTables, while_connected
 from qarena.web.run_catalog import RunCatalog, game_named
 from qarena.web.search_budget import NO_SEARCH
 from qarena.web.snapshots import Snapshots
@@ -51,6 +51,8 @@ class AnswerBody(BaseModel):
     position: str
     terminal: bool
     value: float | None = Field(default=None, description="Unless the game is over.")
+    known: bool | None = Field(default=None, description="False where an exact table has never met the position.")
+    unit: str | None = Field(default=None, description="What `value`, `q` and `behind` count.")
     best: str | None = Field(default=None, description="Unless the game is over.")
     result: str | None = Field(default=None, description="Once the game is over.")
     move: str | None = Field(default=None, description="With a level: the move that the agent makes at it.")
@@ -83,18 +85,20 @@ def api_routes(catalog: RunCatalog, tables: OpenTables) -> APIRouter:
         return found
 
     @router.get("/{run}/{game}/query", response_model=AnswerBody)
-    async def query(run: Reference, game: str, asked: Annotated[OneQuery, Query()]) -> Response:
+    async def query(run: Reference, game: str, asked: Annotated[OneQuery, Query()], sent: Request) -> Response:
         """The value of each move in one position."""
         plain = asked.search == NO_SEARCH and not asked.level
         if plain and (reply := await snapshots.reply(run, game, asked.position)):
             return Response(reply, media_type="application/json")
-        return JSONResponse((await answers(run, game, [asked.position], asked))[0])
+        return JSONResponse((await while_connected(sent, answers(run, game, [asked.position], asked)))[0])
 
     @router.post("/{run}/{game}/query", response_model=list[AnswerBody])
-    async def query_batch(run: Reference, game: str, batch: QueryBatch, effort: Annotated[Effort, Query()]) -> Response:
+    async def query_batch(
+        run: Reference, game: str, batch: QueryBatch, effort: Annotated[Effort, Query()], sent: Request
+    ) -> Response:
         """Several positions, in order, from the table as it is at one moment. The body's fields come first."""
         effort = effort.model_copy(update=batch.model_dump(exclude={"positions"}, exclude_none=True))
-        return JSONResponse(await answers(run, game, batch.positions, effort))
+        return JSONResponse(await while_connected(sent, answers(run, game, batch.positions, effort)))
 
     @router.get("")
     def list_runs() -> list[RunStatus]:

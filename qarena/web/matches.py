@@ -27,6 +27,7 @@ class Matches:
             return self._results.get(key)
 
     def play(self, game: str, names: Sequence[str]) -> None:
+        """If these tables have played before, the match is longer by as many games again as the first had."""
         episodes = {}
         for name in names:
             tasks = self._catalog.status(name).tasks
@@ -35,13 +36,15 @@ class Matches:
         if not self._playing.acquire(blocking=False):
             raise Busy("a match is being played: try again when it is over")
         try:
-            key, played = self._key(game, names), PlayedMatch(self._tournament(game, names), episodes)
+            before = self.result(game, names)
+            games = limits.MATCH_GAMES + (before.games if before and before.episodes == episodes else 0)
+            key, played = self._key(game, names), PlayedMatch(self._tournament(game, names, games), episodes, games)
         finally:
             self._playing.release()
         with self._reading:
             self._results[key] = played
 
-    def _tournament(self, game: str, names: Sequence[str]) -> dict[str, Any]:
+    def _tournament(self, game: str, names: Sequence[str], games: int) -> dict[str, Any]:
         # A run is entered by its folder, because its name could also be that of a baseline or a file.
         named = {self._catalog.run(name).folder or name: name for name in names}
         times: list[float] = []
@@ -52,7 +55,7 @@ class Matches:
                 if times[-1] - times[0] > limits.MATCH_SECONDS:
                     raise InputError(f"this match takes over {limits.MATCH_SECONDS:g} s: play it with the command")
 
-        options: dict[str, Any] = {"games": limits.MATCH_GAMES, "in_process": True, "redis": self._catalog.redis}
+        options: dict[str, Any] = {"games": games, "in_process": True, "redis": self._catalog.redis}
         result = tournament(game, *named, progress=watch_the_clock, **options).to_json()
         return {
             "players": [one | {"name": named[one["name"]]} for one in result["players"]],

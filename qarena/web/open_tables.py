@@ -5,17 +5,19 @@ Look-ups and searches have separate threads and separate `TableReader`s, so a lo
 
 import asyncio
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
 from cachetools import LRUCache
 from cachetools.func import ttl_cache
+from starlette.requests import Request
 
 from qarena.core.errors import QarenaError
 from qarena.play.agent import Answer
 from qarena.runs.table_reader import TableReader
+from qarena.search.interruption import stop_when
 from qarena.search.limits import Limits
 from qarena.store.disk.runs import split_reference
 from qarena.web import limits
@@ -23,6 +25,8 @@ from qarena.web.run_catalog import RunCatalog
 from qarena.web.search_budget import NO_SEARCH, search
 
 T = TypeVar("T")
+
+_POLL_SECONDS = 0.05
 
 
 class Busy(QarenaError):
@@ -99,12 +103,31 @@ class OpenTables:
     async def _in_turn(self, reference: str, game: str, action: Callable[[TableReader], T]) -> T:
         if self.searches >= limits.SEARCHES:
             raise Busy(f"{self.searches} searches are running or waiting: try again in a moment, or ask at depth 1")
+        abandoned = threading.Event()
+
+        def unless_abandoned(reader: TableReader) -> T:
+            with stop_when(abandoned):
+                return action(reader)
+
         self.searches += 1
         try:
-            return await self._searches.run(reference, game, action)
+            return await self._searches.run(reference, game, unless_abandoned)
         finally:
+            abandoned.set()
             self.searches -= 1
 
     def close(self) -> None:
         self._lookups.close()
         self._searches.close()
+
+
+async def while_connected(request: Request, work: Awaitable[T]) -> T:
+    """Gives the work up if its client leaves, so that a search that nobody waits for holds up no other."""
+    task = asyncio.ensure_future(work)
+    try:
+        while not (await asyncio.wait([task], timeout=_POLL_SECONDS))[0]:
+            if await request.is_disconnected():
+                raise QarenaError("the client has left")
+        return task.result()
+    finally:
+        task.cancel()

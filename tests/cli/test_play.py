@@ -17,6 +17,7 @@ from qarena.core.errors import InputError, QarenaError
 from tests.live_runs import QARENA
 
 SAMPLE = Path(__file__).parents[1] / "play" / "samples" / "games-1.jsonl"
+COINS = f"{Path(__file__).parents[2]}/examples/coins.py:Coins"
 ROOM = "#####|#+$ #|#   #|#####"
 
 
@@ -60,6 +61,18 @@ def test_a_hint_shows_the_values_of_the_moves():
     said = play("tictactoe", "perfect", "--position", "X..O.....", typed="hint\n")
     values = dict(re.findall(r"   (\d) +([+-]\d\.\d\d)", said))
     assert values == {cell: "+1.00" if cell in "124" else "+0.00" for cell in "1245678"}
+
+
+@pytest.mark.parametrize(
+    ("game", "players", "position", "typed", "verdict"),
+    [
+        ("tictactoe", 2, "XX.OO.X..", "5", "human (second) wins.\n"),
+        ("tictactoe", 2, "XX.OOOX..", "", "human (second) wins.\n"),
+        (COINS, 3, "4/1,90,90", "left", "human (second) and human (third) share the win."),
+    ],
+)
+def test_a_game_from_a_position_has_its_true_result(game, players, position, typed, verdict):
+    assert verdict in play(game, *["human"] * players, "--position", position, typed=f"{typed}\n")
 
 
 def test_agents_play_each_other():

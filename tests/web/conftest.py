@@ -132,12 +132,16 @@ def add_levels(runs, name):
     write_calibration(Runs(runs).folder(name), "tictactoe", Calibration(game="tictactoe", levels=levels, checkpoint=1))
 
 
-def add_sweep(runs):
+def add_sweep(runs, best=None):
     """`tuning` has `solved` twice and `novice` twice, as if they were seeds, and a run that has not begun."""
     members = []
     for number, name in enumerate(["solved", "solved", "novice", "novice", None], 1):
         members.append(
-            {"name": f"tuning-{number}", "settings": {"epsilon": 0.1 if number < 3 else MARKUP}, "seed": number}
+            {
+                "name": f"tuning-{number}",
+                "settings": (best or {"epsilon": 0.1}) if number < 3 else {"epsilon": MARKUP},
+                "seed": number,
+            }
         )
         if name:
             shutil.copytree(runs / name, runs / f"tuning-{number}")

@@ -13,6 +13,10 @@ _HOLD = """
 const [fetch, gate] = [window.fetch, new Promise((open) => (window.release = open))];
 window.fetch = (...request) => gate.then(() => fetch(...request));
 """
+SMALLEST_TEXT = """
+const texts = [...document.querySelectorAll(".qa-mark i, .qa-state, td")].filter((one) => one.checkVisibility());
+return Math.min(...texts.map((one) => parseFloat(getComputedStyle(one).fontSize)));
+"""
 _REFRESH = """
 document.addEventListener("refreshed", () => arguments[0](), { once: true });
 document.dispatchEvent(new Event("visibilitychange"));
@@ -86,8 +90,10 @@ class Page:
         self.one(selector).send_keys(Keys.CONTROL, "a", Keys.NULL, *keys)
 
     def paste(self, selector, text):
+        self.browser.execute_cdp_cmd("Browser.grantPermissions", {"permissions": ["clipboardSanitizedWrite"]})
         self.type(selector)
-        self.browser.execute_cdp_cmd("Input.insertText", {"text": text})
+        self.browser.execute_async_script("navigator.clipboard.writeText(arguments[0]).then(arguments[1])", text)
+        self.one(selector).send_keys(Keys.CONTROL, "v")
 
     def choose(self, selector, text):
         Select(self.one(selector)).select_by_visible_text(text)
@@ -114,6 +120,12 @@ class Page:
         self.run(_HOLD)
         yield
         self.run("release()")
+
+    @contextmanager
+    def no_server(self):
+        self.run("[window.realFetch, window.fetch] = [fetch, () => Promise.reject()]")
+        yield
+        self.run("window.fetch = realFetch")
 
     def refresh(self):
         """Has the page look for news now, as it does every few seconds."""

@@ -1,20 +1,25 @@
 """The board of a run's page, in a real browser."""
 
 import re
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
+from qarena.search.interruption import SearchStopped
+from qarena.web import limits, open_tables, search_budget
 from tests.games.turn_games import OCTET, TRIO
 from tests.stored_runs import StoredRun
 from tests.web.browser import resize
 from tests.web.conftest import MARKUP, add_levels
+from tests.web.page import SMALLEST_TEXT
 
 pytestmark = pytest.mark.slow
 
 DISCS, TILES, BOXES = "/runs/discs/connect4", "/runs/tiles/2048", "/runs/boxes/sokoban"
 SOLVED = "/runs/solved/tictactoe"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 TWO_PAIRS = "8,8,0,0/0,0,0,0/0,0,0,0/16,16,0,0"
 
 
@@ -94,6 +99,9 @@ def test_a_person_keeps_a_seat_and_is_told_how_the_game_stands(page, site):
     assert page.text("#status") == "You lost. Red wins."
     [last], four = page.cells("[data-last]"), page.cells("[data-winning]")
     assert four == sorted([last, (5, 2), (5, 3), (5, 4)])
+    for seat in ("Red", "Yellow"):
+        page.choose("#seat", seat)
+        assert page.text("#status") == "You lost. Red wins."
 
     page.click("#new")
     assert (len(page.position()), page.text("#status")) == (1, "Your move (Yellow)")
@@ -244,3 +252,121 @@ def test_without_values_the_keyboard_meets_the_moves_in_order_and_keeps_its_plac
         assert page.focused().text == "7"
     page.press(Keys.ENTER)
     assert (page.position(), page.focused().text) == ("333345777777", "6")  # The full column has gone.
+
+
+@pytest.mark.parametrize("pasted", ["4453\n", " 4 4 5 3 ", "4\n4\n5\n3"])
+def test_pasted_moves_can_be_stepped_through(page, site, pasted):
+    page.open(site, DISCS)
+    page.paste("#position", pasted)
+    assert (page.texts("#line button"), page.position()) == (list("4453"), "4453")
+
+
+def test_a_pasted_board_takes_an_arrow_key_at_once(page, site):
+    page.open(site, TILES)
+    page.paste("#position", "8 8 0 0\n0 0 0 0\n0 0 0 0\n16 16 0 0")
+    page.press(Keys.LEFT)
+    assert page.text("#status span") == "Score 48"
+
+
+def test_a_reload_during_autoplay_keeps_the_moves(page, site):
+    page.open(site, TILES)
+    page.click("#auto")
+    moves = page.until(lambda: len(page.all("#line button")) > 2 and len(page.all("#line button")))
+    page.run(
+        "history.replaceState = history.pushState = () => {}; History.prototype.replaceState.call(history, null, '')"
+    )
+    page.browser.refresh()  # The entry has lost its steps, as it does when it is changed during a reload.
+    assert len(page.texts("#line button")) >= moves
+
+
+def test_a_move_ends_the_search_for_the_position_before(page, site, monkeypatch):
+    endings = []
+
+    def search(*arguments):
+        try:
+            return search_budget.search(*arguments)
+        except SearchStopped:
+            endings.append(arguments[1])
+            raise
+
+    monkeypatch.setattr(limits, "SEARCH_SECONDS", 3600)
+    monkeypatch.setattr(open_tables, "search", search)
+    page.open(site, DISCS)
+    page.run("document.getElementById('time').add(new Option('30m', '30m', true, true))")
+    page.play("4")
+    page.until(lambda: "qarena_searches 1.0" in site.get("/metrics").text)
+    page.run("document.getElementById('time').value = ''")
+    page.play("4")
+    page.until(lambda: endings)
+    assert (endings, page.position()) == ([["4"]], "44")
+
+
+def test_a_dead_end_is_told_at_the_top_and_a_solution_below(page, site):
+    room = quote("######|#    #|# $ .#|#@   #|######")
+    for values in ("", "off"):
+        page.open(site, f"{BOXES}?position={room}&values={values}")
+        assert page.text("#status b") == "Your move"
+        page.press(Keys.RIGHT, Keys.UP)
+        assert page.text("#status b").startswith("A dead end")
+    page.open(site, f"{BOXES}?position=2")
+    assert re.fullmatch("The agent solves it: [CD]3 ↓, [CD]3 ↓", page.text("#variation"))
+
+
+def test_the_board_goes_on_when_the_server_is_back(page, site):
+    page.open(site, DISCS)
+    with page.no_server():
+        page.play("4")
+        assert page.text("#move-error") == "The server does not answer."
+    page.refresh()
+    assert page.text("#move-error") == ""
+
+
+def test_a_users_game_shows_marks_scores_names_and_passes_on_a_phone(page, serve, tmp_path):
+    StoredRun(tmp_path, f"{EXAMPLES}/othello.py:Othello").checkpoint()
+    resize(page.browser, 360, 740)
+    page.open(client := serve(tmp_path), "/runs/demo?seat=0")
+    assert (page.text("#status"), page.texts("#players li")) == ("Your move (X)", ["X (you) 2", "O 2"])
+    assert [cell.get_attribute("data-column") for cell in page.all("[data-column]")] == list("abcdef")
+    assert page.run(SMALLEST_TEXT) >= 10
+
+    page.open(client, "/runs/demo?seat=0&position=OX..../....../....../....../....../....../X")
+    assert page.text("#status") == "You must pass (X)"
+    assert page.one("#offboard button").rect["y"] < page.one("#board").rect["y"]
+    page.click("#offboard button")
+    assert (page.text("#status"), page.texts("#players b")) == ("You lost. O wins.", ["0", "3"])
+
+    page.open(client, "/runs/demo?seat=1&position=OX..../....../....../....../....../....../O")
+    assert page.text("#status") == "Your move (O)"
+    page.click("#board .qa-mark")
+    assert page.text("#status") == "You won! O wins."
+
+
+def test_a_game_for_three_shows_each_score_and_mover_and_who_shares_the_win(page, serve, tmp_path):
+    StoredRun(tmp_path, f"{EXAMPLES}/coins.py:Coins").checkpoint()
+    page.open(client := serve(tmp_path), "/runs/demo")
+    for move in ("left", "right"):
+        page.click(f"#offboard [data-move={move}]")
+    assert page.texts("#players li") == ["Player 1 80", "Player 2 36", "Player 3 0"]
+    assert [move.get_attribute("data-by") for move in page.all("#line button")] == ["P1", "P2"]
+    page.press(Keys.LEFT)
+    assert page.texts("#players b") == ["80", "0", "0"]
+
+    page.open(client, "/runs/demo?seat=0&position=4/1,90,90")
+    page.click("#offboard button")
+    assert page.text("#status b") == "You lost. Player 2 and Player 3 share the win."
+
+
+def test_backgammon_is_played_checker_by_checker(page, serve, tmp_path):
+    def click(*cells):
+        for row, column in cells:
+            page.click(f"#board tr:nth-child({row}) td:nth-child({column})")
+            page.settle()
+
+    StoredRun(tmp_path, f"{EXAMPLES}/backgammon.py:Backgammon").checkpoint()
+    page.open(serve(tmp_path), "/runs/demo?position=24x2,13x5,8x3,6x5/24x2,13x5,8x3,6x5/X31")
+    click((12, 5), (12, 9))
+    assert page.texts("#board tr:nth-child(7) span")[7:13] == ["", "", "1", "", "", ""]
+    page.click("#undo")
+    click((12, 8), (12, 9), (12, 5), (12, 9))
+    assert (page.texts("#line button"), page.text("#status")) == (["8/5 6/5"], "O to move")
+    assert page.texts("#players b") == ["163 pips", "167 pips"]

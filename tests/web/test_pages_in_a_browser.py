@@ -1,13 +1,17 @@
 """The dashboard's lists, charts and comparisons, in a real browser."""
 
+import re
 import shlex
 import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import Mock
 
 from selenium.webdriver import Keys
 
+from qarena.api.run import Run
+from qarena.core.errors import InputError
 from tests.web.browser import resize
 from tests.web.conftest import MARKUP, add_ratings, add_sweep, amend_status
 
@@ -45,15 +49,19 @@ def test_a_live_run_is_watched_scaled_and_stopped(page, client, live):
 
 
 def test_a_refresh_keeps_the_focus_the_scrolling_and_what_was_typed(page, client, live, runs):
-    resize(page.browser, 390, 800)
+    resize(page.browser, 700, 800)
     page.open(client, "/runs/demo")
+    page.run("document.styleSheets[0].insertRule('#workers table { min-width: 900px }')")
     page.type("#scale [name=workers]", "7")
     table, link = page.one("#workers"), page.one(".tabs a")
     page.run("arguments[0].scrollLeft = 40; arguments[1].focus()", table, link)
-    live.beat(episodes=99, scaling_limit="Redis is busy", requested_workers=2)
+    live.beat(episodes=99, scaling_limit="Redis is busy")
     page.refresh()
     assert "Redis is busy" in table.text
     assert (page.focused(), table.get_property("scrollLeft"), page.value("[name=workers]")) == (link, 40, "7")
+    live.beat(requested_workers=2)
+    page.refresh()
+    assert page.value("[name=workers]") == "2"
 
     page.open(client, "/")
     page.click("#tick-solved")
@@ -62,6 +70,50 @@ def test_a_refresh_keeps_the_focus_the_scrolling_and_what_was_typed(page, client
     page.refresh()
     assert page.texts(".run header a") == ["demo", "solved", "novice"]
     assert (page.focused(), page.one("#tick-solved").is_selected()) == (link, True)
+
+
+def test_what_a_form_says_stays_as_long_as_it_is_true(page, client, live, monkeypatch):
+    def scale(workers):
+        page.type("#scale [name=workers]", workers, Keys.ENTER)
+        return page.until(lambda: page.text("#scale output"))
+
+    def after_a_refresh():
+        page.refresh()
+        return page.text("#scale output")
+
+    page.open(client, "/runs/demo")
+    assert (scale("3"), after_a_refresh()) == ("Asked.", "Asked.")
+    live.beat(requested_workers=3)
+    assert after_a_refresh() == ""
+    with page.no_server():
+        assert scale("4") == "The server does not answer."
+    assert after_a_refresh() == ""
+    monkeypatch.setattr(Run, "scale", Mock(side_effect=InputError("it runs in one process")))
+    assert scale("4") == after_a_refresh() == "it runs in one process"
+
+
+def test_a_sweeps_settings_are_not_broken_across_lines(page, client, runs):
+    add_sweep(runs, {"learning_rate": 0.0001, "epsilon": 0.25})
+    page.open(client, "/sweeps/tuning")
+    lines = """
+    const range = new Range();
+    range.selectNodeContents(arguments[0]);
+    return range.getClientRects().length;
+    """
+    first = page.one(".qa-setting")
+    assert (first.text.rstrip(","), page.run(lines, first)) == ("learning_rate=0.0001", 1)
+
+
+def test_the_focus_is_not_hidden_under_the_heading(page, client, runs):
+    for number in range(12):
+        shutil.copytree(runs / "novice", runs / f"copy-{number}")
+    resize(page.browser, 390, 500)
+    page.open(client, "/")
+    page.run("arguments[0].focus()", page.all(".run a")[-1])
+    gap = "return document.activeElement.getBoundingClientRect().top - arguments[0].getBoundingClientRect().bottom"
+    for _ in range(30):
+        page.focused().send_keys(Keys.SHIFT, Keys.TAB)
+        assert page.run(gap, page.one(".sticky")) >= 0
 
 
 def test_a_chart_is_read_by_keys_and_by_touch(page, client, live):
@@ -87,6 +139,9 @@ def test_ticked_runs_are_compared_and_play_a_match(page, client, runs):
     page.click(".qa-verdict button")
     page.until(lambda: "In the match" in page.text(".qa-verdict"))
     assert page.text(".qa-verdict b") == "solved is better"
+    page.click(".qa-verdict button")
+    record = partial(re.findall, r"(?:won|drew|lost) (\d+)")
+    page.until(lambda: sum(map(int, record(page.text(".qa-verdict")))) == 400)
 
     page.click("#comparison summary")
     page.one("[data-along=y]").send_keys(Keys.DOWN)
@@ -103,14 +158,14 @@ def test_the_advice_on_an_empty_page_leads_to_its_folder(page, serve, runs, tmp_
     assert (len(page.all(".run")), page.one("#compare").is_displayed()) == (2, True)
 
 
-def test_every_page_fits_a_phone_and_a_finger_and_keeps_text_as_text(page, client, runs):
+def test_every_page_fits_a_phone_and_a_finger_and_keeps_text_as_text(page, client, runs, live):
     add_sweep(runs)
     amend_status(runs, "solved", warnings=[MARKUP + "w" * 200], error=MARKUP)
     add_ratings(runs, "solved", baseline=MARKUP)
     name = (runs / "solved").rename(runs / ("é" + "w" * 79)).name
     (runs / "novice").rename(runs / "n")
     resize(page.browser, 360, 740)
-    for path in ("/", f"/compare?run={name}&run=n", "/sweeps/tuning", f"/runs/{name}"):
+    for path in ("/", f"/compare?run={name}&run=n", "/sweeps/tuning", "/runs/demo", f"/runs/{name}"):
         page.open(client, path)
         assert (page.run(OUT_OF_VIEW), page.run(SMALL_TARGETS), page.all("main img")) == ([], [], []), path
     assert page.text(".notice") == MARKUP

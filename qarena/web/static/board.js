@@ -10,7 +10,7 @@ const ARROWS = { ArrowLeft: "left", ArrowRight: "right", ArrowUp: "up", ArrowDow
 
 const board = byId("board");
 const takesArrows = () => board.hasAttribute("data-arrows");
-const undo = () => session.goTo(() => line.nearest(-1, ownSeat()));
+const undo = () => session.goTo(() => (session.midMove() ? line.at : line.nearest(-1, ownSeat())));
 const redo = () => session.goTo(() => line.nearest(1, ownSeat()));
 let pressed; // the latest pointerdown, unless a key has been pressed since
 let swiped = false;
@@ -48,7 +48,7 @@ function leaveField() {
   if (takesArrows()) board.focus({ preventScroll: true });
 }
 
-board.onclick = byId("moves").onclick = click;
+board.onclick = byId("moves").onclick = byId("offboard").onclick = click;
 document.addEventListener("pointerdown", (event) => (pressed = event));
 document.addEventListener("pointerup", swipe);
 document.addEventListener("keydown", (event) => {
@@ -74,7 +74,10 @@ byId("start").onchange = ({ target }) => {
 };
 for (const id of ["values", "depth", "time", "level", "seed"]) byId(id).oninput = session.changeSettings;
 
-byId("position").oninput = fitPosition;
+byId("position").oninput = ({ inputType }) => {
+  fitPosition();
+  if (inputType === "insertFromPaste") byId("go").requestSubmit();
+};
 byId("position").onkeydown = (event) => {
   if (event.key !== "Enter" || event.shiftKey) return;
   event.preventDefault();
@@ -83,4 +86,5 @@ byId("position").onkeydown = (event) => {
 byId("go").onsubmit = (event) => {
   event.preventDefault();
   session.showTyped();
+  leaveField();
 };

@@ -29,11 +29,15 @@ export function offer(choices) {
 }
 
 export function draw(drawn) {
-  const board = parse(drawn.board);
-  for (const [row, column] of line.step.cells) board.querySelector("table").rows[row].cells[column].dataset.last = "";
+  const [board, { picked }] = [parse(drawn.board), drawn.steps.at(-1)];
+  for (const [row, column] of picked.length ? [] : line.step.cells) {
+    board.querySelector("table").rows[row].cells[column].dataset.last = "";
+  }
   morph(byId("status"), parse(drawn.status));
+  morph(byId("players"), parse(drawn.players));
   morph(byId("board"), board);
-  drawMoves(drawn.moves);
+  drawMoves(byId("offboard"), drawn.offboard);
+  drawMoves(byId("moves"), drawn.moves);
   drawLine();
   drawStart();
   byId("variation").textContent = drawn.search;
@@ -41,7 +45,7 @@ export function draw(drawn) {
   byId("board").toggleAttribute("data-arrows", drawn.arrows);
   byId("next").hidden = drawn.result !== "solved" || !nextStart();
   // A button that is disabled would lose the focus.
-  byId("undo").ariaDisabled = line.nearest(-1, ownSeat()) === undefined;
+  byId("undo").ariaDisabled = line.nearest(-1, ownSeat()) === undefined && !picked.length;
   byId("redo").ariaDisabled = line.atEnd;
   byId("step").ariaDisabled = byId("auto").ariaDisabled = line.step.mover === null;
   byId("step").textContent = ownSeat() === null ? "Agent's move" : "Move for me";
@@ -49,10 +53,10 @@ export function draw(drawn) {
 }
 
 /** If the move that has the focus is gone, the one in its place takes it, and at the end of the game the board. */
-function drawMoves(html) {
-  const buttons = () => [...byId("moves").querySelectorAll("button")];
+function drawMoves(list, html) {
+  const buttons = () => [...list.querySelectorAll("button")];
   const place = buttons().indexOf(document.activeElement);
-  morph(byId("moves"), parse(html));
+  morph(list, parse(html));
   if (place >= 0 && !buttons().includes(document.activeElement)) {
     (buttons()[place] ?? buttons().at(-1) ?? byId("board")).focus({ preventScroll: true });
   }
@@ -63,8 +67,13 @@ function drawLine() {
   line.steps.forEach(({ label }, at) => {
     if (!at || Math.abs(at - line.at) > LISTED_STEPS) return;
     const ply = line.dropped + at;
-    const button = Object.assign(document.createElement("button"), { id: `ply-${ply}`, title: `Move ${ply}` });
-    Object.assign(button, { textContent: label, value: ply, tabIndex: -1, ariaCurrent: at === line.at });
+    const seat = line.steps[at - 1].mover;
+    const by = byId("seat").options[seat + 1]?.text;
+    const button = Object.assign(document.createElement("button"), { id: `ply-${ply}`, value: ply, tabIndex: -1 });
+    Object.assign(button, { textContent: label, ariaCurrent: at === line.at });
+    button.title = by ? `Move ${ply}, by ${by}` : `Move ${ply}`;
+    if (by) Object.assign(button.dataset, { seat, game: byId("board").firstElementChild.dataset.game });
+    if (byId("seat").length > 3) button.dataset.by = by.replace("Player ", "P");
     list.append(button);
   });
   morph(byId("line"), list);

@@ -1,5 +1,6 @@
 // The steps of the game on the board, and the browser's history of it. A step is what the server sent:
 // { moment, mover, label, cells }. The address holds the moment on show, and the history entry holds the steps.
+// The last step of a finished game also has the `seat` that the person had then.
 
 const KEPT_STEPS = 1000;
 
@@ -41,6 +42,17 @@ export const line = {
     const state = { steps: this.steps, at: this.at, dropped: this.dropped };
     const address = `?${queryOf({ ...this.step.moment, ...settings })}`;
     history[push && address !== location.search ? "pushState" : "replaceState"](state, "", address);
+    try {
+      sessionStorage.setItem(location.pathname, JSON.stringify(state));
+    } catch {
+      sessionStorage.removeItem(location.pathname); // It is full.
+    }
+  },
+
+  /** The steps to go on from when the page opens. A browser drops an entry that is changed while it reloads. */
+  recorded() {
+    const reloaded = performance.getEntriesByType("navigation")[0]?.type === "reload";
+    return (reloaded && JSON.parse(sessionStorage.getItem(location.pathname))) || history.state;
   },
 };
 

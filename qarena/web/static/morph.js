@@ -16,6 +16,7 @@ export function parse(html) {
 
 /** Siblings with equal keys are matched in order. */
 function keyOf(node) {
+  if (node.nodeName === "OUTPUT") return node.nodeName; // A script may have changed its class.
   return `${node.nodeName} ${node.id || (node.dataset?.move ?? node.classList?.[0] ?? "")}`;
 }
 
@@ -38,6 +39,8 @@ function update(old, fresh) {
     old.nodeValue = fresh.nodeValue;
     return;
   }
+  // What was typed gives way once the server's own value changes.
+  if (old.nodeName === "INPUT" && old.defaultValue !== fresh.defaultValue) old.value = fresh.defaultValue;
   for (const name of old.getAttributeNames()) {
     if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   }

@@ -1,7 +1,7 @@
 // Plays the game on the board. Everything that a person asks for waits its turn in one queue, so nothing is dropped
 // while the server is busy. Moves are drawn at once with the table's own values; a search follows beside the queue.
 
-import { ask } from "./ask.js";
+import { ask, NO_ANSWER } from "./ask.js";
 import { byId, complain, draw, offer, ownSeat, writePosition } from "./board_view.js";
 import { line, queryOf } from "./line.js";
 
@@ -11,16 +11,20 @@ const PICKERS = ["seat", "level", "time", "depth", "seed"];
 const queue = [];
 let thinking = new AbortController(); // the agent's move that is under way
 let working = false;
-let searching = false;
+let searching; // the controller of the search that is under way
 let stale = false; // whether the settings have changed since the board was drawn
 let halted = false; // whether the agent waits, after a failure, for the person to change something
-let version = 0; // the number of the drawing on show
-let searched = 0; // the version for which a search was last asked
+let picked = []; // the places that have been clicked for a move that is made in parts
+let trained; // how far the run had got when the values were last searched
 let written; // the position that was last put in the field
 
 const autoplaying = () => byId("auto").ariaPressed === "true";
 const agentsTurn = () => ownSeat() !== null && line.step.mover !== null && line.step.mover !== ownSeat();
 const effort = () => (byId("time").value ? { time: byId("time").value } : { depth: byId("depth").value });
+const deep = () => Boolean(byId("time").value || settings().depth);
+const puzzle = () => !byId("start").closest("label").hidden;
+const training = () => `${byId("episodes").textContent} ${byId("heading").querySelector(".qa-state").textContent}`;
+export const midMove = () => picked.length > 0;
 
 function settings() {
   const chosen = Object.fromEntries(PICKERS.map((id) => [id, byId(id).value]));
@@ -36,9 +40,17 @@ function getBoard(moment, fields, signal) {
   return get("board", { ...moment, seat, values, seed, ply: line.ply + 1, ...fields }, signal);
 }
 
+/** A result is told for the seat that the person had when the game ended. */
+function getStep({ moment, seat = settings().seat }, fields, signal) {
+  return getBoard(moment, { seat, ...fields }, signal);
+}
+
 function show(drawn, push) {
-  version++;
-  if (line.step.mover === null) byId("auto").ariaPressed = false;
+  picked = drawn.steps.at(-1).picked;
+  if (line.step.mover === null) {
+    byId("auto").ariaPressed = false;
+    line.step.seat ??= settings().seat;
+  }
   draw(drawn);
   line.record(settings(), push);
   const typing = document.activeElement === byId("position") && byId("position").value !== written;
@@ -55,37 +67,36 @@ function nextJob() {
 async function work() {
   if (working) return;
   working = true;
+  searching?.abort();
   showBusy();
   for (let job; (job = nextJob()); ) await job().catch((error) => complain("move", error.message));
   working = false;
-  search();
+  if (deep() || (puzzle() && byId("values").checked)) search();
+  showBusy();
 }
 
 function showBusy() {
-  byId("board").ariaBusy = working || searching;
+  byId("board").ariaBusy = working || (Boolean(searching) && !searching.quiet);
 }
 
-/** Only one search is under way at a time, and it is for the latest drawing. */
-async function search() {
-  const deep = byId("time").value || settings().depth;
-  if (deep && line.step && !searching && !working && searched !== version) {
-    searching = true;
-    searched = version;
-    showBusy();
-    if (byId("values").checked) byId("variation").textContent = "Searching…";
-    const drawn = await getBoard(line.step.moment, effort()).catch((error) => error);
-    searching = false;
-    if (searched !== version || stale) return search();
-    byId("variation").textContent = "";
-    if (!halted) complain("search", drawn.message);
-    if (!(drawn instanceof Error)) draw(drawn);
-  }
+/** Draws the step on show again, with all the effort that is set. The next job ends that, in the server too. */
+async function search(quiet = false) {
+  if (!line.step || line.step.mover === null) return;
+  const own = (searching = Object.assign(new AbortController(), { quiet }));
+  trained = training();
+  if (!quiet && byId("values").checked) byId("variation").textContent = "Searching…";
+  const drawn = await getStep(line.step, { picked, ahead: true, ...effort() }, own.signal).catch((error) => error);
+  if (searching === own) searching = undefined;
   showBusy();
+  if (own.signal.aborted || (quiet && drawn instanceof Error)) return;
+  byId("variation").textContent = "";
+  if (!halted) complain("search", drawn.message);
+  if (!(drawn instanceof Error)) draw(drawn);
 }
 
 async function redraw() {
   stale = false;
-  show(await getBoard(line.step.moment));
+  show(await getStep(line.step));
 }
 
 async function agentMoves(pause, push) {
@@ -124,7 +135,7 @@ export function play(action) {
   request(async () => {
     if (!line.step) return;
     if (agentsTurn()) throw new Error("It is the agent's move.");
-    const drawn = await getBoard(line.step.moment, action);
+    const drawn = await getBoard(line.step.moment, { picked, ...action });
     const [step] = drawn.steps;
     if (step.walked) line.step.moment = step.moment;
     else line.add(step);
@@ -150,7 +161,7 @@ export function goTo(place) {
   request(async () => {
     const at = place();
     if (!line.steps[at]) return;
-    const drawn = await getBoard(line.steps[at].moment);
+    const drawn = await getStep(line.steps[at]);
     line.at = at;
     show(drawn);
   });
@@ -169,8 +180,7 @@ async function begin(moment) {
 export function newGame(start) {
   request(async () => {
     if (!line.step) return open();
-    const levels = !byId("start").closest("label").hidden;
-    const position = start ?? line.step.moment.start ?? (levels ? line.steps[0].moment.position : "");
+    const position = start ?? line.step.moment.start ?? (puzzle() ? line.steps[0].moment.position : "");
     await begin({ position });
   });
 }
@@ -183,6 +193,7 @@ async function beginOrComplain(moment) {
     if (!line.step) await begin({});
     writePosition(moment.position);
     complain("position", error.message);
+    if (document.activeElement === byId("board")) byId("position").focus();
   }
 }
 
@@ -228,13 +239,20 @@ async function open() {
   }
   if (!byId("seed").checkValidity()) byId("seed").value = ""; // No board could be drawn with it.
   byId("values").checked = address.get("values") !== "off";
-  await follow(history.state, address);
+  await follow(line.recorded(), address);
 }
 
 addEventListener("popstate", ({ state }) => {
   const address = new URLSearchParams(location.search);
   request(() => follow(state, address));
 });
-// A run that is starting has no table yet.
-document.addEventListener("refreshed", () => !line.step && !working && request(open));
+document.addEventListener("refreshed", () => {
+  if (working) return;
+  if (!line.step) return request(open); // A run that is starting has no table yet.
+  const unanswered = ["move", "search", "position"].filter((at) => byId(`${at}-error`).textContent === NO_ANSWER);
+  for (const where of unanswered) complain(where);
+  if (unanswered.length) changeSettings();
+  // The table's own values cost little, so they are read every time. A search waits until training has moved on.
+  else if (!searching && byId("values").checked && (trained !== training() || !(deep() || puzzle()))) search(true);
+});
 request(open);
