@@ -6,6 +6,7 @@ import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.play.agent import Agent
+from qarena.play.choice import MoveChooser
 
 try:
     import gymnasium
@@ -95,11 +96,11 @@ class GymnasiumEnv(gymnasium.Env):
         """Plays on until it is the player's turn or the game is over, and returns what that pays the player."""
         episode, paid = self._episode, 0.0
         while episode.legal and episode.now.mover != self._seat:
-            choices = list(episode.legal)
             if self._opponent:
-                scores = self._opponent.rate(episode.state)[1]
-                choices = [action for action, score in zip(choices, scores, strict=True) if score == max(scores)]
-            paid += episode.step(choices[episode.chance.below(len(choices))])[self._seat]
+                action = MoveChooser(episode.rules, self._opponent.analyse)(episode.state, episode.chance)
+            else:
+                action = episode.now.legal[episode.chance.below(len(episode.now.legal))]
+            paid += episode.play(action).rewards[self._seat]
         return paid
 
     def _info(self, illegal: bool) -> dict[str, Any]:

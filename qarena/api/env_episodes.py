@@ -142,7 +142,7 @@ class BuiltInEpisode(EnvEpisode):
         if name == "sokoban":  # Pushing a box off a goal takes the bonus back, or a loop would earn it for ever.
             rewards["off_goal"] = -rewards["onto_goal"]
         self._rewards = np.array(list(rewards.values()), np.float64)
-        starts = map(self.game.opening, range(self.game.openings())) if name == "sokoban" else [self.state]
+        starts = self.rules.definition.starts(self.game) or [self.state]
         self._size = np.max([(len(grid), max(map(len, grid))) for grid in map(self.game.grid, starts)], axis=0)
 
     def step(self, action: int) -> Sequence[float]:

@@ -6,19 +6,13 @@ from rich.table import Table
 from rich.text import Text
 
 from qarena.games.rules import Rules
-from qarena.play.agent import Answer
+from qarena.play.answers import Answer
 from qarena.render.answers import AnswerView, move_columns, move_figure, result_text, unit_note
 from qarena.render.boards import Cell
 
 _STYLES = {"X": "bold red", "O": "bold yellow", "#": "dim", "$": "yellow", "*": "green", ".": "cyan"}
 _BEST = "bold green"
 _LARGEST_RULED_BOARD = 12
-_DEAD = "Proved: this position cannot be solved."
-_BASES = {
-    "proved": "Proved: no solution is shorter.",
-    "solution": "The value is that of a known solution. There may be a shorter one.",
-    "estimate": "The values are estimates: no solution is known. A greater --depth or --time searches for one.",
-}
 
 
 def draw_answer(rules: Rules, answer: Answer) -> RenderableType:
@@ -34,17 +28,8 @@ def draw_answer(rules: Rules, answer: Answer) -> RenderableType:
     layout.add_row(
         draw_board(answer.grid, hints), _move_table(view) if moves else Text(result_text(view.result, view.winners))
     )
-    parts: list[RenderableType] = [Text(answer.position if "\n" not in answer.position else "", style="bold"), layout]
-    if note := unit_note(view):
-        parts.append(Text(note, "dim"))
-    if answer.basis:
-        parts.append(Text(_DEAD if answer.dead else _BASES[answer.basis]))
-        if answer.variation and answer.basis != "estimate" and not answer.dead:
-            parts.append(Text(f"Solution: {' '.join(answer.variation)}"))
-    elif answer.variation:
-        reach = "Proved" if answer.proved else f"Depth {answer.depth}"
-        parts.append(Text(f"{reach}, {answer.nodes:,} nodes. Principal variation: {' '.join(answer.variation)}"))
-    return Group(*parts)
+    notes = [Text(note, style) for note, style in [(unit_note(view), "dim"), (answer.remark(), "")] if note]
+    return Group(Text(answer.position if "\n" not in answer.position else "", style="bold"), layout, *notes)
 
 
 def draw_board(grid: list[list[str]], hints: dict[Cell, Text] | None = None) -> RenderableType:

@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from rich.console import RenderableType
@@ -13,18 +13,18 @@ from qarena.cli.boards import draw_answer, draw_board
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games.contract import SEATS, State
+from qarena.games.drawing import ARROWS
 from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.play.agent import ActionValue, Answer
+from qarena.play.answers import ActionValue, Answer
+from qarena.play.choice import PlayOptions
 from qarena.play.episode import Episode, saved_rules
-from qarena.play.players import Player, PlayOptions, baseline, by_search
+from qarena.play.players import Player, baseline, by_search
 from qarena.play.playouts import MAX_MOVES, choose, hopeless
 from qarena.play.presentation import presentation_of
 from qarena.play.saved_games import Header, SavedGame
 from qarena.render.answers import listed
 from qarena.runs.player_loader import LoadedPlayers
-
-DIRECTIONS = ("left", "up", "right", "down")
 
 
 class InteractiveGame(Episode):
@@ -36,8 +36,9 @@ class InteractiveGame(Episode):
         self.watched = all(seat.chooser for seat in seats)
         """Whether no human plays."""
         self.hints = False
-        self.level: int | None = None
-        """Which of the game's levels is being played, from 1."""
+        self._starts = rules.definition.starts(rules.game)
+        self.start_number = 0
+        """Which of the game's fixed starts is being played, from 1, if any."""
         self.script: list[int] | None = None
         """The moves of a saved game that is being replayed."""
         self._ties = seeded(0)
@@ -48,13 +49,11 @@ class InteractiveGame(Episode):
     def new(cls, loaded: LoadedPlayers, named: int, position: str | None, seed: int | None) -> Self:
         """The first `named` players take seats, and one more gives hints."""
         rules, seats = loaded.rules, _fill_seats(loaded, loaded.players[:named])
-        if rules.definition.has_levels and seats[0].chooser is None:
-            rules = Rules(make(loaded.game, {"steps": True}, loaded.levels))
+        if (options := rules.definition.options_for_people) and seats[0].chooser is None:
+            rules = Rules(make(loaded.game, options, loaded.levels))
         interactive = cls(rules, seats, _adviser(loaded, named), loaded.rules)
         interactive.hints = len(loaded.players) > named
-        seed = secrets.randbits(63) if seed is None else seed
-        drawn = position is None and not rules.definition.has_levels
-        interactive.start(rules.start(seeded(seed, 0)) if drawn else rules.parse(position or "start"), seed)
+        interactive.start(None if position is None else rules.parse(position), seed)
         return interactive
 
     @classmethod
@@ -71,23 +70,15 @@ class InteractiveGame(Episode):
         interactive.start(interactive.turns[0].state, game.seed)
         return interactive
 
-    def start(self, state: State, seed: int) -> None:
+    def start(self, state: State | None = None, seed: int | None = None) -> None:
+        """Without a `state` it starts a new game, or at the next of the game's fixed starts."""
+        seed, starts = secrets.randbits(63) if seed is None else seed, self._starts
+        if state is None:
+            state = starts[self.start_number % len(starts)] if starts else self.rules.start(seeded(seed, 0))
         self.begin(state, seeded(seed), self.presentation.mover(state))
         self._ties = seeded(seed, 1)
+        self.start_number = next((at for at, one in enumerate(starts, 1) if np.array_equal(one, state)), 0)
         self.rewind(0)
-        if self.rules.definition.has_levels:
-            game: Any = self.rules.game
-            places = (at for at in range(game.openings()) if np.array_equal(game.opening(at), state))
-            self.level = next((at + 1 for at in places), None)
-
-    def begin_next(self) -> None:
-        """Starts a new game, or the next level in a game of levels."""
-        game: Any = self.rules.game
-        seed = secrets.randbits(63)
-        if self.rules.definition.has_levels:
-            self.start(game.opening((self.level or 0) % game.openings()), seed)
-        else:
-            self.start(self.rules.start(seeded(seed, 0)), seed)
 
     @property
     def over(self) -> bool:
@@ -96,7 +87,7 @@ class InteractiveGame(Episode):
     def move(self, action: int) -> None:
         """A person's step into a wall does not count."""
         before, after = self.state, self.play(action).state
-        if self.rules.definition.has_levels and not self.watched and np.array_equal(before, after):
+        if self._starts and not self.watched and np.array_equal(before, after):
             self.rewind(self.moves - 1)
 
     def move_automatically(self) -> None:
@@ -107,10 +98,9 @@ class InteractiveGame(Episode):
         chooser = self.seats[self.now.mover].chooser
         assert chooser
         if self.play(choose(self.rules, chooser, self.state, self._ties)).legal and self.watched:
-            in_a_cycle = self.rules.definition.has_levels and hopeless(
-                self.rules.game, self.state, self.moves, self._cycle_state
-            )
-            self._given_up = in_a_cycle or self.moves >= MAX_MOVES
+            limit = self.rules.definition.give_up_after
+            in_a_cycle = bool(limit) and hopeless(self.rules.game, self.state, self.moves, self._cycle_state)
+            self._given_up = in_a_cycle or self.moves >= (limit or MAX_MOVES)
 
     def undo(self) -> bool:
         """Goes back to a human's last turn, or by one move if none plays. Returns whether that was possible."""
@@ -131,11 +121,7 @@ class InteractiveGame(Episode):
 
     def score_line(self) -> str:
         """Describes the progress of a solo game."""
-        if self.rules.definition.has_levels:
-            letters = "".join(self.move_names())
-            pushes = sum(map(str.isupper, letters))
-            return f"{_counted(len(letters), 'move', 'moves')}, {_counted(pushes, 'push', 'pushes')}"
-        return f"score {self.now.scores[0]:,.10g}, {_counted(self.moves, 'move', 'moves')}"
+        return self.presentation.drawing.progress(self.move_names(), self.now.scores[0])
 
     def verdict(self) -> str:
         open_still = bool(self.now.legal)
@@ -188,15 +174,11 @@ def read_move(rules: Rules, state: State, typed: str) -> int | None:
             if name := presentation_of(rules).follow(state, re.split(r"[\s,*]+", typed.lower().strip("*")))[1]:
                 return moves[name]
     word = typed.lower()
-    if rules.definition.has_levels and word in DIRECTIONS:
-        word = word[0]
+    if word in ARROWS and (name := rules.definition.drawing.arrow_move(word, moves)):
+        return moves[name]
     alike = [name for name in moves if name.lower() == word]
     alike = alike or [name for name in moves if word and name.isalpha() and name.lower().startswith(word)]
     return moves[alike[0]] if len(alike) == 1 else None
-
-
-def _counted(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
 
 
 def _fill_seats(loaded: LoadedPlayers, seats: list[Player]) -> list[Player]:

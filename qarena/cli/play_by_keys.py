@@ -14,12 +14,13 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from qarena.cli.interactive_game import DIRECTIONS, InteractiveGame, read_move
+from qarena.cli.interactive_game import InteractiveGame, read_move
+from qarena.games.drawing import ARROWS
 
 _FRAME_SECONDS = 0.03
 _KEY = re.compile(r"\x1b(?:\[[0-9;]*|O).|.", re.DOTALL)
-_ARROWS = dict(zip("DACB", DIRECTIONS, strict=True))
-_LETTERS = dict(zip("awds", DIRECTIONS, strict=True))
+_CURSOR_KEYS = dict(zip("DACB", ARROWS, strict=True))
+_LETTERS = dict(zip("awds", ARROWS, strict=True))
 _QUIT = ("q", "\x04")
 
 
@@ -58,11 +59,11 @@ def _press(game: InteractiveGame, key: str, paused: bool) -> bool:
     elif key == "r":
         game.rewind(0)
     elif key == "n" and game.script is None:
-        game.begin_next()
+        game.start()
     elif game.watched and key == "right" and not game.over:
         game.move_automatically()
         return True
-    elif key in DIRECTIONS and not game.watched:
+    elif key in ARROWS and not game.watched:
         action = read_move(game.rules, game.state, key)
         if action is not None:
             game.move(action)
@@ -70,7 +71,7 @@ def _press(game: InteractiveGame, key: str, paused: bool) -> bool:
 
 
 def _screen(game: InteractiveGame, paused: bool) -> RenderableType:
-    level = f" level {game.level}" if game.level else ""
+    level = f" level {game.start_number}" if game.start_number else ""
     title = f"{game.rules.facts.name}{level}, played by {game.seats[0].name}"
     title += f"; values by {game.adviser.name}" * game.hints + " (paused)" * (paused and game.watched)
     moving = "space pause, left and right step" if game.watched else "arrows move, u undo"
@@ -88,7 +89,9 @@ def _keyboard() -> Iterator[Callable[[float | None], list[str]]]:
         if not select.select([terminal], [], [], seconds)[0]:
             return []
         keys = _KEY.findall(os.read(terminal, 4096).decode(errors="replace") or _QUIT[0])
-        return [_ARROWS.get(key[-1], "") if len(key) > 1 else _LETTERS.get(key.lower(), key.lower()) for key in keys]
+        return [
+            _CURSOR_KEYS.get(key[-1], "") if len(key) > 1 else _LETTERS.get(key.lower(), key.lower()) for key in keys
+        ]
 
     before = termios.tcgetattr(terminal)
     try:

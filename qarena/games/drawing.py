@@ -10,6 +10,7 @@ from typing import ClassVar
 
 from qarena.games.contract import Game, State
 from qarena.render.boards import Cell, Grid, Look
+from qarena.render.numbers import counted
 
 ARROWS = {"left": "←", "up": "↑", "right": "→", "down": "↓"}
 
@@ -76,6 +77,10 @@ class Drawing:
     def score_text(self, game: Game, score: float) -> str:
         """The rewards so far of a game for one."""
         return f"Score {score:,.10g}"
+
+    def progress(self, moves: Sequence[str], score: float) -> str:
+        """How far a game for one has got by these moves, for the terminal."""
+        return f"score {score:,.10g}, {counted(len(moves), 'move', 'moves')}"
 
     def level_rows(self, game: Game, state: State) -> tuple[str, ...]:
         """The rows of a level that starts in this position, for a game of levels."""

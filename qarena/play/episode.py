@@ -108,7 +108,7 @@ class Episode:
 def saved_rules(header: Header, game: str, levels: Sequence[GameLevel] | None = None) -> Rules:
     """The rules by which a file's games were played, which must be those of `game`."""
     definition = registry.definition(registry.resolve(game))
-    known = {"steps"} if definition.has_levels else definition.option_defaults()
+    known = {*definition.option_defaults(), *definition.options_for_people}
     options = {name: value for name, value in header.options.items() if name in known}
     rules = Rules(registry.make(game, options, levels))
     if (header.game, header.rules_version) != (rules.facts.name, rules.facts.version):

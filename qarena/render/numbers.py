@@ -13,3 +13,7 @@ def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.1f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def counted(number: float, one: str, many: str) -> str:
+    return f"{number:,.0f} {one if number == 1 else many}"

@@ -1,5 +1,6 @@
 """Puts the service together, and turns errors into replies."""
 
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -13,11 +14,11 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from qarena.core.errors import InputError, QarenaError
+from qarena.core.validation import first_fault
 from qarena.web import limits
 from qarena.web.access_control import TOO_LARGE, AccessControl
 from qarena.web.board_routes import board_routes
 from qarena.web.dashboard import dashboard_routes, render
-from qarena.web.faults import plain_fault
 from qarena.web.json_api import api_routes
 from qarena.web.monitoring import RequestTimer, make_registry
 from qarena.web.open_tables import Busy, OpenTables
@@ -71,7 +72,8 @@ async def _explain(request: Request, error: Exception) -> Response:
         status, detail, headers = error.status_code, error.detail, error.headers
         detail = {413: TOO_LARGE, 404: f"there is nothing at {request.url.path}"}.get(status, detail)
     elif isinstance(error, RequestValidationError):
-        status, detail, headers = 422, plain_fault(error.errors()[0]), None
+        status, detail, headers = 422, re.sub(r"^(query|body)\.", "", str(first_fault(error))), None
+        detail = "the body is not JSON" if error.errors()[0]["type"] == "json_invalid" else detail
     else:
         status, detail = next(code for kind, code in _STATUSES if isinstance(error, kind)), str(error)
         headers = {"Retry-After": "1"} if status >= 429 else None

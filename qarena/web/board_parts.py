@@ -5,7 +5,7 @@ from typing import Any
 
 from qarena.games.contract import State
 from qarena.games.rules import Rules
-from qarena.play.agent import Answer
+from qarena.play.answers import Answer
 from qarena.render.answers import AnswerView, MoveView, marked_board, move_buttons, move_table
 from qarena.render.status_line import GameStatus, players_html, status_html
 from qarena.web.board_game import BoardGame, BoardStep

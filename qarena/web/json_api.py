@@ -7,7 +7,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from qarena.core.errors import InputError
-from qarena.play.agent import ActionValue
+from qarena.play.answers import ActionValue
 from qarena.runs.job import MAX_WORKERS
 from qarena.runs.status import RunStatus
 from qarena.web import limits

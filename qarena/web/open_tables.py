@@ -15,7 +15,7 @@ from cachetools.func import ttl_cache
 from starlette.requests import Request
 
 from qarena.core.errors import QarenaError
-from qarena.play.agent import Answer
+from qarena.play.answers import Answer
 from qarena.runs.table_reader import TableReader
 from qarena.search.interruption import stop_when
 from qarena.search.limits import Limits

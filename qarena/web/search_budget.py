@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from qarena.core.clock import awake_time
 from qarena.core.errors import InputError
 from qarena.games.notation import quoted
-from qarena.play.agent import Agent, Answer
+from qarena.play.agent import Agent
+from qarena.play.answers import Answer
 from qarena.runs.table_reader import TableReader
 from qarena.search.interruption import SearchStopped, time_limit
 from qarena.search.limits import Limits

@@ -12,7 +12,7 @@ from traitlets.config import Config
 
 from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.play.agent import ActionValue, Answer
+from qarena.play.answers import ActionValue, Answer
 from qarena.puzzles.sokoban.heuristics import LOST
 from qarena.render.answers import AnswerView, MoveView, answer_html, move_buttons, move_table
 from qarena.render.boards import board_html

@@ -229,7 +229,8 @@ def test_bad_input_is_explained_and_left_to_correct(page, site):
     assert (page.position(), page.text("#position-error").partition(", ")[2]) == (grid, "but this one has 4 rows")
 
     page.type("#depth", "17")
-    assert (page.text("#search-error"), page.value("#depth")) == ("depth must be at most 16, not '17'", "17")
+    assert page.text("#search-error").lower() == "depth = '17': it should be less than or equal to 16"
+    assert page.value("#depth") == "17"
     page.choose("#seat", "Red")
     page.play("4")
     assert (page.position(), page.text("#move-error")) == ("4", "The agent could not move.")

@@ -11,6 +11,7 @@ from qarena.puzzles.sokoban.board import PLAYER, is_free, offset
 from qarena.puzzles.sokoban.notation import LETTERS
 from qarena.puzzles.sokoban.steps import SokobanSteps
 from qarena.render.boards import Cell, Grid, board_style
+from qarena.render.numbers import counted
 
 _ARROWS = dict(zip(LETTERS, ARROWS.values(), strict=True))
 _STEPS = dict(zip(LETTERS, [(0, -1), (-1, 0), (0, 1), (1, 0)], strict=True))
@@ -40,8 +41,11 @@ class SokobanDrawing(Drawing):
         return walked if is_free(state, walked[PLAYER]) else None
 
     def score_text(self, game: Game, score: float) -> str:
-        one, many = ("step", "steps") if isinstance(game, SokobanSteps) else ("push", "pushes")
-        return f"{abs(score):,.0f} {one if score == -1 else many}"
+        return counted(abs(score), *(("step", "steps") if isinstance(game, SokobanSteps) else ("push", "pushes")))
+
+    def progress(self, moves: Sequence[str], score: float) -> str:
+        letters = "".join(moves)
+        return f"{counted(len(letters), 'move', 'moves')}, {counted(sum(map(str.isupper, letters)), 'push', 'pushes')}"
 
     def level_rows(self, game: Game, state: np.ndarray) -> tuple[str, ...]:
         return tuple(game.show(state).split("|"))
