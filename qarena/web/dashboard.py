@@ -27,10 +27,12 @@ def dashboard_routes(catalog: RunCatalog) -> APIRouter:
 
     @router.get("/")
     def runs() -> Response:
-        statuses = sorted(catalog.statuses(), key=lambda one: (not one.active, 0 if one.active else -one.updated_at))
-        sweeps = catalog.sweep_members()
-        swept = {name for members in sweeps.values() for name in members}
-        return render("runs.html", statuses=statuses, sweeps=sweeps, swept=swept, folder=catalog.runs.root)
+        unreadable: list[str] = []
+        statuses, sweeps = catalog.statuses(unreadable.append), catalog.sweeps(unreadable.append)
+        statuses.sort(key=lambda one: (not one.active, 0 if one.active else -one.updated_at))
+        swept = {name for _, members in sweeps.values() for name in members}
+        found = {"statuses": statuses, "sweeps": sweeps, "swept": swept, "unreadable": dict.fromkeys(unreadable)}
+        return render("runs.html", folder=catalog.runs.root, **found)
 
     @router.get("/runs")
     @router.get("/sweeps")

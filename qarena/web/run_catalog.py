@@ -1,7 +1,7 @@
 """The runs that a server may show: those in its folder, by name alone, and those on its Redis."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache
 
@@ -13,7 +13,7 @@ from qarena.render.comparison import RunReport, Settings
 from qarena.runs.run_settings import flat_settings, read_settings, spec_settings
 from qarena.runs.run_status import read_status, stored_status
 from qarena.runs.status import RunStatus
-from qarena.runs.sweep_results import SweepResults, read_sweep
+from qarena.runs.sweep_results import SweepResults, SweepState, read_sweep, sweep_state
 from qarena.runs.table_reader import TableReader, open_table
 from qarena.store.disk.metrics_log import MetricsLog
 from qarena.store.disk.runs import RunFolder, Runs, split_reference
@@ -77,14 +77,14 @@ class RunCatalog:
         with self._reading(name) as location:
             return read_status(location)
 
-    def statuses(self) -> list[RunStatus]:
-        """Returns them by name. A run that cannot be read is left out, so that it does not hide the others."""
+    def statuses(self, complain: Callable[[str], object] | None = None) -> list[RunStatus]:
+        """Returns them by name. A run that cannot be read is complained of, and does not hide the others."""
         found = []
         for name in self.names():
             try:
                 found.append(self.status(name))
             except QarenaError as error:
-                self._warn_once(str(error))
+                (complain or self._warn_once)(str(error))
         return found
 
     def report(self, name: str) -> RunReport:
@@ -102,15 +102,16 @@ class RunCatalog:
             raise NotFound(str(unknown("sweep", name, names)))
         return read_sweep(SweepFolder(self.runs.root / name))
 
-    def sweep_members(self) -> dict[str, list[str]]:
-        """The runs of each sweep that can be read, begun or not."""
-        members = {}
+    def sweeps(self, complain: Callable[[str], object]) -> dict[str, tuple[SweepState, list[str]]]:
+        """How each sweep that can be read stands, and its runs, begun or not."""
+        found = {}
         for name in sweep_names(self.runs):
             try:
-                members[name] = [run.name for run in SweepFolder(self.runs.root / name).manifest().runs]
+                folder = SweepFolder(self.runs.root / name)
+                found[name] = sweep_state(folder), [run.name for run in folder.manifest().runs]
             except QarenaError as error:
-                self._warn_once(str(error))
-        return members
+                complain(str(error))
+        return found
 
     def _folder(self, name: str) -> RunFolder | None:
         try:

@@ -117,8 +117,8 @@ def test_a_bad_query_is_told_why(client, path, status, words):
     [
         ('{"positions": ["start"', 422, "not JSON"),
         (b"\xff\xfe\x00", 400, "body"),
-        ("", 422, "required"),
-        ('{"positions": [4453]}', 422, "positions.0"),
+        ("", 422, "missing"),
+        ('{"positions": [4453]}', 422, "positions = 4453"),
         ('{"positions": ["start"], "deep": 2}', 422, "deep"),
         ('{"positions": ["start", "start"], "time": 6}', 400, "send fewer positions"),
         ('{"positions": ["start"], "time": true}', 422, "not a time"),

@@ -5,6 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import qarena
 from qarena.web import limits
+from tests.web.conftest import add_sweep
 
 
 def test_statuses_are_those_of_the_command_line(client, runs):
@@ -56,6 +57,20 @@ def test_a_damaged_run_hides_no_other(client, runs):
         (runs / "novice" / name).write_text("{")
     assert [status["run"] for status in client.get("/api/runs").json()] == ["solved"]
     assert "damaged" in client.get("/api/runs/novice").json()["detail"]
+    assert "damaged" in client.get("/").text
+
+
+def test_a_paused_run_and_a_stopped_sweep_are_called_that(client, live, runs):
+    add_sweep(runs)
+    live.beat(requested_workers=0, moves=671_000, seconds=1)
+    for path, state in [
+        ("/", "paused"),
+        ("/runs/demo/tictactoe", "paused"),
+        ("/", "stopped"),
+        ("/sweeps/tuning", "stopped"),
+    ]:
+        page = client.get(path).text
+        assert (f'data-state="{state}"' in page, 'data-state="running"' in page, "671k" in page) == (True, False, False)
 
 
 def test_a_folder_without_runs_is_served(serve, tmp_path):
