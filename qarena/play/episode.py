@@ -76,7 +76,7 @@ class Episode:
         after, reward = rules.play(last.state, action)
         state = rules.sample_outcome(after, self.chance)
         legal, rewards, mover = rules.legal(state), rules.rewards(last.mover, reward), last.mover
-        if legal or not rules.any_order:
+        if legal or not rules.names_mover:
             mover = rules.mover(state, mover + 1)
         if not legal:
             rewards = list(map(add, rewards, rules.payoffs(state)))

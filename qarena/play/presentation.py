@@ -69,7 +69,7 @@ class Presentation:
         rules = self.rules
         if not (legal := rules.legal(state)):
             return None
-        if rules.any_order or rules.facts.players == 1:
+        if rules.names_mover or rules.facts.players == 1:
             return rules.mover(state)
         placed = _new_labels(rules.game.grid(state), rules.game.grid(rules.play(state, legal[0])[0]))
         return next((seat for seat, marks in enumerate(self.marks) if marks & placed), None)
