@@ -31,7 +31,7 @@ class Demand:
         return cls(
             threaded=task.algorithm.threaded and task.rules.definition.compiled,  # Plain Python holds the GIL.
             table_bytes=task.algorithm.memory_bytes() if task.algorithm.preallocated else 0,
-            divisible=task.algorithm.solves_levels,
+            divisible=task.algorithm.divisible,
             workers=settings.workers if workers is None else workers,
             threads=threads or settings.threads,
         )

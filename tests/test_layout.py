@@ -75,7 +75,7 @@ def circle(sources):
 def asks_which_algorithm(source):
     yield from (name for name in imports(source) if name.startswith(tuple(FAMILIES)))
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Compare) and re.search(r"\.learner\b|\['learner'\]", ast.unparse(node)):
+        if isinstance(node, ast.Compare) and re.search(r"recipe\.algorithm\b|\['algorithm'\]", ast.unparse(node)):
             yield ast.unparse(node)
 
 
@@ -130,6 +130,6 @@ def test_a_circle_is_seen():
     assert circle({"qarena.a": "from qarena.b import B", "qarena.b": "def f():\n    from qarena import a"})
 
 
-@pytest.mark.parametrize("source", ["spec.recipe.learner == 'exact'", "from qarena.learning.ntuple.network import N"])
+@pytest.mark.parametrize("source", ["spec.recipe.algorithm == 'exact'", "from qarena.learning.ntuple.network import N"])
 def test_a_question_about_the_algorithm_is_seen(source):
     assert list(asks_which_algorithm(source))

@@ -36,9 +36,6 @@ class Turns(NamedTuple):
     second_moves: np.ndarray | None = None
     """For a game with `payoff` alone: the sorted keys of the positions in which the second player moves."""
 
-    def any_order(self) -> bool:
-        return bool(self.names_mover)
-
     def mover(self, game: Game, state: State, ply: int) -> int:
         """Who moves in `state`, which is not over, `ply` moves after a position in which player 0 moved."""
         return _mover(game, state, ply & (self.players - 1), self.names_mover, self.second_moves)

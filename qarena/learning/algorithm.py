@@ -63,8 +63,6 @@ class Algorithm(ABC):
     """Whether it learns without trying moves that it does not make, as a game that can only be stepped requires."""
     divisible: ClassVar[bool] = False
     """Whether its work falls into parts that workers share out among themselves."""
-    solves_levels: ClassVar[bool] = False
-    """Whether it stores whole solutions. Its workers then share a game's levels out among themselves."""
 
     schema: Schema
     """The table's columns, each with its merge rule."""
@@ -89,7 +87,7 @@ class Algorithm(ABC):
     @classmethod
     def settings_of(cls, recipe: Any) -> dict[str, Any]:
         """The recipe under the names that `--set` takes."""
-        return flattened(recipe.model_dump(mode="json", exclude={"learner"}, exclude_none=True))
+        return flattened(recipe.model_dump(mode="json", exclude_none=True))
 
     def load_code(self, source: str | None = None) -> str | None:
         """Loads and checks the user's code that training needs, if any. Reading a table never needs it.

@@ -44,7 +44,7 @@ class Recipe(BaseModel):
     @classmethod
     def setting_names(cls, facts: Facts) -> set[str]:
         """The keys that `--set` accepts for this recipe."""
-        return set(cls.model_fields) - {"algorithm", "learner"}
+        return set(cls.model_fields) - {"algorithm"}
 
     @classmethod
     def from_settings(cls, facts: Facts, settings: Mapping[str, Any]) -> Self:

@@ -36,7 +36,7 @@ class TaskSpec(BaseModel):
         """The same with bare file names, for a file that is passed on and must not reveal its maker's folders."""
         paths = {name: PurePath(value) for name, value in self.recipe if isinstance(value, str)}
         names = {name: path.name for name, path in paths.items() if path.is_absolute()}
-        recipe = self.recipe.model_copy(update=names | {"learner": _without_folder(self.recipe.learner)})
+        recipe = self.recipe.model_copy(update=names | {"algorithm": _without_folder(self.recipe.algorithm)})
         return self.model_copy(update={"game": _without_folder(self.game), "recipe": recipe})
 
 
@@ -58,5 +58,5 @@ class Task:
                 f"this {spec.name} table was learned under version {spec.rules_version} of the rules, "
                 f"but the game is at version {self.rules.facts.version}: use the earlier game, or train again"
             )
-        self.algorithm = algorithms.stored(spec.recipe.learner)(self.rules, spec.recipe)
+        self.algorithm = algorithms.stored(spec.recipe.algorithm)(self.rules, spec.recipe)
         self.schema = self.algorithm.schema

@@ -150,7 +150,7 @@ def test_commands_that_read_a_run():
     command("export", "exact", "tictactoe", "--output", "table.csv")
     rows = list(csv.DictReader(Path("table.csv").read_text().splitlines()))
     assert len(rows) == RUNS["exact"]["status"]["rows"]
-    assert {"key", "position", "action", "q", "value", "visits"} <= rows[0].keys()
+    assert {"key", "position", "action", "lookahead_q", "value", "visits"} <= rows[0].keys()
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ from tests.simulation.scheduler import Scheduler
 from tests.simulation.user import User
 
 _TASK = "counting"
-_SPEC = TaskSpec(name=_TASK, game="tictactoe", rules_version=1, preset="exact", recipe=ExactRecipe(learner="exact"))
+_SPEC = TaskSpec(name=_TASK, game="tictactoe", rules_version=1, preset="exact", recipe=ExactRecipe())
 
 
 class World:
@@ -95,7 +95,7 @@ class World:
         algorithm = SimpleNamespace(
             learner=lambda seeds, threads: self.oracle.new_learner(),
             round_episodes=50,
-            **dict.fromkeys(("threaded", "preallocated", "solves_levels"), False),
+            **dict.fromkeys(("threaded", "preallocated", "divisible"), False),
         )
         rules = SimpleNamespace(game=TicTacToe(), facts=SimpleNamespace(name=_TASK))
         task = SimpleNamespace(name=_TASK, source=None, schema=SCHEMA, rules=rules, algorithm=algorithm)

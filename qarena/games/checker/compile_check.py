@@ -29,7 +29,7 @@ def compiling(at: Position) -> None:
         calls[_move] = game, state, move.action, rewards
         if not game.over(move.after):
             calls[_chance] = game, move.after, seeded(at.ply)
-    if at.context.turns.any_order():
+    if at.context.turns.names_mover:
         calls[_seat] = game, state, at.ply % facts.players
     if at.ply == 0:
         kinds: dict[str, Any] = {}

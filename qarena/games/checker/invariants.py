@@ -76,7 +76,7 @@ def repeatability(at: Position) -> None:
 
 def turns(at: Position) -> None:
     game, players = at.context.game, at.context.facts.players
-    if not at.context.turns.any_order():
+    if not at.context.turns.names_mover:
         return
     if at.moves:
         mover = game.current_player(at.state)
@@ -101,7 +101,7 @@ def endings(at: Position) -> None:
         (*SEATS[: facts.players], "draw", "over") if facts.players > 1 else _SOLO_RESULTS,
     )
     require(result in words, f"result is {result!r}, which is not one of {', '.join(words)}")
-    if facts.players > 1 and at.context.turns.any_order():
+    if facts.players > 1 and at.context.turns.names_mover:
         returns = np.add(at.rewards, _seats(at.context, at.state))
         best = {SEATS[seat] for seat in np.flatnonzero(returns > returns.max() - _TOLERANCE)}
         require(
@@ -203,7 +203,7 @@ def estimates(at: Position) -> None:
         require(in_range, f"heuristic_value after {name} is {estimate:g}: keep it within (-1, 1)")
         advice = game.advice(move.after) if facts.players == 1 else 0
         require(is_number(advice) and abs(advice) <= 1, f"advice after {name} is {advice!r}, not from -1 to 1")
-        if game.over(move.after) and not at.context.turns.any_order():
+        if game.over(move.after) and not at.context.turns.names_mover:
             is_known, value = game.known_value(move.after)
             ended = is_known and (facts.players == 1 or value == 0)
             require(ended, f"{name} ends the game, so known_value must give (True, 0.0): play has paid the reward")
@@ -220,7 +220,7 @@ def estimates(at: Position) -> None:
 def _seats(context: CheckContext, state: State) -> tuple[float, ...]:
     """What a position says about the seats: who moves or, once the game is over, each player's payoff."""
     game = context.game
-    if not context.turns.any_order():
+    if not context.turns.names_mover:
         return ()
     if not game.over(state):
         return (context.turns.mover(game, state, 0),)

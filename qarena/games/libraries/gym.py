@@ -29,7 +29,7 @@ DEFAULT_EPISODE_STEPS = 1000
 MAX_ACTIONS = 10_000
 _MASK = "action_mask"
 
-_Q_LEARNING = {"learner": "q_learning", "discount": 0.99, "epsilon": 0.5, "learning_rate": 1.0, "halving_visits": 20}
+_Q_LEARNING = {"algorithm": "q_learning", "discount": 0.99, "epsilon": 0.5, "learning_rate": 1.0, "halving_visits": 20}
 """Steps stay near 1 for the first visits, which suits an environment without chance, and then shrink to average it."""
 
 

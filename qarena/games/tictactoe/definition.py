@@ -4,7 +4,7 @@ from qarena.games.definition import GameDefinition
 from qarena.games.tictactoe.drawing import TicTacToeDrawing
 
 _CLASSIC = {
-    "learner": "exact",
+    "algorithm": "exact",
     "initial": 0.5,
     "loss": 0,
     "running_mean": True,

@@ -6,9 +6,9 @@ from qarena.games.twenty48.drawing import Twenty48Drawing
 from qarena.games.twenty48.features import TUPLES
 from qarena.games.twenty48.rules import largest_tile
 
-_POINTS = {"learner": "ntuple", "tuples": TUPLES, "epsilon": 0, "restarts": 8, "restarts_after": 12_000}
+_POINTS = {"algorithm": "ntuple", "tuples": TUPLES, "epsilon": 0, "restarts": 8, "restarts_after": 12_000}
 _DEFAULT = {
-    "learner": "ntuple",
+    "algorithm": "ntuple",
     "tuples": hex_tuples("012456 456789 012345 234569 01259a 345678 134567 01489a"),
     "rank_from": 8,
     "horizon": 1000,
@@ -22,7 +22,7 @@ _DEFAULT = {
 }
 _LARGE = _DEFAULT | {"ranks": 6, "learning_rate_decay": 0.985, "learning_rate_floor": 0.15}
 _CLASSIC = {
-    "learner": "exact",
+    "algorithm": "exact",
     "rows": "actions",
     "rewards": {},
     "epsilon": 0.42,
