@@ -13,6 +13,12 @@ _NOT_A_HEADING = re.compile(
     r"|[\d()\[\]*]*+[lurd][lurd\d()\[\]*]*+$|[\W_]++$|(var|let|const) ",
     re.IGNORECASE,
 )
+_FIELD = re.compile(
+    r".*\b(title|authors?|by|comments?|notes?|date|solutions?|snapshot|saved? ?game|moves|pushes|time|collection|set"
+    r"|copyright|licen[cs]e|e-?mail|home ?page|https?|url|source|description|difficulty|version|size|legend)\b",
+    re.IGNORECASE,
+)
+"""What stands before the colon of a line that says something about a level, and is not its name."""
 _NUMBERED = re.compile(r"(level|puzzle|stage|screen|room|maze|no\.?)\s*+#?\d|#?\d++[a-z]?$", re.IGNORECASE)
 
 
@@ -46,6 +52,8 @@ class Notes:
                 self.stated = (*self.stated[:1], _Title(stated[1][:MAX_TITLE], first, last))
         lines = [line[:MAX_TITLE].strip().strip(";,").strip() for _, line in paragraph]
         headings = [line for line in lines if not _NOT_A_HEADING.match(line)]
+        if name := _name_with_colon(paragraph):
+            lines[-1], headings = name, [*(line for line in headings if line != lines[-1]), name]
         if len(headings) > 2 or (len(lines) > 2 and headings[:1] != lines[:1]):  # Among notes it needs a number.
             headings = list(filter(_NUMBERED.match, headings))
         if headings:
@@ -58,6 +66,17 @@ class Notes:
             return self.before < 0
         touches_above, touches_below = title.first == self.after + 1, title.last == self.before - 1
         return touches_above if touches_above != touches_below else otherwise
+
+
+def _name_with_colon(paragraph: Sequence[tuple[int, str]]) -> str | None:
+    """The name in a paragraph that ends like `Warm-up:`, or is a lone comment like `; Warm-up: two boxes`."""
+    line = paragraph[-1][1][:MAX_TITLE].strip()
+    head, colon, rest = line.lstrip("; \t").partition(":")
+    if not (colon and head[:1].isalnum()) or _FIELD.match(head):
+        return None
+    if not rest:
+        return head.strip()
+    return head + colon + rest if len(paragraph) == 1 and line.startswith(";") else None
 
 
 def give_titles(raw_levels: Sequence[RawLevel], gaps: Sequence[Notes]) -> None:

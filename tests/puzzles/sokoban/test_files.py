@@ -145,8 +145,10 @@ def test_titles_stand_before_or_after_their_boards(text):
             ["First", "Second", "Chapter 1: Start", "#2b"],
         ),
         (f"#1-2\n{ROOM}box order 1 2 3\ngoal order 3 2 1\n\n#3p\n{ROOM}", ["#1-2", "#3p"]),
+        (f"; My puzzles\n; in winter\n;\n; All can be solved.\n\n\n; Warm-up:\n{ROOM}\n; 2\n{ROOM}", ["Warm-up", "2"]),
+        (f"; A set\n\n; Hint: go left\n{ROOM}\n; Last:\n{ROOM}", ["Hint: go left", "Last"]),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_heading_is_told_from_the_notes_around_it(text, titles):
     assert [level.title for level in parse_levels(text).levels] == titles
