@@ -41,8 +41,3 @@ def share_interval(successes: float, trials: float) -> Interval:
     margin = _Z95 * math.sqrt(successes * max(trials - successes, 0) / trials + _Z95**2 / 4)
     low, high = max(0.0, (centre - margin) / total), min(1.0, (centre + margin) / total)
     return Interval(value=successes / trials, low=low, high=high)
-
-
-def student_interval(values: Sequence[float]) -> tuple[float | None, float | None, float | None]:
-    interval = mean_interval(values)
-    return (interval.value, interval.low, interval.high) if interval else (values[0] if values else None, None, None)

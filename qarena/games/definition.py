@@ -13,7 +13,7 @@ from qarena.games.contract import Game, State
 from qarena.games.drawing import Drawing
 
 Preset = dict[str, Any]
-"""Settings by name. `learner` names the algorithm, and `game.FIELD` sets an option of the game."""
+"""Settings by name. `algorithm` names the algorithm, and `game.FIELD` sets an option of the game."""
 Options = Mapping[str, Any]
 
 
@@ -67,8 +67,8 @@ class GameDefinition:
     """A move with this value or less is shown as lost, and not as a number."""
     key_delay: ClassVar[float | None] = None
     """For a game that is played with the arrow keys, the seconds between the moves of a watched game."""
-    drawing: ClassVar[Drawing] = Drawing()
-    """How pages draw the game and take its moves."""
+    drawing: Drawing = Drawing()
+    """How pages draw the game and take its moves. A game's class may have a `drawing` of its own."""
     compiled: ClassVar[bool] = True
     """Whether the rules are compiled. Rules in Python hold the GIL, so more threads do not play more."""
     moves_per_call: ClassVar[int] = 50_000
@@ -76,6 +76,8 @@ class GameDefinition:
 
     def __init__(self, cls: Any) -> None:
         self.cls = cls
+        if isinstance(own := getattr(cls, "drawing", None), Drawing):
+            self.drawing = own
 
     def option_defaults(self) -> dict[str, Any]:
         """The options that `--set game.FIELD` can change."""
@@ -101,9 +103,18 @@ class GameDefinition:
     def default_levels(self, options: Options) -> Sequence[GameLevel]:
         return []
 
+    def levels_from(self, settings: Mapping[str, Any]) -> Sequence[GameLevel]:
+        """The starts that the `job_settings` among these choose, if they choose any."""
+        if "levels" in settings:
+            raise InputError("--levels is for a game of levels, and this game has none: leave it out")
+        return []
+
+    def implied_preset(self, settings: Mapping[str, Any]) -> str:
+        """The preset of a job with these settings that names none."""
+        return "default"
+
     def read_levels(self, path: str, skip_invalid: bool = False) -> Sequence[GameLevel]:
-        """The levels of a file. Each level that is skipped is logged as a warning."""
-        raise InputError(f"{self.cls.__qualname__} has no levels: leave out --levels")
+        return self.levels_from({"levels": path, "skip_invalid": skip_invalid})
 
     def stored_levels(self, levels: Sequence[tuple[int, str, tuple[str, ...]]]) -> Sequence[GameLevel]:
         """Makes levels from their numbers, titles and rows, as a task stores them."""

@@ -1,11 +1,14 @@
 """The levels, presets and drawing of Sokoban."""
 
 import logging
+import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
+from qarena.core.errors import InputError
+from qarena.core.validation import converted
 from qarena.games.contract import Game
 from qarena.games.definition import GameLevel, Options
 from qarena.puzzles.definition import PuzzleDefinition
@@ -17,7 +20,7 @@ from qarena.puzzles.sokoban.level import BoardError, Level
 from qarena.puzzles.sokoban.spellings import expand_run_lengths
 
 _CLASSIC = {
-    "learner": "exact",
+    "algorithm": "exact",
     "rows": "actions",
     "rewards": {},
     "learning_rate": 0.5,
@@ -31,9 +34,9 @@ _log = logging.getLogger(__name__)
 
 class SokobanDefinition(PuzzleDefinition):
     presets = {
-        "default": {"learner": "paths"},
-        "generated": {"learner": "patterns", "level_share": 0},
-        "patterns": {"learner": "patterns"},
+        "default": {"algorithm": "paths"},
+        "generated": {"algorithm": "patterns", "level_share": 0},
+        "patterns": {"algorithm": "patterns"},
         "classic": _CLASSIC,
     }
     preset_without_levels = "generated"
@@ -52,8 +55,18 @@ class SokobanDefinition(PuzzleDefinition):
     def default_levels(self, options: Options) -> list[Level]:
         return [STARTER] if options.get("steps") else default_levels()
 
-    def read_levels(self, path: str, skip_invalid: bool = False) -> list[Level]:
-        collection = read_levels(path, skip_invalid)
+    def implied_preset(self, settings: Mapping[str, Any]) -> str:
+        """Without levels to solve, a job learns a policy."""
+        return "default" if settings.keys() & {"levels", "algorithm"} else "generated"
+
+    def levels_from(self, settings: Mapping[str, Any]) -> Sequence[Level]:
+        if (given := settings.get("levels")) is None:
+            return []
+        if isinstance(given, Sequence) and given and all(isinstance(level, Level) for level in given):
+            return given
+        if not isinstance(given, str | os.PathLike):
+            raise InputError("levels: give the path of one level file")
+        collection = read_levels(os.fspath(given), converted(bool, settings.get("skip_invalid", False), "skip_invalid"))
         for message in collection.skipped:
             _log.warning("%s", message)
         return collection.levels

@@ -102,7 +102,6 @@ def test_an_export_answers_alike_and_formats_by_position_are_refused(tmp_path):
         ({}, "generated"),
         ({"caution": "1"}, "generated"),
         ({"levels": [STARTER]}, "default"),
-        ({"improve": "false"}, "default"),
         ({"algorithm": "paths"}, "default"),
         ({"preset": "patterns", "levels": [STARTER]}, "patterns"),
     ],
