@@ -130,17 +130,15 @@ def _resume(reference: str, display: "SolvingDisplay", time: str | None, improve
     run = qarena.open_run(reference, runs=flags["runs"], redis=flags["redis"])
     folder, status = Runs().find(run.folder or run.name), run.status()
     spec = parse_spec(folder.task_spec(folder.manifest.tasks[0]), f"run {run.name}")
-    if folder.manifest.tasks != ("sokoban",) or not issubclass(stored(spec.recipe.learner), SolvingAlgorithm):
+    if folder.manifest.tasks != ("sokoban",) or not issubclass(stored(spec.recipe.algorithm), SolvingAlgorithm):
         raise InputError(f"run {run.name} is not one of solving Sokoban: use `qarena resume` for it")
     display.levels = len(spec.levels)
     if status.active and not (time or improve):
         return run
-    if improve and not status.active:
-        improving = spec.model_copy(update={"recipe": spec.recipe.model_copy(update={"improve": True})})
-        folder.replace_task_spec("sokoban", improving.model_dump_json())
-        time = time or (DEFAULT_TIME if status.state == "finished" else None)
+    if improve and status.state == "finished":
+        time = time or DEFAULT_TIME
     if time or status.state != "finished":
-        qarena.resume(str(folder), time=time, progress=display.show, **flags)
+        qarena.resume(str(folder), time=time, set={"improve": True} if improve else {}, progress=display.show, **flags)
     return run
 
 
