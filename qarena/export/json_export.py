@@ -1,13 +1,14 @@
 """Writes a table as JSON: an exact table by position, and an n-tuple table as look-ups and weights."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from qarena.export.bot_description import describe_network, describe_positions
-from qarena.export.row_names import RatedMove, has_afterstates, known_positions, lookahead_q
+from qarena.export.row_names import RatedMove, has_afterstates, known_positions, lookahead_q, next_positions
+from qarena.games.contract import State
 from qarena.play.agent import Agent
 from qarena.store.rows import Rows
 from qarena.tables.plain_network import PlainNetwork
@@ -44,8 +45,21 @@ def write_positions(file: BinaryIO, agent: Agent, rows: Rows, max_moves: int) ->
         }
         for text, (state, moves) in zip(texts.values(), found, strict=True)
     }
+    if with_results and rules.facts.chance:
+        positions |= _other_texts(agent, found, texts, positions)
     file.write(_encoded(describe_positions(agent) | {"positions": positions}) + b"\n")
     return len(places.keys() & {key for _, moves in found for move in moves for key in move.keys})
+
+
+def _other_texts(
+    agent: Agent, found: Iterable[tuple[State, list[RatedMove]]], texts: Mapping[int, str], listed: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Where a text lists the moves, chance leads from a listed text to others. Each gets the entry of its position."""
+    game, others = agent.rules.game, {}
+    for state in (state for _, moves in found for move in moves for state in next_positions(agent, move.after)):
+        if (same := texts.get(game.key(state))) and (text := game.show(state)) != same:
+            others[text] = listed[same] | {"listed_as": same}
+    return others
 
 
 def write_network(file: BinaryIO, agent: Agent, network: PlainNetwork) -> int:

@@ -80,7 +80,7 @@ def known_positions(agent: Agent, keys: Set[int], max_moves: int) -> Iterator[tu
             if any(not keys.isdisjoint(move.keys) for move in moves):
                 for move in moves:
                     rank = 2 if keys.isdisjoint(move.keys) else 1 if unmet.isdisjoint(move.keys) else 0
-                    queues[rank].append(_next_positions(agent, move.after))
+                    queues[rank].append(next_positions(agent, move.after))
                     unmet.difference_update(move.keys)
                 yield state, moves
 
@@ -105,7 +105,7 @@ def _starts(agent: Agent) -> Iterable[State]:
     return (agent.rules.start(seeded(seed)) for seed in range(_RANDOM_STARTS if agent.rules.facts.chance else 1))
 
 
-def _next_positions(agent: Agent, after: State) -> Iterator[State]:
+def next_positions(agent: Agent, after: State) -> Iterator[State]:
     game = agent.rules.game
     if not game.over(after):
         for number in range(game.outcomes(after)):

@@ -150,6 +150,24 @@ def test_a_position_with_several_texts_is_followed_from_move_to_move(tmp_path):
     assert any("listed_as" in move for move in moves)
 
 
+def test_json_answers_every_position_that_play_reaches_where_chance_lengthens_the_text(tmp_path):
+    pig = pytest.importorskip("pyspiel").load_game("pig(winscore=6)")
+    agent, random = trained_agent(make_task("openspiel:pig(winscore=6)"), 2000), np.random.default_rng(0)
+    export(agent, tmp_path / "bot.json")
+    positions = json.loads((tmp_path / "bot.json").read_text())["positions"]
+    for _ in range(50):
+        state, text = pig.new_initial_state(), "start"
+        while not state.is_terminal() and state.move_number() < 12:
+            entry, action = positions[text], random.choice(state.legal_actions())
+            assert entry["best"] == agent.query(",".join(map(str, state.history())) or "start").best
+            move = entry["moves"][agent.rules.game.name_action(agent.rules.parse(text), action)]
+            state.apply_action(action)
+            text = move["after"]
+            if state.is_chance_node():
+                state.apply_action(roll := random.choice(state.legal_actions()))
+                text += f",{roll}"
+
+
 def test_temperatures_are_on_the_scale_of_the_exported_values(tmp_path):
     agent = Agent(make_task("tictactoe", "classic"))  # Its values go from 0 to 1, and levels are found from -1 to 1.
     agent.calibration = calibration("tictactoe", easy=0.5)
