@@ -40,6 +40,11 @@ class Rater:
     def champion(self) -> int | None:
         return self.state.get("champion")
 
+    def best(self, newest: int | None) -> int | None:
+        """The checkpoint that `@best` names. The newest stands as the best until it has met the champion."""
+        rated = max((rating.checkpoint or 0 for rating in self.ratings), default=0)
+        return newest if (newest or 0) > rated else self.champion
+
     @property
     def ratings(self) -> list[Rating]:
         return [Rating.model_validate(rating) for rating in self.state.get("ratings", ())]
@@ -58,11 +63,11 @@ class Rater:
         return not self._job.running
 
     def _collect(self) -> None:
-        unrated = f"{self._task.name}: checkpoint {self._entered} is not rated, and so cannot be the champion"
+        unrated = f"{self._task.name}: checkpoint {self._entered} is not rated, and stands as the best"
         try:
             self.state = self._job.collect() or self.state
         except Abandoned:
-            self._events.warn(f"{unrated}: its games would have kept the run from ending")
+            self._events.log("champion", f"{unrated}: its games would have kept the run from ending")
         except Exception as error:
             self._events.warn(f"{unrated}: {as_qarena_error(error)}", traceback_of(error))
         if not self._job.running:

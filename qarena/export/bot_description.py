@@ -45,6 +45,7 @@ def _common(agent: Agent, form: str) -> dict[str, Any]:
         "options": spec.options,
         "players": facts.players,
         "discount": agent.task.algorithm.discount,
+        "unit": agent.unit.name,
     }
     if agent.calibration:
         description["levels"] = levels = agent.calibration.to_json()
@@ -65,7 +66,7 @@ def _cell_meaning(rules: Rules) -> str:
     sentences = [_documented(rules.game.cell) or "Cell n is the game's `cell(state, n)`."]
     if facts.shape:
         sentences.append(f"The first cells are a grid of {facts.shape[0]} rows and {facts.shape[1]} columns, by rows.")
-    if rules.any_order:
+    if rules.names_mover:
         sentences.append(
             f"Cell {len(facts.cells)} is the position's current player, and cell {len(facts.cells) + 1} is the player "
             "whose value is wanted, which is the mover's when choosing a move. Both count from 0."
@@ -76,7 +77,7 @@ def _cell_meaning(rules: Rules) -> str:
 def _move_values(rules: Rules) -> str:
     text = (
         "Make each legal move, and get the value of the position after it. The move's q is its reward plus that value. "
-        f"For a move that ends the game, q is its reward {'plus the payoff' if rules.any_order else 'alone'}."
+        f"For a move that ends the game, q is its reward {'plus the payoff' if rules.names_mover else 'alone'}."
     )
     if rules.facts.players == 2 and not rules.facts.chance:
         text += " If the other player can then win at once, q is what that loses."

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from qarena.core.errors import InputError
 from qarena.learning.stored_tasks import parse_spec, task_with_game
-from qarena.play.agent import Agent
+from qarena.play.agent import Agent, finite
 from qarena.play.levels import parse_calibration
 from qarena.store.disk.archive import EXPORT, Archive, write_archive
 from qarena.store.disk.storage_path import StoragePath
@@ -46,10 +46,10 @@ def open_export(path: str | os.PathLike[str], game: str | None) -> tuple[Agent, 
 
 def write_export(file: BinaryIO, agent: Agent, pieces: Iterable[Rows]) -> int:
     """Writes the table in `pieces`, for agents like `agent`, and returns the number of rows."""
-    spec = agent.task.spec.without_folders()
-    segments = encode(pieces, value_layout(_exported_schema(agent)))
+    facts = {"task": agent.task.spec.without_folders().model_dump_json(), "finite": True}
+    segments = encode(map(finite, pieces), value_layout(_exported_schema(agent)))
     levels = {"levels": agent.calibration.to_json()} if agent.calibration else {}
-    return write_archive(file, EXPORT, _exported_schema(agent), segments, {"task": spec.model_dump_json(), **levels})
+    return write_archive(file, EXPORT, _exported_schema(agent), segments, facts | levels)
 
 
 def _exported_schema(agent: Agent) -> Schema:

@@ -1,9 +1,11 @@
 """An agent answers questions about positions, and plays, by a table."""
 
+import math
 import random
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -13,21 +15,38 @@ from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games.contract import State
 from qarena.games.notation import quoted
+from qarena.games.stepping import lacks_its_mask
 from qarena.learning.task import Task, TaskSpec
 from qarena.play.answers import ActionValue, Answer
 from qarena.play.choice import MoveChooser, PlayOptions
 from qarena.play.levels import Calibration
+from qarena.play.unknown_positions import FallbackSearch, has_learned, without_guesses
+from qarena.play.value_units import Unit, unit_of
 from qarena.search.analysis import Analysis
 from qarena.search.limits import Limits
 from qarena.search.searcher import Searcher
+from qarena.store.errors import Damaged
 from qarena.store.rows import Reader, Rows
 from qarena.tables.position_arrays import Positions, cells_of, values_of
 
 __all__ = ["ActionValue", "Agent", "Answer"]
 
 
+def finite(rows: Rows) -> Rows:
+    """Returns the rows, unless they are from a table that has diverged."""
+    if not all(np.isfinite(column).all() for column in rows.columns.values()):
+        raise Damaged(
+            "this table has diverged, and some of its values are not numbers: "
+            "use an earlier checkpoint, as in RUN@2, or train again with a lower learning_rate"
+        )
+    return rows
+
+
 class _CountedTable:
-    """Stands for a table and counts its changes, so that a search knows when what it remembers is out of date."""
+    """Stands for a table and counts its changes, so that a search knows when what it remembers is out of date.
+
+    It lets in no row that has diverged.
+    """
 
     def __init__(self, table: Reader) -> None:
         self._table: Any = table
@@ -45,11 +64,11 @@ class _CountedTable:
 
     def load(self, rows: Rows) -> None:
         self.changes += 1
-        self._table.load(rows)
+        self._table.load(finite(rows))
 
     def apply(self, changes: Rows) -> None:
         self.changes += 1
-        self._table.apply(changes)
+        self._table.apply(finite(changes))
 
 
 class Agent:
@@ -74,6 +93,10 @@ class Agent:
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is rebuilt from its task and rows, because compiled code and per-thread state cannot be pickled."""
         return _rebuilt, (self.task.spec, self.task.source, self.value_table.rows(), self.calibration)
+
+    @cached_property
+    def unit(self) -> Unit:
+        return unit_of(self.rules, self.task.spec.recipe.model_dump())
 
     def fork(self) -> "Agent":
         """An agent that plays by the same table, but whose timed searches share nothing with this one's."""
@@ -107,6 +130,19 @@ class Agent:
         )
         return self.rules.game.name_action(state, chooser(state, seeded(*seeds)))
 
+    def policy(
+        self,
+        position: str,
+        depth: int | None = None,
+        temperature: float = 0.0,
+        time: str | float | None = None,
+        level: str | None = None,
+    ) -> dict[str, float]:
+        """The probability with which `act` plays each legal move, given the same options."""
+        chooser = self._chooser(PlayOptions(depth, time, temperature, level).checked())
+        state = self._open_state(position)
+        return {self.rules.game.name_action(state, action): p for action, p in chooser.probabilities(state).items()}
+
     def query(self, position: str, depth: int | None = None, time: str | float | None = None) -> Answer:
         """The value of each move. With a `time`, the answer also says how far the search got and what it expects."""
         state = self.rules.parse(position)
@@ -127,11 +163,23 @@ class Agent:
     def rate(
         self, state: State, depth: int | None = None, only_best: bool = False, time: str | float | None = None
     ) -> tuple[list[int], list[float]]:
-        """The legal actions of a state, and their values in the game's own rewards."""
-        analysis = self.analyse(state, Limits.of(depth, time), only_best)
+        """The legal actions of a state, and the table's values of them in the game's own rewards, learned or not."""
+        analysis = self.consult(state, Limits.of(depth, time), only_best)
         return analysis.actions, analysis.scores
 
     def analyse(self, state: State, limits: Limits, only_best: bool = False) -> Analysis:
+        """As `consult`, but a short search stands in where nothing is learned and no search was asked for."""
+        analysis = self.consult(state, limits, only_best)
+        if lacks_its_mask(state):
+            analysis = without_guesses(self.rules, self.value_table, state, analysis)
+        if limits.depth != 1 or self._has_learned(state, analysis):
+            return analysis
+        if not hasattr(self._local, "fallback"):
+            self._local.fallback = FallbackSearch(self.rules, self.value_table)
+        return self._local.fallback.analyse(state, analysis)
+
+    def consult(self, state: State, limits: Limits, only_best: bool = False) -> Analysis:
+        """Values the moves by the table, at the end of a search within the `limits`."""
         table, local = self.value_table, self._local
         if not hasattr(local, "searcher"):
             local.searcher = Searcher(self.rules, self.task.algorithm.discount, table.cache_in_search)
@@ -148,6 +196,11 @@ class Agent:
                 keys.update(self.value_table.keys((state, action, self.rules.play(state, action)[0])))
         return np.array(sorted(keys), np.uint64)
 
+    def _has_learned(self, state: State, own: Analysis) -> bool:
+        """Only a table with a row for each position can tell."""
+        can_tell = self.task.algorithm.row_per_position and own.actions
+        return not can_tell or has_learned(self.rules, self.value_table, state, own)
+
     def _open_state(self, position: str) -> State:
         if not self.rules.legal(state := self.rules.parse(position)):
             raise InputError(f"there is no move to make in {quoted(position)}: the game is over")
@@ -157,26 +210,44 @@ class Agent:
         return MoveChooser(self.rules, self.analyse, options, self.calibration, shares_ties=options.level is not None)
 
     def _answer(self, position: str, state: State, analysis: Analysis, with_line: bool) -> Answer:
-        game = self.rules.game
-        answer = self.answer_type(position, not analysis.actions, game.grid(state), _rules=self.rules)
+        game, unit = self.rules.game, self.unit if analysis.learned else unit_of(self.rules, {})
+        answer = self.answer_type(
+            position, not analysis.actions, game.grid(state), _rules=self.rules, unit=unit.name, is_score=unit.is_score
+        )
         if answer.terminal:
             return replace(answer, result=game.result(state))
-        valued = [self._valued(position, state, *move) for move in zip(analysis.actions, analysis.scores, strict=True)]
-        best = valued[analysis.best()]
-        answer = replace(answer, actions=valued, value=best.q, best=best.action)
+        values = [self._shown(score, analysis.learned) for score in analysis.scores]
+        best = analysis.best()
+        valued = [
+            self._valued(position, state, action, values[at], values[best], at == best)
+            for at, action in enumerate(analysis.actions)
+        ]
+        known = analysis.learned and (
+            not self.task.algorithm.row_per_position or self._has_learned(state, self.consult(state, Limits(1, None)))
+        )
+        answer = replace(answer, actions=valued, value=values[best], best=valued[best].action, known=known)
         if not with_line:
             return answer
         variation = self._move_names(state, analysis.variation)
         return replace(answer, depth=analysis.depth, variation=variation, proved=analysis.proved, nodes=analysis.nodes)
 
-    def _valued(self, position: str, state: State, action: int, score: float) -> ActionValue:
+    def _shown(self, score: float, learned: bool) -> float | None:
+        if score == -math.inf:
+            return None
+        return round(self.value_table.shown(score) if learned else score, 6) + 0.0  # Adding zero turns -0.0 into 0.0.
+
+    def _valued(
+        self, position: str, state: State, action: int, q: float | None, top: float | None, is_best: bool
+    ) -> ActionValue:
         after, reward = self.rules.play(state, action)
         return ActionValue(
             self.rules.game.name_action(state, action),
-            round(self.value_table.shown(score), 6) + 0.0,  # Adding zero turns -0.0 into 0.0.
+            q,
             self.value_table.visits((state, action, after)),
             int(reward) if reward.is_integer() else reward,
             self.rules.append_move(position, state, action),
+            behind=None if q is None or top is None else max(round(top - q, 6), 0.0),
+            probability=float(is_best),
         )
 
     def _move_names(self, state: State, actions: Sequence[int]) -> list[str]:

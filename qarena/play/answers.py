@@ -12,12 +12,17 @@ from qarena.render.boards import standalone
 @dataclass(frozen=True)
 class ActionValue:
     action: str
-    q: float
+    q: float | None
+    """None if the table never made the move, and the game allows no search."""
     visits: int | None
     """How often training played into this row; None for an n-tuple table."""
     reward: float
     after: str
     """The position after the move, before chance."""
+    behind: float | None = None
+    """How much worse it is than the best move."""
+    probability: float = 0.0
+    """How likely the agent is to play it."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,12 @@ class Answer:
     proved: bool | None = None
     """Whether `value` follows from the rules alone."""
     nodes: int | None = None
+    known: bool = True
+    """False if an exact table has learned nothing here. The values then come from search, or are None."""
+    unit: str = ""
+    """What `value` and each `q` count."""
+    is_score: bool = True
+    """Whether play can be expected to earn them. If not, only their differences mean something."""
     basis: str | None = None
     dead: bool | None = None
 
@@ -47,15 +58,18 @@ class Answer:
 
     def remark(self, labels: Sequence[str] | None = None) -> str:
         """What the values rest on, if there is something to say. `labels` stand for the moves of `variation`."""
+        source = "" if self.value is None else ", so these values come from search"
+        unknown = "" if self.known else f"The table has not learned this position{source}. "
         if not self.variation:
-            return ""
+            return unknown.strip()
         reach = f"{'Proved at depth' if self.proved else 'Depth'} {self.depth}, {self.nodes:,} nodes"
-        return f"{reach}. Principal variation: {' '.join(labels or self.variation)}"
+        return f"{unknown}{reach}. Principal variation: {' '.join(labels or self.variation)}"
 
     def to_json(self) -> dict[str, Any]:
         verdict: dict[str, Any] = {"result": self.result} if self.terminal else {"value": self.value, "best": self.best}
         if self.depth is not None:
             verdict |= {name: getattr(self, name) for name in ("depth", "variation", "proved", "nodes")}
+        verdict |= {"known": self.known, "unit": self.unit}
         actions = [dict(vars(action)) for action in self.actions]
         return {"position": self.position, "terminal": self.terminal, **verdict, "actions": actions}
 
@@ -63,11 +77,13 @@ class Answer:
         """The plain data from which a page or a terminal draws this answer."""
         cells, dead_end = rules.move_cells(rules.parse(self.position)), rules.definition.dead_end_value
         moves = [
-            MoveView(move.action, move.q, move.visits, move.reward, cells.get(move.action), move.q <= dead_end)
-            for move in sorted(self.actions, key=lambda move: (move.action != self.best, -move.q))
+            MoveView(move.action, (q := move.q or 0.0), move.visits, move.reward, cells.get(move.action), q <= dead_end)
+            for move in sorted(self.actions, key=lambda move: (move.action != self.best, -(move.q or 0.0)))
         ]
         look = rules.definition.drawing.look(self.grid)
-        return AnswerView(rules.facts.name, rules.facts.players == 1, self.grid, moves, self.result, look)
+        view = AnswerView(rules.facts.name, rules.facts.players == 1, self.grid, moves, self.result, look)
+        valued = all(move.q is not None for move in self.actions)
+        return view._replace(unit=self.unit, relative=not self.is_score, valued=valued)
 
     def _repr_html_(self) -> str | None:
         return standalone(answer_html(self.view(self._rules))) if self._rules else None

@@ -82,7 +82,9 @@ class MoveChooser:
         top = found.scores[best := found.best()]
         if self.temperature:
             wins = [self._at_a_level and self._wins(state, one, one == found.actions[best]) for one in found.actions]
-            weights = wins if any(wins) else [math.exp(min(q - top, 0) / self.temperature) for q in found.scores]
+            weights = (
+                wins if any(wins) else [math.exp((q - top) / self.temperature) if q < top else 1 for q in found.scores]
+            )
         elif self._shares_ties and not found.variation:  # A timed search leaves bounds, which only look like ties.
             weights = [q == top for q in found.scores]
         else:

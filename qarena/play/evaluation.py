@@ -11,7 +11,7 @@ from qarena.games.rules import Rules
 from qarena.learning.task import Task
 from qarena.play.agent import Agent
 from qarena.play.choice import PlayOptions
-from qarena.play.players import BASELINES, Player, baseline, by_table
+from qarena.play.players import BASELINES, Player, as_learned, baseline
 from qarena.play.playouts import Chooser, draw_start, play_out
 from qarena.play.referee import Evaluation as Evaluation
 from qarena.play.referee import Referee, compare, mean_bounds
@@ -28,7 +28,7 @@ def quick_games(task: Task) -> int:
 
 
 def evaluate(agent: Agent, games: int | None = None, depth: int = 1, seed: int = 0) -> Evaluation:
-    return evaluate_player(agent.rules, by_table("", agent, PlayOptions(depth).checked()), games, seed)
+    return evaluate_player(agent.rules, as_learned("", agent, PlayOptions(depth).checked()), games, seed)
 
 
 def evaluate_player(

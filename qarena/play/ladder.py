@@ -11,7 +11,7 @@ from qarena.core.errors import QarenaError
 from qarena.core.random import mix
 from qarena.learning.task import Task
 from qarena.play.agent import Agent
-from qarena.play.players import BASELINES, Player, baseline, by_table
+from qarena.play.players import BASELINES, Player, as_learned, baseline
 from qarena.play.ratings import Trial, fit
 from qarena.play.referee import Referee, Scores, compare
 from qarena.play.sequential_test import Decision
@@ -65,19 +65,19 @@ class Ladder:
         `pause` is called between games. It may sleep, or raise, which leaves the ladder unfit for use.
         """
         agent, referee = open_agent(checkpoint), Referee(self._rules, self._seed)
-        games = _CheckpointGames(referee, checkpoint, by_table("", agent), self._results, pause)
+        games = _CheckpointGames(referee, checkpoint, as_learned("", agent), self._results, pause)
         others = [number for number in earlier if number != self.champion]
         for number in sorted(others, key=lambda number: mix(mix(self._seed ^ checkpoint) ^ number))[:_EARLIER]:
             with suppress(FileNotFoundError):  # Retention does not wait for these, which is why they come first.
-                games.play_rated(number, by_table("", open_agent(number)))
+                games.play_rated(number, as_learned("", open_agent(number)))
         for name in BASELINES:
             games.play_rated(name, baseline(self._rules, name, agent))
         if self.champion is None or self.champion not in earlier:
             self.champion = checkpoint
         else:
-            decision = games.challenge(self.champion, by_table("", open_agent(self.champion)))
+            decision = games.challenge(self.champion, as_learned("", open_agent(self.champion)))
             self._gates.append({"checkpoint": checkpoint, "against": self.champion, **decision._asdict()})
-            self.champion = checkpoint if decision.verdict == "passed" else self.champion
+            self.champion = checkpoint if decision.wins else self.champion
         self._merge_neighbours({self.champion, *earlier})
         self._rate()
 

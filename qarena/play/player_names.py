@@ -10,7 +10,7 @@ from qarena.core.errors import InputError, unknown
 from qarena.core.text import read_text
 from qarena.core.units import parse_count
 from qarena.games.notation import quoted
-from qarena.games.registry import MAX_SOURCE_BYTES
+from qarena.games.user_code import MAX_SOURCE_BYTES
 from qarena.play.choice import PlayOptions
 from qarena.play.function_players import PlayerSource
 from qarena.play.levels import level_name

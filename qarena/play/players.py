@@ -48,12 +48,19 @@ def baseline(rules: Rules, name: str, beside: Agent | None = None) -> Player:
 
 
 def by_table(name: str, agent: Agent, options: PlayOptions = GREEDY) -> Player:
+    """It plays as the agent does: where an exact table has learned nothing, by a short search."""
+    if options.bare or not (options.searches or agent.task.algorithm.row_per_position):
+        return as_learned(name, agent, options)
     chooser = MoveChooser(agent.rules, agent.fork().analyse, options, agent.calibration)
-    if options.searches:
-        return Player(name, chooser, chooser.rate, agent)
+    return Player(name, chooser, chooser.rate, agent)
+
+
+def as_learned(name: str, agent: Agent, options: PlayOptions = GREEDY) -> Player:
+    """No search makes up for what the table lacks, so this is the player by which learning is measured."""
+    chooser = MoveChooser(agent.rules, agent.fork().consult, options, agent.calibration)
     kind = BARE if options.bare else TABLE if options.level is None else LEVEL
     compiled = policy(agent.rules, kind, agent.value_table.q_function(), chooser.temperature)
-    return Player(name, compiled, chooser.rate, agent)
+    return Player(name, chooser if options.searches else compiled, chooser.rate, agent)
 
 
 def by_search(name: str, rules: Rules, options: PlayOptions) -> Player:
@@ -110,7 +117,7 @@ class _MaxN:
         for action in actions:
             with Watch(rules.facts.name):
                 after, reward = rules.play(state, action)
-            later = self._value(after, depth + 1)[:: 1 if rules.any_order else -1]
+            later = self._value(after, depth + 1)[:: 1 if rules.names_mover else -1]
             moves[action] = [
                 now + (1 - SOONER) * then for now, then in zip(rules.rewards(mover, reward), later, strict=True)
             ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from qarena.core.jit.decorators import inline, kernel
 from qarena.core.jit.intrinsics import borrowed
-from qarena.core.random import Random
+from qarena.core.random import Random, seeded
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
@@ -66,7 +66,7 @@ def play_out(
                 if reward:
                     scores += rules.rewards(mover, reward)
                 moves += 1
-        if rules.any_order and not rules.legal(state):
+        if rules.names_mover and not rules.legal(state):
             scores += rules.payoffs(state)
     return Playout(actions[:moves].copy(), scores.tolist(), state)
 
@@ -79,6 +79,13 @@ def random_walk(rules: Rules, state: State, length: int, random: Random, chance:
             rules.game, rules.turns, state, random, chance, rules.action_buffer(), actions, scores
         )
     return Playout(actions[:moves], scores.tolist(), state), is_open
+
+
+def random_game_length(rules: Rules) -> int:
+    """The mean number of moves in a few random games. Each is cut off at 1,000."""
+    random = seeded(0)
+    walks = [random_walk(rules, draw_start(rules, random), 1000, random, random)[0] for _ in range(5)]
+    return max(1, sum(len(walk.actions) for walk in walks) // len(walks))
 
 
 def draw_start(rules: Rules, chance: Random) -> State:

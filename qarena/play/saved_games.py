@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.core.text import read_text
+from qarena.core.validation import first_fault
 from qarena.games.rules import Rules
 from qarena.play.playouts import move_names
 from qarena.play.referee import Played
@@ -49,7 +50,7 @@ def header_line(rules: Rules, options: Mapping[str, Any]) -> str:
 def game_line(rules: Rules, players: Sequence[str], played: Played, notes: Mapping[str, int]) -> str:
     scores = [score + 0.0 if math.isfinite(score) else None for score in played.scores]
     game: dict[str, Any] = {"players": players, **notes, "score": scores[0]}
-    if rules.any_order:
+    if rules.names_mover:
         game["scores"] = scores
     game["start"] = rules.game.show(played.start)
     moves = move_names(rules, played.start, played.actions, seeded(played.seed))
@@ -86,5 +87,4 @@ def _parsed(model: type[M], line: str, complaint: str) -> M:
     try:
         return model.model_validate_json(line)
     except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(f"{complaint} ({' '.join([*map(str, fault['loc']), fault['msg'].lower()])})") from None
+        raise InputError(f"{complaint} ({first_fault(error)})") from None

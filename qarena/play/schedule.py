@@ -93,8 +93,13 @@ def schedule(
 ) -> list[MatchBatch]:
     """Every pairing gets on at the same pace. A person, if `attended`, gets few games, and no extra ones."""
     rules = referee.rules
-    if not 2 <= len(players) <= MOST_PLAYERS:
+    if len(players) < 2:
         raise InputError(f"a tournament takes from 2 to {MOST_PLAYERS} players: name some, such as random heuristic")
+    if len(players) > MOST_PLAYERS:
+        raise InputError(
+            f"{len(players)} players are too many, since a tournament takes at most {MOST_PLAYERS}: "
+            "split them into groups that share a player"
+        )
     if rules.facts.players == 1 and (form.first_to or form.opening):
         raise InputError(f"{rules.facts.name} has one player, so --first-to and --opening do not apply: use --games N")
     seats = rules.facts.players

@@ -29,6 +29,11 @@ class Decision(NamedTuple):
     trials: int
     score: float
 
+    @property
+    def wins(self) -> bool:
+        """A lead that is too small to prove still counts, since more training seldom makes a table worse."""
+        return self.verdict == "passed" or self.score > EQUAL
+
 
 def decide(scores: Iterable[float]) -> Decision:
     """`scores` are the challenger's in independent trials, from 0 to 1. No more are drawn than it takes."""

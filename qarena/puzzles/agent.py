@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from qarena.games.contract import State
 from qarena.play.agent import Agent
 from qarena.play.answers import Answer
+from qarena.play.value_units import Unit
 from qarena.puzzles.values import Basis, PuzzleAnalysis, PuzzleValues
 from qarena.search.analysis import Analysis
 from qarena.search.limits import Limits
@@ -43,12 +45,22 @@ class PuzzleAgent(Agent):
 
     answer_type = PuzzleAnswer
 
+    @cached_property
+    def unit(self) -> Unit:
+        return self.value_table.unit if isinstance(self.value_table, PuzzleValues) else super().unit
+
     def analyse(self, state: State, limits: Limits, only_best: bool = False) -> Analysis:
+        """Random playouts solve no puzzle, so they do not stand in for a table that has estimates of its own."""
+        return (self.consult if isinstance(self.value_table, PuzzleValues) else super().analyse)(
+            state, limits, only_best
+        )
+
+    def consult(self, state: State, limits: Limits, only_best: bool = False) -> Analysis:
         if limits.depth == 1 or not isinstance(self.value_table, PuzzleValues):
-            return super().analyse(state, limits, only_best)
+            return super().consult(state, limits, only_best)
         if not hasattr(self._local, "solver"):
             self._local.solver = self.value_table.search()
-        analysis = super().analyse(state, Limits(1, None))
+        analysis = super().consult(state, Limits(1, None))
         return self._local.solver.improve(state, analysis, limits) if analysis.actions else analysis
 
     def keys_for(self, positions: Sequence[str]) -> np.ndarray:
@@ -57,6 +69,11 @@ class PuzzleAgent(Agent):
             return keys
         own = [key for position in positions for key in table.position_keys(self.rules.parse(position))]
         return np.union1d(keys, np.array(own, np.uint64))
+
+    def _has_learned(self, state: State, own: Analysis) -> bool:
+        """A solution is learned whole, also where no search has counted a visit."""
+        solved = isinstance(self.value_table, PuzzleValues) and self.value_table.basis(state) != "estimate"
+        return solved or super()._has_learned(state, own)
 
     def _answer(self, position: str, state: State, analysis: Analysis, with_line: bool) -> Answer:
         if not (analysis.actions and isinstance(self.value_table, PuzzleValues)):

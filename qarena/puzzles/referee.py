@@ -28,7 +28,8 @@ class PuzzleReferee(Referee):
         played = list(trials(self.most_games(_GATE_LEVELS)))
         more_solved = sum(math.isfinite(mine) - math.isfinite(theirs) for [(mine, theirs)] in played)
         mean = fmean(map(points_of, played))
-        return Decision("passed" if (more_solved, mean) > (0, EQUAL) else "failed", len(played), mean)
+        score = EQUAL + more_solved / len(played) / 2 if more_solved else mean
+        return Decision("passed" if score > EQUAL else "failed", len(played), score)
 
     def sum_up(self, games: Sequence[Played]) -> Evaluation:
         numbers = cast(PuzzleGame, self.rules.game).numbers

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from qarena.games.contract import State
 from qarena.learning.algorithm import Algorithm
+from qarena.play.value_units import Unit
 from qarena.search.analysis import Analysis
 from qarena.search.limits import Limits
 from qarena.tables.value_table import ValueTable
@@ -35,6 +36,8 @@ class PuzzleSearch(Protocol):
 
 
 class PuzzleValues(ValueTable):
+    unit = Unit("minus the moves still needed")
+
     @abstractmethod
     def search(self) -> PuzzleSearch:
         """A new search for one thread. It takes the place of a look-ahead."""
@@ -54,4 +57,4 @@ class PuzzleValues(ValueTable):
 class SolvingAlgorithm(Algorithm):
     """It stores whole solutions, so its workers share the levels out among themselves."""
 
-    divisible = solves_levels = True
+    divisible = True

@@ -1,8 +1,7 @@
 """Turns the names of players into players: it finds their runs and files, and the rules that they share."""
 
-import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,6 +15,8 @@ from qarena.games.definition import GameLevel
 from qarena.games.notation import quoted
 from qarena.games.registry import make
 from qarena.games.rules import Rules
+from qarena.games.user_code import read_source
+from qarena.learning.task import Task
 from qarena.play.agent import Agent
 from qarena.play.player_names import BUILT_IN, PathLike, PlayerSpec, is_human, parse_player
 from qarena.play.players import BASELINES, Player, baseline, by_function, by_mcts, by_search, by_table, perfect
@@ -48,14 +49,12 @@ class LoadedPlayers:
             self.game = named or registry.resolve(str(game))
             """A reference to the game that works from any folder."""
             definition = registry.definition(self.game)
-            if levels and "levels" not in definition.job_settings:
-                raise InputError(f"--levels is for a game of levels, not for {game}")
-            self.levels = definition.read_levels(os.fspath(levels)) if levels else []
+            self.levels = definition.levels_from({"levels": levels} if levels else {})
             self._agents = {reference: self._readers[reference].agent() for reference in references}
             _check_same_rules(self._agents)
             tasks = [agent.task for agent in self._agents.values()]
             self.options = tasks[0].spec.options if tasks else {}
-            self.levels = self.levels or (tasks[0].levels if tasks else [])
+            self.levels = self.levels or _shared_starts(tasks)
             self.rules = Rules(make(self.game, self.options, self.levels))
             self.players = _make_players(self.rules, self._specs, self._agents)
             self.has_human = any(player.chooser is None for player in self.players)
@@ -75,7 +74,7 @@ class LoadedPlayers:
             for reference, reader in self._readers.items():
                 reader.export(path := Path(folder, "table.qarena"))
                 tables[reference] = path.read_bytes()
-        return PackedPlayers(self.game, registry.read_source(self.game), self.options, self.levels, self._specs, tables)
+        return PackedPlayers(self.game, read_source(self.game), self.options, self.levels, self._specs, tables)
 
 
 @dataclass(frozen=True)
@@ -117,6 +116,38 @@ def _open(reference: str, game: str | None, runs: PathLike | None, redis: str | 
         advice = f"did you mean {close[0]!r}?" if close else choices
         raise InputError(f"unknown player {quoted(reference)}: {advice}") from None
     return open_table(reference, game, runs=runs, redis=redis)
+
+
+def _shared_starts(tasks: Sequence[Task]) -> Sequence[GameLevel]:
+    """Where the tables learned from different starts, all play every one, whatever the order of the players."""
+    owned = {tuple(start.rows for start in task.levels): task.levels for task in tasks}
+    if len(owned) < 2:
+        return tasks[0].levels if tasks else []
+    return list({start.rows: start for rows in sorted(owned) for start in owned[rows]}.values())
+
+
+def pinned_opponents(game: str, names: Sequence[str], runs: PathLike | None = None) -> tuple[str, ...]:
+    """Checks the opponents of a run's evaluations, and names them in a way that holds from any folder."""
+    if not names:
+        return ()
+    specs = list(map(parse_player, names))
+    with closing(LoadedPlayers(game, specs, runs=runs)) as loaded:
+        if loaded.rules.facts.players == 1:
+            raise InputError(f"{loaded.rules.facts.name} has one player, so no opponent: leave out evaluate_against")
+        if loaded.has_human:
+            raise InputError("evaluate_against cannot wait for a human: name a player such as mcts:200")
+
+    def pinned(spec: PlayerSpec) -> str:
+        if spec.source:
+            return f"{spec.source.path}:{spec.source.function}"
+        if spec.kind != "table":
+            return spec.name
+        if is_export(spec.reference):
+            return str(Path(spec.reference).expanduser().absolute()) + spec.name.removeprefix(spec.reference)
+        run = split_reference(spec.reference)[0]
+        return str(Runs(runs).find(run)) + spec.name.removeprefix(run)
+
+    return tuple(map(pinned, specs))
 
 
 def _check_same_rules(agents: Mapping[str, Agent]) -> None:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from qarena.play.levels import Calibration, parse_calibration
+from qarena.runs.table_sources import best_checkpoint
 from qarena.store.disk.runs import RunFolder, Which
 from qarena.store.errors import Damaged, NewerFormat
 
@@ -44,7 +45,7 @@ def write_calibration(folder: RunFolder, task: str, calibration: Calibration) ->
 def checkpoint_number(folder: RunFolder, task: str, which: Which) -> int | None:
     if which is None:
         return max(folder.checkpoints(task).numbers(), default=None)
-    return folder.champion(task) if which == "best" else which
+    return best_checkpoint(folder, task) if which == "best" else which
 
 
 def _by_task(folder: RunFolder) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from contextlib import closing
 from qarena.core.errors import InputError
 from qarena.play.evaluation import Evaluation, evaluate_player
 from qarena.play.player_names import PathLike, PlayerSpec
+from qarena.play.players import as_learned
 from qarena.play.supervision import supervised
 from qarena.runs.player_loader import LoadedPlayers
 
@@ -24,4 +25,6 @@ def evaluate_table(
     with closing(LoadedPlayers(game, [table, *opponents], levels, runs, redis)) as loaded:
         if loaded.has_human:
             raise InputError("a human needs a terminal: use `qarena tournament` or `qarena play`")
-    return supervised(loaded.rules, evaluate_player, loaded.rules, loaded.players[0], games, seed, loaded.players[1:])
+    assert loaded.players[0].agent
+    player = as_learned(table.name, loaded.players[0].agent, table.options)
+    return supervised(loaded.rules, evaluate_player, loaded.rules, player, games, seed, loaded.players[1:])

@@ -19,7 +19,7 @@ from qarena.export.table_columns import Columns, table_columns
 from qarena.games import registry
 from qarena.learning.stored_tasks import game_name, parse_spec, task_with_game
 from qarena.learning.task import Task
-from qarena.play.agent import Agent
+from qarena.play.agent import Agent, finite
 from qarena.play.answers import Answer
 from qarena.play.levels import Calibration
 from qarena.runs.stored_levels import checkpoint_number, read_calibration, write_calibration
@@ -139,7 +139,9 @@ class TableReader(ABC):
 
     def _streamed(self, consume: Callable[[Agent, Iterable[Rows]], T]) -> T:
         """Passes an empty agent, and the whole table in pieces."""
-        return self._read(lambda source: source.stream(lambda pieces: consume(self._empty_agent(), pieces)))
+        return self._read(
+            lambda source: source.stream(lambda pieces: consume(self._empty_agent(), map(finite, pieces)))
+        )
 
     def _agent_with(self, keys: np.ndarray) -> Agent:
         rows, generation = self._read(lambda source: source.lookup(keys))
@@ -158,7 +160,7 @@ class TableReader(ABC):
 class ExportReader(TableReader):
     def __init__(self, path: str, game: str | None) -> None:
         empty, archive = open_export(path, game)
-        super().__init__(empty, FileSource(archive))
+        super().__init__(empty, FileSource(archive, scan=True))
         self._path, self._calibration = path, empty.calibration
 
     def calibration(self) -> Calibration | None:

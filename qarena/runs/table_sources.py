@@ -1,18 +1,19 @@
 """A table's rows come from the run's Redis while that is newer, and otherwise from a checkpoint."""
 
 import secrets
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from typing import Protocol, TypeVar
 
 import numpy as np
 
 from qarena.core.errors import InputError
-from qarena.play.agent import Agent
+from qarena.play.agent import Agent, finite
 from qarena.store.disk.archive import Archive
 from qarena.store.disk.checkpoints import Checkpoint
-from qarena.store.disk.runs import Which
+from qarena.store.disk.runs import RunFolder, Which
 from qarena.store.errors import Damaged, DataLost, Unreachable
 from qarena.store.location import Location
 from qarena.store.redis.compaction import compacted_segments
@@ -66,8 +67,14 @@ class RedisSource:
 class FileSource:
     """A checkpoint or an export."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, scan: bool) -> None:
+        """With `scan`, a table that has diverged is refused at once, and not only where a query reads the damage."""
         self._archive = archive
+        if scan and not archive.facts.get("finite"):
+            with ExitStack() as unless_sound:
+                unless_sound.enter_context(archive)
+                deque(map(finite, archive.pieces()), maxlen=0)
+                unless_sound.pop_all()
 
     def lookup(self, keys: np.ndarray) -> tuple[Rows, Hashable]:
         return self._archive.lookup(keys), self
@@ -104,7 +111,15 @@ def choose_source(location: Location, agent: Agent, which: Which) -> TableSource
     if checkpoint.schema != task.schema:
         checkpoint.close()
         raise Damaged(f"checkpoint {checkpoint.number} of run {location.name} belongs to another recipe")
-    return FileSource(checkpoint)
+    return FileSource(checkpoint, scan=bool(location.folder and location.folder.root.local))
+
+
+def best_checkpoint(folder: RunFolder, task: str) -> int | None:
+    """The champion, or a newer checkpoint that has not met it yet: that stands as the best until it has lost."""
+    newest, champion = max(folder.checkpoints(task).numbers(), default=None), folder.champion(task)
+    ladder = (folder.read("ratings") or {}).get(task, {})
+    rated = max((row["checkpoint"] or 0 for row in ladder.get("ratings", ())), default=0)
+    return newest if champion is None or 0 < rated < (newest or 0) else champion
 
 
 def choice_stamp(location: Location, task: str, which: Which) -> Hashable:
@@ -112,7 +127,7 @@ def choice_stamp(location: Location, task: str, which: Which) -> Hashable:
     if isinstance(which, int):
         return which
     if which == "best":
-        return location.folder and location.folder.champion(task)
+        return location.folder and best_checkpoint(location.folder, task)
     server = location.record and location.record.server.address
     if location.training() or not location.folder:
         return server
@@ -126,6 +141,6 @@ def _open_checkpoint(location: Location, task: str, which: Which) -> Checkpoint 
         raise InputError(f"the checkpoints of run {location.name} are in its folder: give its path, or --runs")
     checkpoints = location.folder.checkpoints(task)
     verify = checkpoints.folder.local  # Verifying a remote file would download all of it for one position.
-    if which == "best" and (which := location.folder.champion(task)) is None:
-        raise InputError(f"run {location.name} has named no champion for {task}: leave out @best for its newest values")
+    if which == "best":
+        which = best_checkpoint(location.folder, task)
     return checkpoints.latest(verify=verify) if which is None else checkpoints.open(which, verify=verify)

@@ -17,6 +17,8 @@ class Analysis:
     proved: bool = False
     """Whether the best score follows from the rules alone, so that no estimate of the table's can change it."""
     nodes: int = 0
+    learned: bool = True
+    """False if the table had nothing to say, so that the scores are those of a search without it."""
 
     def best(self) -> int:
         """The place of the best action."""

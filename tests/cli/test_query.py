@@ -32,11 +32,12 @@ def positions(printed):
 def test_a_query_prints_a_line_of_json_for_each_position(run):
     open_position, ended = map(json.loads, run("query", "X..O.....", "XXXOO....", "--json").splitlines())
     moves = open_position.pop("actions")
-    assert open_position == {"position": "X..O.....", "terminal": False, "value": 1, "best": "1"}
+    learned = {"known": True, "unit": "chance to win, from -1 to 1"}
+    assert open_position == {"position": "X..O.....", "terminal": False, "value": 1, "best": "1", **learned}
     assert {move["action"]: move["q"] for move in moves} == {"1": 1, "2": 1, "4": 1, "5": 0, "6": 0, "7": 0, "8": 0}
     assert moves[0].pop("visits") > 0
-    assert moves[0] == {"action": "1", "q": 1, "reward": 0, "after": "XX.O....."}
-    assert ended == {"position": "XXXOO....", "terminal": True, "result": "first", "actions": []}
+    assert moves[0] == {"action": "1", "q": 1, "reward": 0, "after": "XX.O.....", "behind": 0, "probability": 1}
+    assert ended == {"position": "XXXOO....", "terminal": True, "result": "first", "actions": [], **learned}
 
 
 def test_a_timed_query_gives_the_line_that_it_has_proved(run):

@@ -25,6 +25,15 @@ def test_a_temperature_draws_moves_by_their_values(agent, temperature, monkeypat
     assert played["1"] + played["2"] + played["4"] == pytest.approx(1000 * wins, abs=50)
 
 
+def test_the_policy_gives_the_probabilities_by_which_the_agent_acts(agent):
+    answer = agent.query("X..O.....")
+    assert agent.policy("X..O.....") == {move.action: move.probability for move in answer.actions}
+    assert agent.policy("X..O.....")[agent.act("X..O.....")] == 1
+    weights = {move.action: math.exp(move.q / 0.5) for move in answer.actions}
+    expected = {move: weight / sum(weights.values()) for move, weight in weights.items()}
+    assert agent.policy("X..O.....", temperature=0.5) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("temperature", [-1, math.nan, math.inf, "hot", None])
 def test_a_temperature_is_a_number_from_zero(agent, temperature):
     with pytest.raises(InputError, match="temperature"):

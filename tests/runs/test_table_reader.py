@@ -78,8 +78,7 @@ def test_a_lost_segment_gives_the_checkpoint_with_a_warning_or_else_an_error(liv
 def test_checkpoints_by_number_and_the_champion(live, tmp_path):
     live.train(10).checkpoint().train(20).checkpoint().train(40)
     assert episodes_by_each_road(open_table("demo@1", runs=tmp_path)) == 10
-    with pytest.raises(InputError, match="no champion"):
-        open_table("demo@best", runs=tmp_path)
+    assert episodes_by_each_road(open_table("demo@best", runs=tmp_path)) == 30
     live.folder.set_champion("tictactoe", 1)
     with open_table(f"{live.folder}@best", None) as best:
         assert episodes_by_each_road(best) == 10
@@ -87,6 +86,13 @@ def test_checkpoints_by_number_and_the_champion(live, tmp_path):
         assert episodes_by_each_road(best) == 30
     with pytest.raises(InputError, match="it has 1, 2"):
         open_table("demo@3", runs=tmp_path)
+
+
+def test_the_newest_checkpoint_stands_as_the_best_until_it_has_lost(live, tmp_path):
+    live.train(10).checkpoint().train(20).checkpoint().folder.set_champion("tictactoe", 1)
+    for rated, episodes in [([None, 1], 30), ([None, 1, 2], 10)]:
+        live.folder.write("ratings", {"tictactoe": {"ratings": [{"checkpoint": number} for number in rated]}})
+        assert episodes_by_each_road(open_table("demo@best", runs=tmp_path)) == episodes
 
 
 def test_redis_alone_is_enough_and_a_query_changes_nothing(live, tmp_path, redis_server):  # noqa: F811

@@ -9,6 +9,7 @@ import numpy as np
 from qarena.core.errors import InputError
 from qarena.games.rules import Rules
 from qarena.learning.algorithm import Algorithm
+from qarena.play.value_units import Unit
 from qarena.puzzles.move_features import PatternGame
 from qarena.puzzles.patterns.learner import PatternsLearner
 from qarena.puzzles.patterns.policy import PatternsQ, describe, patterns_q
@@ -46,6 +47,7 @@ class Patterns(Algorithm):
 class PatternsValues(PuzzleValues):
     table: Weights
     columns = ("weight",)
+    unit = Unit("minus a bound on the moves still needed, less the log odds against the move")
 
     def __init__(self, rules: Rules, table: Weights) -> None:
         self._rules, self.table, self._local = rules, table, threading.local()
