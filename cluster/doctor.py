@@ -22,8 +22,8 @@ from qarena.core.machine import usable_cores
 from qarena.store.disk.runs import Runs
 from qarena.store.redis.client import RedisClient, connect
 from qarena.store.redis.names import run_key
+from qarena.store.redis.passwords import with_password
 from qarena.store.redis.scripts import CLOCK
-from qarena.store.redis.urls import environment_password
 
 GB = 2**30
 # These are the peak needs of the largest table that a built-in game has by default.
@@ -142,7 +142,7 @@ def check_ray(address: str | None, redis: str | None) -> Iterator[Finding]:
             check_address(address)
         with closing(Driver(address, "try again")) as driver:
             deadline = time.monotonic() + _RAY_SECONDS
-            for answer in driver.run(partial(check_nodes, redis, environment_password()), usable_cores()):
+            for answer in driver.run(partial(check_nodes, redis and with_password(redis)), usable_cores()):
                 if isinstance(answer, NodeInfo):
                     nodes.append(answer)
                 elif answer:

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from typing import Any
-from urllib.parse import parse_qs, quote, urlsplit
 
 from qarena.actors.coordinator import Coordinator, claim_run
 from qarena.actors.executors import SerialExecutor
@@ -36,8 +35,8 @@ from qarena.runs.status import Budget, RunStatus, TaskStatus
 from qarena.store.disk.runs import RunFolder, Runs
 from qarena.store.location import Location, forget_redis, locate_folder, note_redis
 from qarena.store.redis.client import RedisClient, connect, in_memory
+from qarena.store.redis.passwords import with_password
 from qarena.store.redis.run_record import RunRecord
-from qarena.store.redis.urls import check_url, environment_password
 
 _STARTING_LEASE_SECONDS = 60
 _PATIENCE_SECONDS = 5
@@ -304,15 +303,6 @@ class Session:
         if self._new:
             with suppress(OSError):
                 self.folder.root.fs.rm(self.folder.root.path, recursive=True)
-
-
-def with_password(url: str) -> str:
-    """A password from the environment has to travel with the URL: other nodes have environments of their own."""
-    url, password = check_url(url), environment_password()
-    parts = urlsplit(url)
-    if not password or parts.password or "password" in parse_qs(parts.query):
-        return url
-    return f"{url}{'&' if parts.query else '?'}password={quote(password, safe='')}"
 
 
 def _budget(settings: TaskSettings) -> Budget:

@@ -21,13 +21,12 @@ class NodeInfo:
     redis_problem: str | None
 
 
-def make_probe(url: str | None, password: str | None) -> Callable[[], dict[str, Any]]:
+def make_probe(url: str | None) -> Callable[[], dict[str, Any]]:
     """The probe is a closure that imports for itself, so Ray sends it whole and it runs where qarena is missing."""
     packages = PACKAGES
 
     def probe() -> dict[str, Any]:
         import importlib.metadata
-        import os
         import platform
         import shutil
         import tempfile
@@ -43,9 +42,7 @@ def make_probe(url: str | None, password: str | None) -> Callable[[], dict[str, 
         problem = None
         if url and all(versions.values()):
             from qarena.store.redis.client import connect
-            from qarena.store.redis.urls import PASSWORD_VARIABLE
 
-            os.environ.update({PASSWORD_VARIABLE: password} if password else {})
             try:
                 connect(url).close()
             except Exception as error:
@@ -61,12 +58,12 @@ def make_probe(url: str | None, password: str | None) -> Callable[[], dict[str, 
     return probe
 
 
-def check_nodes(redis: str | None, password: str | None) -> Iterator[NodeInfo | str]:
+def check_nodes(redis: str | None) -> Iterator[NodeInfo | str]:
     """A driver's job. It yields each node that answers, and a problem for each other one."""
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    probe = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(make_probe(redis, password))
+    probe = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(make_probe(redis))
     nodes = [node for node in ray.nodes() if node["Alive"]]
     answers = [
         probe.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)).remote()

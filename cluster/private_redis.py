@@ -12,6 +12,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from qarena.cluster.process_reaper import python_module
 from qarena.core.errors import QarenaError
+from qarena.store.redis.passwords import with_no_password
 
 EMBEDDED_NOTICE = (
     "No redis-server or valkey-server is on PATH, so this run uses the slower embedded fakeredis: "
@@ -30,7 +31,7 @@ class PrivateRedis:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self._socket = scratch / "redis.sock"
-        self.url = f"unix://{self._socket}"
+        self.url = with_no_password(f"unix://{self._socket}")
         self._process = self._start()
 
     @contextmanager

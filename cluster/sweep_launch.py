@@ -14,7 +14,7 @@ from qarena.actors.placement import Demand, plan_machine
 from qarena.actors.tensorboard import check_tensorboard
 from qarena.cluster.driver import STARTED, Driver
 from qarena.cluster.foreground import Interrupted, watch
-from qarena.cluster.launch import Placement, with_password
+from qarena.cluster.launch import Placement
 from qarena.cluster.machine import check_memory
 from qarena.cluster.sweep_member import QueuedRun, SweepSession, train_here
 from qarena.cluster.sweep_queue import train_queue
@@ -26,6 +26,7 @@ from qarena.runs.sweep_plan import PlannedRun, register_sweep
 from qarena.runs.sweep_results import SweepProgress, SweepResults, member_status, read_sweep, sweep_is_active
 from qarena.store.disk.runs import Runs
 from qarena.store.disk.sweeps import SweepFolder, SweepMember
+from qarena.store.redis.passwords import with_password
 
 OnSweepProgress = Callable[[SweepProgress], None]
 

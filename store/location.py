@@ -9,6 +9,7 @@ from qarena.core.errors import InputError, QarenaError, unknown
 from qarena.store.disk.runs import RunFolder, Runs
 from qarena.store.errors import DataLost, NewerFormat, Unreachable
 from qarena.store.redis.client import connect
+from qarena.store.redis.passwords import remember_password, with_remembered_password
 from qarena.store.redis.run_record import RunRecord, runs_on
 from qarena.store.redis.urls import without_password
 
@@ -64,6 +65,7 @@ class Location:
 
 def note_redis(folder: RunFolder, url: str) -> None:
     """Tells readers of the folder which Redis the run uses. The password is left out."""
+    remember_password(url)
     folder.write(_NOTE, {"url": without_password(url)})
 
 
@@ -87,10 +89,12 @@ def locate(
 def locate_folder(folder: RunFolder, redis: str | None = None) -> Location:
     """Tries `redis`, which must answer, then the server that the folder names, which need not."""
     record = _record_of(folder, redis) if redis else None
+    if redis and record:
+        remember_password(redis)
     noted = (folder.read(_NOTE) or {}).get("url")
     if record is None and noted and noted != without_password(redis or ""):
         try:
-            record = _record_of(folder, noted)
+            record = _record_of(folder, with_remembered_password(noted))
         except NewerFormat:
             raise
         except QarenaError as error:

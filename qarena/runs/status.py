@@ -61,6 +61,10 @@ class Evaluated(_StatusModel):
     headline: str
     measure: str
     score: float
+    interval: tuple[float, float] | None = None
+    """The score's 95% interval."""
+    playouts: dict[str, int | None] | None = None
+    """The `mcts:N` that the bot is level with, as `even`, `low` and `high`."""
     advice: str | None = None
     """What to try, if the bot is weak or has stopped improving."""
     rating: float | None = None

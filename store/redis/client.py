@@ -19,14 +19,9 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponent
 from qarena.core.clock import Clock, awake_time
 from qarena.core.errors import InputError, QarenaError
 from qarena.store.errors import CommandRefused, StorageFull, Unreachable
+from qarena.store.redis.passwords import PASSWORD_VARIABLE, with_password
 from qarena.store.redis.sentinel import open_primary
-from qarena.store.redis.urls import (
-    PASSWORD_VARIABLE,
-    check_url,
-    environment_password,
-    parse_sentinel_url,
-    without_password,
-)
+from qarena.store.redis.urls import parse_sentinel_url, without_password
 
 T = TypeVar("T")
 Command = tuple[Any, ...]
@@ -179,17 +174,22 @@ def _is_outage(error: BaseException) -> bool:
 
 
 def _explained(error: Exception, address: str) -> QarenaError:
+    if "without any password configured" in str(error):
+        return InputError(f"Redis at {address} takes no password: leave it out, and unset ${PASSWORD_VARIABLE}")
     if isinstance(error, exceptions.AuthenticationError) or "NOAUTH" in str(error):
         return InputError(
             f"Redis at {address} wants another user or password: "
-            f"write redis://USER:PASSWORD@HOST, or set ${PASSWORD_VARIABLE}"
+            f"write redis://USER:PASSWORD@HOST, or set ${PASSWORD_VARIABLE} and name the server with --redis"
         )
     if isinstance(error, exceptions.NoPermissionError):
         return InputError(f"Redis at {address} forbids a command ({error}): give the user ~qarena:* +@all")
     if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in str(error):
         return StorageFull(f"Redis at {address} is full: raise its maxmemory or remove finished runs, then resume")
     if "MISCONF" in str(error):
-        return StorageFull(f"Redis at {address} cannot save to its disk and refuses writes: free the disk, then resume")
+        return StorageFull(
+            f"Redis at {address} refuses writes because it cannot save to its disk: see its log, "
+            'and give it room or a folder that it may write in, or turn saving off (save "", appendonly no)'
+        )
     if isinstance(error, MasterNotFoundError):  # Its text lists the Sentinels' options.
         return Unreachable(f"Redis at {address} does not answer: no Sentinel names a primary for that service")
     if _is_outage(error):
@@ -201,12 +201,11 @@ def connect(url: str, *, patience: float = 60, timeout: float = 5) -> RedisClien
     """Opens `redis://`, `rediss://`, `redis+sentinel://` or `unix://`, and tells a Redis Cluster by asking it.
 
     A server that is not there now is an `InputError` at once. Later calls wait `timeout` seconds for each reply,
-    and try again for `patience` seconds.
+    and try again for `patience` seconds. A URL that says nothing of a password gets the one in the environment.
     """
-    url = check_url(url)
+    url = with_password(url)
     address = without_password(url)
     options: dict[str, Any] = {
-        "password": environment_password(),
         "protocol": 2,
         "retry": Retry(NoBackoff(), 0),
         "socket_connect_timeout": _CONNECT_SECONDS,
@@ -220,8 +219,8 @@ def connect(url: str, *, patience: float = 60, timeout: float = 5) -> RedisClien
         if any(info.get("cluster_enabled") for info in server.node_info()):
             server.close()
             server = RedisClient(redis.RedisCluster.from_url(url, **options), address)
-    except InputError:
-        raise
+    except (InputError, StorageFull) as error:  # The server is there, and says what is wrong.
+        raise InputError(str(error)) from None
     except (QarenaError, exceptions.RedisClusterException) as error:
         cause = str(error).removeprefix(f"Redis at {address} ").rstrip(".")
         raise InputError(f"cannot reach Redis at {address} ({cause}): check the URL and that it is running") from None

@@ -1,14 +1,10 @@
 """Redis URLs as text: checked, and shown without their password."""
 
-import os
 import re
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from qarena.core.errors import InputError
-from qarena.core.text import read_text
-
-PASSWORD_VARIABLE = "QARENA_REDIS_PASSWORD"
 
 _SENTINEL_PORT = 26379
 _SENTINEL_URL = re.compile(r"(rediss?)\+sentinel://([^/?#]*@)?([^/?#@]+)/([^/?#@]+)(/\d*)?(\?[^#@]*)?")
@@ -29,13 +25,6 @@ def parse_sentinel_url(url: str) -> SentinelUrl | None:
     places = [urlsplit(f"//{host}") for host in hosts.split(",")]
     sentinels = [(place.hostname, place.port or _SENTINEL_PORT) for place in places if place.hostname]
     return SentinelUrl(sentinels, unquote(service), f"{scheme}://{login}primary{database}{query}")
-
-
-def environment_password() -> str | None:
-    """Returns the password for a URL that has none, from the variable or from the file that `..._FILE` names."""
-    if path := os.environ.get(f"{PASSWORD_VARIABLE}_FILE"):
-        return read_text(path, limit_bytes=2**20).rstrip("\n")
-    return os.environ.get(PASSWORD_VARIABLE) or None
 
 
 def without_password(url: str) -> str:

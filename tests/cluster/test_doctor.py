@@ -29,7 +29,7 @@ def dead_address():
 
 @pytest.fixture
 def machine():
-    versions = make_probe(None, None)()["versions"]
+    versions = make_probe(None)()["versions"]
     return NodeInfo(name="a", cpus=4, versions=versions, free_memory=2**34, free_disk=2**34, redis_problem=None)
 
 
@@ -83,7 +83,7 @@ def test_nodes_are_compared_with_this_machine(machine):
 
 
 def test_a_node_that_cannot_reach_redis_says_so(dead_address):
-    facts = make_probe(dead_address, None)()
+    facts = make_probe(dead_address)()
     [(verdict, message)] = verdicts(check_node(NodeInfo(name="a", cpus=0, **facts)))
     assert verdict == "problem" and "cannot reach Redis" in message
 

@@ -44,7 +44,7 @@ def test_a_run_without_redis_server_is_exact_and_attempts_nothing_but_loopback(t
     temporary.mkdir()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
     environment |= {"HOME": str(home), "PATH": str(home), "TMPDIR": str(temporary), "RAY_ADDRESS": "127.0.0.1:1"}
-    environment["QARENA_CACHE"] = str(cache_folder().parent)
+    environment |= {"QARENA_CACHE": str(cache_folder().parent), "QARENA_REDIS_PASSWORD": "for another server"}
     watch = [
         strace,
         "-f",

@@ -15,6 +15,7 @@ from qarena.store.redis.run_record import RunRecord, runs_on
 from qarena.store.redis.table import Table
 from qarena.store.redis.table_manager import TableManager
 from qarena.store.redis.urls import without_password
+from tests.live_runs import until
 from tests.redis_servers import RedisServer, redis_cluster, tls_server
 from tests.s3_server import s3_bucket
 from tests.store.helpers import SCHEMA, Worker, as_dict, random_changes, read_all, segment_keys
@@ -176,3 +177,13 @@ def test_a_url_keeps_all_but_its_password():
         without_password("rediss://me:pw@host:1/2?ssl_ca_certs=ca.pem") == "rediss://me:@host:1/2?ssl_ca_certs=ca.pem"
     )
     assert without_password("unix:///run/r.sock?password=pw&db=2") == "unix:///run/r.sock?db=2"
+
+
+def test_a_server_that_cannot_save_is_refused_for_that(redis_server):
+    (redis_server.folder / "dump.rdb").mkdir()
+    with redis_server.client() as client:
+        client.config_set("save", "3600 1")
+        client.bgsave()
+        until(lambda: client.info()["rdb_last_bgsave_status"] == "err")
+    with pytest.raises(InputError, match=r"^Redis at \S+ refuses writes because it cannot save"):
+        connect(redis_server.url)
