@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from qarena.core.errors import InputError
 from qarena.core.jit.decorators import compiled
 from qarena.core.units import parse_count
 from qarena.games.contract import Facts
@@ -93,6 +94,10 @@ class EpisodeRecipe(Recipe):
     def frozen_copies(self) -> int:
         """How many earlier copies of the table a worker keeps as opponents."""
         return self.pool_size if self.opponent == "pool" else 0
+
+    def check_opponent(self, facts: Facts) -> None:
+        if self.opponent != "self" and facts.players == 1:
+            raise InputError(f"{facts.name} has one player, so it takes no opponent")
 
 
 class AfterstateRecipe(EpisodeRecipe):

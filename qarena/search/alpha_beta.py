@@ -17,7 +17,7 @@ from qarena.core.random import mix
 from qarena.games.contract import Game, State
 from qarena.games.turns import Turns
 from qarena.search.budget import SearchBudget
-from qarena.search.stakes import PROOF_MARGIN
+from qarena.search.stakes import PROOF_MARGIN, WrongStakes
 from qarena.search.transpositions import NO_MOVE, Transpositions
 from qarena.tables.value_table import QFunction
 
@@ -79,7 +79,7 @@ class AlphaBetaContext(NamedTuple):
         q = reward + value - self.even
         lost = self.turns.payoff(game, after, 1 - mover) - self.even if known and not self.turns.zero_sum else -q
         if abs(q + lost) > 1e-9 or abs(q) > self.win + TIE if known else reward != 0 and self.pays_at_end():
-            self.budget.refute_stakes()
+            raise WrongStakes
         return known, q
 
     def pays_at_end(self) -> bool:

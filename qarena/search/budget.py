@@ -16,13 +16,13 @@ _MOST_NODES_A_READING = 64
 
 _SECONDS, _NANOSECONDS, _CLOCK, _BEGAN, _DEADLINE, _LAST_READING, _INTERVAL, _NEXT_READING = range(8)
 """The first two are the `timespec` that `clock_gettime` fills."""
-_NODES, _MOST_NODES, _CANCELLED, _REFUTED = range(8, 12)
+_NODES, _MOST_NODES, _CANCELLED = range(8, 11)
 _clock_gettime: Any = types.ExternalFunction("clock_gettime", types.intc(types.intc, types.voidptr))
 
 
 @compiled
 class SearchBudget(NamedTuple):
-    """Kernels call `visit`, `stopped` and `refute_stakes`. Make one with `new_budget`."""
+    """Kernels call `visit` and `stopped`. Make one with `new_budget`."""
 
     counters: np.ndarray
 
@@ -45,10 +45,6 @@ class SearchBudget(NamedTuple):
         """A search that has stopped returns meaningless values, and must not store them."""
         return self.counters[_NODES] > self.counters[_MOST_NODES]
 
-    def refute_stakes(self) -> None:
-        """Stops a search that has met a payment which its `Stakes` rule out."""
-        self.counters[_REFUTED], self.counters[_MOST_NODES] = 1, -1
-
     def start(self, seconds: float | None = None, nodes: int = _UNLIMITED) -> None:
         counters, now = self.counters, time.clock_gettime_ns(CLOCK)
         counters[:] = 0
@@ -65,9 +61,6 @@ class SearchBudget(NamedTuple):
     def cancelled(self) -> bool:
         return bool(self.counters[_CANCELLED])
 
-    def stakes_refuted(self) -> bool:
-        return bool(self.counters[_REFUTED])
-
     def nodes(self) -> int:
         return int(self.counters[_NODES])
 
@@ -78,4 +71,4 @@ class SearchBudget(NamedTuple):
 
 
 def new_budget() -> SearchBudget:
-    return SearchBudget(np.zeros(_REFUTED + 1, np.int64))
+    return SearchBudget(np.zeros(_CANCELLED + 1, np.int64))

@@ -14,7 +14,7 @@ from qarena.games.turns import Turns
 from qarena.search.analysis import Analysis
 from qarena.search.budget import SearchBudget, new_budget
 from qarena.search.limits import MAX_DEPTH
-from qarena.search.stakes import PROOF_MARGIN, Stakes
+from qarena.search.stakes import PROOF_MARGIN, Stakes, WrongStakes
 from qarena.search.transpositions import resident
 from qarena.tables.value_table import QFunction
 
@@ -222,7 +222,7 @@ def _expectimax(
             if context.budget.stopped():
                 return False
             if top > context.win + PROOF_MARGIN:
-                context.budget.refute_stakes()
+                raise WrongStakes
             proved &= all_proved or context.wins(top)
         for player in range(players):
             value = best[player] + context.haste * (context.middle - best[player])

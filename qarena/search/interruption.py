@@ -68,7 +68,7 @@ def run_interruptibly(search: Callable[[], T], budget: SearchBudget, seconds: fl
     else:
         budget.start(nodes=_QUICK_NODES)
         result = search()
-        if budget.stopped() and not (budget.cancelled() or budget.stakes_refuted()):
+        if budget.stopped() and not budget.cancelled():
             result = _run_in_background(search, budget, None)
     if budget.cancelled():
         raise SearchStopped("the search was cancelled")

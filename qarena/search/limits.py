@@ -19,14 +19,9 @@ class Limits(NamedTuple):
     @staticmethod
     def of(depth: int | None, time: str | float | None) -> "Limits":
         """Checks what a user has asked for. With neither, the depth is 1."""
-        if depth is not None:
-            check_depth(depth)
+        if depth is not None and (type(depth) is not int or not 1 <= depth <= MAX_DEPTH):
+            raise InputError(f"the depth must be a whole number from 1 to {MAX_DEPTH}, not {depth!r}")
         return Limits(depth or 1, None) if time is None else Limits(depth, parse_time(time))
-
-
-def check_depth(depth: int) -> None:
-    if type(depth) is not int or not 1 <= depth <= MAX_DEPTH:
-        raise InputError(f"the depth must be a whole number from 1 to {MAX_DEPTH}, not {depth!r}")
 
 
 def parse_time(time: str | float) -> float:

@@ -21,7 +21,7 @@ from qarena.search.expectimax import Expectimax
 from qarena.search.interruption import run_interruptibly
 from qarena.search.limits import Limits
 from qarena.search.policy import TABLE, Policy, policy
-from qarena.search.stakes import Stakes, stakes_of
+from qarena.search.stakes import Stakes, WrongStakes, stakes_of
 from qarena.search.transpositions import slots_for
 from qarena.tables.value_table import QFunction
 
@@ -37,7 +37,7 @@ class Searcher:
         self._policy = policy(rules, TABLE)
         self._engines: dict[bool, AlphaBeta | Expectimax] = {}
         """By whether they are timed."""
-        self._refuted = False
+        self._trusts_stakes = True
 
     def forget(self) -> None:
         for engine in self._engines.values():
@@ -67,18 +67,16 @@ class Searcher:
             return analysis
         if limits.seconds and (limits.depth == 1 or (count == 1 and only_best)):
             return replace(analysis, variation=[analysis.actions[analysis.best()]])
-        budget = self._search(values, state, analysis, limits, only_best).budget
-        if not budget.stakes_refuted():
-            analysis.nodes = budget.nodes()
-            return analysis
-        self._refuted, self._engines = True, {}
-        if limits.seconds:
-            limits = limits._replace(seconds=limits.seconds * max(1 - budget.share_spent(), 0.01))
-        return self.analyse(values, state, limits, only_best)
+        began = monotonic()
+        try:
+            self._search(values, state, analysis, limits, only_best)
+        except WrongStakes:
+            self._trusts_stakes, self._engines = False, {}
+            seconds = limits.seconds and max(limits.seconds - (monotonic() - began), limits.seconds / 10)
+            return self.analyse(values, state, Limits(limits.depth, seconds), only_best)
+        return analysis
 
-    def _search(
-        self, values: QFunction, state: State, found: Analysis, limits: Limits, only_best: bool
-    ) -> AlphaBeta | Expectimax:
+    def _search(self, values: QFunction, state: State, found: Analysis, limits: Limits, only_best: bool) -> None:
         depth, seconds = limits
         # An engine is kept only if it finishes, since an interrupted one may use its scratch space a moment longer.
         engine = self._engines.pop(bool(seconds), None)
@@ -97,13 +95,12 @@ class Searcher:
             search = partial(engine.deepen, values, state, found, depth, only_best)
         with Watch(self._rules.facts.name, engine.budget.counters, interrupt=engine.budget.cancel):
             run_interruptibly(search, engine.budget, seconds)
-        self._engines[bool(seconds)] = engine
-        return engine
+        self._engines[bool(seconds)], found.nodes = engine, engine.budget.nodes()
 
     def _new_engine(self, seconds: float | None) -> AlphaBeta | Expectimax:
         """Once the game has paid in a way that its stakes rule out, only what follows from its methods is relied on."""
         rules, stakes = self._rules, Stakes(opposed=self._rules.turns.zero_sum)
-        if not self._refuted and rules.facts.players > 1 and (seconds or not rules.turns.zero_sum):
+        if self._trusts_stakes and rules.facts.players > 1 and (seconds or not rules.turns.zero_sum):
             stakes = stakes_of(rules)
         # Discounting the sum that two players share makes both of them want an early end.
         if stakes.opposed and not rules.facts.chance and not (stakes.even and self._discount < 1):

@@ -17,6 +17,10 @@ proved win comes before any estimate, and a proved loss after."""
 _SAMPLE_GAMES, _SAMPLE_CALLS = 200, 10
 
 
+class WrongStakes(Exception):
+    """A search has met a payment that random games did not show, and that its `Stakes` rule out."""
+
+
 class Stakes(NamedTuple):
     """The defaults claim nothing. Make one with `stakes_of`."""
 

@@ -44,12 +44,12 @@ class PlainNetwork:
         """Adds the same two cells as `by_seat` to a network whose value is that of the current player's opponent."""
         return replace(self, sizes=(*self.sizes, players, players), negamax=players == 2)
 
-    def by_seat(self, players: int, turn_stride: int, seat_stride: int) -> "PlainNetwork":
+    def by_seat(self, players: int, turn_stride: int) -> "PlainNetwork":
         """Adds two cells, which pick a copy of the weights: the current player, and the player whose value it is."""
         cells, (used, values, lookups) = len(self.sizes), self.codes.shape
         codes = np.zeros((cells + 2, max(values, players), lookups), np.int32)
         codes[:used, :values] = self.codes
-        codes[cells:, :players] = np.outer([turn_stride, seat_stride], range(players))[:, :, None]
+        codes[cells:, :players] = np.outer([turn_stride, 1], range(players))[:, :, None]
         tuples = tuple((*one, cells, cells + 1) for one in self.tuples)
         return replace(self, sizes=(*self.sizes, players, players), codes=codes, tuples=tuples)
 

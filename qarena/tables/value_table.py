@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -17,8 +17,8 @@ Move = tuple[State, int, State]
 class QFunction(Protocol):
     """A `@compiled` view of a table. It may hold scratch space, so each thread needs its own.
 
-    For a game with its own turn order it also has `q_for(game, state, action, after, reward, player)`: what the move is
-    worth to that player.
+    Unless one value speaks for all players (`Turns.one_value`), it also has `q_for(game, state, action, after, reward,
+    player)`: what the move is worth to that player.
     """
 
     def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
@@ -31,7 +31,7 @@ class ValueTable(ABC):
     table: Reader
     columns: tuple[str, ...]
     """The columns that playing needs."""
-    cache_in_search: ClassVar[bool] = False
+    cache_in_search: bool = False
     """Whether values depend on the afterstate alone, and take longer to compute than to find in a cache."""
 
     @abstractmethod

@@ -3,27 +3,19 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Hashable
+from contextlib import suppress
+from itertools import chain, pairwise
 
 import numpy as np
 
-from qarena.core.random import seeded
-from qarena.games.contract import Facts, Game, State, defines
+from qarena.games.contract import Game, State, defines
+from qarena.games.sample_games import SampledMove, sample_games
 
 _log = logging.getLogger(__name__)
 
-_POSITIONS, _LONGEST_GAME = 400, 100
 _EVIDENCE = 20
 """How often something must have happened before it counts."""
-
-
-class _Seen(NamedTuple):
-    parts: dict[str, Hashable]
-    """The position's numbers and words, by where they were found."""
-    cells: list[int]
-    moves: int
 
 
 def log_turn_warnings(game: Game) -> None:
@@ -32,17 +24,12 @@ def log_turn_warnings(game: Game) -> None:
 
 
 def turn_warnings(game: Game) -> list[str]:
-    """It plays a few random games in Python. If a method fails there, it is left to the invariants to say so."""
     facts = game.facts()
     if facts.players != 2 or defines(type(game), "current_player"):
         return []
-    try:
-        with np.errstate(over="ignore"):
-            games = list(_random_games(game, facts))
-    except Exception:
-        return []
+    games = sample_games(game)
     steps = [(ply, *pair) for one in games for ply, pair in enumerate(pairwise(one))]
-    if part := _own_turn(games):
+    if part := _own_turn(game, games):
         return [
             f"{part} looks like a turn that sometimes stays with one player. Without current_player the players "
             "strictly alternate, so training would credit moves to the wrong side: add current_player(self, state)"
@@ -60,40 +47,29 @@ def turn_warnings(game: Game) -> list[str]:
     return []
 
 
-def _own_turn(games: list[list[_Seen]]) -> str | None:
+def _own_turn(game: Game, games: list[list[SampledMove]]) -> str | None:
     """A part with two values that changes back and forth, though not at every move, unless another part does so."""
-    positions, suspects = [seen for one in games for seen in one], dict[str, str]()
-    for name in positions[0].parts if positions else ():
-        values = {seen.parts.get(name) for seen in positions}
-        flips = [[was.parts.get(name) != now.parts.get(name) for was, now in pairwise(one)] for one in games]
-        count, moves = sum(map(sum, flips)), sum(map(len, flips))
-        if len(values) != 2 or count < max(_EVIDENCE, moves / 5) or max(map(sum, flips)) < 3:
+    parts = [[_parts(game, move.state) for move in one] for one in games]
+    moves, positions, suspects = list(chain(*games)), list(chain(*parts)), dict[str, str]()
+    for name in positions[0] if positions else ():
+        values = {seen.get(name) for seen in positions}
+        flips = [[was.get(name) != now.get(name) for was, now in pairwise(one)] for one in parts]
+        count, steps = sum(map(sum, flips)), sum(map(len, flips))
+        if len(values) != 2 or count < max(_EVIDENCE, steps / 5) or max(map(sum, flips)) < 3:
             continue
-        if count == moves:
+        if count == steps:
             return None
         # Where one of its values always leaves a single move, it only marks a forced pass.
-        if values == {seen.parts.get(name) for seen in positions if seen.moves > 1}:
+        if values == {seen.get(name) for seen, move in zip(positions, moves, strict=True) if move.choices > 1}:
             suspects.setdefault(str(flips), name)
     return next(iter(suspects.values())) if len(suspects) == 1 else None
 
 
-def _random_games(game: Game, facts: Facts) -> Iterator[list[_Seen]]:
-    """The open positions of each game."""
-    random, actions, left = seeded(0), np.zeros(facts.actions + 1, np.int64), _POSITIONS
-    while left > 0:
-        state, seen = game.start(random), list[_Seen]()
-        while not game.over(state) and len(seen) < _LONGEST_GAME and (count := game.legal(state, actions)):
-            cells = [game.cell(state, number) for number in range(len(facts.cells))]
-            seen.append(_Seen(_parts(game, state), cells, count))
-            state = game.play(state, int(actions[random.below(count)]))[0]
-            state = state if game.over(state) else game.sample_outcome(state, random)
-        left -= len(seen) + 1
-        yield seen
-
-
 def _parts(game: Game, state: State) -> dict[str, Hashable]:
     items = state.ravel().tolist() if isinstance(state, np.ndarray) else state if isinstance(state, tuple) else ()
-    words = re.findall(r"-?\w+", game.show(state))
+    words = list[str]()
+    with suppress(Exception):  # It is left to the invariants to explain a `show` that fails.
+        words = re.findall(r"-?\w+", game.show(state))
     parts: dict[str, Hashable] = {f"item {at} of the state": repr(item) for at, item in enumerate(items)}
     parts |= {f"word {at + 1} of `show`": word for at, word in enumerate(words)}
     return parts | {"the last word of `show`": "".join(words[-1:])}

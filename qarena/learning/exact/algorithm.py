@@ -37,8 +37,7 @@ class QLearning(Algorithm):
         for name in recipe.rewards or ():
             if name not in rules.facts.rewards:
                 raise unknown("reward", name, rules.facts.rewards)
-        if recipe.opponent != "self" and rules.facts.players == 1:
-            raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
+        recipe.check_opponent(rules.facts)
         if rules.names_mover and not recipe.keeps_rewards:
             raise InputError(
                 f"{rules.facts.name} has current_player or payoff, so it takes none of win, draw, loss, rewards and "

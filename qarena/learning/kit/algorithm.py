@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.core.validation import first_fault
 from qarena.core.watchdog import Watch
@@ -42,8 +41,7 @@ class KitAlgorithm(Algorithm):
     model_free = True
 
     def __init__(self, rules: Rules, recipe: KitRecipe) -> None:
-        if recipe.opponent != "self" and rules.facts.players == 1:
-            raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
+        recipe.check_opponent(rules.facts)
         self.rules, self.recipe, self.discount = rules, recipe, recipe.discount
         self.schema, self.per_seat = schema_of(recipe.columns), not rules.turns.one_value
         self._source: str | None = None

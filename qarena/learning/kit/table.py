@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qarena.core.jit.decorators import kernel
-from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.learning.kit.columns import KINDS, WRITES, KitColumn, Storage, Visits
 from qarena.learning.kit.q_function import KitQ, row_origin
@@ -88,7 +86,7 @@ class KitValues(ValueTable):
         return Rows(rows.keys, {"value": value, **others, "visits": rows.columns["visits"]})
 
     def _key(self, move: Move, seats_on: int) -> int:
-        return (_origin(self.rules.game, move[0], seats_on) + move[1]) % 2**64
+        return (row_origin(self.rules.key(move[0]), seats_on) + move[1]) % 2**64
 
 
 def _read(rows: Rows, name: str, kind: str, initial: float) -> np.ndarray:
@@ -96,8 +94,3 @@ def _read(rows: Rows, name: str, kind: str, initial: float) -> np.ndarray:
         return rows.columns[name]
     counts = rows.columns[_count_of(name)]
     return np.divide(rows.columns[name], counts, out=np.full(len(rows), initial), where=counts > 0)
-
-
-@kernel
-def _origin(game: Game, state: State, seats_on: int) -> int:
-    return row_origin(game.key(state), seats_on)

@@ -44,8 +44,7 @@ class NTupleTD(Algorithm):
     round_episodes = 2000
 
     def __init__(self, rules: Rules, recipe: NTupleRecipe) -> None:
-        if recipe.opponent != "self" and rules.facts.players == 1:
-            raise InputError(f"{rules.facts.name} has one player, so it takes no opponent")
+        recipe.check_opponent(rules.facts)
         self.per_seat = recipe.seats_apart(rules.turns)
         for name in _SOLO_SETTINGS:
             if getattr(recipe, name) and (rules.facts.players > 1 or self.per_seat):
@@ -77,7 +76,7 @@ class NTupleTD(Algorithm):
         return NTupleLearner(self, seeds, threads)
 
     def value_table(self) -> "NTupleValues":
-        return (SeatValues if self.per_seat else NTupleValues)(self)
+        return NTupleValues(self)
 
     def network(self, weights: np.ndarray) -> Network | SeatNetwork:
         recipe = self.recipe
@@ -88,11 +87,11 @@ class NTupleTD(Algorithm):
 class NTupleValues(ValueTable):
     table: Weights
     columns = ("weight",)
-    cache_in_search = True
 
     def __init__(self, algorithm: NTupleTD) -> None:
         self._algorithm, self.table = algorithm, Weights(algorithm.layout.rows)
         self._local = threading.local()
+        self.cache_in_search = not algorithm.per_seat  # With seats, an afterstate's worth depends on who made it.
 
     def rows(self) -> Rows:
         keys = np.flatnonzero(self.table.weights)
@@ -105,28 +104,17 @@ class NTupleValues(ValueTable):
         return local.network
 
     def keys(self, move: Move) -> Sequence[int]:
-        layout = self._algorithm.layout
-        return _rows_of(self._algorithm.rules.game, self.q_function(), move[2], layout.width)[: layout.lookups].tolist()
+        layout, rules = self._algorithm.layout, self._algorithm.rules
+        first = _rows_of(rules.game, self.q_function(), move[2], layout.width)[: layout.lookups].tolist()
+        return [row + seat for seat in range(layout.seats) for row in first]
 
     def plain_network(self) -> PlainNetwork:
-        layout, recipe = self._algorithm.layout, self._algorithm.recipe
-        lookups = self._algorithm.rules.facts.cells, layout.plain_codes, layout.tuples
+        layout, recipe, rules = self._algorithm.layout, self._algorithm.recipe, self._algorithm.rules
+        lookups = rules.facts.cells, layout.plain_codes, layout.tuples
         network = PlainNetwork(*lookups, self.table.weights, recipe.initial, recipe.tanh, layout.ranking)
-        return self._with_seats(network) if self._algorithm.rules.names_mover else network
-
-    def _with_seats(self, network: PlainNetwork) -> PlainNetwork:
-        return network.for_either_seat(self._algorithm.rules.facts.players)
-
-
-class SeatValues(NTupleValues):
-    cache_in_search = False  # What an afterstate is worth to its mover depends on who that was.
-
-    def keys(self, move: Move) -> Sequence[int]:
-        first = super().keys(move)
-        return [row + seat for seat in range(self._algorithm.rules.facts.players) for row in first]
-
-    def _with_seats(self, network: PlainNetwork) -> PlainNetwork:
-        return network.by_seat(self._algorithm.rules.facts.players, self._algorithm.layout.turn_stride, 1)
+        if self._algorithm.per_seat:
+            return network.by_seat(rules.facts.players, layout.turn_stride)
+        return network.for_either_seat(rules.facts.players) if rules.names_mover else network
 
 
 class NTupleLearner:

@@ -52,7 +52,7 @@ class TupleLayout:
     ) -> None:
         images = (range(len(facts.cells)), *facts.cell_images)
         _check(facts, tuples, bins, len(images))
-        self.ranking, highest = ranking, ranking.highest if ranking else None
+        self.seats, self.ranking, highest = seats, ranking, ranking.highest if ranking else None
         views = [(cell, np.arange(values).clip(0, highest)) for cell, values in enumerate(facts.cells)]
         views += [(cell, np.searchsorted(edges, views[cell][1], "right")) for cell, edges in bins]
         self.tuples = tuple(tuple(views[view][0] for view in one) for one in tuples)
