@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from contextlib import suppress
 from itertools import chain, pairwise
@@ -16,6 +16,8 @@ _log = logging.getLogger(__name__)
 
 _EVIDENCE = 20
 """How often something must have happened before it counts."""
+_INDEPENDENT = 0.25
+"""A part's next value owes nothing to its last if the chances of a value differ by less than this."""
 
 
 def log_turn_warnings(game: Game) -> None:
@@ -60,9 +62,22 @@ def _own_turn(game: Game, games: list[list[SampledMove]]) -> str | None:
         if count == steps:
             return None
         # Where one of its values always leaves a single move, it only marks a forced pass.
-        if values == {seen.get(name) for seen, move in zip(positions, moves, strict=True) if move.choices > 1}:
+        free = {seen.get(name) for seen, move in zip(positions, moves, strict=True) if move.choices > 1}
+        if values == free and not _drawn_afresh(game, games, parts, name):
             suspects.setdefault(str(flips), name)
     return next(iter(suspects.values())) if len(suspects) == 1 else None
+
+
+def _drawn_afresh(game: Game, games: list[list[SampledMove]], parts: list[list[dict]], name: str) -> bool:
+    """Whether chance alone sets a part, whatever it was before, as it does the count of dice after a double."""
+    following: dict[Hashable, list[Hashable]] = defaultdict(list)
+    for moves, seen in zip(games, parts, strict=True):
+        for move, (was, now) in zip(moves, pairwise(one.get(name) for one in seen), strict=False):
+            if was != now == _parts(game, move.after).get(name):
+                return False
+            following[was].append(now)
+    shares = [values.count(next(iter(following))) / len(values) for values in following.values()]
+    return max(shares) - min(shares) < _INDEPENDENT
 
 
 def _parts(game: Game, state: State) -> dict[str, Hashable]:

@@ -1,12 +1,13 @@
 """The default recipe of an n-tuple table: what follows from a game's facts, and what from its rules and the machine."""
 
-from qarena.core.machine import available_memory
+from qarena.core.machine import total_memory
 from qarena.core.validation import converted
 from qarena.games.contract import Facts
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
+from qarena.games.sample_games import sample_games
 from qarena.learning.ntuple.network import check_cells
-from qarena.learning.ntuple.tuple_choice import choose_tuples, is_small
+from qarena.learning.ntuple.tuple_choice import MOST_KINDS, choose_tuples, is_small
 from qarena.learning.turn_cells import cells_show_turn
 from qarena.search.stakes import stakes_of
 from qarena.tables.flat import NTupleTable
@@ -14,7 +15,7 @@ from qarena.tables.flat import NTupleTable
 _RESTARTS = 8
 _MOST_ROWS = 40_000_000
 _MEMORY_SHARE = 8
-"""Chosen tuples take at most an eighth of the free memory, since workers, the store and evaluation each hold a copy."""
+"""Chosen tuples take at most an eighth of the memory, since workers, the store and evaluation each hold a copy."""
 
 
 def preset(facts: Facts) -> Preset:
@@ -34,8 +35,10 @@ def complete(rules: Rules, settings: Preset) -> Preset:
     per_seat = not turns.one_value or (rules.names_mover and _asks_for_seats(rules, settings))
     suited = Preset(per_seat=per_seat)
     if "tuples" not in settings:
-        rows = min(_MOST_ROWS, available_memory() // _MEMORY_SHARE // NTupleTable.memory_bytes(1))
-        suited["tuples"], suited["bins"] = choose_tuples(facts, rows // (facts.players**2 if per_seat else 1))
+        rows = min(_MOST_ROWS, total_memory() // _MEMORY_SHARE // NTupleTable.memory_bytes(1))
+        suited["tuples"], suited["bins"] = choose_tuples(
+            facts, rows // (facts.players**2 if per_seat else 1), _seen(rules)
+        )
     if facts.players > 1:
         suited |= _for_several_players(rules, per_seat)
     if turns.zero_sum and not (facts.chance or per_seat or "td_lambda" in settings):
@@ -45,6 +48,12 @@ def complete(rules: Rules, settings: Preset) -> Preset:
         if settings.get("restarts") == _RESTARTS:  # The preset asks for them, since facts alone do not show a payoff.
             settings = settings | {"restarts": 0}
     return suited | settings
+
+
+def _seen(rules: Rules) -> list[tuple[int, ...]]:
+    """The cells of positions from random games, if some cell has so many values that it needs bins."""
+    games = sample_games(rules.game) if max(rules.facts.cells) > MOST_KINDS else []
+    return [move.cells for moves in games for move in moves]
 
 
 def _asks_for_seats(rules: Rules, settings: Preset) -> bool:

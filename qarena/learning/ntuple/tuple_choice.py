@@ -11,6 +11,7 @@ generalise from the first games on, and long ones take over where they have seen
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -27,17 +28,19 @@ Family = list[tuple[View, ...]]
 _ENOUGH_LOOKUPS = 400
 """A move's time grows with the look-ups, so only the first family may go beyond this."""
 _LONG_TUPLE_ROWS, _WHOLE_GAME_ROWS, _LONGEST = 2**16, 2**20, 8
-_MOST_KINDS = 16
+MOST_KINDS = 16
 """A cell with more values than this is taken for a number, whose neighbouring values may share a weight."""
 _FEW_NUMBERS, _PAIRED_CELLS, _DRAWN_GROUPS = 6, 24, 48
 
 
-def choose_tuples(facts: Facts, most_rows: int) -> tuple[tuple[tuple[int, ...], ...], Bins]:
-    """The `tuples` and `bins` of a recipe."""
+def choose_tuples(
+    facts: Facts, most_rows: int, seen: Sequence[Sequence[int]] = ()
+) -> tuple[tuple[tuple[int, ...], ...], Bins]:
+    """The `tuples` and `bins` of a recipe. `seen` holds the cells of some positions, whose values shape the bins."""
     check_cells(facts)
     flags, images = _flags(facts), (range(len(facts.cells)), *facts.cell_images)
     chosen: dict[tuple[View, ...], tuple[View, ...]] = {}
-    for family in _families(facts, flags):
+    for family in _families(facts, flags, seen):
         more = dict(chosen)
         for views in family:  # A tuple shares its weights with its images, so one of them is enough.
             views += tuple(_exact(facts, flag) for flag in flags)
@@ -46,9 +49,7 @@ def choose_tuples(facts: Facts, most_rows: int) -> tuple[tuple[tuple[int, ...], 
         if rows <= most_rows and len(more) * len(images) <= (_ENOUGH_LOOKUPS if chosen else MAX_LOOKUPS):
             chosen = more
     if not chosen:
-        raise InputError(
-            f"no tuples of {facts.name} fit into the memory that is free: free some, or use --preset exact"
-        )
+        raise InputError(f"no tuples of {facts.name} fit into this machine's memory: use --preset exact")
     bins = sorted({view for views in chosen for view in views if view != _exact(facts, view[0])})
     numbers = {view: number for number, view in enumerate(bins, len(facts.cells))}
     return tuple(tuple(numbers.get(view, view[0]) for view in views) for views in chosen.values()), tuple(bins)
@@ -67,7 +68,16 @@ def _flags(facts: Facts) -> list[int]:
     return small if has_others and len(small) <= 3 else []
 
 
-def _families(facts: Facts, flags: list[int]) -> Iterator[Family]:
+def _families(facts: Facts, flags: list[int], seen: Sequence[Sequence[int]]) -> Iterator[Family]:
+    @cache
+    def edges(values: int, levels: int) -> tuple[int, ...]:
+        """Cells with as many values are taken to be alike, so that a cell and its images get the same bins."""
+        held = [value for cells in seen for value, size in zip(cells, facts.cells, strict=True) if size == values]
+        return _edges(np.bincount(np.array(held, int).clip(0, values - 1), minlength=values), levels)
+
+    def binned(groups: Iterable[Sequence[int]], levels: int = MOST_KINDS) -> Family:
+        return [tuple((cell, edges(facts.cells[cell], levels)) for cell in group) for group in groups]
+
     cells = [cell for cell, values in enumerate(facts.cells) if values > 1 and cell not in flags] or [0]
     loose = cells
     if facts.shape:
@@ -75,17 +85,17 @@ def _families(facts: Facts, flags: list[int]) -> Iterator[Family]:
         kinds = max(facts.cells[: grid.size])
         if kinds <= 4 or len(cells) > _PAIRED_CELLS:  # On a small grid of numbers, far cells matter to each other too.
             loose = [cell for cell in cells if cell >= grid.size]
-        yield _binned(facts, _patches(grid, 2, 2) or _patches(grid, 1, 1))
-    yield [(_exact(facts, cell),) for cell in loose]
-    yield _binned(facts, combinations(loose, 2) if len(loose) <= _PAIRED_CELLS else _runs(loose, 2), 128)
+        yield binned(_patches(grid, 2, 2) or _patches(grid, 1, 1))
+    yield [(_exact(facts, cell),) for cell in cells if cell in loose or facts.cells[cell] > MOST_KINDS]
+    yield binned(combinations(loose, 2) if len(loose) <= _PAIRED_CELLS else _runs(loose, 2), 128)
     if facts.shape:
-        yield _binned(facts, (run for line in _lines(grid) for run in _runs(line, _length(kinds))))
-        yield _binned(facts, _patches(grid, 2, 3) + _patches(grid, 3, 2) if kinds <= _MOST_KINDS else ())
-        yield _binned(facts, _patches(grid, 3, 3) if kinds <= 4 else ())
+        yield binned(run for line in _lines(grid) for run in _runs(line, _length(kinds)))
+        yield binned(_patches(grid, 2, 3) + _patches(grid, 3, 2) if kinds <= MOST_KINDS else ())
+        yield binned(_patches(grid, 3, 3) if kinds <= 4 else ())
     if len(loose) > _FEW_NUMBERS:
         length = _length(max(facts.cells[cell] for cell in loose))
-        yield _binned(facts, _runs(loose, length))
-        yield _binned(facts, _drawn(loose, min(length, len(loose)) - 1))
+        yield binned(_runs(loose, length))
+        yield binned(_drawn(loose, min(length, len(loose)) - 1))
     elif loose:
         yield _tilings(facts, loose, 4, 4)
         yield _tilings(facts, loose, 8, min(13, int(_LONG_TUPLE_ROWS ** (1 / len(loose)))))
@@ -95,7 +105,7 @@ def _families(facts: Facts, flags: list[int]) -> Iterator[Family]:
 
 def _length(values: int) -> int:
     """How many such cells make a long tuple."""
-    return min(_LONGEST, round(math.log(_LONG_TUPLE_ROWS, min(max(values, 2), _MOST_KINDS)) - 0.499))
+    return min(_LONGEST, round(math.log(_LONG_TUPLE_ROWS, min(max(values, 2), MOST_KINDS)) - 0.499))
 
 
 def _patches(grid: np.ndarray, height: int, width: int) -> list[list[int]]:
@@ -122,17 +132,20 @@ def _exact(facts: Facts, cell: int) -> View:
     return cell, tuple(range(1, facts.cells[cell]))
 
 
-def _binned(facts: Facts, groups: Iterable[Sequence[int]], levels: int = _MOST_KINDS) -> Family:
-    return [tuple((cell, _widening(facts.cells[cell], levels)) for cell in group) for group in groups]
+def _edges(counts: np.ndarray, levels: int) -> tuple[int, ...]:
+    """Merges the two neighbouring bins that are met least, until `levels` are left. Common values so keep their own.
 
-
-def _widening(values: int, levels: int) -> tuple[int, ...]:
-    """Bins for counts, which are mostly small: one value wide at first, and then wider by a constant factor."""
-    edges = [0]
-    for left in range(min(levels, values), 1, -1):
-        start = edges[-1] + 1
-        edges.append(min(max(start, round(start * ((values + 1) / start) ** (1 / left)) - 1), values - left + 1))
-    return tuple(edges[1:])
+    Good play also meets values that random play does not. They are expected the less, the further they lie from the
+    commonest value, so that bins widen from there.
+    """
+    expected = 1 / (1 + abs(np.arange(len(counts)) - counts.argmax()))
+    met = np.sqrt(counts)  # The root keeps one very common value, such as an empty cell, from outweighing the rest.
+    weights, starts = list(expected / expected.sum() + 3 * met / max(met.sum(), 1)), list(range(len(counts)))
+    while len(starts) > levels:
+        at = int(np.add(weights[:-1], weights[1:]).argmin())
+        weights[at : at + 2] = [weights[at] + weights[at + 1]]
+        del starts[at + 1]
+    return tuple(starts[1:])
 
 
 def _tilings(facts: Facts, cells: list[int], count: int, levels: int) -> Family:
@@ -140,7 +153,7 @@ def _tilings(facts: Facts, cells: list[int], count: int, levels: int) -> Family:
 
     def view(tiling: int, place: int, cell: int) -> View:
         values = facts.cells[cell]
-        width = -(-values // levels) if values > _MOST_KINDS else 1
+        width = -(-values // levels) if values > MOST_KINDS else 1
         return cell, tuple(range(tiling * (2 * place + 1) * width // count % width or width, values, width))
 
     return [tuple(view(tiling, place, cell) for place, cell in enumerate(cells)) for tiling in range(count)]

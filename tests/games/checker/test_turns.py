@@ -9,6 +9,7 @@ from qarena.cli.main import qarena
 from qarena.games.checker.random_games import INVARIANTS, check
 from qarena.games.checker.turn_warnings import turn_warnings
 from qarena.games.registry import make
+from qarena.games.sample_games import sample_games
 from tests.games.helpers import EXAMPLES, NIM, OTHELLO, edited, edited_game
 from tests.games.turn_games import DICE, TRIO
 
@@ -57,6 +58,31 @@ def test_a_symmetry_may_not_swap_the_seats(tmp_path):
 def test_a_turn_kept_without_current_player_is_noticed(tmp_path, name, part):
     [warning] = turn_warnings(edited_game(name, tmp_path, *NO_SEATS))
     assert warning.startswith(f"{part} of the state looks like a turn")
+
+
+DOUBLES = """
+from qarena.games.kit import Facts, game
+
+@game(compiled=False)
+class Doubles:
+    '''Players alternate. A state is the steps that are left, and how many dice the mover has.'''
+    def facts(self): return Facts("doubles", players=2, actions=2, chance=True)
+    def start(self, random): return 90, 2
+    def legal(self, state): return [] if state[0] <= 0 else [1, 2]
+    def play(self, state, steps): return (state[0] - steps * state[1], {in_the_air}), int(state[0] <= steps * state[1])
+    def outcomes(self, after): return 2
+    def outcome(self, after, number): return (after[0], (2, 4)[number]), (1 - {odds}, {odds})[number]
+    def parse(self, text): return tuple(map(int, text.split(",")))
+    def show(self, state): return "%d,%d" % state
+"""
+
+
+@pytest.mark.parametrize("odds", [1 / 6, 1 / 2])
+@pytest.mark.parametrize("in_the_air", ["0", "state[1]"])
+def test_a_count_of_dice_is_not_taken_for_a_turn(tmp_path, in_the_air, odds):
+    (file := tmp_path / "doubles.py").write_text(DOUBLES.format(in_the_air=in_the_air, odds=odds))
+    game = make(f"{file}:Doubles")
+    assert sample_games(game) and turn_warnings(game) == []
 
 
 def test_colours_without_a_cell_for_the_turn_are_noticed(tmp_path):

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,6 +16,7 @@ from tests.games.turn_games import DICE, TRIO
 from tests.learning.helpers import make_task
 
 PLENTY = 40_000_000
+SHIFTED_CELL = "    def cell(self, state, number):\n        return 60 + (state >> 4 * (number % 4) & 15)\n\n"
 
 
 def facts(cells, **more):
@@ -52,6 +54,27 @@ def test_numbers_get_exact_pairs_and_shifted_bins():
     assert {edges[:2] for cell, edges in bins if cell == 0} >= {(1, 9), (2, 10), (8, 16), (25, 50)}
 
 
+@pytest.mark.parametrize("shape", [None, (5, 6)])
+@pytest.mark.parametrize(
+    ("values", "common"),
+    [(31, [15] * 12 + [*range(10, 21)]), (31, [0] * 12 + [*range(1, 6), *range(16, 21)]), (100, [0, 1, 50, 98, 99])],
+    ids=["signed counts", "counts for each colour", "scattered"],
+)
+def test_bins_keep_apart_the_values_that_play_meets(values, common, shape):
+    seen = np.random.default_rng(0).choice(common, (50, 30)).tolist()
+    tuples, bins = choose_tuples(facts((values,) * 30, shape=shape), PLENTY, seen)
+    assert bins and {(cell,) for cell in range(30)} <= set(tuples)
+    for _, edges in bins:
+        assert len(set(np.searchsorted(edges, common, "right"))) == len(set(common))
+
+
+def test_a_game_gets_bins_from_its_own_positions(tmp_path):
+    """Its heaps hold 0 to 7 sticks, which these cells count from 60 on."""
+    shifted = ("actions=16)", "actions=16, cells=(100,) * 8)"), ("    def parse(", SHIFTED_CELL + "    def parse(")
+    bins = make_task(edited(NIM, tmp_path, *shifted)).spec.recipe.bins
+    assert bins and all(set(range(61, 66)) <= set(edges) for _, edges in bins)
+
+
 def test_less_memory_gives_fewer_tuples_and_too_little_is_refused():
     board = facts((3,) * 49, shape=(7, 7))
     assert [max(map(len, choose_tuples(board, rows)[0])) for rows in (PLENTY, 200_000, 5000)] == [9, 7, 4]
@@ -61,7 +84,7 @@ def test_less_memory_gives_fewer_tuples_and_too_little_is_refused():
 
 def test_a_run_keeps_its_choice_when_the_memory_has_changed(monkeypatch):
     spec = make_task(TRIO, **{"game.sticks": 200}).spec
-    monkeypatch.setattr(defaults, "available_memory", lambda: 2**20)
+    monkeypatch.setattr(defaults, "total_memory", lambda: 2**20)
     assert len(make_task(TRIO, **{"game.sticks": 200}).spec.recipe.tuples) < len(spec.recipe.tuples)
     assert Task(TaskSpec.model_validate_json(spec.model_dump_json())).spec.recipe == spec.recipe
 
