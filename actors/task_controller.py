@@ -30,7 +30,7 @@ from qarena.runs.budget import BudgetTracker, extended_budget
 from qarena.runs.job import Job
 from qarena.runs.status import RunState, TaskStatus
 from qarena.store.disk.runs import RunFolder
-from qarena.store.errors import DataLost, StorageFull
+from qarena.store.errors import DataLost, Diverged, StorageFull
 from qarena.store.redis.client import RedisClient
 from qarena.store.redis.table import Table
 from qarena.store.redis.table_manager import TableManager
@@ -58,6 +58,7 @@ class _Phase(Enum):
     LOADING = auto()
     TRAINING = auto()
     CLOSING = auto()
+    DISCARDING = auto()
     DONE = auto()
 
 
@@ -132,10 +133,14 @@ class TaskController:
                 self._begin()  # No worker starts until a heartbeat has told a successor of this generation.
             elif self._phase is _Phase.TRAINING:
                 self._train(slots, stopping)
+            elif self._phase is _Phase.DISCARDING and not self._job.running:
+                self._phase = _Phase.DONE
             elif not (self.training or self.complete or stopping or self._job.running):  # It has been extended.
                 self._begin()
             if self._phase is _Phase.CLOSING:
                 self._close(stopping)
+        except Diverged as error:
+            raise Diverged(self._explained(error)) from None
         except DataLost as loss:
             if self._phase is _Phase.CLOSING and stopping:
                 self._context.events.warn(f"{loss}; checkpoint {self._checkpointer.latest} is the last")
@@ -144,8 +149,12 @@ class TaskController:
                 self._recover(loss)
 
     def give_up(self, error: Exception) -> None:
-        """After an error, it saves what was committed, unless it was saving that failed."""
+        """After an error, it saves what was committed, unless it was saving that failed or the table has diverged."""
         self.shut_down()
+        if isinstance(error, Diverged):  # The syncs before the one that showed it were already on their way there.
+            self._phase = _Phase.DISCARDING
+            self._job.start(self._manager.discard)
+            return
         can_save = self._phase is _Phase.TRAINING or (self._phase is _Phase.CLOSING and isinstance(error, RulesFault))
         self._phase = _Phase.CLOSING if can_save else _Phase.DONE
 
@@ -175,12 +184,19 @@ class TaskController:
             counts=state.stats.totals,
             evaluation=self._evaluator.latest,
             checkpoint=self._checkpointer.latest,
-            champion=self._rater.champion,
+            champion=self._rater.best(self._checkpointer.latest),
             ratings=self._rater.ratings,
             generation=state.generation,
             **times,
         )
         return status.model_copy(update={"scaling_limit": scaling_limit(status, self._context.session.cores)})
+
+    def _explained(self, divergence: Diverged) -> str:
+        kept = self._checkpointer.latest
+        return (
+            f"{self.task.name}: {divergence}. Lower learning_rate, or see that every reward is a finite number of a "
+            f"moderate size; `resume` goes on from {f'checkpoint {kept}' if kept else 'an empty table'}"
+        )
 
     def _run_state(self, tracker: BudgetTracker) -> RunState:
         if tracker.complete and not self.training and self._checkpointer.saved_episodes == tracker.state.stats.episodes:

@@ -13,7 +13,7 @@ from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport, Wo
 from qarena.actors.placement import Slot
 from qarena.core.errors import QarenaError, RulesFault
 from qarena.runs.status import Budget, PendingWorker, WorkerStatus
-from qarena.store.errors import DataLost, Fenced, StorageFull
+from qarena.store.errors import DataLost, Diverged, Fenced, StorageFull
 from qarena.store.redis.table_manager import TableManager
 
 # This many failures in a row, with nothing committed between them, fail the run. An error is likely to come again,
@@ -149,7 +149,7 @@ class WorkerPool:
             self._events.log("worker", f"{worker} is playing, with {worker.slot.threads} thread(s)")
         if report.episodes:
             del self._errors[worker.id], self._deaths[worker.id]
-        if isinstance(report.error, DataLost | StorageFull | RulesFault):
+        if isinstance(report.error, DataLost | Diverged | StorageFull | RulesFault):
             raise report.error
         if report.error:
             self._lose(worker, report.error, report.traceback)

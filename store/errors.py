@@ -23,6 +23,10 @@ class DataLost(QarenaError):
     """Redis no longer holds what it was given. The table must be restored from a checkpoint."""
 
 
+class Diverged(QarenaError):
+    """A table's values have grown without bound, or are not numbers. Only its checkpoints can be trusted."""
+
+
 class Damaged(InputError):
     """Stored bytes fail their checksum, or are cut short."""
 

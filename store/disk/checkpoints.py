@@ -11,7 +11,8 @@ from typing import Any
 from qarena.core.errors import InputError
 from qarena.store.disk.archive import Archive, FileFormat, write_archive
 from qarena.store.disk.storage_path import StoragePath
-from qarena.store.errors import Damaged
+from qarena.store.divergence import check_values
+from qarena.store.errors import Damaged, Diverged
 from qarena.store.rows import Schema
 from qarena.store.segments import Encoded, encode, value_layout
 from qarena.store.train_stats import TrainStats
@@ -30,6 +31,16 @@ class Checkpoint(Archive):
         self.written_at: float = self.facts["written_at"]
         self.notes: dict[str, Any] = json.loads(self.facts["notes"])
         """The coordinator's own state, such as ratings and schedules."""
+
+    def verify(self) -> None:
+        """The values are looked at too, unless that was done when they were written."""
+        if self.facts.get("finite"):
+            return super().verify()
+        try:
+            for rows in self.pieces():
+                check_values(self.schema, rows)
+        except Diverged as error:
+            raise self._damaged(str(error)) from None
 
     def segments(self) -> Iterator[Encoded]:
         return encode(self.pieces(), value_layout(self.schema))
@@ -61,9 +72,16 @@ class Checkpoints:
             "seconds": seconds,
             "written_at": time.time(),
             "notes": json.dumps(notes),
+            "finite": True,
         }
+        layout = value_layout(schema)
+
+        def checked(encoded: Encoded) -> Encoded:
+            check_values(schema, encoded[0].decode(encoded[1], layout))
+            return encoded
+
         with self._path(number).writing() as file:
-            rows = write_archive(file, CHECKPOINT, schema, segments, facts)
+            rows = write_archive(file, CHECKPOINT, schema, map(checked, segments), facts)
             before_commit()
         return rows
 

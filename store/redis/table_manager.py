@@ -51,12 +51,17 @@ class TableManager:
         self._revision = int(as_fields(fields).get("revision", 0))
         return True
 
-    def restore(self, checkpoint: Checkpoint | None) -> None:
-        """Starts a new generation from `checkpoint`, or empty. Every earlier token is refused from here on."""
+    def discard(self) -> None:
+        """Removes the table from Redis, so that readers and the next session turn to its checkpoints."""
         with self._busy:
             self._generation, self._head, self._revision = secrets.token_hex(8), 0, 0
             self._script(scripts.RESET)
             self._garbage.clear()
+
+    def restore(self, checkpoint: Checkpoint | None) -> None:
+        """Starts a new generation from `checkpoint`, or empty. Every earlier token is refused from here on."""
+        with self._busy:
+            self.discard()
             snapshot = self.table.upload(
                 _snapshot_name(), checkpoint.segments() if checkpoint else (), self.table.values
             )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qarena.core.units import MAX_COUNT
+from qarena.store.divergence import check_values
 from qarena.store.merging import merge_round
 from qarena.store.redis import round_scripts
 from qarena.store.redis.table import Batch, MissingSegment, Table, flatten, stats_fields
@@ -73,7 +74,9 @@ class Writer:
         """Commits changes with their counters, all or nothing.
 
         Without `for_round` they go straight into the log, which is right for a writer that is alone.
+        Changes that have diverged are refused.
         """
+        check_values(self._table.schema, changes)
         layout = (contribution_layout if for_round else entry_layout)(self._table.schema)
         batch = self._table.upload_rows(f"{self._token}:{self._sequence + 1}", [self._rounder.rounded(changes)], layout)
         if for_round:

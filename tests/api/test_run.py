@@ -14,7 +14,7 @@ from qarena.cluster import machine
 from qarena.learning.exact.algorithm import ExactLearner
 from qarena.store.disk.runs import RunFolder
 from tests.live_runs import COUNTING, first_move_visits, opened, playing, task_when
-from tests.redis_servers import RedisServer, free_port
+from tests.redis_servers import RedisServer, free_port, redis_server  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
@@ -270,3 +270,16 @@ def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, qarena; qarena.InputError; print(sorted({'ray', 'redis', 'numba'} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
     assert all(hasattr(qarena, name) for name in qarena.__all__)
+
+
+@pytest.mark.parametrize("shared_redis", [False, True])
+def test_a_table_that_diverges_fails_its_run_and_leaves_the_last_good_checkpoint(redis_server, shared_redis):  # noqa: F811
+    where = {"redis": redis_server.url} if shared_redis else {}
+    recipe = {"preset": "default", "tuples": "0123 4567", "keep_checkpoints": 1}
+    run = train("2048", recipe, episodes=50, threads=1, **where)
+    good, answer = table(run), run.agent().query("start").value
+    wild = {"learning_rate": 10, "coherence": "off", "checkpoint_every_episodes": 1000}
+    with pytest.raises(qarena.QarenaError, match=r"2048: the table has diverged.*learning_rate.*from checkpoint 1"):
+        resume(run, episodes=5000, set=wild, **where)
+    assert (run.status().state, table(run), run.agent().query("start").value) == ("failed", good, answer)
+    assert resume(run, episodes=5, set={"learning_rate": 0.1}, **where).tasks["2048"].episodes == 55
