@@ -2,6 +2,7 @@
 
 from qarena.actors.event_log import EventLog
 from qarena.learning.task import Task
+from qarena.runs.status import TaskStatus
 from qarena.store.redis.table import TableState
 from qarena.store.train_stats import TrainStats
 
@@ -12,12 +13,12 @@ _POINTS = 200
 
 
 class TrainingMetrics:
-    def __init__(self, task: Task, events: EventLog, start: TableState, unseen_share: float | None) -> None:
+    def __init__(self, task: Task, events: EventLog, start: TableState, before: TaskStatus) -> None:
         self._task, self._events = task, events
         self._plotted, self._window = start, start.stats
         self._refused = start.stats.counts["refused"]
         self._high_windows = 0
-        self.unseen_share = unseen_share
+        self.unseen_share, self.shortfall = before.unseen_share, before.shortfall
 
     def observe(self, state: TableState, *, last: bool = False, milestone: bool = False) -> None:
         due = last or milestone or state.seconds - self._plotted.seconds >= state.seconds / _POINTS
@@ -27,10 +28,13 @@ class TrainingMetrics:
             self._watch_unseen(state.stats, last)
         if state.stats.counts["refused"] > self._refused:
             self._refused = state.stats.counts["refused"]
-            self._events.warn(
-                f"{self._task.name}: the table has reached its row cap and adds no more positions; "
-                "`resume --set max_rows=N` raises it"
+            self._fall_short(
+                "the table has reached its row cap and cannot hold the game; `resume --set max_rows=N` raises the cap"
             )
+
+    def _fall_short(self, reason: str) -> None:
+        self.shortfall = reason
+        self._events.warn(f"{self._task.name}: {reason}")
 
     def _plot(self, state: TableState) -> None:
         now, since, seconds = state.stats, state.stats - self._plotted.stats, state.seconds - self._plotted.seconds
@@ -56,10 +60,12 @@ class TrainingMetrics:
         if full:
             self._window = stats
             self._high_windows = self._high_windows + 1 if (self.unseen_share or 0) > _HIGH_UNSEEN_SHARE else 0
+            if not (self._high_windows or self._refused):  # The table has caught up with the game after all.
+                self.shortfall = None
         # Every table starts by meeting nothing but new positions, so one window is no verdict unless it is the last.
         if self._high_windows >= (1 if last else 3):
-            self._events.warn(
-                f"{self._task.name}: most moves are made in positions that the table has never seen, so it learns "
+            self._fall_short(
+                "most moves are made in positions that the table has never seen, so it learns "
                 "little; an n-tuple table generalises between positions: use --preset default, and list "
                 "cells if the game is your own"
             )

@@ -85,6 +85,7 @@ class TaskController:
         self._limit = math.inf
         self._tracker: BudgetTracker | None = None
         self._next_maintenance = 0.0
+        self._duties = [self._maintain, self._save]
         self._merged = False
         self._phase = _Phase.LOADING
         self._job = BackgroundJob(executors.store)
@@ -179,7 +180,8 @@ class TaskController:
             requested_workers=self.requested_workers,
             budget=tracker.budget,
             progress=tracker.progress,
-            settled=tracker.settled,
+            settled=tracker.settled and not self._metrics.shortfall,
+            shortfall=self._metrics.shortfall,
             unseen_share=self._metrics.unseen_share,
             counts=state.stats.totals,
             evaluation=self._evaluator.latest,
@@ -218,7 +220,7 @@ class TaskController:
         state, session, earlier = self._table.state(), self._context.session, self._tracker
         budget = earlier.budget if earlier else self._before.budget
         budget = budget or extended_budget(state, session.more_seconds, session.more_episodes)
-        self._metrics = TrainingMetrics(self.task, self._context.events, state, self._before.unseen_share)
+        self._metrics = TrainingMetrics(self.task, self._context.events, state, self._before)
         self._tracker = BudgetTracker(budget, state, settled=self._before.settled and not earlier)
         self._pool.budget = budget
         if self._evaluator.latest and self._evaluator.latest.episodes > state.stats.episodes:
@@ -252,11 +254,15 @@ class TaskController:
             self._rater.tick(self._checkpointer.kept)
         if held and not must_save and (evaluated or not must_evaluate):
             self._set_limit_after(episodes)
-        # Maintenance comes first, so that checkpoints that take longer than their period cannot crowd it out.
-        if time.monotonic() >= self._next_maintenance:
-            self._job.start(self._maintain)
-        elif must_save or self._checkpointer.is_due(episodes):
-            self._job.start(self._save)
+        due = {
+            self._save: must_save or self._checkpointer.is_due(episodes),
+            self._maintain: time.monotonic() >= self._next_maintenance,
+        }
+        # The duty that has waited longer goes first, so that neither crowds out the other however slow the store is.
+        if duty := next((duty for duty in self._duties if due[duty]), None):
+            self._duties.remove(duty)
+            self._duties.append(duty)
+            self._job.start(duty)
 
     def _set_limit_after(self, episodes: int) -> None:
         limit = self._milestones.limit_after(episodes, self._pool.budget.episodes)

@@ -19,11 +19,13 @@ from qarena.store.redis.table_manager import TableManager
 # This many failures in a row, with nothing committed between them, fail the run. An error is likely to come again,
 # whereas a death may have been somebody's `kill`.
 _MOST_ERRORS, _MOST_DEATHS = 3, 12
+_RESIZE_SECONDS = 0.2
+"""Starting and removing workers takes this long in a tick, and one step more. The rest waits for the next tick."""
 _SILENT_SECONDS = 10.0
 _SILENT_SECONDS_STARTING = 120.0
 
 
-@dataclass
+@dataclass(eq=False)
 class _PooledWorker:
     id: str
     slot: Slot
@@ -49,6 +51,7 @@ class WorkerPool:
         self._manager, self._host, self._events, self._configure = manager, host, events, configure
         self._task = manager.table.task
         self._workers: list[_PooledWorker] = []
+        self._unrevoked: list[str] = []
         self._numbers = count()
         self._errors: Counter[str] = Counter()
         self._deaths: Counter[str] = Counter()
@@ -75,11 +78,10 @@ class WorkerPool:
         now = time.monotonic()
         # Time that the coordinator spent waiting for Redis, or frozen, is not the workers' silence.
         waited, self._polled = min(now - self._polled, 1), now
-        staying = self._staying()
+        ranks = {worker: rank for rank, worker in enumerate(self._staying())}
         for worker in list(self._workers):
-            place = staying.index(worker) if worker in staying else 0
             try:
-                self._exchange(worker, self._command(place, max(len(staying), 1), worker.leaving), waited)
+                self._exchange(worker, self._command(ranks.get(worker, 0), max(len(ranks), 1), worker.leaving), waited)
             except WorkerDied as death:
                 self._lose(worker, death)
 
@@ -92,14 +94,19 @@ class WorkerPool:
                 worker.leaving = True
             else:
                 self._remove(worker)
+        deadline = time.monotonic() + _RESIZE_SECONDS
+        while self._unrevoked and time.monotonic() < deadline:
+            self._manager.revoke(self._unrevoked.pop())
         for slot in vacant:
             self._start(slot, len(slots))
+            if time.monotonic() >= deadline:
+                break
 
     def kill_all(self) -> None:
         """Ends every worker at once. It leaves Redis alone, since their tokens are invalid or about to be."""
         for worker in self._workers:
             worker.handle.kill()
-        self._workers = []
+        self._workers, self._unrevoked = [], []
 
     def workers(self) -> list[WorkerStatus]:
         return [
@@ -133,6 +140,7 @@ class WorkerPool:
         taken = {worker.id for worker in self._workers}
         name = next(name for index in count() if (name := f"{self._task}-{index}") not in taken)
         config = self._configure(self._manager.issue(name), slot.threads, next(self._numbers))
+        self._unrevoked = [other for other in self._unrevoked if other != name]  # A new token revokes the last.
         command = self._command(len(self._staying()), workers, leave=False)
         self._workers.append(_PooledWorker(name, slot, self._host.start(self._task, config, slot, command)))
 
@@ -171,6 +179,7 @@ class WorkerPool:
         self._workers.remove(worker)
         worker.handle.kill()
         if self._workers:
-            self._manager.revoke(worker.id)
+            self._unrevoked.append(worker.id)
         else:
+            self._unrevoked = []
             self._manager.revoke_all()  # This stops the task's clock, since time without a worker is not training.

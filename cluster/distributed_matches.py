@@ -17,7 +17,7 @@ from qarena.actors.failures import as_qarena_error
 from qarena.cluster.driver import Driver
 from qarena.cluster.private_ray import check_address
 from qarena.core.errors import InputError, QarenaError
-from qarena.core.machine import available_memory, usable_cores
+from qarena.core.machine import usable_cores
 from qarena.play.player_names import PathLike
 from qarena.play.players import Player
 from qarena.play.referee import Referee
@@ -26,6 +26,7 @@ from qarena.play.schedule import MatchBatch, Outcome, TournamentFormat, play_bat
 from qarena.play.standings import Tournament, tabulate
 from qarena.play.supervision import supervised
 from qarena.runs.job import MAX_WORKERS
+from qarena.runs.memory_needs import usable_memory
 from qarena.runs.player_loader import LoadedPlayers, PackedPlayers
 from qarena.store.disk.storage_path import StoragePath
 
@@ -114,7 +115,7 @@ def _play_batches(
         # A person needs the main thread, and may think for as long as they like.
         play: Callable[..., Outcome] = play_batch if loaded.has_human else partial(supervised, loaded.rules, play_batch)
         here = (play(format, referee, loaded.players, batch, saving) for batch in batches)
-        workers = min(usable_cores(), available_memory() // (loaded.memory_bytes() + _WORKER_BYTES))
+        workers = min(usable_cores(), usable_memory() // 2 // (loaded.memory_bytes() + _WORKER_BYTES))
         may_use_ray = workers > 1 and not (placement.in_process or placement.workers or loaded.has_human)
         done, seconds = _trial(here) if may_use_ray else ([], 0.0)
         if seconds * (len(batches) - len(done)) <= WORTH_RAY_SECONDS * max(len(done), 1):

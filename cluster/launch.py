@@ -19,7 +19,7 @@ from qarena.actors.placement import Demand, plan_machine
 from qarena.actors.tensorboard import check_tensorboard
 from qarena.cluster import coordinating
 from qarena.cluster.driver import STARTED, Driver
-from qarena.cluster.machine import check_memory
+from qarena.cluster.machine import checked_memory
 from qarena.cluster.private_ray import check_address
 from qarena.cluster.resuming import check_checkpoints, record_changes, resume_lock
 from qarena.core.errors import InputError, QarenaError
@@ -27,6 +27,7 @@ from qarena.core.machine import usable_cores
 from qarena.learning.task import Task, TaskSpec
 from qarena.runs.job import Job, TaskSettings
 from qarena.runs.jobs import PlannedJob
+from qarena.runs.memory_needs import MemoryNeeds
 from qarena.runs.processes import Process
 from qarena.runs.provenance import with_history
 from qarena.runs.run_status import read_status, stored_status
@@ -87,6 +88,7 @@ class Session:
         self._id = secrets.token_hex(8)
         self._server = placement.reach()
         self._driver: Driver | None = None
+        self._memory: MemoryNeeds | None = None
         self._new = self._started = False
         self.outcome: RunStatus | None = None
         """The last status, once `news` has ended."""
@@ -166,11 +168,11 @@ class Session:
         return None
 
     def _count_actors(self, job: Job, tasks: Mapping[str, Task], flags: TaskSettings) -> int:
-        if self.placement.ray or self._reservation:  # Ray makes a worker that does not fit wait for room.
-            return 0
+        if self.placement.ray or (self._reservation and self._reservation.host):
+            return 0  # Ray makes a worker that does not fit wait for room.
         demands = {game: Demand.of(task, job.tasks[game], flags.workers, flags.threads) for game, task in tasks.items()}
         plan = plan_machine(demands, usable_cores(), spread=not self.placement.in_process)
-        check_memory(demands, plan, in_process=self.placement.in_process)
+        self._memory = checked_memory(demands, plan, in_process=self.placement.in_process)
         return 1 + sum(map(len, plan.values()))
 
     def _create(self, planned: PlannedJob, runs: Runs, name: str | None) -> RunFolder:
@@ -242,6 +244,7 @@ class Session:
                 resumes=resumes,
                 owner=None if self.placement.ray and self.placement.detach else Process.of(pid),
                 steerable=bool(url),
+                memory=self._memory,
                 updated_at=time.time(),
             )
             lease = claim_run(self._record, self.folder, self._id, _STARTING_LEASE_SECONDS)
@@ -312,6 +315,6 @@ def _budget(settings: TaskSettings) -> Budget:
 def _resumed(before: TaskStatus, settings: TaskSettings, more: TaskSettings) -> TaskStatus:
     afresh = {"state": "starting", "requested_workers": None}
     if more.time or more.episodes:  # The coordinator adds these to the counters that it finds.
-        return before.model_copy(update=afresh | {"budget": None, "settled": False, "progress": 0})
+        return before.model_copy(update=afresh | {"budget": None, "settled": False, "shortfall": None, "progress": 0})
     settled = before.settled and before.state == "finished"
     return before.model_copy(update=afresh | {"budget": before.budget or _budget(settings), "settled": settled})

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from tenacity import retry, stop_after_attempt
 
 from qarena.core.errors import InputError, QarenaError
+from qarena.runs.memory_needs import usable_memory
 
 _OBJECT_STORE_BYTES = 200 * 2**20  # Tables travel through Redis, so the object store can be small.
 _QUIET = {
@@ -64,6 +65,7 @@ def _start_node(scratch: Path, cpus: int, preload: Sequence[str]) -> str:
         # If Ray finds an accelerator, it may ask a cloud's metadata service for its type.
         resources=dict.fromkeys(get_all_accelerator_resource_names() - {"GPU"}, 0.0),
         include_dashboard=False,
+        _memory=usable_memory(),  # By default Ray offers only what is free now, and workers would wait for more.
         object_store_memory=_OBJECT_STORE_BYTES,
         _temp_dir=str(scratch),
         _system_config={**_NO_METRICS, "preload_python_modules": list(preload)},

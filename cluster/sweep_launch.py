@@ -15,7 +15,7 @@ from qarena.actors.tensorboard import check_tensorboard
 from qarena.cluster.driver import STARTED, Driver
 from qarena.cluster.foreground import Interrupted, watch
 from qarena.cluster.launch import Placement
-from qarena.cluster.machine import check_memory
+from qarena.cluster.machine import checked_memory
 from qarena.cluster.sweep_member import QueuedRun, SweepSession, train_here
 from qarena.cluster.sweep_queue import train_queue
 from qarena.core.machine import usable_cores
@@ -97,7 +97,7 @@ def _checked_needs(planned: Sequence[PlannedRun], runs: Runs, placement: Placeme
             demand = Demand.of(Task(spec), job.job.tasks[name], None, None)
             plan = plan_machine({name: demand}, cores=1)
             if not placement.ray:
-                check_memory({name: demand}, plan, in_process=placement.in_process)
+                checked_memory({name: demand}, plan, in_process=placement.in_process)
             if job.job.settings.tensorboard:
                 check_tensorboard(runs.root)
             # Redis, and the coordinator while it evaluates, hold the part of a table that is in use.

@@ -103,7 +103,10 @@ class Run:
             status = read_status(location)
             if not status.active:
                 raise InputError(f"run {self.name} is {status.state}: resume it with --workers instead")
-            for task in [find_task(location, game)] if game else status.tasks:
+            asked = dict.fromkeys([find_task(location, game)] if game else status.tasks, workers)
+            if status.memory:
+                status.memory.check({name: task.planned_workers for name, task in status.tasks.items()} | asked)
+            for task in asked:
                 self._record(location).request_workers(task, workers)
 
     def stop(self, wait: bool = True) -> RunStatus:

@@ -51,7 +51,9 @@ def print_summary(status: RunStatus) -> None:
         table.add_row(*map(Text, cells), Text("; ".join(filter(None, words))))
     console.print(table)
     for name, task in status.tasks.items():
-        if task.evaluation and task.evaluation.advice and not task.settled:
+        if task.shortfall:
+            console.print(f"{name}: {task.shortfall}", soft_wrap=True, style="yellow")
+        elif task.evaluation and task.evaluation.advice and not task.settled:
             console.print(f"{name}: {task.evaluation.advice}", soft_wrap=True)
 
 

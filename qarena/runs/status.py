@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, computed_field
 
+from qarena.runs.memory_needs import MemoryNeeds
 from qarena.runs.processes import Process
 
 RunState = Literal["starting", "running", "finished", "stopped", "failed", "lost"]
@@ -96,6 +97,8 @@ class TaskStatus(_StatusModel):
     """This is the share of the budget that is used, from 0 to 1."""
     settled: bool = False
     """This says whether there is nothing left to learn."""
+    shortfall: str | None = None
+    """This says why the table cannot hold its game, if it cannot."""
     play_seconds: float = 0
     sync_seconds: float = 0
     wait_seconds: float = 0
@@ -135,6 +138,10 @@ class TaskStatus(_StatusModel):
     def shown_state(self) -> str:
         return "paused" if self.paused else self.state
 
+    @property
+    def planned_workers(self) -> int:
+        return len(self.workers) + len(self.pending) if self.requested_workers is None else self.requested_workers
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def sync_share(self) -> float | None:
@@ -160,6 +167,8 @@ class RunStatus(_StatusModel):
     coordinator: Process | None = None
     steerable: bool = True
     """Whether other processes can scale or stop it. They cannot if its store is in the memory of its own process."""
+    memory: MemoryNeeds | None = None
+    """It is None on a cluster, where a worker that does not fit waits for room."""
     updated_at: float
 
     @property

@@ -72,9 +72,10 @@ class GarbageCollector:
 
     def audit(self) -> None:
         """Raises `DataLost` if a segment of the table is gone."""
-        for batch in self._table.view().batches:
-            sizes = self._table.server.pipeline([("STRLEN", key) for key in self._table.keys(batch)])
-            if sizes != [segment.size for segment in batch.segments]:
+        batches = self._table.view().batches
+        sizes = iter(self._table.server.pipeline([("STRLEN", key) for one in batches for key in self._table.keys(one)]))
+        for batch in batches:
+            if any(segment.size != next(sizes) for segment in batch.segments):
                 self._script(scripts.WRITERS)  # This raises if a successor has retired it.
                 raise self._table.missing(batch)
 

@@ -5,14 +5,23 @@ import os
 import signal
 import subprocess
 import sys
-import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 
 import qarena
+from qarena.actors.placement import Demand, plan_machine
+from qarena.cli.summary import print_summary
 from qarena.cluster import machine
 from qarena.learning.exact.algorithm import ExactLearner
+from qarena.learning.task import Task
+from qarena.runs.job import TaskSettings
+from qarena.runs.jobs import plan_job
 from qarena.store.disk.runs import RunFolder
+from qarena.store.redis.client import connect
+from qarena.store.redis.run_record import RunRecord
 from tests.live_runs import COUNTING, first_move_visits, opened, playing, task_when
 from tests.redis_servers import RedisServer, free_port, redis_server  # noqa: F401
 
@@ -29,6 +38,21 @@ def train(game="tictactoe", set=(), **flags):
 
 def resume(run, **flags):
     return qarena.resume(run.name, in_process=True, **flags).status()
+
+
+@contextmanager
+def live(runs, name, **flags):
+    """A run that has committed episodes, on a Redis of its own. `run.training` is the future of its `train`."""
+    with RedisServer() as server, ThreadPoolExecutor() as pool:
+        training = pool.submit(train, name=name, runs=runs, time="1h", redis=server.url, **flags)
+        run = opened(runs / name)
+        run.training, run.redis = training, server.url
+        try:
+            task_when(run, lambda task: task.episodes)
+            yield run
+        finally:
+            RunRecord(connect(server.url), name).request_stop()
+            training.exception()
 
 
 def table(run):
@@ -151,11 +175,14 @@ def test_a_finished_run_is_resumed_only_with_a_new_budget(caplog):
     assert "give --time or --episodes" in caplog.text
 
 
-def test_a_table_that_cannot_learn_or_grow_says_so():
+def test_a_table_that_cannot_learn_or_grow_says_so(capsys):
     status = train("2048", {"max_rows": 5000}, episodes=300).status()
     assert status.tasks["2048"].unseen_share > 0.9
     assert sorted("max_rows" in warning for warning in status.warnings) == [False, True]
     assert any("--preset default" in warning for warning in status.warnings)
+    print_summary(status)
+    assert f"2048: {status.tasks['2048'].shortfall}" in status.warnings
+    assert status.tasks["2048"].shortfall in capsys.readouterr().out
     assert train(episodes=50_000).status().warnings == []
 
 
@@ -215,8 +242,8 @@ def test_what_cannot_start_is_refused_and_leaves_nothing(runs, monkeypatch):
         ]:
             with pytest.raises(qarena.InputError, match=message):
                 qarena.train("tictactoe", **flags)
-    monkeypatch.setattr(machine, "available_memory", lambda: 3 * 10**9)
-    with pytest.raises(qarena.InputError, match=r"3.0 GB is available; 2048 takes .* fewer --workers"):
+    monkeypatch.setattr("qarena.runs.memory_needs.total_memory", lambda: 4 * 10**9)
+    with pytest.raises(qarena.InputError, match=r"has 3.5 GB for it; 2048 takes .* fewer --workers"):
         qarena.train("2048", workers=4)
     assert list(runs.iterdir()) == []
 
@@ -236,26 +263,20 @@ def test_a_shared_redis_keeps_runs_apart_until_their_keys_are_removed(runs, tmp_
 
 
 def test_a_live_run_is_watched_scaled_and_stopped_but_not_resumed(runs):
-    with RedisServer() as server:
-        thread = threading.Thread(target=train, kwargs={"name": "demo", "time": "1h", "redis": server.url})
-        thread.start()
-        run = opened(runs / "demo")
-        try:
-            seen = task_when(run, lambda task: task.episodes)
-            assert first_move_visits(run) >= seen.episodes
-            run.scale(2, "Tic-Tac-Toe")
-            playing(run, 2)
-            for refused in (
-                lambda: resume(run, time=1),
-                run.remove_keys,
-                lambda: run.scale(-1),
-                lambda: run.scale(1, "2048"),
-            ):
-                with pytest.raises(qarena.InputError):
-                    refused()
-        finally:
-            status = run.stop()
-            thread.join()
+    with live(runs, "demo") as run:
+        seen = run.status().tasks["tictactoe"].episodes
+        assert first_move_visits(run) >= seen
+        run.scale(2, "Tic-Tac-Toe")
+        playing(run, 2)
+        for refused in (
+            lambda: resume(run, time=1),
+            run.remove_keys,
+            lambda: run.scale(-1),
+            lambda: run.scale(1, "2048"),
+        ):
+            with pytest.raises(qarena.InputError):
+                refused()
+        status = run.stop()
         assert (status.state, first_move_visits(run)) == ("stopped", status.tasks["tictactoe"].episodes)
         with pytest.raises(qarena.InputError, match="is stopped"):
             run.scale(1)
@@ -277,9 +298,24 @@ def test_a_table_that_diverges_fails_its_run_and_leaves_the_last_good_checkpoint
     where = {"redis": redis_server.url} if shared_redis else {}
     recipe = {"preset": "default", "tuples": "0123 4567", "keep_checkpoints": 1}
     run = train("2048", recipe, episodes=50, threads=1, **where)
-    good, answer = table(run), run.agent().query("start").value
+    board = "0,0,0,0/0,0,0,0/4,2,0,0/0,0,0,0"
+    good, answer = table(run), run.agent().query(board).value
     wild = {"learning_rate": 10, "coherence": "off", "checkpoint_every_episodes": 1000}
     with pytest.raises(qarena.QarenaError, match=r"2048: the table has diverged.*learning_rate.*from checkpoint 1"):
         resume(run, episodes=5000, set=wild, **where)
-    assert (run.status().state, table(run), run.agent().query("start").value) == ("failed", good, answer)
+    assert (run.status().state, table(run), run.agent().query(board).value) == ("failed", good, answer)
     assert resume(run, episodes=5, set={"learning_rate": 0.1}, **where).tasks["2048"].episodes == 55
+
+
+def test_the_default_job_fits_a_busy_machine_of_8_gb_and_scale_checks_memory_as_train_does(runs, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=8 * 2**30, available=2**28))
+    planned = plan_job([], {})
+    demands = {name: Demand.of(Task(spec), TaskSettings(), None, None) for name, spec in planned.specs.items()}
+    memory = machine.checked_memory(demands, plan_machine(demands, 8), in_process=False)
+    with live(runs, name="demo") as run:
+        status = run.status().model_copy(update={"memory": memory})
+        monkeypatch.setattr("qarena.api.run.read_status", lambda _: status)
+        with pytest.raises(qarena.InputError, match=r"tictactoe takes .* with 500 worker"):
+            run.scale(500)
+        monkeypatch.undo()
+        assert run.status().memory.per_worker.keys() == {"tictactoe"}

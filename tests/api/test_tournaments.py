@@ -142,7 +142,7 @@ def test_a_long_tournament_moves_to_ray_and_ends_the_same(hold, runs, tmp_path, 
     players = "demo:level=easy", tmp_path / "bot.qarena", "random", f"{tmp_path}/mine.py:play"
     here = hold(*players, games=20, save=tmp_path / "here.jsonl")
     monkeypatch.setattr(distributed_matches, "usable_cores", lambda: 2)
-    monkeypatch.setattr(distributed_matches, "available_memory", lambda: 2**40)
+    monkeypatch.setattr(distributed_matches, "usable_memory", lambda: 2**40)
     monkeypatch.setattr(distributed_matches, "WORTH_RAY_SECONDS", -1)
     assert hold(*players, games=20, save=tmp_path / "there.jsonl", in_process=False) == here
     assert "starting Ray, with 2 workers" in caplog.text
