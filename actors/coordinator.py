@@ -25,8 +25,8 @@ from qarena.store.redis.client import RedisClient
 from qarena.store.redis.run_record import LEASE_SECONDS, Lease, RunRecord
 
 _TICK_SECONDS, _QUICK_TICK_SECONDS, _MILESTONE_TICK_SECONDS = 0.4, 0.08, 0.02
-_LAST_RATING_SECONDS = 5.0
-"""Once training is over, the last checkpoints are rated at full speed, for this much CPU time at most."""
+_LAST_RATING_SHARE, _LAST_RATING_SECONDS = 0.05, (3.0, 20.0)
+"""After training, the last checkpoints are rated at full speed, for this share of its time within these bounds."""
 
 
 def claim_run(
@@ -53,7 +53,7 @@ class Coordinator:
 
     def __init__(self, session_config: SessionConfig, server: RedisClient, host: Host) -> None:
         self._session_config, self._server, self._host = session_config, server, host
-        self._folder = RunFolder.at(session_config.folder)
+        self._folder = RunFolder.at(session_config.folder).guarded(session_config.run_id)
         self._record = RunRecord(server, self._folder.manifest.name)
         self._before = self._last_status()
         self._events = EventLog(self._before.warnings)
@@ -173,7 +173,11 @@ class Coordinator:
                 self._fail(error)
                 controller.give_up(error)
         if self._throttle and (self._stopping or not self._training):
-            self._throttle.release(0 if self._stopping else _LAST_RATING_SECONDS)
+            trained = max(
+                one.status().seconds - self._before.tasks[name].seconds for name, one in self._controllers.items()
+            )
+            least, most = _LAST_RATING_SECONDS
+            self._throttle.release(0 if self._stopping else min(max(_LAST_RATING_SHARE * trained, least), most))
 
     def _plan(self) -> SlotPlan:
         demands = {name: controller.demand() for name, controller in self._controllers.items()}

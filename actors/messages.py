@@ -12,6 +12,7 @@ class SessionConfig:
     """A coordinator's instructions for one session: one `train` or `resume`. The job itself is in the folder."""
 
     folder: str
+    run_id: str
     session: str
     redis: str = field(repr=False)
     sources: dict[str, str] = field(default_factory=dict, repr=False)

@@ -46,6 +46,8 @@ class ChildProcess:
 
     def __init__(self, function: Callable[..., object], *arguments: object, advice: str) -> None:
         """`advice` tells the user what to do if the process dies."""
+        if not hasattr(os, "getsid"):
+            raise InputError("qarena runs Ray only on Linux and macOS: give --in-process, or use WSL")
         self._advice, self._log = advice, tempfile.TemporaryFile()  # noqa: SIM115
         self._connection, childs_end = Pipe()
         with childs_end:

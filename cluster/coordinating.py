@@ -37,14 +37,14 @@ def as_actor(config: SessionConfig, detached: bool) -> Iterator[RunStatus | str]
         while not ray.wait([call], timeout=POLL_SECONDS)[0]:
             if terminated.is_set():
                 with suppress(QarenaError):
-                    RunRecord(connect(config.redis), RunFolder.at(config.folder).manifest.name).request_stop()
+                    RunRecord(connect(config.redis), run).request_stop()
                     terminated.clear()
         try:
             return ray.get(call)
         except ray.exceptions.RayError as error:
             raise QarenaError(f"Ray has lost the coordinator: {last_line(error)}") from None
 
-    terminated = threading.Event()
+    run, terminated = RunFolder.at(config.folder).manifest.name, threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: terminated.set())
     actor: Any = ray.remote(CoordinatorActor)
     coordinator = actor.options(
@@ -66,4 +66,4 @@ def as_actor(config: SessionConfig, detached: bool) -> Iterator[RunStatus | str]
 
 def record_failure(config: SessionConfig, error: Exception) -> None:
     with suppress(QarenaError):
-        mark_failed(RunFolder.at(config.folder), config.session, str(as_qarena_error(error)))
+        mark_failed(RunFolder.at(config.folder).guarded(config.run_id), config.session, str(as_qarena_error(error)))

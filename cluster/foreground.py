@@ -31,8 +31,8 @@ class Interrupted(KeyboardInterrupt):
 
 
 class RunFailed(QarenaError):
-    def __init__(self, status: RunStatus) -> None:
-        saved = any(task.checkpoint for task in status.tasks.values())
+    def __init__(self, status: RunStatus, has_folder: bool) -> None:
+        saved = has_folder and any(task.checkpoint for task in status.tasks.values())
         super().__init__(f"run {status.run} failed: {status.error}" + (". Its checkpoints are intact" if saved else ""))
         self.status = status
 
@@ -53,7 +53,8 @@ class StopSignals:
     @contextmanager
     def caught(self) -> Iterator[None]:
         numbers = [signal.SIGINT, signal.SIGTERM]
-        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # `nohup` asks for the run to go on.
+        # Windows has no such signal, and `nohup` asks for the run to go on.
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             numbers.append(signal.SIGHUP)
         main = threading.current_thread() is threading.main_thread()
         before = {number: signal.signal(number, self) for number in numbers if main}
@@ -113,6 +114,6 @@ def follow(session: Session, on_progress: OnProgress | None) -> None:
     assert session.outcome
     report(session.outcome)
     if session.outcome.state == "failed":
-        raise RunFailed(session.outcome)
+        raise RunFailed(session.outcome, session.has_folder)
     if exit_code:
         raise Interrupted(session.outcome, exit_code)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 from typing import Any
 
 from qarena.actors.coordinator import Coordinator, claim_run
@@ -18,6 +17,7 @@ from qarena.actors.messages import SessionConfig
 from qarena.actors.placement import Demand, plan_machine
 from qarena.actors.tensorboard import check_tensorboard
 from qarena.cluster import coordinating
+from qarena.cluster.creating import create_run
 from qarena.cluster.driver import STARTED, Driver
 from qarena.cluster.machine import checked_memory
 from qarena.cluster.private_ray import check_address
@@ -34,10 +34,11 @@ from qarena.runs.run_status import read_status, stored_status
 from qarena.runs.setting_changes import change_settings
 from qarena.runs.status import Budget, RunStatus, TaskStatus
 from qarena.store.disk.runs import RunFolder, Runs
-from qarena.store.location import Location, forget_redis, locate_folder, note_redis
+from qarena.store.errors import NameTaken
+from qarena.store.location import Location, forget_redis, is_copy, locate_folder, note_redis
 from qarena.store.redis.client import RedisClient, connect, in_memory
 from qarena.store.redis.passwords import with_password
-from qarena.store.redis.run_record import RunRecord
+from qarena.store.redis.run_record import Lease, RunRecord
 
 _STARTING_LEASE_SECONDS = 60
 _PATIENCE_SECONDS = 5
@@ -89,7 +90,7 @@ class Session:
         self._server = placement.reach()
         self._driver: Driver | None = None
         self._memory: MemoryNeeds | None = None
-        self._new = self._started = False
+        self._new = self._started = self._keeps_name = False
         self.outcome: RunStatus | None = None
         """The last status, once `news` has ended."""
 
@@ -99,8 +100,8 @@ class Session:
         if planned.job.settings.tensorboard:
             check_tensorboard(runs.root)
         job = with_history(planned.job, tasks, dict.fromkeys(tasks, 0), {})
-        self.folder, self._new = self._create(replace(planned, job=job), runs, name), True
-        self._copy_tables(planned)
+        self.folder, self._new = create_run(replace(planned, job=job), runs, name, self._server), True
+        self._keeps_name = name is not None and name == planned.name
         statuses = {game: TaskStatus(budget=_budget(settings)) for game, settings in planned.job.tasks.items()}
         self._start(tasks, statuses, TaskSettings(), actors, [])
 
@@ -123,10 +124,19 @@ class Session:
                 check_tensorboard(folder.root)
             actors, warnings = self._count_actors(run.job, run.tasks, more), check_checkpoints(folder, job)
             statuses = {game: _resumed(before.tasks[game], job.tasks[game], more) for game in job.tasks}
-            self._changed = record_changes(folder, job, run, before)
+            folder.settle(as_copy=is_copy(folder, self._record.read() if self._server else None))
+            self.folder = folder.guarded(folder.manifest.id)
+            self._changed = record_changes(self.folder, job, run, before)
             self._fence(before)
             self._start(run.tasks, statuses, more, actors, warnings, before.resumes + 1)
         return True
+
+    @property
+    def has_folder(self) -> bool:
+        with suppress(QarenaError):
+            self.folder.root.guard()
+            return True
+        return False
 
     def status(self) -> RunStatus:
         return read_status(Location(self.folder.name, self.folder, self._record))
@@ -151,7 +161,7 @@ class Session:
             self._driver.close(self.placement.detach)
             if not (self.placement.redis or self.placement.detach):
                 with suppress(QarenaError):
-                    if self.folder.exists() and stored_status(self.folder).session == self._id:
+                    if self.has_folder and stored_status(self.folder).session == self._id:
                         forget_redis(self.folder)
         if self._server:
             self._server.close()
@@ -174,33 +184,6 @@ class Session:
         plan = plan_machine(demands, usable_cores(), spread=not self.placement.in_process)
         self._memory = checked_memory(demands, plan, in_process=self.placement.in_process)
         return 1 + sum(map(len, plan.values()))
-
-    def _create(self, planned: PlannedJob, runs: Runs, name: str | None) -> RunFolder:
-        specs = {game: spec.model_dump_json() for game, spec in planned.specs.items()}
-        stem = next(iter(specs)) if len(specs) == 1 else "run"
-        for candidate in (f"{stem}-{number}" for number in count(1)) if name is None else [name]:
-            folder = runs.folder(candidate)
-            occupied = bool(folder.root.children())
-            if name is None and (occupied or (self._server and RunRecord(self._server, candidate).read())):
-                continue
-            if occupied and not folder.exists():
-                raise InputError(f"{folder} already holds other files: choose another --name")
-            try:
-                folder.create(planned.job.model_dump(mode="json"), specs)
-                break
-            except InputError:
-                if name is not None or not folder.exists():  # Otherwise another `train` took the number first.
-                    raise
-        return folder
-
-    def _copy_tables(self, planned: PlannedJob) -> None:
-        try:
-            for task, origin in (planned.job.started_from or {}).items():
-                assert planned.start
-                planned.start.copy(task, origin, self.folder)
-        except BaseException:
-            self._undo_start()
-            raise
 
     def _status_before(self) -> RunStatus:
         location = locate_folder(self.folder)
@@ -247,7 +230,7 @@ class Session:
                 memory=self._memory,
                 updated_at=time.time(),
             )
-            lease = claim_run(self._record, self.folder, self._id, _STARTING_LEASE_SECONDS)
+            lease = self._claim()
             lease.beat(status.to_json())
             self.folder.write("status", status.to_json())
             note_redis(self.folder, url) if url else forget_redis(self.folder)
@@ -255,6 +238,16 @@ class Session:
         except BaseException:
             self._undo_start()
             raise
+
+    def _claim(self) -> Lease:
+        """A name that the user has just chosen is refused if it is taken. Any other gives way."""
+        try:
+            return claim_run(self._record, self.folder, self._id, _STARTING_LEASE_SECONDS)
+        except NameTaken:
+            if self._keeps_name:
+                raise
+        self.folder.take_unique_name()
+        return claim_run(self._record, self.folder, self._id, _STARTING_LEASE_SECONDS)
 
     def _open_store(self) -> str:
         """Returns its URL, with the password. That is empty if no other process can reach it."""
@@ -279,6 +272,7 @@ class Session:
         reserved = self._reservation
         return SessionConfig(
             folder=str(self.folder),
+            run_id=self.folder.manifest.id,
             session=self._id,
             redis=url,
             sources={game: task.source for game, task in tasks.items() if task.source},
@@ -304,8 +298,8 @@ class Session:
                 if self._new:
                     self._record.remove()
         if self._new:
-            with suppress(OSError):
-                self.folder.root.fs.rm(self.folder.root.path, recursive=True)
+            with suppress(QarenaError):
+                self.folder.root.delete_folder()
 
 
 def _budget(settings: TaskSettings) -> Budget:

@@ -27,6 +27,14 @@ class Diverged(QarenaError):
     """A table's values have grown without bound, or are not numbers. Only its checkpoints can be trusted."""
 
 
+class FolderGone(QarenaError):
+    """A run's folder has been moved or deleted, and whatever is in its place belongs to somebody else."""
+
+
+class NameTaken(InputError):
+    """Redis holds another run under the same name."""
+
+
 class Damaged(InputError):
     """Stored bytes fail their checksum, or are cut short."""
 

@@ -10,7 +10,7 @@ from qarena.store.disk.runs import RunFolder, Runs
 from qarena.store.errors import DataLost, NewerFormat, Unreachable
 from qarena.store.redis.client import connect
 from qarena.store.redis.passwords import remember_password, with_remembered_password
-from qarena.store.redis.run_record import RunRecord, runs_on
+from qarena.store.redis.run_record import RecordState, RunRecord, runs_on
 from qarena.store.redis.urls import without_password
 
 _NOTE = "redis"
@@ -88,6 +88,8 @@ def locate(
 
 def locate_folder(folder: RunFolder, redis: str | None = None) -> Location:
     """Tries `redis`, which must answer, then the server that the folder names, which need not."""
+    if folder.is_copy():  # Whatever Redis holds under its id is its original's.
+        return Location(folder.name, folder, None, redis)
     record = _record_of(folder, redis) if redis else None
     if redis and record:
         remember_password(redis)
@@ -102,10 +104,16 @@ def locate_folder(folder: RunFolder, redis: str | None = None) -> Location:
     return Location(folder.name, folder, record, redis)
 
 
+def is_copy(folder: RunFolder, recorded: RecordState | None) -> bool:
+    """Two folders may both look like the original after a move. Then it is the one that the run's Redis has seen."""
+    seen = recorded and recorded.id == folder.manifest.id and (recorded.status or {}).get("folder")
+    return folder.is_copy(*([seen] if seen else []))
+
+
 def _record_of(folder: RunFolder, url: str) -> RunRecord | None:
     record = RunRecord(connect(url, patience=_PATIENCE_BESIDE_FOLDER), folder.manifest.name)
     recorded = record.read()
-    if recorded and recorded.id == folder.manifest.id:
+    if recorded and recorded.id == folder.manifest.id and not is_copy(folder, recorded):
         return record
     if recorded:
         _warn_once(f"the run {record.run} on {record.server.address} is not the one in {folder}, which is read instead")

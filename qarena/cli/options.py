@@ -17,7 +17,7 @@ def _hide_password(_context: click.Context, _option: click.Parameter, url: str |
         return None
     from qarena.store.redis.urls import without_password
 
-    if without_password(url) != url:
+    if without_password(url) != url and sys.platform != "win32":  # There the new process would outlive the command.
         arguments = list(sys.orig_argv)
         for index, argument in enumerate(arguments):
             if argument == f"--redis={url}" or arguments[index : index + 2] == ["--redis", url]:

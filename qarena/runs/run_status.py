@@ -33,11 +33,24 @@ def read_status(location: Location, *, needs_redis: bool = False) -> RunStatus:
 
 
 def stored_status(folder: RunFolder) -> RunStatus:
-    """The status in the run's folder. If that cannot be read, the run counts as one whose end was never recorded."""
+    """The status in the run's folder.
+
+    If that cannot be read, or is of a session that writes elsewhere, the run counts as one whose end is not recorded.
+    """
     with suppress(Damaged, ValidationError):
-        return RunStatus.model_validate(folder.read("status"))
+        status = RunStatus.model_validate(folder.read("status"))
+        if status.active and (folder.is_copy() or _has_left(folder, status)):
+            return status.model_copy(update={"session": "", "owner": None, "updated_at": 0})
+        return status
     tasks = {name: TaskStatus() for name in folder.manifest.tasks}
     return RunStatus(run=folder.name, tasks=tasks, folder=str(folder), session="", updated_at=0)
+
+
+def _has_left(folder: RunFolder, status: RunStatus) -> bool:
+    """Whether the folder has been moved away from under a session on this machine."""
+    if status.folder == str(folder) or "://" in status.folder or not (status.owner and status.owner.alive()):
+        return False
+    return not RunFolder.at(status.folder).holds(folder.manifest.id)
 
 
 def mark_failed(folder: RunFolder, session: str, error: str) -> None:

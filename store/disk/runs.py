@@ -1,6 +1,6 @@
 """The runs folder, and what a run keeps in it.
 
-NAME/run.json                        format, id, job and the tasks' names
+NAME/run.json                        format, id, job, the tasks' names, and where the folder was
 NAME/tasks/TASK.json                 each task's specification
 NAME/checkpoints/TASK/000001.qck
 NAME/metrics.jsonl                   and the other files of `MetricsLog`
@@ -14,16 +14,17 @@ import re
 import secrets
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from qarena.core.errors import InputError, unknown
+from qarena.core.errors import InputError, QarenaError, unknown
 from qarena.store.disk.checkpoints import Checkpoints
 from qarena.store.disk.documents import DocumentFolder
+from qarena.store.disk.homes import Home
 from qarena.store.disk.metrics_log import MetricsLog
 from qarena.store.disk.storage_path import StoragePath
-from qarena.store.errors import Damaged, NewerFormat
+from qarena.store.errors import Damaged, FolderGone, NewerFormat
 from qarena.store.redis.names import escape
 
 FORMAT = 2
@@ -46,7 +47,7 @@ class Manifest:
 class RunFolder(DocumentFolder):
     def __init__(self, path: StoragePath) -> None:
         super().__init__(path)
-        self.metrics_log = MetricsLog(path, before_split=self._raise_format)
+        self.metrics_log = MetricsLog(path, before_split=lambda: self._amend(format=FORMAT))
 
     def exists(self) -> bool:
         return (self.root / "run.json").exists()
@@ -57,6 +58,7 @@ class RunFolder(DocumentFolder):
             raise InputError(f"run {self.name} already exists in {self}: choose another --name, or resume it")
         for task, spec in task_specs.items():
             self._spec(task).write(spec.encode())
+        self.settle()
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -70,6 +72,39 @@ class RunFolder(DocumentFolder):
         except (KeyError, TypeError):
             raise Damaged(f"{self.root / 'run.json'} is damaged: a field is missing") from None
 
+    def holds(self, run_id: str) -> bool:
+        """Looks afresh."""
+        with suppress(Damaged):
+            return isinstance(fields := self.read("run"), dict) and fields.get("id") == run_id
+        return False
+
+    def guarded(self, run_id: str) -> "RunFolder":
+        """The same folder, in which every change is refused once it no longer holds this run."""
+
+        def guard() -> None:
+            if not self.holds(run_id):
+                raise FolderGone(f"its folder {self} has been moved or deleted: if it was moved, resume it from there")
+
+        guard()
+        return RunFolder(replace(self.root, guard=guard))
+
+    def is_copy(self, *last_seen: str) -> bool:
+        """Whether this is a copy that has not yet been made a run of its own, and so bears its original's id.
+
+        `last_seen` are further locations at which the original may be.
+        """
+        home, here = self._home(), Home.of(self.root)
+        return not home.could_have_moved_to(here) or any(self._has_twin_at(one) for one in {home.location, *last_seen})
+
+    def settle(self, as_copy: bool = False) -> None:
+        """Records where the folder is now. A copy gets an id of its own, and its folder's name."""
+        own = {"id": secrets.token_hex(8), "name": self.name} if as_copy else {}
+        self._amend(home=Home.of(self.root).model_dump(), **own)
+
+    def take_unique_name(self) -> None:
+        """Gives the run's keys in Redis a name that no other run has."""
+        self._amend(name=f"{self.name}-{self.manifest.id[:8]}")
+
     def task_spec(self, task: str) -> str:
         if (data := self._spec(task).read()) is None:
             raise Damaged(f"run {self.name} is incomplete: {self._spec(task)} is missing")
@@ -81,8 +116,7 @@ class RunFolder(DocumentFolder):
 
     def replace_job(self, job: Any) -> None:
         """The run must not be training."""
-        self.write("run", self.read("run") | {"job": job})
-        vars(self).pop("manifest", None)
+        self._amend(job=job)
 
     def checkpoints(self, task: str) -> Checkpoints:
         return Checkpoints(self.root / "checkpoints" / _file_name(task))
@@ -113,8 +147,25 @@ class RunFolder(DocumentFolder):
                 entries.append(json.loads(text))
         return entries
 
-    def _raise_format(self) -> None:
-        self.write("run", self.read("run") | {"format": FORMAT})
+    def _amend(self, **changes: Any) -> None:
+        self.root.guard()
+        if (fields := self.read("run")) | changes != fields:
+            self.write("run", fields | changes)
+        vars(self).pop("manifest", None)
+
+    def _home(self) -> Home:
+        """A run from before homes were recorded has its location in its status."""
+        with suppress(Damaged, KeyError, TypeError, ValueError):
+            return Home.model_validate(self.read("run").get("home") or {"location": self.read("status")["folder"]})
+        return Home.of(self.root)
+
+    def _has_twin_at(self, location: str) -> bool:
+        if "://" in location and location.split("/")[:3] != str(self).split("/")[:3]:
+            return True  # A stored URL must not lead to another host, so the original is taken to be there.
+        with suppress(QarenaError, OSError, ValueError):
+            other = RunFolder.at(location)
+            return not Home.of(other.root).is_same_folder(Home.of(self.root)) and other.holds(self.manifest.id)
+        return False
 
     def _spec(self, task: str) -> StoragePath:
         return self.root / "tasks" / f"{_file_name(task)}.json"

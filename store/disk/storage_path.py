@@ -4,9 +4,9 @@ import errno
 import os
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -30,6 +30,8 @@ class StoragePath:
     path: str
     location: str
     """`StoragePath.at` finds the same file from this text, in any process and working directory."""
+    guard: Callable[[], None] = field(default=lambda: None, compare=False, repr=False)
+    """It is called before each change to this path or one below it, and raises to prevent the change."""
 
     @classmethod
     def at(cls, location: str | os.PathLike[str]) -> "StoragePath":
@@ -43,7 +45,7 @@ class StoragePath:
         return cls(path.rstrip("/"), path if isinstance(fs, LocalFileSystem) else location.rstrip("/"))
 
     def __truediv__(self, name: str) -> "StoragePath":
-        return StoragePath(f"{self.path}/{name}", f"{self.location}/{name}")
+        return StoragePath(f"{self.path}/{name}", f"{self.location}/{name}", self.guard)
 
     def __str__(self) -> str:
         return self.location
@@ -123,6 +125,10 @@ class StoragePath:
         with self._explained("delete"), suppress(FileNotFoundError):
             self.fs.rm_file(self.path)
 
+    def delete_folder(self) -> None:
+        with self._explained("delete"), suppress(FileNotFoundError):
+            self.fs.rm(self.path, recursive=True)
+
     def delete_partial_files(self) -> None:
         """Removes what killed writers left in this folder."""
         for name in self.children():
@@ -143,6 +149,7 @@ class StoragePath:
             writer = self._on_disk if self.local else self._as_object if self.fs.async_impl else self._on_server
             with writer() as file:
                 yield file
+                self.guard()
 
     def _make_folder(self) -> None:
         # The asynchronous file systems are object stores: they have no folders, and would create a mistyped bucket.
@@ -197,6 +204,8 @@ class StoragePath:
 
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:
+        if verb in ("write", "delete"):
+            self.guard()
         try:
             yield
         except OSError as error:

@@ -15,7 +15,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from qarena.core.errors import InputError
-from qarena.store.errors import DataLost, Fenced, NewerFormat
+from qarena.store.errors import DataLost, Fenced, NameTaken, NewerFormat
 from qarena.store.redis import names
 from qarena.store.redis.client import RedisClient
 from qarena.store.redis.scripts import CLOCK
@@ -117,7 +117,7 @@ class RunRecord:
         while outcome == b"stale":
             outcome, *reply = self.server.script(_CLAIM, self._keys, *arguments, reply[0])
         if outcome == b"taken":
-            raise InputError(
+            raise NameTaken(
                 f"Redis at {self.server.address} already has another run named {self.run}: "
                 "choose another --name, or remove that run's keys"
             )

@@ -27,7 +27,13 @@ class Session:
     def __init__(self, world, name, epoch):
         self._world, self._scheduler = world, world.scheduler
         self._config = SessionConfig(
-            str(world.folder), name, "", cores=4, in_process=world.schedule.in_process, epoch=epoch
+            str(world.folder),
+            world.folder.manifest.id,
+            name,
+            "",
+            cores=4,
+            in_process=world.schedule.in_process,
+            epoch=epoch,
         )
         self.abandoned = False
         self.outcome = None
