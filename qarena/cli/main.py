@@ -32,6 +32,7 @@ COMMANDS = {
     "report": "serve",
     "serve": "serve",
     "check-game": "check_game",
+    "trust": "trust",
     "doctor": "doctor",
 }
 

@@ -13,7 +13,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from qarena.games.registry import BUILT_IN, definition, is_library_game
+from qarena.games.registry import BUILT_IN, definition
+from qarena.games.trust import code_of
 from qarena.render.numbers import short
 from qarena.runs.status import RunStatus, TaskStatus
 from qarena.store.disk.runs import RunFolder, Runs
@@ -123,7 +124,7 @@ def resume_command(status: RunStatus, flags: Mapping[str, Any]) -> str:
 def _example_position(status: RunStatus, task: str) -> str:
     """A library's game may start at random, and then has no position called `start`."""
     game = task if task in BUILT_IN else json.loads(RunFolder.at(status.folder).task_spec(task))["game"]
-    return definition(game).example_position if game in BUILT_IN or is_library_game(game) else "start"
+    return definition(game).example_position if code_of(game) is None else "start"
 
 
 def _facts(task: TaskStatus) -> list[str]:

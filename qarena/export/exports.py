@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import BinaryIO
 
 from qarena.core.errors import InputError
-from qarena.learning.stored_tasks import parse_spec, task_with_game
+from qarena.learning.stored_tasks import open_task, parse_spec
 from qarena.play.agent import Agent, finite
 from qarena.play.levels import parse_calibration
 from qarena.store.disk.archive import EXPORT, Archive, write_archive
@@ -35,7 +35,7 @@ def open_export(path: str | os.PathLike[str], game: str | None) -> tuple[Agent, 
         raise InputError(f"there is no file {path}: `qarena export RUN GAME -o FILE` writes one") from None
     with ExitStack() as unless_opened:
         unless_opened.enter_context(archive)
-        agent = Agent(task_with_game(parse_spec(archive.facts["task"], str(path)), game, str(path)))
+        agent = Agent(open_task(parse_spec(archive.facts["task"], str(path)), str(path), game))
         if archive.schema != _exported_schema(agent):
             raise Damaged(f"{path} is damaged: its columns are not those of its recipe")
         if "levels" in archive.facts:

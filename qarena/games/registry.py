@@ -3,27 +3,21 @@
 That is a built-in name, `path/to/file.py:Class`, `module:Class`, an entry point, `gym:ID` or `openspiel:NAME`.
 """
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import entry_points
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from qarena.core.errors import InputError, unknown
-from qarena.core.text import read_text
-from qarena.games import user_code
 from qarena.games.contract import Facts, Game
 from qarena.games.decorator import is_plain
 from qarena.games.definition import GameDefinition, GameLevel
-from qarena.games.libraries.names import LibraryName
+from qarena.games.libraries.names import LibraryName, is_library_game
 from qarena.games.plain.definition import plain_definition
 from qarena.games.plain.methods import explain
-from qarena.games.user_code import file_of, load_module
-
-game_file, read_source, import_source = file_of, user_code.read_source, user_code.import_source
-MAX_SOURCE_BYTES = user_code.MAX_SOURCE_BYTES
+from qarena.games.trust import code_of, trust
+from qarena.games.user_code import load_module, read_source, resolve_class  # noqa: F401
 
 _BUILT_IN = {
     "tictactoe": ("qarena.games.tictactoe.game:TicTacToe", "qarena.games.tictactoe.definition:TicTacToeDefinition"),
@@ -32,8 +26,6 @@ _BUILT_IN = {
     "sokoban": ("qarena.puzzles.sokoban.game:Sokoban", "qarena.puzzles.sokoban.definition:SokobanDefinition"),
 }
 """The class and the definition of each built-in game. Neither is imported until the game is used."""
-_LIBRARIES = {"gym": "qarena.games.libraries.gym:define", "openspiel": "qarena.games.libraries.openspiel:define"}
-"""For each library's prefix, the function that makes the definition of one of its games."""
 BUILT_IN = tuple(_BUILT_IN)
 ENTRY_POINTS = "qarena.games"
 
@@ -54,33 +46,22 @@ def canonical_name(typed: str) -> str:
 
 
 def resolve(typed: str) -> str:
-    """The form that means the same from any folder: a built-in name, `/absolute/file.py:Class` or `module:Class`."""
+    """The form that means the same from any folder: a built-in name, `/absolute/file.py:Class` or `module:Class`.
+
+    The code that it names is trusted from now on, so stored text must pass `require_trust` first.
+    """
     name = canonical_name(typed)
     if name in BUILT_IN:
         return name
-    if _library_of(name):
+    if is_library_game(name):
+        trust(code_of(name))
         return str(LibraryName.parse(name))
-    if path := file_of(name):
-        return f"{Path(os.path.expanduser(path)).resolve()}:{name.rpartition(':')[2]}"  # noqa: PTH111  # ~nobody
-    if name.endswith(".py"):
-        found = re.search(r"^@game\b.*\s+(?:@.*\s+)*class (\w+)", read_text(name, MAX_SOURCE_BYTES), re.MULTILINE)
-        raise InputError(f"name the game's class too, like {name}:{found[1] if found else 'MyGame'}")
-    if ":" in name:
-        return name
+    if ":" in name or name.endswith(".py"):
+        return resolve_class(name, "game")
     installed = {point.name.lower(): point.value for point in entry_points(group=ENTRY_POINTS)}
     if name.lower() not in installed:
         raise unknown("game", typed, [*BUILT_IN, *installed])
-    return installed[name.lower()]
-
-
-def _library_of(reference: str) -> str | None:
-    prefix, colon, _ = reference.partition(":")
-    return _LIBRARIES.get(prefix.lower()) if colon else None
-
-
-def is_library_game(reference: str) -> bool:
-    """Whether it names a game that Gymnasium or OpenSpiel already has, so that loading it imports nothing else."""
-    return bool(_library_of(reference)) and reference.count(":") == 1
+    return resolve_class(installed[name.lower()], "game")
 
 
 def make(
@@ -99,8 +80,9 @@ def definition(reference: str, source: str | None = None, version: int | None = 
     if reference in BUILT_IN:
         cls, defined = map(resolve_name, _BUILT_IN[reference])
         return defined(cls)
-    if library := _library_of(reference):
-        define, name = resolve_name(library), LibraryName.parse(reference)
+    if is_library_game(reference):
+        name = LibraryName.parse(reference)
+        define = resolve_name(f"qarena.games.libraries.{name.library}:define")
         newest = define(name, False)
         return define(name, True) if version == 1 and newest.make({}).facts().version > 1 else newest
     cls = _users_class(reference, source)

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import os
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from qarena.core.errors import InputError
 from qarena.core.jit.cache import cache_folder, write_whole
 from qarena.core.text import read_text
 from qarena.games.checker.user_tracebacks import explain_crash
+from qarena.games.trust import Kind, trust
 
 MAX_SOURCE_BYTES = 2**20
 
@@ -21,13 +23,30 @@ def file_of(reference: str) -> Path | None:
     return Path(place) if place.endswith(".py") else None
 
 
+def resolve_code(place: str) -> str:
+    """The file or module that the user has named, in a form that means the same from any folder. It is now trusted."""
+    code = str(Path(os.path.expanduser(place)).resolve()) if place.endswith(".py") else place  # noqa: PTH111  # ~nobody
+    trust(code)
+    return code
+
+
+def resolve_class(typed: str, kind: Kind) -> str:
+    """The same for `file.py:Class` or `module:Class`."""
+    if typed.endswith(".py"):
+        marked = r"@game\b.*\s+(?:@.*\s+)*" if kind == "game" else ""
+        found = re.findall(rf"^{marked}class (\w+)", read_text(typed, MAX_SOURCE_BYTES), re.MULTILINE)
+        raise InputError(f"name the {kind}'s class too, like {typed}:{found[-1] if found else f'My{kind.title()}'}")
+    place, _, name = typed.rpartition(":")
+    return f"{resolve_code(place)}:{name}"
+
+
 def read_source(reference: str) -> str | None:
     """The text of code that lives in a file, which is all that another node needs to run it."""
     path = file_of(reference)
     return read_text(path, MAX_SOURCE_BYTES) if path else None
 
 
-def load_module(reference: str, kind: str, source: str | None = None) -> ModuleType:
+def load_module(reference: str, kind: Kind, source: str | None = None) -> ModuleType:
     """The module that holds the game, algorithm or player, as `kind` says. `source` stands in for its file."""
     place = reference.rpartition(":")[0]
     source = read_source(reference) if source is None else source
@@ -35,14 +54,14 @@ def load_module(reference: str, kind: str, source: str | None = None) -> ModuleT
         if source is None:
             return importlib.import_module(place)
         # Two copies of a player may read different files beside them. A copy of a game shares its kernels.
-        return import_source(source, Path(place), place if kind == "player" else "")
+        return _import_source(source, Path(place), place if kind == "player" else "")
     except InputError:
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot load the {kind}: {explain_crash(error, place)}") from None
 
 
-def import_source(source: str, path: Path, copy: str = "") -> ModuleType:
+def _import_source(source: str, path: Path, copy: str) -> ModuleType:
     """Under a name made from its text, so that an edited file is another module and a copy on any node the same.
 
     It may import the modules beside it, as a script may, but they hide no installed one.

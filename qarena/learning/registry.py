@@ -5,9 +5,10 @@ from pkgutil import resolve_name
 from qarena.core.errors import unknown
 from qarena.games.contract import Facts
 from qarena.games.definition import GameDefinition, Preset
+from qarena.games.user_code import resolve_class
 from qarena.learning.algorithm import Algorithm
 from qarena.learning.kit.algorithm import KitAlgorithm, with_settings
-from qarena.learning.kit.loading import TEXTBOOK, load, resolve_reference
+from qarena.learning.kit.loading import TEXTBOOK, load
 
 ALGORITHMS = {
     "exact": "qarena.learning.exact.algorithm:QLearning",
@@ -22,7 +23,7 @@ ALGORITHMS = {
 def resolve(typed: object) -> str:
     """The name that a recipe stores: one of `ALGORITHMS`, `/absolute/file.py:Class` or `module:Class`."""
     if ":" in str(typed) or str(typed).endswith(".py"):
-        return resolve_reference(str(typed))
+        return resolve_class(str(typed), "algorithm")
     name = str(typed).lower().replace("-", "_")
     if name not in ALGORITHMS:
         raise unknown("algorithm", str(typed), [*ALGORITHMS, "file.py:Class"])

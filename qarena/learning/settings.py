@@ -13,6 +13,7 @@ from qarena.games import registry
 from qarena.games.checker.turn_warnings import log_turn_warnings
 from qarena.games.contract import Facts
 from qarena.games.definition import GameDefinition, GameLevel, Preset
+from qarena.games.playthrough import record_playthrough
 from qarena.games.rules import Rules
 from qarena.learning import registry as algorithms
 from qarena.learning.recipe import Recipe
@@ -43,6 +44,7 @@ def plan_task(
         name=facts.name,
         game=reference,
         rules_version=facts.version,
+        playthrough=None if registry.is_built_in(rules.game) else record_playthrough(rules),
         options=options,
         levels=tuple((level.number, level.title, level.rows) for level in levels),
         preset=preset,

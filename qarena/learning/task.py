@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SerializeAsA
 
 from qarena.core.errors import InputError
 from qarena.games import registry
+from qarena.games.playthrough import Playthrough
 from qarena.games.rules import Rules
 from qarena.games.user_code import file_of, read_source
 from qarena.learning import registry as algorithms
@@ -25,6 +26,8 @@ class TaskSpec(BaseModel):
     game: str
     """A built-in name, `/path/to/file.py:Class` or `module:Class`."""
     rules_version: int
+    playthrough: Playthrough | None = None
+    """What the rules did when the task was made. A built-in game needs none, and earlier releases stored none."""
     options: dict[str, bool | int | float] = Field(default_factory=dict)
     """The game's fields."""
     levels: tuple[tuple[int, str, tuple[str, ...]], ...] = ()
@@ -47,7 +50,10 @@ def _without_folder(reference: str) -> str:
 
 class Task:
     def __init__(self, spec: TaskSpec, source: str | None = None) -> None:
-        """`source` is the text of a user's game, for a node that does not have its file."""
+        """`source` is the text of a user's game, for a node that does not have its file.
+
+        It runs the code that the spec names, so a spec that was stored goes through `open_task`.
+        """
         self.spec, self.name = spec, spec.name
         self.source = read_source(spec.game) if source is None else source
         definition = registry.definition(spec.game, self.source, spec.rules_version)

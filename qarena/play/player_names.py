@@ -10,7 +10,7 @@ from qarena.core.errors import InputError, unknown
 from qarena.core.text import read_text
 from qarena.core.units import parse_count
 from qarena.games.notation import quoted
-from qarena.games.user_code import MAX_SOURCE_BYTES
+from qarena.games.user_code import MAX_SOURCE_BYTES, resolve_code
 from qarena.play.choice import PlayOptions
 from qarena.play.function_players import PlayerSource
 from qarena.play.levels import level_name
@@ -112,4 +112,4 @@ def _source(file: str, function: str | None) -> PlayerSource:
     if not (function and function.isidentifier()):
         found = re.findall(r"^def ([^\W_]\w*)", text, re.MULTILINE)
         raise InputError(f"name the player's function and nothing more, like {file}:{found[-1] if found else 'play'}")
-    return PlayerSource(os.path.abspath(os.path.expanduser(file)), text, function)  # noqa: PTH100, PTH111
+    return PlayerSource(resolve_code(file), text, function)

@@ -17,7 +17,7 @@ from qarena.export.exports import open_export, write_export
 from qarena.export.row_names import MAX_MOVES
 from qarena.export.table_columns import Columns, table_columns
 from qarena.games import registry
-from qarena.learning.stored_tasks import game_name, parse_spec, task_with_game
+from qarena.learning.stored_tasks import game_name, open_task, parse_spec
 from qarena.learning.task import Task
 from qarena.play.agent import Agent, finite
 from qarena.play.answers import Answer
@@ -260,7 +260,7 @@ def open_table(
 ) -> TableReader:
     """Opens `RUN`, `RUN@N`, `RUN@best` or an exported file, or else `which` table of a location, which it then owns.
 
-    `game` may be `file.py:Class`, for a game of one's own that has moved or whose run is known only to Redis.
+    `game` may be `file.py:Class`, for a game of one's own that has moved, or that this user has never named.
     """
     if isinstance(where, Location):
         location = where
@@ -274,9 +274,7 @@ def open_table(
     name, owner = find_task(location, game), f"run {location.name}"
     spec = parse_spec(location.task_spec(name), owner)
     named = str(game) if _is_reference(str(game)) else None
-    # The user's own folder may say which file to run. A server that others write to may not.
-    task = Task(spec) if location.folder and not named else task_with_game(spec, named, owner)
-    return RunReader(location, task, which)
+    return RunReader(location, open_task(spec, owner, named), which)
 
 
 def open_reference(

@@ -66,6 +66,11 @@ class LibraryName(NamedTuple):
             raise InputError(f"{self} needs a package that is missing ({error}): {advice}") from None
 
 
+def is_library_game(reference: str) -> bool:
+    prefix, colon, _ = reference.partition(":")
+    return bool(colon) and prefix.lower() in _PACKAGES
+
+
 def option_value(text: str) -> Any:
     """A number, a truth value, None, a list, a tuple, a dictionary or text. Text needs no quotes."""
     if text.lower() in _WORDS:

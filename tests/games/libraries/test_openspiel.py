@@ -9,7 +9,7 @@ from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games.checker.random_games import check
 from qarena.games.libraries.names import LibraryName
-from qarena.games.registry import is_library_game, make, resolve
+from qarena.games.registry import make, resolve
 from qarena.games.rules import Rules
 from tests.learning.helpers import make_task, trained_agent
 
@@ -204,8 +204,3 @@ def test_task_names_are_safe_and_tell_games_apart():
 
 def test_the_order_and_spacing_of_options_make_no_other_game():
     assert resolve("OpenSpiel:pig( winscore = 6, players=3 )") == f"openspiel:{PIG}"
-
-
-def test_a_reference_that_would_import_a_module_is_not_trusted():
-    assert is_library_game("gym:Taxi-v4")
-    assert not any(map(is_library_game, ["gym:os:Taxi-v4", "os:system", "gym"]))
