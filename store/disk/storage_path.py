@@ -204,11 +204,12 @@ class StoragePath:
 
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:
-        if verb in ("write", "delete"):
-            self.guard()
+        guard = self.guard if verb in ("write", "delete") else lambda: None
+        guard()
         try:
             yield
         except OSError as error:
+            guard()  # It knows the cause if the folder has gone meanwhile.
             if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise StorageFull(f"the disk has no room for {self}: free some space and try again") from None
             if isinstance(error, FileNotFoundError) and verb == "read":

@@ -42,7 +42,13 @@ def play(world):
 
 
 @pytest.mark.parametrize(
-    "seeds", [[*range(8), 25], pytest.param(range(10, 1000), marks=pytest.mark.slow)], ids=["quick", "many"]
+    "seeds",
+    [
+        [*range(8), 25],
+        pytest.param(range(10, 100), marks=pytest.mark.slow),
+        pytest.param(range(100, 1000), marks=pytest.mark.soak),
+    ],
+    ids=["quick", "more", "many"],
 )
 def test_no_fault_makes_a_run_pass_a_milestone_or_break_a_promise(server, seeds):  # noqa: F811
     for seed in seeds:

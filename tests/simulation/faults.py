@@ -1,14 +1,19 @@
 """The faults. Each is a function of the world and of the process that set it off, and returns when it is over."""
 
+import json
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from qarena.core.errors import QarenaError
 from qarena.runs.run_status import stored_status
+from qarena.store.disk.runs import RunFolder
 from tests.simulation.network import MISHAPS
+from tests.simulation.oracle import require
 
 _TRIGGER_SECONDS = 2
 _FULL_DISK, _FULL_REDIS, _NO_ANSWER = "the disk has no room", "is full", "does not answer"
+_NO_FOLDER = "has been moved or deleted"
 
 
 def inject(world, faults):
@@ -124,6 +129,10 @@ def freeze_redis(world, _):
     _hold(world, [world.network], "frozen_until", 0.5, 3, 8)
 
 
+def slow_store(world, _):
+    _hold(world, [world.network], "slow_until", *world.slow_seconds)
+
+
 def long_outage(world, _):
     world.user.expected_errors.append(_NO_ANSWER)
     _hold(world, [world.network], "down_until", 125)
@@ -166,6 +175,36 @@ def fill_disk(world, _):
     _hold(world, [world.disk], "full_until", 0.5, 4)
 
 
+def copy_folder(world, _):
+    copy = RunFolder.at(shutil.copytree(str(world.folder), _free_place(world)))
+    require(copy.is_copy() and not world.folder.is_copy(), "a copy is not told from its original")
+
+
+def move_folder(world, _):
+    """Another run then takes the folder's place."""
+    place = _take_folder_away(world)
+    shutil.copytree(str(world.folder), place)
+    (place / "run.json").write_text(json.dumps(world.folder.read("run") | {"id": "another run"}))
+    world.oracle.note_foreign(place)
+
+
+def delete_folder(world, _):
+    """It goes into the trash, from where the user resumes it."""
+    world.oracle.note_foreign(_take_folder_away(world))
+
+
+def _take_folder_away(world):
+    world.user.expected_errors.append(_NO_FOLDER)
+    place = Path(str(world.folder))
+    world.folder = RunFolder.at(place.rename(_free_place(world)))
+    require(not world.folder.is_copy(), "a moved run is taken for a copy")
+    return place
+
+
+def _free_place(world):
+    return Path(str(world.folder)).with_name(f"folder-{len(world.struck)}")
+
+
 def scale(world, _):
     world.user.scale(workers := world.random.randint(0, 4))
     if not workers:
@@ -181,7 +220,9 @@ def stop(world, _):
 
 _OF_PROCESSES = (kill_worker, kill_coordinator, freeze_worker, freeze_coordinator, cut_off_worker, freeze_session)
 _OF_CLOCKS = (sleep_machine, step_clock)
-_OF_STORAGE = (flaky_network, freeze_redis, long_outage, fail_over, restart_redis, lose_segment, fill_redis, fill_disk)
-THREAD_FAULTS = [fault.__name__ for fault in (*_OF_CLOCKS, *_OF_STORAGE, power_cut, scale, stop)]
+_OF_REDIS = (flaky_network, slow_store, freeze_redis, long_outage, fail_over, restart_redis, lose_segment, fill_redis)
+_OF_FOLDERS = (fill_disk, copy_folder, move_folder, delete_folder)
+_OF_ANY_RUN = (*_OF_CLOCKS, *_OF_REDIS, *_OF_FOLDERS, power_cut, scale, stop)
+THREAD_FAULTS = [fault.__name__ for fault in _OF_ANY_RUN]
 """These can strike a run with `--in-process` too."""
-FAULTS = {fault.__name__: fault for fault in (*_OF_PROCESSES, *_OF_CLOCKS, *_OF_STORAGE, power_cut, scale, stop)}
+FAULTS = {fault.__name__: fault for fault in (*_OF_PROCESSES, *_OF_ANY_RUN)}

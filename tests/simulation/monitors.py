@@ -11,7 +11,7 @@ from tests.simulation.oracle import require
 
 SWEEP_SECONDS = READER_SILENCE_SECONDS = 2
 """These replace the product's, which are longer than most schedules."""
-_GARBAGE_SECONDS = 10
+_GARBAGE_SECONDS, _LATE_SECONDS = 10, 40
 _SURVEY = """
 local sizes = {}
 for _, key in ipairs(redis.call('KEYS', ARGV[1])) do sizes[#sizes + 1] = {key, redis.call('STRLEN', key)} end
@@ -38,6 +38,19 @@ def follow_log(world):
             state = reader.catch_up()
             if losses == world.oracle.losses:
                 world.oracle.check_table(copy.visits, state.stats, f"the table at position {state.head}")
+
+
+def watch_checkpoints(world):
+    """However slow the store is, play that has been committed is soon in a checkpoint."""
+    state, saved, unsaved_since = names.table_key(world.table.run, world.table.task, "state"), [], 0
+    while not world.user.done and set(world.struck) <= {"slow_store", "copy_folder"}:
+        if saved != (saved := world.checkpoints.numbers()) or not int(
+            world.server.call("HGET", state, "episodes") or 0
+        ):
+            unsaved_since = world.scheduler.now
+        late = world.scheduler.now - unsaved_since - world.schedule.checkpoint_every
+        require(late <= _LATE_SECONDS, f"a checkpoint is {late:.0f} s late")
+        world.scheduler.sleep(1)
 
 
 def watch_storage(world):

@@ -8,7 +8,7 @@ from redis import exceptions
 from qarena.store.redis.client import RedisClient
 from tests.simulation.server import SCRIPT_NAMES
 
-_PATIENCE_SECONDS, _TIMEOUT_SECONDS = 120, 5
+_PATIENCE_SECONDS, _TIMEOUT_SECONDS, _SLOW_REPLY_SECONDS = 120, 5, 0.5
 MISHAPS = ("dropped request", "dropped reply", "late reply", "late request", "late request")
 """A late request is listed twice, because it can do the most harm."""
 
@@ -40,7 +40,7 @@ class Network:
     def __init__(self, scheduler, server, time_of_day, latency, oracle):
         self._scheduler, self._random, self._server = scheduler, scheduler.random, server
         self._time_of_day, self._latency, self._oracle = time_of_day, latency, oracle
-        self.flaky_until = self.frozen_until = self.down_until = self.last_delivery = 0.0
+        self.flaky_until = self.slow_until = self.frozen_until = self.down_until = self.last_delivery = 0.0
         self.tripwires = {}
         """The next process to send a command of each name first calls that function, which may return a mishap."""
 
@@ -89,6 +89,8 @@ class Network:
         else:
             replies = self._deliver(commands, sender)
             scheduler.sleep(random.uniform(0, 3) if mishap == "late reply" else random.expovariate(1 / self._latency))
+            if scheduler.now < self.slow_until:
+                scheduler.sleep(_SLOW_REPLY_SECONDS)
             if mishap != "dropped reply":
                 return replies
         if random.random() < 0.2:

@@ -11,7 +11,7 @@ from tests.simulation.learner import SHARED_ROWS, CountingLearner, VisitTable
 
 _WRITERS_SCRIPTS = {round_scripts.RESERVE, round_scripts.PUBLISH, round_scripts.CLAIM, round_scripts.FINISH}
 _CLOCK_FAULTS = {"sleep_machine", "step_clock"}
-_HARMLESS_FAULTS = {*_CLOCK_FAULTS, "scale", "stop", "flaky_network", "freeze_redis"}
+_HARMLESS_FAULTS = {*_CLOCK_FAULTS, "scale", "stop", "flaky_network", "freeze_redis", "copy_folder"}
 _STARTING_SECONDS = 1.5
 """A worker that is not yet known to be playing is ended without a sync."""
 # Any reader may note its position and the time. Fields are sorted, as reading a hash can change their order.
@@ -43,6 +43,10 @@ def require(condition, complaint):
         raise BrokenPromise(complaint)
 
 
+def _files_in(place):
+    return place.exists() and {path: path.is_file() and path.read_bytes() for path in place.rglob("*")}
+
+
 class Oracle:
     def __init__(self, world):
         self._world = world
@@ -57,6 +61,7 @@ class Oracle:
         self._resets = set()
         self._misled = set()
         """These learners may have read what Redis has lost since."""
+        self._foreign = {}
         self.losses = 0
 
     @property
@@ -99,6 +104,10 @@ class Oracle:
         self._misled |= set(self._learners)
         self.losses += 1
 
+    def note_foreign(self, place):
+        """The run must leave this place as it is now."""
+        self._foreign[place] = _files_in(place)
+
     def note_damage(self, number):
         self._checkpoints[number] = None
 
@@ -139,6 +148,8 @@ class Oracle:
 
     def check_end(self, status):
         schedule, [task] = self._world.schedule, status.tasks.values()
+        for place, files in self._foreign.items():
+            require(_files_in(place) == files, "the run has written outside its own folder")
         numbers = self.sound_checkpoints()
         require(numbers, "the finished run has no checkpoint")
         visits = self._read_checkpoint(numbers[-1])

@@ -99,3 +99,28 @@ def test_segments_that_are_never_deleted(server, monkeypatch):
 def test_a_log_that_is_never_trimmed(server, monkeypatch):
     monkeypatch.setattr("qarena.store.redis.garbage.GarbageCollector._trim", lambda *_: None)
     assert is_found(server, "bytes of Redis", episodes=None, seconds=16, sync_every=0.5, least_log_bytes=1)
+
+
+@pytest.mark.parametrize("kind", ["move_folder", "delete_folder"])
+def test_a_run_that_writes_where_its_folder_was(server, monkeypatch, kind):
+    monkeypatch.setattr("qarena.store.disk.runs.RunFolder.guarded", lambda folder, _: folder)
+    assert is_found(server, "outside its own folder", kind)
+
+
+def test_a_copy_that_passes_for_its_original(server, monkeypatch):
+    monkeypatch.setattr("qarena.store.disk.runs.RunFolder.is_copy", lambda *_: False)
+    assert is_found(server, "a copy is not told", "copy_folder")
+
+
+def test_maintenance_that_crowds_out_checkpoints_while_the_store_is_slow(server, monkeypatch):
+    def complaint():
+        slow = (Fault("slow_store", 1, None, overlaps=False),)
+        schedule = _USUAL | {"episodes": None, "seconds": 70, "checkpoint_every": 1, "sync_every": 4, "faults": slow}
+        world = World(0, server, **schedule)
+        world.slow_seconds = (80,)
+        return world.play().complaint
+
+    assert complaint() is None
+    first = property(lambda controller: [controller._maintain, controller._save], lambda *_: None)
+    monkeypatch.setattr("qarena.actors.task_controller.TaskController._duties", first, raising=False)
+    assert "s late" in complaint()

@@ -13,6 +13,7 @@ from qarena.core.errors import QarenaError
 from qarena.runs.job import TaskSettings
 from qarena.runs.run_status import mark_failed, read_status
 from qarena.runs.status import RunStatus
+from qarena.store.disk.runs import RunFolder
 from qarena.store.location import Location
 from qarena.store.redis.run_record import RunRecord
 from tests.simulation.host import SimulatedHost
@@ -28,7 +29,7 @@ class Session:
         self._world, self._scheduler = world, world.scheduler
         self._config = SessionConfig(
             str(world.folder),
-            world.folder.manifest.id,
+            world.run_id,
             name,
             "",
             cores=4,
@@ -57,7 +58,9 @@ class Session:
             self.outcome = Coordinator(self._config, server, host).run()
         except QarenaError as error:
             with suppress(QarenaError):
-                mark_failed(self._world.folder, self._config.session, str(error))
+                mark_failed(
+                    RunFolder.at(self._config.folder).guarded(self._config.run_id), self._config.session, str(error)
+                )
             self.outcome = error
 
 
@@ -99,13 +102,15 @@ class User:
             self._scheduler.sleep(_REPEAT_SECONDS)
 
     def _await_end(self):
-        folder = self._world.folder
-        while (status := read_status(Location(folder.name, folder, self.record), needs_redis=True)).active:
+        while True:
+            folder = self._world.folder
+            status = read_status(Location(folder.name, folder, self.record), needs_redis=True)
+            if not status.active and folder is self._world.folder:
+                return status
             self._scheduler.sleep(1)
-        return status
 
     def _run_session(self, name, tasks, resumes):
-        world, folder = self._world, self._world.folder
+        world, folder = self._world, self._world.folder.guarded(self._world.run_id)
         status = RunStatus(
             run=folder.name,
             tasks=tasks,

@@ -43,6 +43,7 @@ class World:
         self.job = _job(self.schedule)
         self.ending_seconds = 250
         """A run must end within this time of its last fault."""
+        self.slow_seconds = (2, 15)
         self.struck = []
         """The kinds of the faults so far."""
         self._faults_ended = math.inf
@@ -53,6 +54,10 @@ class World:
         """The time since which a coordinator has been at work with no fault in its way."""
         return max(self._faults_ended, self.network.last_delivery, self.user.working_since)
 
+    @property
+    def checkpoints(self):
+        return self.folder.checkpoints(_TASK)
+
     def event(self):
         return Event(self.scheduler)
 
@@ -61,7 +66,6 @@ class World:
         self.server.reset()
         with tempfile.TemporaryDirectory() as runs, pytest.MonkeyPatch.context() as patch:
             self.folder = Runs(runs).folder(self.table.run)
-            self.checkpoints = self.folder.checkpoints(_TASK)
             self._install(patch)
             try:
                 self.scheduler.run(self._main)
@@ -74,10 +78,12 @@ class World:
     def _main(self):
         scheduler = self.scheduler
         self.folder.create(self.job.model_dump(mode="json"), {_TASK: _SPEC.model_dump_json()})
+        self.run_id = self.folder.manifest.id
         self.user = User(self)
         scheduler.spawn(self._disturb)
         scheduler.spawn(partial(monitors.follow_log, self))
         scheduler.spawn(partial(monitors.watch_storage, self))
+        scheduler.spawn(partial(monitors.watch_checkpoints, self))
         status = self.user.train()
         while scheduler.now <= max(self._faults_ended, self.network.last_delivery):
             scheduler.sleep(1)
