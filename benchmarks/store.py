@@ -24,7 +24,7 @@ from qarena import Run, train
 from qarena.cluster.private_redis import PrivateRedis, installed_server
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
-from qarena.runs.table_reader import open_reference
+from qarena.runs.table_reader import open_table
 from qarena.store.redis.client import connect
 from qarena.store.redis.replica_sync import ReplicaSync
 from qarena.store.redis.table import Table
@@ -97,7 +97,7 @@ def exact(redis: str, _: str) -> Results:
     chance, waits = random.Random(0), []
     with (
         live_run("connect4", redis, preset="exact", time="1h", set=_ALONE) as run,
-        open_reference(str(run.folder), "connect4") as source,
+        open_table(str(run.folder), "connect4") as source,
     ):
         source.query(["start"])  # compiles, if no query ever has
         for _query in range(_QUERIES):
@@ -143,7 +143,7 @@ def _ntuple_queries(run: Run) -> Results:
     qarena("query", run.folder, "2048", _BOARD)  # compiles, if no query ever has
     command = seconds(qarena, "query", run.folder, "2048", _BOARD)
     began = time.perf_counter()
-    with open_reference(str(run.folder), "2048") as source:
+    with open_table(str(run.folder), "2048") as source:
         source.query([_BOARD])
         first = time.perf_counter() - began
         later = median(seconds(source.query, [_BOARD]) for _ in range(20))

@@ -48,8 +48,6 @@ class Answer:
     """What `value` and each `q` count."""
     is_score: bool = True
     """Whether play can be expected to earn them. If not, only their differences mean something."""
-    basis: str | None = None
-    dead: bool | None = None
 
     @property
     def lost(self) -> bool:

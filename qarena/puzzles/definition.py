@@ -14,7 +14,6 @@ class PuzzleDefinition(GameDefinition):
     agent_type, referee_type = PuzzleAgent, PuzzleReferee
     job_settings = ("levels", "skip_invalid")
     give_up_after = 5000
-    has_levels = True
 
     def starts(self, game: Game) -> Sequence[State]:
         return _Openings(cast(PuzzleGame, game))

@@ -277,11 +277,5 @@ def open_table(
     return RunReader(location, open_task(spec, owner, named), which)
 
 
-def open_reference(
-    reference: str, game: str | None, runs: str | os.PathLike[str] | None = None, redis: str | None = None
-) -> TableReader:
-    return open_table(reference, game, runs=runs, redis=redis)
-
-
 def _is_reference(game: str) -> bool:
     return ":" in game or game.endswith(".py")

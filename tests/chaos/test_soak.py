@@ -15,7 +15,7 @@ import redis
 import qarena
 from qarena.cluster.process_reaper import members
 from qarena.core.units import parse_duration
-from qarena.runs.table_reader import open_reference
+from qarena.runs.table_reader import open_table
 from qarena.store.redis.client import connect
 from qarena.store.redis.table import Table
 from tests.live_runs import advancing, first_move_visits, kill, task_when, until
@@ -123,7 +123,7 @@ def test_training_goes_on_under_random_faults(redis_server, tmp_path):
     try:
         for game in ("tictactoe", "2048"):
             task_when(run, lambda task: task.checkpoint, game)
-            soak.sources[game] = open_reference(run.folder, game)
+            soak.sources[game] = open_table(run.folder, game)
         holder.start()
         began = time.monotonic()
         while (elapsed := time.monotonic() - began) < SECONDS:

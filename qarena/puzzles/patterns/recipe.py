@@ -10,7 +10,7 @@ from qarena.learning.recipe import Count, Recipe, Share
 class PatternsRecipe(Recipe):
     layout_settings = frozenset({"row_bits"})
 
-    learner: Literal["patterns"] = "patterns"
+    algorithm: Literal["patterns"] = "patterns"
     row_bits: Annotated[int, Field(ge=10, le=26)] = 22
     """Features are hashed into 2 to the power of this many rows."""
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.03

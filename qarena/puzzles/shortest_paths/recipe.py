@@ -8,7 +8,7 @@ from qarena.learning.recipe import Recipe
 
 
 class PathsRecipe(Recipe):
-    learner: Literal["paths"] = "paths"
+    algorithm: Literal["paths"] = "paths"
     improve: bool = True
     """Whether a solved level is worked on until its solution is proved to be the shortest."""
     search_megabytes: Annotated[int, Field(ge=8, le=32_768)] = 512
