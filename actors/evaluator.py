@@ -2,6 +2,8 @@
 
 import math
 import time
+from contextlib import suppress
+from functools import cached_property, partial
 
 from qarena.actors.event_log import EventLog
 from qarena.actors.executors import BackgroundJob, SerialExecutor
@@ -9,41 +11,67 @@ from qarena.actors.failures import as_qarena_error, traceback_of
 from qarena.actors.pacing import rest_after
 from qarena.learning.task import Task
 from qarena.play.agent import Agent
-from qarena.play.evaluation import evaluate, quick_games
+from qarena.play.players import Player
+from qarena.play.progress import Allowance, Assessment, ProgressMeter, progress_meter
+from qarena.play.referee import Evaluation
+from qarena.play.stopwatch import OutOfTime, Stopwatch
 from qarena.runs.job import TaskSettings
+from qarena.runs.opponents import opponents_for
 from qarena.runs.status import Evaluated
 from qarena.store.errors import DataLost
 from qarena.store.redis.log_reader import LogReader
-from qarena.store.redis.table import Table
+from qarena.store.redis.table import Table, TableState
 
 _LEAST_REST_SECONDS = 2.0
+_GROWTH = 0.2
+"""An evaluation takes the share of this part of the training so far, so they grow longer and rarer."""
+_SECONDS, _LAST_SECONDS = (0.1, 10.0), (1.0, 3.0)
+"""The range of an evaluation's processor time. The user waits for the last one, and goes by it."""
+_COUNTED_SECONDS, _LAST_COUNTED_SECONDS, _COUNTED_WEIGHT = 0.2, 1.0, 0.25
+"""Evaluations at exact counts are repeatable, unless the rules take four times as long as most."""
+_GRACE_SECONDS = 4.0
+"""A game is given up once its evaluation has taken twice its time, and this much more."""
 
 
 class Evaluator:
     def __init__(
         self, task: Task, table: Table, settings: TaskSettings, share: float, executor: SerialExecutor, events: EventLog
     ) -> None:
-        self._task, self._table, self._share, self._events = task, table, share, events
+        self._task, self._table, self._settings, self._share, self._events = task, table, settings, share, events
         self._every = settings.evaluate_every or (math.inf if settings.evaluate_every_episodes else None)
-        self._games = quick_games(task) if settings.evaluation_games is None else settings.evaluation_games
+        self._on = settings.evaluation_games != 0
         self._job = BackgroundJob(executor)
+        self._meter: ProgressMeter | None = None
+        self._interim: Stopwatch | None = None
+        """That of an evaluation which the last one need not wait for."""
         self._due: float | None = None
+        self._given_up_at = 0
         self.latest: Evaluated | None = None
-        if self._games:  # This compiles before the task's clock starts. Any error will come again in `tick`.
-            executor.submit(lambda: evaluate(Agent(task), 1))
+        if self._on:  # This compiles before the task's clock starts. Any error will come again in `tick`.
+            executor.submit(self._warm_up)
 
-    def tick(self, episodes: int, *, at_once: bool = False) -> bool:
+    def tick(self, episodes: int, *, at_once: bool = False, last: bool = False) -> bool:
         """Starts an evaluation if one is due. Returns whether the table with `episodes` needs none any more."""
         self._collect()
-        if not self._games or not episodes or (self.latest and self.latest.episodes == episodes):
+        if not self._on or episodes in (0, self._given_up_at):
             return True
+        if self.latest and self.latest.episodes == episodes:
+            if not (self._meter or self._job.running or last):
+                self._job.start(partial(self._resume, self.latest))
+            return True
+        if last and self._interim:
+            self._interim.limit = 0
         self._due = self._due or time.monotonic() + (self._every or _LEAST_REST_SECONDS)
-        if not self._job.running and (at_once or time.monotonic() >= self._due):
-            self._job.start(self._evaluate)
+        if not self._job.running and (at_once or last or time.monotonic() >= self._due):
+            self._job.start(partial(self._evaluate, last))
         return False
 
     def abandon(self) -> None:
         self._job.cancel()
+
+    @cached_property
+    def _opponents(self) -> list[Player]:
+        return opponents_for(self._task, self._settings.evaluate_against)
 
     def _collect(self) -> None:
         try:
@@ -51,29 +79,66 @@ class Evaluator:
         except DataLost:
             raise
         except Exception as error:  # Training goes on without its curve.
-            self._games = 0
+            self._on = False
             self._events.warn(
                 f"{self._task.name}: evaluation failed, and is now off: {as_qarena_error(error)}", traceback_of(error)
             )
 
-    def _evaluate(self) -> Evaluated:
-        began = time.thread_time()
+    def _warm_up(self) -> None:
+        rules = self._task.rules
+        allowance = Allowance(Stopwatch(rules, limit=2 * _GRACE_SECONDS), 0, games=1)
+        progress_meter(rules, self._opponents).assess(Agent(self._task), 1, allowance)
+
+    def _load(self) -> tuple[Agent, TableState]:
         agent = Agent(self._task)  # Loading it anew costs less than keeping a replica up to date between evaluations.
-        state = LogReader(self._table, agent.table).catch_up()
-        evaluation = evaluate(agent, self._games)  # The seed is fixed, so that the curve shows learning and not luck.
+        return agent, LogReader(self._table, agent.table).catch_up()
+
+    def _resume(self, latest: Evaluated) -> None:
+        self._meter = progress_meter(self._task.rules, self._opponents)
+        last = Evaluation(latest.measure, latest.score, latest.headline, {}, latest.interval)
+        self._meter.resume(self._load()[0], latest.episodes, Assessment(last, rating=latest.rating))
+
+    def _evaluate(self, last: bool) -> Evaluated | None:
+        began, (agent, state), evaluated = time.thread_time(), self._load(), None
+        if not (self._meter and self.latest):
+            self._meter = progress_meter(self._task.rules, self._opponents)
+        allowance = self._allowance(state.seconds, last)
+        self._interim = None if last else allowance.stopwatch
+        with suppress(OutOfTime):
+            evaluated = self._report(self._meter.assess(agent, state.stats.episodes, allowance), agent, state)
+        if not evaluated and allowance.stopwatch.limit:
+            self._given_up_at = state.stats.episodes
+            self._events.warn(
+                f"{self._task.name}: an evaluation was given up, since its games are slow: "
+                "use `qarena eval`, or set evaluation_games to have them played however long they take"
+            )
+        cost = time.thread_time() - began
+        self._due = time.monotonic() + (self._every or max(rest_after(cost, self._share), _LEAST_REST_SECONDS))
+        return evaluated
+
+    def _allowance(self, trained_seconds: float, last: bool) -> Allowance:
+        games = self._settings.evaluation_games
+        if games or self._settings.evaluate_every_episodes:
+            seconds, weight = _LAST_COUNTED_SECONDS if last else _COUNTED_SECONDS, _COUNTED_WEIGHT
+        else:
+            (least, most), weight = _LAST_SECONDS if last else _SECONDS, 1.0
+            wanted = self._share * (trained_seconds if last else self._every or _GROWTH * trained_seconds)
+            seconds = min(max(wanted, least), most)
+        limit = math.inf if games else 2 * seconds + _GRACE_SECONDS
+        return Allowance(Stopwatch(self._task.rules, weight, limit), seconds, games)
+
+    def _report(self, assessment: Assessment, agent: Agent, state: TableState) -> Evaluated:
+        evaluation = assessment.evaluation
         evaluated = Evaluated(
             episodes=state.stats.episodes,
             headline=evaluation.headline,
             measure=evaluation.measure,
             score=evaluation.score,
+            interval=evaluation.interval,
+            playouts=evaluation.details.get("playouts"),
+            advice=assessment.advice(agent),
+            rating=assessment.rating,
         )
-        self._events.record(
-            "evaluation",
-            task=self._task.name,
-            seconds=state.seconds,
-            **evaluated.to_json(),
-            result=evaluation.to_json(),
-        )
-        cost = time.thread_time() - began
-        self._due = time.monotonic() + (self._every or max(rest_after(cost, self._share), _LEAST_REST_SECONDS))
+        line = {"task": self._task.name, "seconds": state.seconds, **evaluated.to_json()}
+        self._events.record("evaluation", **line, result=evaluation.to_json())
         return evaluated

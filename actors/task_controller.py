@@ -272,13 +272,13 @@ class TaskController:
     def _close(self, stopping: bool) -> None:
         if self._job.running:
             if not stopping:
-                self._evaluator.tick(self._observe(), at_once=True)
+                self._evaluator.tick(self._observe(), last=True)
         elif not self._merged:
             self._merged = True
             self._job.start(self._merge_remaining)
         elif (episodes := self._observe(last=True)) != self._checkpointer.saved_episodes:
             self._job.start(self._save)
-        elif stopping or all([self._evaluator.tick(episodes, at_once=True), self._rater.tick(self._checkpointer.kept)]):
+        elif stopping or all([self._evaluator.tick(episodes, last=True), self._rater.tick(self._checkpointer.kept)]):
             self._phase = _Phase.DONE
 
     def _observe(self, *, last: bool = False) -> int:

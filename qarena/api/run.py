@@ -213,7 +213,7 @@ def train(
     games = tuple(str(game) if isinstance(game, int) else game for game in games)  # This allows train(2048).
     sources = [one for some in games for one in ([some] if isinstance(some, str | os.PathLike) else some)]
     start = None if from_run is None else WarmStart.find(from_run, runs)
-    planned = plan_job(sources, settings | others, start)
+    planned = plan_job(sources, settings | others, start, runs=str(runs.root))
     for note in planned.notes:
         _log.warning("%s", note)
     with closing(Session(placement)) as session:

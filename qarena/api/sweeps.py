@@ -32,7 +32,7 @@ def sweep(
     """
     placement, runs, settings, others = read_flags(flags, JobFlags)
     start = None if from_run is None else WarmStart.find(from_run, runs)
-    planned = plan_sweep(str(game), settings | others, parse_grid(vary), seeds, start)
+    planned = plan_sweep(str(game), settings | others, parse_grid(vary), seeds, start, str(runs.root))
     for note in dict.fromkeys(note for run in planned for note in run.job.notes):
         _log.warning("%s", note)
     results = run_sweep(planned, runs, placement, progress)

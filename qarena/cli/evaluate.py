@@ -17,7 +17,7 @@ _MOST_GAMES = 1_000_000
 @click.argument("run")
 @click.argument("game")
 @click.option("--games", metavar="N", help="How many to play, against each opponent if there are any. Default: 1000.")
-@click.option("--against", multiple=True, metavar="PLAYER", help="An opponent. Default: random and heuristic.")
+@click.option("--against", multiple=True, metavar="PLAYER", help="An opponent. Default: the baselines and mcts.")
 @click.option("--depth", type=int, metavar="D", help="Moves to search ahead. 1, the default, plays by the table.")
 @click.option("--time", metavar="D", help="Search each move for this long, such as 50ms.")
 @click.option("--level", metavar="NAME", help="Play at easy, medium or hard, as `qarena calibrate` found them.")
@@ -64,7 +64,9 @@ def _figures(details: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in details.items():
         if name == "against":
             for opponent, results in value.items():
-                yield f"against {opponent}", _results(results, details["games"])
+                yield f"against {opponent}", _results(results)
+        elif name == "playouts":
+            continue  # The headline has them.
         elif name == "reached":
             for tile, share in value.items():
                 yield f"reached {tile}", _estimate(share, intervals[name][tile], ".1%")
@@ -75,12 +77,12 @@ def _figures(details: dict[str, Any]) -> Iterator[tuple[str, str]]:
             yield name.replace("_", " "), _estimate(value, intervals.get(name), form)
 
 
-def _results(results: dict[str, Any], games: int) -> str:
+def _results(results: dict[str, Any]) -> str:
     counts = ", ".join(f"{results[kind]:,} {kind}" for kind in ("wins", "draws", "losses"))
     line = f"{_estimate(results['score'], results['interval'], '.1%')}: {counts}"
     if "mean_score" in results:
         line += f"; mean score {_estimate(results['mean_score'], results['mean_score_interval'], 'z.3g')}"
-    if results["distinct"] < games / 10:
+    if results["distinct"] < results["games"] / 10:
         line += f"; only {results['distinct']:,} different games, where `qarena tournament` would vary the openings"
     return line
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
 from qarena.core.errors import InputError
-from qarena.games.contract import Game, State
+from qarena.games.contract import Game, State, defines
 from qarena.games.drawing import Drawing
 
 Preset = dict[str, Any]
@@ -45,12 +45,9 @@ class EndMetric:
 class GameDefinition:
     presets: ClassVar[Mapping[str, Preset]] = {}
     """Presets beside those that the algorithms offer to every game."""
-    preset_without_levels: ClassVar[str | None] = None
-    """The preset for a job that gives no levels, if that is not `default`."""
     preset_seeds: ClassVar[Mapping[str, int]] = {}
     """The default seed of each preset that repeats a published experiment."""
     end_metric: ClassVar[EndMetric | None] = None
-    has_levels: ClassVar[bool] = False
     job_settings: ClassVar[tuple[str, ...]] = ()
     """The settings of a job that this game takes beside its options."""
     options_for_people: ClassVar[Options] = {}
@@ -92,6 +89,18 @@ class GameDefinition:
     def require_look_ahead(self, user: str) -> None:
         """Raises `InputError` if a move cannot be tried without being made. `user` says what would try it."""
 
+    @property
+    def can_look_ahead(self) -> bool:
+        try:
+            self.require_look_ahead("search")
+        except InputError:
+            return False
+        return True
+
+    def has_heuristic(self, game: Game) -> bool:
+        """Whether the game says which moves the `heuristic` player prefers."""
+        return defines(type(game), "move_heuristic")
+
     def starts(self, game: Game) -> Sequence[State]:
         """The fixed positions from which the game is played, each once. Most games have none, and use `start`."""
         return ()
@@ -112,9 +121,6 @@ class GameDefinition:
     def implied_preset(self, settings: Mapping[str, Any]) -> str:
         """The preset of a job with these settings that names none."""
         return "default"
-
-    def read_levels(self, path: str, skip_invalid: bool = False) -> Sequence[GameLevel]:
-        return self.levels_from({"levels": path, "skip_invalid": skip_invalid})
 
     def stored_levels(self, levels: Sequence[tuple[int, str, tuple[str, ...]]]) -> Sequence[GameLevel]:
         """Makes levels from their numbers, titles and rows, as a task stores them."""

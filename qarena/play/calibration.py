@@ -22,7 +22,7 @@ from qarena.core.random import mix, seeded
 from qarena.core.watchdog import Watch
 from qarena.play.agent import Agent
 from qarena.play.levels import LEVEL_NAMES, Calibration, Difficulty, LevelGap
-from qarena.play.players import BASELINES, Player, baseline
+from qarena.play.players import Player, baseline, yardsticks
 from qarena.play.playouts import advance, choose, draw_start
 from qarena.play.ratings import ELO, Trial, fit
 from qarena.play.referee import Referee, Scores, compare, points_of
@@ -175,7 +175,7 @@ def _measure(matches: _TemperatureMatches, temperatures: tuple[float, ...], tria
     ratings, levels, gaps = fit(len(temperatures), results, turns=rules.facts.players == 2), {}, []
     for at, (name, temperature) in enumerate(zip(LEVEL_NAMES, temperatures, strict=True)):
         few = -(-trials // 4)
-        against = {other: round(matches.lead(temperature, other, few, _CHECK).mean(), 3) for other in BASELINES}
+        against = {one: round(matches.lead(temperature, one, few, _CHECK).mean(), 3) for one in yardsticks(rules)}
         levels[name] = Difficulty(temperature=temperature, rating=ratings.gap(at, 0).value, against=against)
         if rules.facts.players == 1:
             scores = [games[0][0] for games in matches.scores(temperature, "random", few, _CHECK)]

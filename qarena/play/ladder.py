@@ -11,7 +11,7 @@ from qarena.core.errors import QarenaError
 from qarena.core.random import mix
 from qarena.learning.task import Task
 from qarena.play.agent import Agent
-from qarena.play.players import BASELINES, Player, as_learned, baseline
+from qarena.play.players import BASELINES, Player, as_learned, baseline, yardsticks
 from qarena.play.ratings import Trial, fit
 from qarena.play.referee import Referee, Scores, compare
 from qarena.play.sequential_test import Decision
@@ -70,7 +70,7 @@ class Ladder:
         for number in sorted(others, key=lambda number: mix(mix(self._seed ^ checkpoint) ^ number))[:_EARLIER]:
             with suppress(FileNotFoundError):  # Retention does not wait for these, which is why they come first.
                 games.play_rated(number, as_learned("", open_agent(number)))
-        for name in BASELINES:
+        for name in yardsticks(self._rules):
             games.play_rated(name, baseline(self._rules, name, agent))
         if self.champion is None or self.champion not in earlier:
             self.champion = checkpoint
@@ -95,8 +95,8 @@ class Ladder:
                 self._results.setdefault(key, Counter()).update(trials)
 
     def _rate(self) -> None:
-        numbers = {entrant for key in self._results for entrant in key if isinstance(entrant, int)}
-        entrants: list[Entrant] = [*BASELINES, *sorted(numbers)]
+        met = {entrant for key in self._results for entrant in key}
+        entrants: list[Entrant] = [*(name for name in BASELINES if name in met), *sorted(met.difference(BASELINES))]
         trials: Counter[Trial] = Counter()
         for (checkpoint, against), counts in self._results.items():
             for letters, times in counts.items():

@@ -41,6 +41,11 @@ class Player:
     agent: Agent | None = None
 
 
+def yardsticks(rules: Rules) -> list[str]:
+    """The baselines to measure by. In a game without a heuristic, `heuristic` can be worse than `random`."""
+    return list(BASELINES) if rules.definition.has_heuristic(rules.game) else ["random"]
+
+
 def baseline(rules: Rules, name: str, beside: Agent | None = None) -> Player:
     """`beside` changes nothing in its play, but lets it use the kernels that are compiled for that agent."""
     values: QFunction | None = beside.value_table.q_function() if beside else None

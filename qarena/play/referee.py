@@ -24,6 +24,9 @@ POINTS = {"w": 1.0, "d": 0.5, "l": 0.0}
 moving first and then moving second."""
 UNPLAYED = "-"
 
+ENOUGH_GAMES = 100
+"""A headline from fewer games gives its interval."""
+
 _LONGEST_OPENING = 8
 _TRIES = 20
 _NO_MOVES = np.empty(0, np.int64)
@@ -42,6 +45,8 @@ class Evaluation:
     """The one number to draw a curve of."""
     headline: str
     details: dict[str, Any]
+    interval: tuple[float, float] | None = None
+    """The score's 95% interval."""
 
     def to_json(self) -> dict[str, Any]:
         return dict(self.details)
@@ -75,6 +80,15 @@ class SeatedGame(NamedTuple):
         return compare(self.scores[0], self.scores[1])
 
 
+class GameAgainst(NamedTuple):
+    """How one player has done with an opponent in all the other seats."""
+
+    points: float
+    """Only the highest score wins, and joint winners share the point."""
+    score: float
+    digest: int
+
+
 class Referee:
     def __new__(cls, rules: Rules, *_: Any, **__: Any) -> Self:
         return super().__new__(rules.definition.referee_type or cls)
@@ -101,6 +115,15 @@ class Referee:
         games = (self.rotated_game((a, b), stream, count * number + leg) for leg in range(count))
         return [(game.scores[0], game.scores[1]) for game in games]
 
+    def game_against(self, player: Player, opponent: Player, number: int) -> GameAgainst:
+        """Game `number` of a series in which the player takes each seat by turns. No two games share their luck."""
+        count = self.rules.facts.players
+        seats = [player if at == number % count else opponent for at in range(count)]
+        played = self._play(seats, (number,), 0, 0, self.opening)
+        score = played.scores[number % count]
+        results = [compare(score, other) for other in played.scores]
+        return GameAgainst(0.0 if "l" in results else 1 / results.count("d"), score, played.digest + number % count)
+
     def solo_game(self, player: Player, stream: Sequence[int], number: int, of: int) -> Played:
         """Game `number` of a series `of` so many, which are spread evenly over any fixed starts."""
         return self._play([player], (*stream, number), 0, number * len(self.starts) // of, self.opening)
@@ -125,15 +148,19 @@ class Referee:
         scores, count = [game.scores[0] for game in games], len(games)
         score = fmean(scores)
         details: dict[str, Any] = {"games": count, "mean_score": score}
-        intervals: dict[str, Any] = {"mean_score": mean_bounds(scores)}
-        headline = f"mean score {score:,.0f}" if abs(score) >= 100 else f"mean score {score:.3g}"
+        intervals: dict[str, Any] = {"mean_score": (bounds := mean_bounds(scores))}
+        form = ",.0f" if abs(score) >= 100 else ".3g"
+        headline = f"mean score {score:{form}}" + " in one game" * (count == 1)
+        if bounds and bounds[0] < bounds[1] and count < ENOUGH_GAMES:
+            headline += f" ({bounds[0]:{form}} to {bounds[1]:{form}})"
         if metric := self.rules.definition.end_metric:
             ends, mean = [metric.measure(game.end) for game in games], f"mean_{metric.name}"
             reached = {str(mark): share_interval(sum(end >= mark for end in ends), count) for mark in metric.milestones}
             details |= {mean: fmean(ends), "reached": {name: share.value for name, share in reached.items()}}
             intervals |= {mean: mean_bounds(ends), "reached": {name: share.bounds for name, share in reached.items()}}
             headline += f", {metric.goal} in {reached[str(metric.goal)].value:.0%}"
-        return Evaluation("mean score", score, headline, details | {"intervals": intervals})
+        details["intervals"] = intervals
+        return Evaluation("mean score", score, headline, details, (bounds[0], bounds[1]) if bounds else None)
 
     def _play(self, seats: list[Player], stream: Sequence[int], leg: int, place: int, opening: int) -> Played:
         rules, seed = self.rules, self.seed

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 from functools import cached_property
 
-from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games.contract import State
 from qarena.games.rules import Rules
@@ -63,9 +62,7 @@ class FallbackSearch:
 
     @cached_property
     def _mcts(self) -> Mcts | None:
-        try:
-            self._rules.definition.require_look_ahead("search")
-        except InputError:
+        if not self._rules.definition.can_look_ahead:
             return None
         moves = _MOVES if self._rules.definition.compiled else _MOVES_IN_PYTHON
         return Mcts(self._rules, min(max(moves // random_game_length(self._rules), _FEWEST_PLAYOUTS), _MOST_PLAYOUTS))

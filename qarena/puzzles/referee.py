@@ -37,4 +37,5 @@ class PuzzleReferee(Referee):
         solved, moves = len(games) - len(unsolved), sum(len(one.actions) for one in games if one.scores[0] > -math.inf)
         details = {"games": len(games), "solved": solved, "moves": moves, "unsolved": unsolved}
         headline = f"solves {solved:,} of {len(games):,} levels"
-        return Evaluation("share of levels solved", solved / len(games), headline, details)
+        share = solved / len(games)  # Levels are played without chance, so its interval has no width.
+        return Evaluation("share of levels solved", share, headline, details, (share, share))

@@ -36,7 +36,7 @@ class PuzzleSearch(Protocol):
 
 
 class PuzzleValues(ValueTable):
-    unit = Unit("minus the moves still needed")
+    unit = Unit("minus the pushes still needed")
 
     @abstractmethod
     def search(self) -> PuzzleSearch:

@@ -17,12 +17,12 @@ from pydantic import BaseModel, ValidationError
 from qarena.core.errors import InputError
 from qarena.core.settings import flattened, unknown_setting
 from qarena.core.text import read_text
-from qarena.core.validation import converted, first_fault
-from qarena.games.definition import GameLevel
+from qarena.core.validation import first_fault
 from qarena.games.registry import BUILT_IN, canonical_name, definition, make, resolve
 from qarena.learning.settings import plan_task, setting_names
-from qarena.learning.task import TaskSpec
+from qarena.learning.task import Task, TaskSpec
 from qarena.runs.job import Job, RunSettings, TaskSettings
+from qarena.runs.opponents import with_pinned_opponents
 from qarena.runs.warm_start import WarmStart
 
 Settings = dict[str, Any]
@@ -58,10 +58,11 @@ def plan_job(
     settings: Mapping[str, Any],
     start: WarmStart | None = None,
     defaults: Mapping[str, Any] = {},
+    runs: str | None = None,
 ) -> PlannedJob:
     """`sources` are games, or one TOML file; none means those of `start`, or else every built-in game.
 
-    `settings` are the flags and `--set`. Every layer wins over `defaults`.
+    `settings` are the flags and `--set`. Every layer wins over `defaults`. Opponents are looked for in `runs`.
     """
     games, file = _games_and_file([os.fspath(source) for source in sources] or (start.games() if start else []))
     flags, names = _Layer(), {game if game in BUILT_IN else make(game).facts().name: game for game in games}
@@ -83,13 +84,14 @@ def plan_job(
             merged = (
                 start.inherited_settings(task_name, game, recipe=not merged.keys() & {"preset", "algorithm"}) | merged
             )
-        merged = _implied_preset(game, merged) | merged
+        merged = {"preset": definition(resolve(game)).implied_preset(merged)} | merged
         known = _keys_of(game, merged)
         _check_own_keys(game, own | chosen, known)
         spec, task = _plan_task(game, {key: value for key, value in merged.items() if key in known})
         if spec.name in specs:
             raise InputError(f"two of the games are named {spec.name}: a run has one task for each name")
-        specs[spec.name], tasks[spec.name] = spec, task
+        specs[spec.name] = spec
+        tasks[spec.name] = with_pinned_opponents(task, Task(spec), runs) if task.evaluate_against else task
         taken |= known
     _check_shared_keys(shared, taken, games)
     run = {"seed": _default_seed(specs.values())} | checkpoint_schedule(tasks) | run
@@ -205,14 +207,8 @@ def split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
     return None, _canonical_key(key)
 
 
-def _implied_preset(game: str, settings: Settings) -> Settings:
-    """A job that names neither levels nor an algorithm may have a preset of its own."""
-    preset = definition(resolve(game)).preset_without_levels
-    return {"preset": preset} if preset and not settings.keys() & {"levels", "algorithm"} else {}
-
-
 def _keys_of(game: str, settings: Settings) -> set[str]:
-    recipe = setting_names(game, str(settings.get("preset", "default")), settings.get("algorithm"))
+    recipe = setting_names(game, str(settings["preset"]), settings.get("algorithm"))
     if clash := min(recipe & (_RUN_KEYS | _TASK_KEYS | _LEVEL_KEYS | _PLACEMENT_KEYS), default=None):
         raise InputError(f"the algorithm has a setting {clash}, and so has every job: rename the algorithm's")
     return _TASK_KEYS | recipe | set(definition(resolve(game)).job_settings)
@@ -224,19 +220,8 @@ def _plan_task(game: str, settings: Settings) -> tuple[TaskSpec, TaskSettings]:
         running["time"] = DEFAULT_SECONDS
     task = validated(TaskSettings, running)
     recipe = {key: value for key, value in settings.items() if key not in _TASK_KEYS | _LEVEL_KEYS}
-    return plan_task(
-        game, preset=str(settings.get("preset", "default")), settings=recipe, levels=_levels(game, settings)
-    ), task
-
-
-def _levels(game: str, settings: Settings) -> Sequence[GameLevel] | None:
-    levels = settings.get("levels")
-    if isinstance(levels, str | os.PathLike):
-        skip = converted(bool, settings.get("skip_invalid", False), "skip_invalid")
-        return definition(resolve(game)).read_levels(os.fspath(levels), skip)
-    if levels is None or (isinstance(levels, Sequence) and levels and all(hasattr(one, "rows") for one in levels)):
-        return levels
-    raise InputError("levels: give the path of one level file")
+    levels = definition(resolve(game)).levels_from(settings)
+    return plan_task(game, preset=str(settings["preset"]), settings=recipe, levels=levels), task
 
 
 def _check_placement(shared: Settings) -> None:

@@ -1,7 +1,7 @@
 """Turns the names of players into players: it finds their runs and files, and the rules that they share."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -43,7 +43,7 @@ class LoadedPlayers:
         with ExitStack() as stack:
             named = None
             for reference in sorted(references, key=is_export):  # A run says where its game is, and a file does not.
-                opened = _open(reference, named if named and is_export(reference) else game, runs, redis)
+                opened = open_player(reference, named if named and is_export(reference) else game, runs, redis)
                 self._readers[reference] = stack.enter_context(opened)
                 named = named or opened.task.spec.game
             self.game = named or registry.resolve(str(game))
@@ -51,12 +51,12 @@ class LoadedPlayers:
             definition = registry.definition(self.game)
             self.levels = definition.levels_from({"levels": levels} if levels else {})
             self._agents = {reference: self._readers[reference].agent() for reference in references}
-            _check_same_rules(self._agents)
+            check_same_rules(self._agents)
             tasks = [agent.task for agent in self._agents.values()]
             self.options = tasks[0].spec.options if tasks else {}
             self.levels = self.levels or _shared_starts(tasks)
             self.rules = Rules(make(self.game, self.options, self.levels))
-            self.players = _make_players(self.rules, self._specs, self._agents)
+            self.players = make_players(self.rules, self._specs, self._agents)
             self.has_human = any(player.chooser is None for player in self.players)
             self.close = stack.pop_all().close
 
@@ -98,10 +98,10 @@ class PackedPlayers:
             (folder / "table.qarena").write_bytes(table)
             agents[reference] = load_agent(folder / "table.qarena", game)
         rules = Rules(make(game, self.options, self.levels))
-        return rules, _make_players(rules, self.specs, agents)
+        return rules, make_players(rules, self.specs, agents)
 
 
-def _open(reference: str, game: str | None, runs: PathLike | None, redis: str | None) -> TableReader:
+def open_player(reference: str, game: str | None, runs: PathLike | None, redis: str | None) -> TableReader:
     if is_export(reference):
         return open_table(reference, game)
     run = split_reference(reference)[0]
@@ -126,31 +126,7 @@ def _shared_starts(tasks: Sequence[Task]) -> Sequence[GameLevel]:
     return list({start.rows: start for rows in sorted(owned) for start in owned[rows]}.values())
 
 
-def pinned_opponents(game: str, names: Sequence[str], runs: PathLike | None = None) -> tuple[str, ...]:
-    """Checks the opponents of a run's evaluations, and names them in a way that holds from any folder."""
-    if not names:
-        return ()
-    specs = list(map(parse_player, names))
-    with closing(LoadedPlayers(game, specs, runs=runs)) as loaded:
-        if loaded.rules.facts.players == 1:
-            raise InputError(f"{loaded.rules.facts.name} has one player, so no opponent: leave out evaluate_against")
-        if loaded.has_human:
-            raise InputError("evaluate_against cannot wait for a human: name a player such as mcts:200")
-
-    def pinned(spec: PlayerSpec) -> str:
-        if spec.source:
-            return f"{spec.source.path}:{spec.source.function}"
-        if spec.kind != "table":
-            return spec.name
-        if is_export(spec.reference):
-            return str(Path(spec.reference).expanduser().absolute()) + spec.name.removeprefix(spec.reference)
-        run = split_reference(spec.reference)[0]
-        return str(Runs(runs).find(run)) + spec.name.removeprefix(run)
-
-    return tuple(map(pinned, specs))
-
-
-def _check_same_rules(agents: Mapping[str, Agent]) -> None:
+def check_same_rules(agents: Mapping[str, Agent]) -> None:
     def rules_of(agent: Agent) -> object:
         return type(agent.rules.game) if agent.task.levels else agent.rules.game
 
@@ -163,7 +139,7 @@ def _check_same_rules(agents: Mapping[str, Agent]) -> None:
             )
 
 
-def _make_players(rules: Rules, specs: Sequence[PlayerSpec], agents: Mapping[str, Agent]) -> list[Player]:
+def make_players(rules: Rules, specs: Sequence[PlayerSpec], agents: Mapping[str, Agent]) -> list[Player]:
     def player(spec: PlayerSpec) -> Player:
         if spec.kind in ("search", "mcts") or spec.options.searches:
             rules.definition.require_look_ahead(f"the player {spec.name}")

@@ -7,10 +7,12 @@ from typing import Any
 
 from qarena.core.errors import InputError
 from qarena.core.settings import flattened, unknown_setting
+from qarena.games.trust import require_trust
 from qarena.learning.settings import changed_recipe, recipe_settings, setting_names
 from qarena.learning.task import Task
 from qarena.runs.job import Job, RunSettings, TaskSettings
 from qarena.runs.jobs import checkpoint_schedule, period_notes, split_key, validated
+from qarena.runs.opponents import with_pinned_opponents
 from qarena.runs.provenance import changes_between
 from qarena.runs.run_settings import flat_settings, job_settings
 
@@ -28,8 +30,12 @@ class ChangedRun:
     """The `old` and `new` value of each setting that differs."""
 
 
-def change_settings(job: Job, tasks: Mapping[str, Task], settings: Mapping[str, Any]) -> ChangedRun:
+def change_settings(
+    job: Job, tasks: Mapping[str, Task], settings: Mapping[str, Any], runs: str | None = None
+) -> ChangedRun:
     """Checks everything and writes nothing. A setting without a game goes to each game that has it."""
+    for opponent in (opponent for task in job.tasks.values() for opponent in task.evaluate_against):
+        require_trust(opponent, "this run", "player")
     if not settings:
         return ChangedRun(job, dict(tasks), {})
     run: dict[str, Any] = {}
@@ -51,6 +57,8 @@ def change_settings(job: Job, tasks: Mapping[str, Task], settings: Mapping[str, 
         recipe = {key: value for key, value in own[name].items() if key not in TaskSettings.model_fields}
         running[name] = validated(TaskSettings, job.tasks[name].model_dump(exclude_none=True) | own[name])
         changed_tasks[name] = _with_recipe(task, recipe) if recipe else task
+        if "evaluate_against" in own[name]:
+            running[name] = with_pinned_opponents(running[name], task, runs)
     if any("checkpoint_every_episodes" in changes for changes in own.values()):
         run = checkpoint_schedule(running) | run
     changed_job = job.model_copy(

@@ -70,6 +70,7 @@ def plan_sweep(
     grid: Mapping[str, Sequence[Any]],
     seeds: int,
     start: WarmStart | None,
+    runs_folder: str | None = None,
 ) -> list[PlannedRun]:
     """Every combination gets the same seeds. The runs are in the order of the grid, with the seed changing fastest."""
     if type(seeds) is not int or seeds < 1:
@@ -81,7 +82,7 @@ def plan_sweep(
     runs: dict[str, PlannedRun] = {}
     for values in product(*grid.values()):
         typed = dict(zip(grid, values, strict=True))
-        planned = _with_evaluations(plan_job([game], settings | typed, start, _DEFAULTS))
+        planned = _with_evaluations(plan_job([game], settings | typed, start, _DEFAULTS, runs_folder))
         plan = flat_settings(
             job_settings(planned.job, {task: spec.model_dump_json() for task, spec in planned.specs.items()})
         )

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from qarena.core.errors import InputError
-from qarena.play.evaluation import Evaluation, evaluate_player
+from qarena.play.evaluation import evaluate_fully
 from qarena.play.player_names import PathLike, PlayerSpec
 from qarena.play.players import as_learned
+from qarena.play.referee import Evaluation
 from qarena.play.supervision import supervised
 from qarena.runs.player_loader import LoadedPlayers
 
@@ -27,4 +28,4 @@ def evaluate_table(
             raise InputError("a human needs a terminal: use `qarena tournament` or `qarena play`")
     assert loaded.players[0].agent
     player = as_learned(table.name, loaded.players[0].agent, table.options)
-    return supervised(loaded.rules, evaluate_player, loaded.rules, player, games, seed, loaded.players[1:])
+    return supervised(loaded.rules, evaluate_fully, loaded.rules, player, games, seed, loaded.players[1:])

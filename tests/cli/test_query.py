@@ -79,6 +79,13 @@ def test_eval_is_repeatable_and_a_perfect_table_never_loses(run):
     assert f"{against['random']['wins']} wins" in run("eval", "--games", "100", "--seed", "3")
 
 
+def test_eval_finds_the_mcts_that_a_table_is_level_with(run):
+    playouts = json.loads(run("eval", "--games", "200", "--json"))["playouts"]
+    assert 30 < playouts["low"] <= playouts["even"] <= (playouts["high"] or playouts["even"])
+    assert f"mcts:{playouts['even' if playouts['high'] else 'low']}" in run("eval", "--games", "200")
+    assert "playouts" not in json.loads(run("eval", "--games", "2", "--against", "random", "--json"))
+
+
 def test_an_exported_file_is_queried_as_its_run_is(run, tmp_path):
     bot = tmp_path / "bot.qarena"
     assert json.loads(run("export", "-o", bot, "--json"))["bytes"] == bot.stat().st_size

@@ -13,7 +13,7 @@ from tests.learning.helpers import SMALL_2048, make_task
         ("2048", {"preset": "points", "tuples": SMALL_2048}, "points still to come", True),
         ("2048", {"tuples": SMALL_2048}, "preference, not a score", False),
         ("sokoban", {"preset": "classic"}, "preference, not a score", False),
-        ("sokoban", {}, "minus the moves still needed", True),
+        ("sokoban", {}, "minus the pushes still needed", True),
     ],
 )
 def test_a_unit_says_whether_values_are_scores(game, settings, words, is_score):

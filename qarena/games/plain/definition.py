@@ -8,7 +8,7 @@ from typing import Any, cast
 from qarena.core.errors import InputError
 from qarena.games.contract import Game
 from qarena.games.definition import GameDefinition, GameLevel, Options
-from qarena.games.plain.adapter import adapt
+from qarena.games.plain.adapter import PlainGame, adapt
 from qarena.games.plain.methods import explain
 from qarena.games.plain.states import PlainRules
 
@@ -31,6 +31,9 @@ class PlainDefinition(GameDefinition):
     def make(self, options: Options, levels: Sequence[GameLevel] = ()) -> Game:
         """The same options give the same game, so that players share it and its cache of states."""
         return self._game(**{**self.option_defaults(), **options})
+
+    def has_heuristic(self, game: Game) -> bool:
+        return cast(PlainGame, game).own.move_heuristic
 
     def _new_game(self, /, **options: Any) -> Game:
         try:

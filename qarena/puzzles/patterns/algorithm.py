@@ -47,7 +47,7 @@ class Patterns(Algorithm):
 class PatternsValues(PuzzleValues):
     table: Weights
     columns = ("weight",)
-    unit = Unit("minus a bound on the moves still needed, less the log odds against the move")
+    unit = Unit("minus a bound on the pushes still needed, less the log odds against the move")
 
     def __init__(self, rules: Rules, table: Weights) -> None:
         self._rules, self.table, self._local = rules, table, threading.local()

@@ -39,7 +39,6 @@ class SokobanDefinition(PuzzleDefinition):
         "patterns": {"algorithm": "patterns"},
         "classic": _CLASSIC,
     }
-    preset_without_levels = "generated"
     options_for_people = {"steps": True}
     dead_end_value = LOST
     drawing = SokobanDrawing()
