@@ -32,6 +32,12 @@ class Rules:
     def start(self, random: Random) -> State:
         return _start(self.game, random)
 
+    def draws_its_start(self) -> bool:
+        """Whether `start` takes random numbers."""
+        used, unused = seeded(0), seeded(0)
+        self.start(used)
+        return used.bits() != unused.bits()
+
     def legal(self, state: State) -> list[int]:
         actions = self.action_buffer()
         return actions[: _legal(self.game, state, actions)].tolist()
@@ -104,9 +110,7 @@ class Rules:
             raise InputError(f"{quoted(position)} is not a position of {self.facts.name}: {advice}") from None
 
     def _starts_at_random(self) -> bool:
-        used, unused = seeded(0), seeded(0)
-        self.start(used)
-        return used.bits() != unused.bits() and len({self.key(self.start(seeded(seed))) for seed in range(100)}) > 1
+        return self.draws_its_start() and len({self.key(self.start(seeded(seed))) for seed in range(100)}) > 1
 
     def _example(self) -> str:
         return self.game.show(self.start(seeded(0)))

@@ -49,6 +49,10 @@ class ValueTable(ABC):
     def visits(self, move: Move) -> int | None:
         return None
 
+    def knows(self, move: Move) -> bool:
+        """Whether a move's value has been learned, and is not just the initial one."""
+        return self.visits(move) != 0
+
     def shown(self, q: float) -> float:
         """Converts `q` to the scale that the table learned it on."""
         return q

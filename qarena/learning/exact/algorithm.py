@@ -12,6 +12,7 @@ from qarena.core.watchdog import Watch
 from qarena.games.contract import Facts, Game, State, defines
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
+from qarena.games.sample_games import sample_games
 from qarena.learning.algorithm import Algorithm
 from qarena.learning.batches import BatchedLearner
 from qarena.learning.episodes import EpisodeScheduler
@@ -22,10 +23,14 @@ from qarena.learning.exact.recipe import ExactRecipe
 from qarena.learning.exact.targets import Targets
 from qarena.store.rows import Column, Rows
 from qarena.store.train_stats import TrainStats
-from qarena.tables.exact import ExactTable
+from qarena.tables.exact import EMPTY, ExactTable
 from qarena.tables.value_table import Move, QFunction, ValueTable
 
 _PLANNING_STEPS = 8
+_STALLED = 2000
+"""After this many episodes that changed no value, planning looks for what they miss, even with no `planning_steps`."""
+_HASTE = 0.999_999
+"""The discount of a solo game with free circles. Without one, going round for ever would look as good as finishing."""
 _WITH_CHANCE: Preset = {"expected_outcomes": 64, "learning_rate_power": 0.7, "planning_steps": _PLANNING_STEPS}
 
 
@@ -59,7 +64,10 @@ class QLearning(Algorithm):
 
     @classmethod
     def complete(cls, rules: Rules, settings: Preset) -> Preset:
-        return settings if rules.turns.one_value else {"planning_steps": _PLANNING_STEPS, **settings}
+        suited: Preset = {} if rules.turns.one_value else {"planning_steps": _PLANNING_STEPS}
+        if "discount" not in settings and rules.facts.players == 1 and not rules.facts.chance and _circles(rules.game):
+            suited["discount"] = _HASTE
+        return suited | settings
 
     def memory_bytes(self) -> int:
         return (1 + self.recipe.frozen_copies) * ExactTable(self.schema).memory_bytes(self.recipe.max_rows)
@@ -69,6 +77,18 @@ class QLearning(Algorithm):
 
     def value_table(self) -> "ExactValues":
         return ExactValues(self.rules, self.recipe, ExactTable(self.schema))
+
+
+@np.errstate(over="ignore")
+def _circles(game: Game) -> bool:
+    """Whether a random game comes back to a position with no reward in between."""
+    for moves in sample_games(game):
+        since_reward = set()
+        for move in moves:
+            since_reward = set() if move.reward else since_reward | {game.key(move.state)}
+            if since_reward and game.key(move.after) in since_reward:
+                return True
+    return False
 
 
 class ExactValues(ValueTable):
@@ -101,7 +121,11 @@ class ExactValues(ValueTable):
         return [(_key(self.rules.game, table, *move) + seat) % 2**64 for seat in range(table.seats())]
 
     def visits(self, move: Move) -> int:
-        return _visits(self.rules.game, self.q_function(), *move)
+        return int(_record(self.rules.game, self.q_function(), *move)[0])
+
+    def knows(self, move: Move) -> bool:
+        """Planning values moves without visiting them."""
+        return _record(self.rules.game, self.q_function(), *move)[1]
 
     def afterstate_values(self, afterstates: Sequence[State], players: Sequence[int]) -> np.ndarray | None:
         if self.recipe.rows == "actions":
@@ -132,10 +156,12 @@ class ExactLearner(BatchedLearner):
         own_turns = rules.facts.players == 2 and (recipe.opponent != "self" or not recipe.zero_sum)
         # Expected updates and planning stand for the greedy reply to each outcome, and need a game that lists those.
         off_policy = recipe.opponent == "self" and recipe.after_exploring == "best" and recipe.keeps_rewards
-        off_policy &= defines(type(rules.game), "outcome") or not rules.facts.chance
+        off_policy &= defines(type(rules.game), "outcome") or not defines(type(rules.game), "sample_outcome")
         expected_outcomes = recipe.expected_outcomes if off_policy else 0
-        self._planning_steps = recipe.planning_steps if off_policy and not recipe.running_mean else 0
-        self._planner = Planner(rules, values.table, recipe.max_rows, max(expected_outcomes, 1), seeded(*seeds).bits())
+        self._planner, self._planning_steps = None, recipe.planning_steps
+        if off_policy and not recipe.running_mean and (recipe.planning_steps or recipe.patience):
+            most_outcomes = max(expected_outcomes, 1)
+            self._planner = Planner(rules, values.table, recipe.max_rows, most_outcomes, seeded(*seeds).bits())
         self._backup = Backup(
             own_turns,
             {"best": BEST, "played": PLAYED, "nothing": NOTHING}[recipe.after_exploring],
@@ -150,11 +176,12 @@ class ExactLearner(BatchedLearner):
         self._scratch = rules.action_buffer(), np.empty(rules.facts.actions), np.empty(rules.facts.players)
         self._calm_episodes = 0
         super().__init__(rules, values.table, EpisodeScheduler(rules, recipe, self._freeze))
-        self._moves_per_call //= 1 + self._planning_steps
+        self._moves_per_call //= 1 + (self._planning_steps if self._planner else 0)
 
     @property
     def settled(self) -> bool:
-        return 0 < self._values.recipe.patience <= self._calm_episodes
+        """Calm episodes prove nothing, since they may never get to where the rewards are."""
+        return 0 < self._values.recipe.patience <= self._calm_episodes and bool(self._planner and self._planner.solved)
 
     def _play(self, episodes: int) -> TrainStats:
         values, scheduler = self._values, self._scheduler
@@ -165,8 +192,8 @@ class ExactLearner(BatchedLearner):
         with Watch(values.rules.facts.name, self._transitions, *self._scratch):
             train(game, self._targets(), backup, self._outcomes, plan, opponent, self._transitions, tally, self._random)
         counts = {name: tally[name].item() for name in TALLY.names or ()}
-        if self._planning_steps:
-            counts["changed"] += self._planner.plan(self._targets, self._planning_steps * counts["moves"])
+        if self._planner:
+            counts["changed"] += self._plan(self._planner, counts)
         played, updates = counts["episodes"], max(counts["updates"], 1)
         scheduler.played(played)
         self._calm_episodes = 0 if counts["changed"] or counts["unseen"] else self._calm_episodes + played
@@ -175,6 +202,15 @@ class ExactLearner(BatchedLearner):
             sums["rival_moves"] = counts["rival_moves"]
         means = plan.means(played) | {name: counts[name] / updates for name in ("td_error", "learning_rate")}
         return TrainStats(played, counts["moves"], sums).with_means(**means)
+
+    def _plan(self, planner: Planner, counts: dict[str, int]) -> int:
+        """Returns how many values changed. It sweeps again as patience ends, since merges may have changed some too."""
+        patience, calm = self._values.recipe.patience, self._calm_episodes
+        if counts["changed"] or calm < patience <= calm + counts["episodes"]:
+            planner.wake()
+        if not self._planning_steps and calm >= min(patience, _STALLED):
+            self._planning_steps = 1
+        return planner.plan(self._targets, self._planning_steps * counts["moves"]) if self._planning_steps else 0
 
     def _targets(self) -> Targets:
         return Targets(self._values.q_function(), self._values.recipe.discount, *self._scratch)
@@ -189,5 +225,7 @@ def _key(game: Game, table: ExactQ, state: State, action: int, after: State) -> 
 
 
 @kernel
-def _visits(game: Game, table: ExactQ, state: State, action: int, after: State) -> int:
-    return table.slots.records[table.slots.find(table.key(game, state, action, after))]["visits"]
+def _record(game: Game, table: ExactQ, state: State, action: int, after: State) -> tuple[int, bool]:
+    """A move's visits, and whether it has a row."""
+    record = table.slots.records[table.slots.find(table.key(game, state, action, after))]
+    return record["visits"], record["mark"] != EMPTY

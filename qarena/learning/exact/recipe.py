@@ -36,7 +36,9 @@ class ExactRecipe(AfterstateRecipe):
     """The weight of potential-based shaping, whose potential is the game's `heuristic_value`."""
     max_rows: Count = 5_000_000
     patience: Annotated[int, Field(ge=0)] = 0
-    """After this many episodes that changed no value there is nothing left to learn. 0 stands for never."""
+    """There is nothing left to learn after this many episodes that changed no value, if planning then finds every value
+    right. 0 stands for never.
+    """
 
     @classmethod
     def setting_names(cls, facts: Facts) -> set[str]:
