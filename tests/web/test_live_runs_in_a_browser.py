@@ -1,0 +1,45 @@
+"""The dashboard on runs that really train, through Ray and Redis."""
+
+import pytest
+from selenium.webdriver import Keys
+
+from tests.live_runs import _ray_of_the_session, launch, playing, shared_ray  # noqa: F401
+
+pytestmark = pytest.mark.slow
+
+
+def visits(page):
+    return sum(int(text.replace(",", "")) for text in page.texts("#moves td:last-child"))
+
+
+def test_the_board_follows_training_and_a_run_without_workers_is_paused(page, serve, launch, tmp_path):  # noqa: F811
+    playing(run := launch(name="live", workers=1))
+    page.open(client := serve(tmp_path), "/runs/live")
+    before = page.until(lambda: visits(page))
+    page.until(lambda: visits(page) > before)
+
+    page.type("#scale [name=workers]", "0", Keys.ENTER)
+    page.until(lambda: page.text("#heading .qa-state") == "paused" and not run.status().tasks["tictactoe"].workers)
+    page.until(lambda: visits(page) == run.status().tasks["tictactoe"].episodes)
+    page.until(lambda: page.text("#speed") == "0")
+    page.choose("#seat", "X")
+    page.play("4")
+    assert page.position().count("O") == 1
+    page.open(client, "/")
+    assert page.text("#run-live .qa-state") == "paused"
+
+
+def test_a_run_whose_folder_is_on_another_host_is_served_from_its_redis(page, serve, launch, redis_server, tmp_path):  # noqa: F811
+    playing(run := launch(name="far", workers=1))
+    page.open(serve(tmp_path / "empty", redis=redis_server.url), "/")
+    page.click("#run-far a.task")
+    page.until(lambda: page.all("#moves td") and visits(page))
+    assert "is on another host" in page.text("#figures")
+    page.choose("#seat", "O")
+    assert page.position().count("X") == 1
+    page.click("#stop button")
+    page.browser.switch_to.alert.accept()
+    assert run.wait(timeout=600).state == "stopped"
+    page.until(lambda: page.text("#heading .qa-state") == "stopped")
+    page.play(str(page.position().index(".")))  # The table outlives the run on a Redis that the user keeps.
+    assert page.position().count("X") == 2
