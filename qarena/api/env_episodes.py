@@ -17,22 +17,30 @@ from qarena.games.rules import Rules
 from qarena.play.episode import Episode
 from qarena.puzzles.sokoban.catalog import STARTER
 from qarena.puzzles.sokoban.files import read_levels
+from qarena.render.boards import Grid
 
 Levels = str | os.PathLike[str] | None
 
-_SOKOBAN_PLANES = ("#", ".*+", "$*", "@+")
 _SAMPLE_MOVES = 1000
 _LOSS_SAMPLE_MOVES = 5000
 
 
 def episode_of(game: str, levels: Levels) -> "EnvEpisode":
     name = registry.resolve(str(game))
-    if levels is not None and name != "sokoban":
+    if name == "sokoban":
+        return SokobanEpisode(levels)
+    if levels is not None:
         raise InputError(f"levels are for sokoban, not for {name}")
-    return BuiltInEpisode(name, levels) if name in registry.BUILT_IN else OwnGameEpisode(name)
+    kinds = {"tictactoe": MarksEpisode, "connect4": MarksEpisode, "2048": TilesEpisode}
+    return kinds.get(name, OwnGameEpisode)(Rules(make(name)))
 
 
 class EnvEpisode(Episode):
+    highest = 1
+    """The largest number in an observation."""
+    empty_label, label_width = ".", 0
+    """How a cell is written as text. Without a width, the longest label sets it."""
+
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules)
         self.game = cast(Any, rules.game)
@@ -72,22 +80,23 @@ class EnvEpisode(Episode):
         raise NotImplementedError
 
     def board_space(self) -> Box:
-        raise NotImplementedError
+        return Box(0, self.highest, self.board(0).shape, np.int8)
 
     def info(self) -> dict[str, Any]:
         return {"position": self.game.show(self.state)}
 
     def text(self) -> str:
         grid = self.game.grid(self.state)
-        return _text(grid, ".", 1 + max(len(label) for row in grid for label in row))
+        width = self.label_width or 1 + max(1, *(len(label) for row in grid for label in row))
+        return "\n".join("".join((label or self.empty_label).rjust(width) for label in row) for row in grid)
 
 
 class OwnGameEpisode(EnvEpisode):
     """An observation is the observer's seat, the mover's, and the position: its cells, numbers or else text."""
 
-    def __init__(self, reference: str) -> None:
+    def __init__(self, rules: Rules) -> None:
         self._by_place, self._text_bytes = True, 0
-        super().__init__(Rules(make(reference)))
+        super().__init__(rules)
         actions, longest = set[int](), 0
         for seed in range(_SAMPLE_MOVES):
             actions.update(self.legal.values())
@@ -128,49 +137,53 @@ class OwnGameEpisode(EnvEpisode):
         return super().legal
 
 
-class BuiltInEpisode(EnvEpisode):
-    """Sokoban goes by single steps, so that every game has a few fixed actions."""
-
-    def __init__(self, name: str, levels: Levels) -> None:
-        self.name = name
-        if name == "sokoban":
-            chosen = [STARTER] if levels is None else read_levels(os.fspath(levels)).levels
-            super().__init__(Rules(make("sokoban", {"steps": True}, chosen)))
-        else:
-            super().__init__(Rules(make(name)))
-        rewards = dict(self.rules.facts.rewards)
-        if name == "sokoban":  # Pushing a box off a goal takes the bonus back, or a loop would earn it for ever.
-            rewards["off_goal"] = -rewards["onto_goal"]
-        self._rewards = np.array(list(rewards.values()), np.float64)
-        starts = self.rules.definition.starts(self.game) or [self.state]
-        self._size = np.max([(len(grid), max(map(len, grid))) for grid in map(self.game.grid, starts)], axis=0)
-
-    def step(self, action: int) -> Sequence[float]:
-        before, rewards = self.state, super().step(action)
-        if self.name == "sokoban":  # With only a cost for each step, the best play would be to get stuck.
-            return [float(self.game.shaped_reward(before, action, rewards[0], self.state, self._rewards)[0])]
-        return rewards
+class MarksEpisode(EnvEpisode):
+    """An observation is a plane of the observer's marks, and one of the other's."""
 
     def board(self, seat: int) -> np.ndarray:
         grid = self.game.grid(self.state)
-        if self.name == "2048":
-            return np.array([[min(int(tile or 1).bit_length() - 1, 15) for tile in row] for row in grid], np.int8)
-        planes = _SOKOBAN_PLANES if self.name == "sokoban" else ("OX" if seat else "XO")
-        board = np.zeros((*self._size, len(planes)), np.int8)
-        for y, row in enumerate(grid):
-            board[y, : len(row)] = [[label != "" and label in plane for plane in planes] for label in row]
-        return board
-
-    def board_space(self) -> Box:
-        return Box(0, 15 if self.name == "2048" else 1, self.board(0).shape, np.int8)
-
-    def text(self) -> str:
-        width = {"sokoban": 1, "2048": 6}.get(self.name, 2)
-        return _text(self.game.grid(self.state), " " if self.name == "sokoban" else ".", width)
+        return _planes(grid, "OX" if seat else "XO", np.shape(grid))
 
 
-def _text(grid: list[list[str]], empty: str, width: int) -> str:
-    return "\n".join("".join((label or empty).rjust(width) for label in row) for row in grid)
+class TilesEpisode(EnvEpisode):
+    """An observation holds the exponent of each tile."""
+
+    highest, label_width = 15, 6
+
+    def board(self, seat: int) -> np.ndarray:
+        exponents = [[int(tile or 1).bit_length() - 1 for tile in row] for row in self.game.grid(self.state)]
+        return np.minimum(exponents, self.highest).astype(np.int8)
+
+
+class SokobanEpisode(EnvEpisode):
+    """It goes by single steps, so that there are four actions. The planes are walls, goals, boxes and the player."""
+
+    empty_label, label_width = " ", 1
+
+    def __init__(self, levels: Levels) -> None:
+        chosen = [STARTER] if levels is None else read_levels(os.fspath(levels)).levels
+        super().__init__(Rules(make("sokoban", {"steps": True}, chosen)))
+        rewards = dict(self.rules.facts.rewards)
+        rewards["off_goal"] = -rewards["onto_goal"]  # Otherwise a loop would earn the bonus for ever.
+        self._rewards = np.array(list(rewards.values()), np.float64)
+        grids = map(self.game.grid, self.rules.definition.starts(self.game))
+        self._size = np.max([(len(grid), max(map(len, grid))) for grid in grids], axis=0)
+
+    def step(self, action: int) -> Sequence[float]:
+        """The reward is shaped: with only a cost for each step, the best play would be to get stuck."""
+        before, [reward] = self.state, super().step(action)
+        return [float(self.game.shaped_reward(before, action, reward, self.state, self._rewards)[0])]
+
+    def board(self, seat: int) -> np.ndarray:
+        return _planes(self.game.grid(self.state), ("#", ".*+", "$*", "@+"), self._size)
+
+
+def _planes(grid: Grid, planes: Sequence[str], size: Sequence[int]) -> np.ndarray:
+    """Each plane marks the cells whose label is among its own."""
+    board = np.zeros((*size, len(planes)), np.int8)
+    for y, row in enumerate(grid):
+        board[y, : len(row)] = [[label != "" and label in plane for plane in planes] for label in row]
+    return board
 
 
 def _flat(state: Any) -> list[int]:

@@ -23,13 +23,13 @@ from qarena.play.players import Player, baseline, by_search
 from qarena.play.playouts import MAX_MOVES, choose, hopeless
 from qarena.play.presentation import presentation_of
 from qarena.play.saved_games import Header, SavedGame
-from qarena.render.answers import listed
+from qarena.render.answers import winners_text
 from qarena.runs.player_loader import LoadedPlayers
 
 
 class InteractiveGame(Episode):
     def __init__(self, rules: Rules, seats: Sequence[Player], adviser: Player, adviser_rules: Rules) -> None:
-        """The adviser may push boxes where the seats take single steps: the positions are the same."""
+        """People may play by other options of the game than the adviser's table does: the positions are the same."""
         super().__init__(rules)
         self.seats, self.adviser, self._adviser_rules = seats, adviser, adviser_rules
         self.presentation = presentation_of(rules)
@@ -130,10 +130,7 @@ class InteractiveGame(Episode):
             return f"{'Game over' if result == 'Over' else result}: {self.score_line()}."
         if open_still:
             return f"The game was broken off after {self.moves:,} moves."
-        winners = list(map(self.title, self.winners()))
-        verdict = f"{listed(winners)} {'wins' if len(winners) == 1 else 'share the win'}."
-        if len(winners) == len(self.seats):
-            verdict = "The game is drawn."
+        verdict = winners_text([self.title(seat) for seat in range(len(self.seats))], self.winners())
         scores = self.presentation.scores(self.now) or [f"{score:z,.10g}" for score in self.now.scores]
         just_a_result = self.rules.turns.zero_sum and not self.presentation.scores(self.now)
         return verdict if just_a_result else f"{verdict} {self.standings(scores)}"

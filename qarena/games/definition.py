@@ -29,6 +29,14 @@ class GameLevel(Protocol):
     @property
     def rows(self) -> tuple[str, ...]: ...
 
+    @property
+    def position(self) -> str:
+        """As the game's `show` writes it."""
+
+    @property
+    def label(self) -> str:
+        """What a list to choose from calls it."""
+
 
 @dataclass(frozen=True)
 class EndMetric:

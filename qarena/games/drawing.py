@@ -82,10 +82,6 @@ class Drawing:
         """How far a game for one has got by these moves, for the terminal."""
         return f"score {score:,.10g}, {counted(len(moves), 'move', 'moves')}"
 
-    def level_rows(self, game: Game, state: State) -> tuple[str, ...]:
-        """The rows of a level that starts in this position, for a game of levels."""
-        return ()
-
 
 class InARowDrawing(Drawing):
     """For a game in which two players place a piece by turns, and win by a straight line of `length` pieces."""

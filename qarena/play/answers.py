@@ -1,8 +1,8 @@
 """What an agent says of a position."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from qarena.games.rules import Rules
 from qarena.render.answers import AnswerView, MoveView, answer_html
@@ -53,6 +53,10 @@ class Answer:
     def lost(self) -> bool:
         """Whether even the best move leads to a dead end."""
         return bool(self._rules and self.value is not None and self.value <= self._rules.definition.dead_end_value)
+
+    def played_out(self, query: Callable[[str], "Answer"]) -> Self:
+        """This answer with what following the best moves of `query` shows, in a game where that settles anything."""
+        return self
 
     def remark(self, labels: Sequence[str] | None = None) -> str:
         """What the values rest on, if there is something to say. `labels` stand for the moves of `variation`."""

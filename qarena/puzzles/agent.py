@@ -1,9 +1,9 @@
 """The agent of a puzzle. It searches for whole solutions, and says what each value rests on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -18,8 +18,9 @@ from qarena.search.limits import Limits
 _REMARKS = {
     "proved": "Proved: no solution is shorter.",
     "solution": "The value is that of a known solution. There may be a shorter one.",
-    "estimate": "The values are estimates: no solution is known. A greater depth or time searches for one.",
+    "estimate": "The values are estimates. A greater depth or time searches for a solution.",
 }
+_MOVES_AHEAD = 300
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,20 @@ class PuzzleAnswer(Answer):
     basis: Basis | None = None
     dead: bool | None = None
     """Whether it is proved that there is no solution."""
+    solves: bool = False
+    """Whether `variation` is the table's own play, without search, and ends in a solution."""
+
+    def played_out(self, query: Callable[[str], Answer]) -> Self:
+        answer: Answer = self
+        moves: dict[str, str] = {}
+        while answer.best and not (answer.lost or answer.position in moves) and len(moves) < _MOVES_AHEAD:
+            moves[answer.position] = answer.best
+            answer = query(next(move.after for move in answer.actions if move.action == answer.best))
+        return replace(self, variation=list(moves.values()), solves=True) if answer.result == "solved" else self
 
     def remark(self, labels: Sequence[str] | None = None) -> str:
+        if self.solves:
+            return f"The agent solves it: {', '.join(labels or self.variation or ())}"
         if self.basis is None:
             return super().remark(labels)
         if self.dead:

@@ -52,13 +52,17 @@ def show_value(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 2) + 0.0:+.2f}"
 
 
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def winners_text(names: Sequence[str], winners: Sequence[int]) -> str:
+    """`names` are those of all the seats. A game that all of them have won is drawn."""
+    if len(winners) == len(names):
+        return _RESULTS["draw"]
+    won = [names[seat] for seat in winners]
+    return f"{won[0]} wins." if len(won) == 1 else f"{_listed(won)} share the win."
 
 
 def result_text(result: str | None, winners: Sequence[int] = ()) -> str:
     if len(winners) > 1:
-        return f"The {listed([_WINNERS[seat] for seat in winners])} players share the win."
+        return f"The {_listed([_WINNERS[seat] for seat in winners])} players share the win."
     return _RESULTS.get(str(result), str(result))
 
 
@@ -124,6 +128,10 @@ def move_figure(answer: AnswerView, move: MoveView) -> str:
     if move.dead_end:
         return "lost"
     return _behind(answer, move) if answer.relative else _number(answer, move.q)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def _behind(answer: AnswerView, move: MoveView) -> str:

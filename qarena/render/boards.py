@@ -81,5 +81,5 @@ def board_html(game: str, grid: Grid, look: Look = PLAIN, inserts: Mapping[Cell,
     )
 
 
-def level_html(game: str, title: str, grid: Grid, style: str) -> str:
+def titled_board(game: str, title: str, grid: Grid, style: str) -> str:
     return standalone(f"<p>{escape(title)}</p>{board_html(game, grid, Look(style))}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
-from qarena.render.answers import listed, result_text
+from qarena.render.answers import result_text, winners_text
 
 
 class GameStatus(NamedTuple):
@@ -58,7 +58,6 @@ def _words(status: GameStatus) -> str:
         if mover != own:
             return f"The agent's move ({seats[mover]})"
         return f"{'You must pass' if status.must_pass else 'Your move'} ({seats[mover]})"
-    if len(winners) == len(seats):
-        return result_text("draw")
-    verdict = "" if own is None else "You lost. " if own not in winners else "You won! " * (len(winners) == 1)
-    return f"{verdict}{listed([seats[seat] for seat in winners])} {'wins' if len(winners) == 1 else 'share the win'}."
+    told = own is not None and len(winners) < len(seats)
+    verdict = "" if not told else "You lost. " if own not in winners else "You won! " * (len(winners) == 1)
+    return verdict + winners_text(seats, winners)

@@ -27,7 +27,7 @@ class Moment(BaseModel):
     score: list[FiniteFloat] = Field(default=[], max_length=MAX_PLAYERS)
     """Each player's rewards so far. It is empty while all are 0."""
     start: int | None = None
-    """The number of the level that is being played."""
+    """Which of the game's numbered starts is being played."""
     episode: str = Field(default="", pattern="^([0-9]{1,18}(,-?[0-9]{1,18})*)?$")
     """For a game that can only be stepped: the seed of its start and the actions since, with commas between."""
 
@@ -49,9 +49,9 @@ class BoardStep:
 
 
 class BoardGame:
-    def __init__(self, rules: Rules, levels: Sequence[GameLevel], seed: int) -> None:
+    def __init__(self, rules: Rules, starts: Sequence[GameLevel], seed: int) -> None:
         """`seed` is for chance, so each request needs another."""
-        self.rules, self.drawing, self.levels = rules, rules.definition.drawing, levels
+        self.rules, self.drawing, self._starts = rules, rules.definition.drawing, starts
         self.presentation = presentation_of(rules)
         self._seed, self._stepped = seed, isinstance(rules.game, SteppedGame)
 
@@ -62,7 +62,7 @@ class BoardGame:
             moment = self._new_game()
         state = self.episode(moment).state
         position = self.rules.game.show(state) if "\n" in typed.strip() else moment.position
-        start = self._level_at(state, typed) if moment.start is None else moment.start
+        start = self._start_at(state, typed) if moment.start is None else moment.start
         hidden = not self._stepped and self.presentation.shown_mover(state) is None
         turn = self.presentation.mover(state, moment.turn) if hidden else 0
         moment = moment.model_copy(update={"position": position, "start": start, "turn": turn})
@@ -149,10 +149,10 @@ class BoardGame:
             raise InputError("the game is over")
         return episode
 
-    def _level_at(self, state: State, typed: str) -> int | None:
-        """Of several equal levels, it is the one whose number was typed."""
-        rows = self.drawing.level_rows(self.rules.game, state)
-        numbers = [level.number for level in self.levels if level.rows == rows]
+    def _start_at(self, state: State, typed: str) -> int | None:
+        """Of several equal starts, it is the one whose number was typed."""
+        position = self.rules.game.show(state)
+        numbers = [start.number for start in self._starts if start.position == position]
         return max(numbers, key=lambda number: str(number) == typed.strip(), default=None)
 
     def _replay(self, typed: str, state: State) -> list[BoardStep]:

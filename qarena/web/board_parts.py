@@ -1,6 +1,5 @@
 """Draws one step of the game on a page's board: the status line, the board, the moves and the search."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from qarena.games.contract import State
@@ -14,9 +13,8 @@ _OFF_BOARD_MOVES, _OFF_BOARD_LETTERS = 4, 24
 
 
 def drawn_parts(
-    played: BoardGame, step: BoardStep, seat: int | None, answer: Answer | None, values: bool, ahead: Sequence[str] = ()
+    played: BoardGame, step: BoardStep, seat: int | None, answer: Answer | None, values: bool
 ) -> dict[str, Any]:
-    """`ahead` are the moves by which the agent solves a puzzle."""
     rules, shown, episode = played.rules, played.presentation, played.episode(step.moment)
     state, over, solo = episode.state, step.mover is None, rules.facts.players == 1
     view = answer.view(rules) if answer and values else _view_without_values(rules, state)
@@ -41,7 +39,7 @@ def drawn_parts(
         "board": marked_board(view),
         "offboard": "" if shown.arrows else move_buttons(_off_the_board(view, list(rules.moves(state)))),
         "moves": move_table(view, playable=True),
-        "search": _search_text(played, step, answer, ahead) if answer and values else "",
+        "search": _search_text(played, step, answer) if answer and values else "",
         "arrows": shown.arrows,
         "result": status.result,
     }
@@ -61,9 +59,9 @@ def _off_the_board(view: AnswerView, in_order: list[str]) -> list[MoveView]:
     return sorted(moves, key=lambda move: in_order.index(move.action)) if fit else []
 
 
-def _search_text(played: BoardGame, step: BoardStep, answer: Answer, ahead: Sequence[str]) -> str:
+def _search_text(played: BoardGame, step: BoardStep, answer: Answer) -> str:
     labels = []
-    for move in ahead or answer.variation or ():
+    for move in answer.variation or ():
         step = played.move(step.moment, move)
         labels.append(step.label)
-    return f"The agent solves it: {', '.join(labels)}" if ahead else answer.remark(labels)
+    return answer.remark(labels)

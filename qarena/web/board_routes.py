@@ -1,7 +1,9 @@
 """The routes behind a page's board. The server makes each move and draws the result, so the page knows no rules."""
 
 import asyncio
+import math
 import secrets
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
@@ -9,7 +11,7 @@ from pydantic import Field
 
 from qarena.core.random import mix
 from qarena.games.contract import MAX_PLAYERS
-from qarena.games.definition import GameLevel
+from qarena.play.answers import Answer
 from qarena.play.presentation import presentation_of
 from qarena.runs.table_reader import TableReader
 from qarena.web.board_game import BoardGame, BoardStep, Moment
@@ -18,8 +20,7 @@ from qarena.web.effort import Effort
 from qarena.web.open_tables import OpenTables, while_connected
 from qarena.web.search_budget import NO_SEARCH
 
-_LISTED_LEVELS = 500
-_MOVES_AHEAD = 300
+_LISTED_STARTS = 500
 
 
 class BoardRequest(Moment, Effort):
@@ -34,7 +35,7 @@ class BoardRequest(Moment, Effort):
     agent: bool = False
     """The agent moves. The effort goes into its choice, and not into the values that are then shown."""
     ahead: bool = False
-    """In a puzzle, also see whether the agent solves it from here."""
+    """Also see where the agent's own play leads from here."""
     seat: int | None = Field(default=None, ge=0, lt=MAX_PLAYERS)
     values: bool = True
     ply: int = 0
@@ -52,7 +53,7 @@ def board_routes(tables: OpenTables) -> APIRouter:
         return {
             "help": task.rules.definition.drawing.help,
             "seats": seats,
-            "starts": [[level.number, _level_name(level)] for level in task.levels[:_LISTED_LEVELS]],
+            "starts": [[start.number, start.label] for start in task.levels[:_LISTED_STARTS]],
             "levels": list(calibration.levels) if calibration else [],
             "warnings": [*calibration.warnings, *filter(None, [calibration.outdated])] if calibration else [],
         }
@@ -74,12 +75,13 @@ def board_routes(tables: OpenTables) -> APIRouter:
             return played, _steps(played, request, move)
 
         played, steps = await tables.read(run, game, advance)
-        step, puzzle = steps[-1], bool(played.levels)  # A puzzle's dead end is told even without values.
-        position, valued = step.moment.position, (request.values or puzzle) and step.mover is not None
-        answer = (await tables.query(run, game, [position], search))[0] if valued else None
-        wanted = puzzle and request.ahead and answer and not answer.variation
-        ahead = await tables.read(run, game, lambda reader: _solution(reader, position)) if wanted else []
-        drawn = await asyncio.to_thread(drawn_parts, played, step, request.seat, answer, request.values, ahead)
+        step = steps[-1]
+        can_be_lost = played.rules.definition.dead_end_value > -math.inf  # A dead end is told even without values.
+        valued = (request.values or can_be_lost) and step.mover is not None
+        answer = (await tables.query(run, game, [step.moment.position], search))[0] if valued else None
+        if answer and request.ahead and not answer.variation:
+            answer = await tables.read(run, game, partial(_played_out, answer))
+        drawn = await asyncio.to_thread(drawn_parts, played, step, request.seat, answer, request.values)
         return drawn | {"steps": [vars(step) | {"moment": _address(step.moment)} for step in steps]}
 
     return router
@@ -96,23 +98,10 @@ def _steps(played: BoardGame, request: BoardRequest, move: str | None) -> list[B
     return [played.arrow(moment, request.arrow) if request.arrow else played.stay(moment, request.picked)]
 
 
-def _solution(reader: TableReader, position: str) -> list[str]:
-    """The table's best moves, if they solve the position. Or else none."""
-    moves: dict[str, str] = {}
-    while position not in moves and len(moves) < _MOVES_AHEAD:
-        [answer] = reader.query([position])
-        if answer.best is None or answer.lost:
-            return list(moves.values()) if answer.result == "solved" else []
-        moves[position] = answer.best
-        position = next(move.after for move in answer.actions if move.action == answer.best)
-    return []
+def _played_out(answer: Answer, reader: TableReader) -> Answer:
+    return answer.played_out(lambda position: reader.query([position])[0])
 
 
 def _address(moment: Moment) -> dict[str, Any]:
     fields = moment.model_dump(exclude_defaults=True)
     return fields | ({"score": [f"{score:.12g}" for score in moment.score]} if moment.score else {})
-
-
-def _level_name(level: GameLevel) -> str:
-    plain = f"Level {level.number}"
-    return plain if level.title.strip() in ("", str(level.number), plain) else f"{plain}: {level.title}"

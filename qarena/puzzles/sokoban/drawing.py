@@ -47,9 +47,6 @@ class SokobanDrawing(Drawing):
         letters = "".join(moves)
         return f"{counted(len(letters), 'move', 'moves')}, {counted(sum(map(str.isupper, letters)), 'push', 'pushes')}"
 
-    def level_rows(self, game: Game, state: np.ndarray) -> tuple[str, ...]:
-        return tuple(game.show(state).split("|"))
-
 
 def _column_name(column: int) -> str:
     """A to Z, then AA and so on."""

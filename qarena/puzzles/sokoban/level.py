@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qarena.core.errors import InputError
-from qarena.render.boards import board_style, level_html
+from qarena.render.boards import board_style, titled_board
 
 MAX_SIDE = 200
 MAX_BOXES = 25_000
@@ -43,9 +43,14 @@ class Level:
     def position(self) -> str:
         return "|".join(self.rows)
 
+    @property
+    def label(self) -> str:
+        plain = f"Level {self.number}"
+        return plain if self.title.strip() in ("", str(self.number), plain) else f"{plain}: {self.title}"
+
     def _repr_html_(self) -> str:
         grid = [[symbol.strip() for symbol in row] for row in self.rows]
-        return level_html("sokoban", self.title, grid, board_style(__package__))
+        return titled_board("sokoban", self.title, grid, board_style(__package__))
 
     def to_json(self) -> dict[str, object]:
         return {"level": self.number, "title": self.title, "rows": list(self.rows)}
