@@ -18,8 +18,7 @@ from qarena.play.referee import Evaluation, Referee, compare
 from qarena.play.standings import trial_of
 from qarena.play.stopwatch import OutOfTime, Stopwatch
 from qarena.play.strength import Gauge
-
-STRENGTH = "log2 of the mcts playouts that it is level with"
+from qarena.render.scales import STRENGTH
 
 _GAMES, _SOLO_GAMES, _OWN_GAMES, _GAUGE_GAMES = 200, 40, 1000, 100
 _SOLO_SECONDS = 2.0

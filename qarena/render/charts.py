@@ -1,6 +1,5 @@
 """Draws charts as inline SVG with Pygal. Colours and type come from the page's styles."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -13,6 +12,7 @@ from pygal.style import Style
 
 from qarena.render.history import Axis, Point
 from qarena.render.numbers import short
+from qarena.render.scales import LINEAR
 
 COLOURS = 8
 """The number of curve colours that the stylesheet defines."""
@@ -76,7 +76,8 @@ def curves_chart(title: str, note: str, curves: Sequence[Curve], axis: Axis, *, 
     low, high = 0 if from_zero else min(heights), max(heights)
     span = (min(low, high - abs(high) / 20), high) if any(heights) else (0, 1)  # A flat curve needs a range too.
     chart = _chart(x_title=unit, xrange=(0, end / size), range=span)
-    chart.x_labels, chart.y_labels = _ticks(0, end / size), _ticks(*span)
+    chart.x_labels, scale = LINEAR.ticks(0, end / size), points[0].scale
+    chart.y_labels = [{"value": tick, "label": scale.text(tick)} for tick in scale.ticks(*span)]
     classes, readings = [], []
     for curve in curves:
         if banded := [(point.x / size, point.interval) for point in curve.points if point.interval]:
@@ -97,7 +98,7 @@ def ratings_chart(title: str, note: str, rows: Sequence[RatingRow]) -> Chart:
     rows = sorted(rows, key=lambda one: one.rating)
     low, high = min(one.low for one in rows) - 20, max(one.high for one in rows) + 20
     chart = _chart(x_title="Elo", xrange=(low, high), range=(-0.5, len(rows) - 0.5))
-    chart.x_labels = _ticks(low, high)
+    chart.x_labels = LINEAR.ticks(low, high)
     chart.y_labels = [{"value": at, "label": _shortened(one.name)} for at, one in enumerate(rows)]
     classes, texts = [], [f"{one.name}: {one.rating:.0f} ({one.low:.0f} to {one.high:.0f})" for one in rows]
     for at, (one, text) in enumerate(zip(rows, texts, strict=True)):
@@ -122,13 +123,6 @@ def _in_words(axis: Axis, x: float) -> str:
     size, unit = _unit(axis, x)
     number = short(x / size)
     return f"{number} {unit.removesuffix('s') if number == '1' else unit}"
-
-
-def _ticks(low: float, high: float) -> list[float]:
-    """Ticks are multiples of 1, 2 or 5 times a power of ten, because Pygal's own go up in eights."""
-    power = 10 ** math.floor(math.log10((high - low) / 6))
-    step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 6)
-    return [step * count for count in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
 
 
 def _chart(**options: Any) -> Any:

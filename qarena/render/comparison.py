@@ -8,12 +8,14 @@ from typing import Any, NamedTuple, Protocol
 
 from qarena.render.charts import Chart, Curve, RatingRow, curves_chart, ratings_chart
 from qarena.render.history import Axis, History, Line
+from qarena.render.scales import scale_of
 from qarena.render.verdicts import RunVerdict, by_match, by_scores
 
 Settings = Mapping[str, Any]
 
 _MOST_RATINGS = 12
 _TRAINING = {
+    "rating": ("Gain", "Elo since its first evaluation, from games against its earlier self"),
     "moves_per_second": ("Throughput", "moves a second"),
     "length": ("Episode length", "moves, in training"),
     "td_error": ("TD error", "mean absolute, of an update"),
@@ -89,7 +91,7 @@ class Comparison:
         if len(measures := dict.fromkeys(history.measure for history in histories)) > 1:
             return RunVerdict("No verdict", f"The runs were evaluated in different ways: {'; '.join(measures)}.")
         scores = {name: history.scores()[-1] for name, history in zip(self.names, histories, strict=True)}
-        return by_scores(scores, f"last {histories[0].measure}")
+        return by_scores(scores, histories[0].measure)
 
     def moved_on(self) -> bool:
         """Whether any run has trained since the match."""
@@ -113,12 +115,12 @@ class Comparison:
         curves = [
             Curve(name, colour, history.scores()) for name, colour, history in histories if history.measure == measure
         ]
-        return curves_chart("Learning curve", measure, curves, axis)
+        return curves_chart("Learning curve", scale_of(measure).name(measure), curves, axis)
 
     def training(self, metric: str) -> Chart:
         axis: Axis = "seconds" if metric == "moves_per_second" else "episodes"
         curves = [Curve(name, colour, history.progress(metric)) for name, colour, history in self._histories(axis)]
-        return curves_chart(*_TRAINING[metric], curves, axis, from_zero=metric != "length")
+        return curves_chart(*_TRAINING[metric], curves, axis, from_zero=metric not in ("length", "rating"))
 
     def training_charts(self) -> list[Chart]:
         """Those for which something has been recorded."""

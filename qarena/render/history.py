@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from qarena.render.numbers import short
+from qarena.render.scales import LINEAR, Scale, scale_of
 
 Axis = Literal["seconds", "episodes"]
 Line = Mapping[str, Any]
@@ -19,11 +19,13 @@ class Point:
     y: float
     interval: Interval = None
     """The 95% confidence interval."""
+    scale: Scale = LINEAR
 
     @property
     def figures(self) -> str:
         wide = self.interval and self.interval[0] < self.interval[1]
-        return short(self.y) + (" ({} to {})".format(*map(short, self.interval or ())) if wide else "")
+        text = self.scale.text
+        return text(self.y) + (" ({} to {})".format(*map(text, self.interval or ())) if wide else "")
 
 
 class History:
@@ -39,18 +41,16 @@ class History:
     def scores(self) -> list[Point]:
         measure = self.measure
         lines = [line for line in self._of("evaluation") if line["measure"] == measure]
-        return _thinned([self._point(line, line["score"], _interval(line)) for line in lines])
+        return _thinned([Point(line[self._axis], line["score"], _interval(line), scale_of(measure)) for line in lines])
 
     def progress(self, metric: str) -> list[Point]:
         """A figure of training. `length` is the mean of the moves in an episode. Not every run records every one."""
         lines = [{"length": line["per_episode"]["moves"], **line} for line in self._of("progress")]
-        return _averaged([self._point(line, line[metric]) for line in lines if line.get(metric) is not None])
+        lines = self._of("evaluation") if metric == "rating" else lines
+        return _averaged([Point(line[self._axis], line[metric]) for line in lines if line.get(metric) is not None])
 
     def _of(self, kind: str) -> list[Line]:
         return [line for line in self._lines if line["kind"] == kind]
-
-    def _point(self, line: Line, value: float, interval: Interval = None) -> Point:
-        return Point(line[self._axis], value, interval)
 
 
 def _interval(evaluation: Line) -> Interval:

@@ -1,5 +1,6 @@
 """Fills in the templates of the dashboard, of reports and of notebooks."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -7,11 +8,13 @@ from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from qarena.render.charts import colour_classes
 from qarena.render.comparison import Comparison, compare, show_setting
 from qarena.render.comparison import RunReport as RunReport
 from qarena.render.numbers import duration, short
+from qarena.render.scales import scale_of
 from qarena.render.sweeps import sweep_chart, sweep_verdict
 
 
@@ -44,8 +47,9 @@ def _templates() -> Environment:
         setting=show_setting,
         thousands="{:,}".format,
         colour=colour_classes,
+        with_code=lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text))),
         shell=lambda value: shlex.quote(str(value)),
     )
     # The dashboard sets `served`. Reports and notebooks have no links, forms or scripts.
-    environment.globals.update(served=False, sweep_chart=sweep_chart, sweep_verdict=sweep_verdict)
+    environment.globals.update(served=False, scale_of=scale_of, sweep_chart=sweep_chart, sweep_verdict=sweep_verdict)
     return environment

@@ -18,7 +18,8 @@ def by_scores(scores: Mapping[str, Point], measure: str) -> RunVerdict:
     best, *others = sorted(scores, key=lambda name: -scores[name].y)
     close = [name for name in others if not _leads(scores[best], scores[name])]
     figures = "; ".join(f"{scores[name].figures} for {name}" for name in (best, *(close or others[:1])))
-    return RunVerdict(_headline(best, close, len(scores)), f"{measure.capitalize()}: {figures}.")
+    evidence = f"Last {scores[best].scale.name(measure)}: {figures}."
+    return RunVerdict(_headline(best, close, len(scores)), evidence)
 
 
 def by_match(match: Mapping[str, Any]) -> RunVerdict:
