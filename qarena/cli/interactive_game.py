@@ -23,6 +23,7 @@ from qarena.play.players import Player, baseline, by_search
 from qarena.play.playouts import MAX_MOVES, choose, hopeless
 from qarena.play.presentation import presentation_of
 from qarena.play.saved_games import Header, SavedGame
+from qarena.play.value_units import unit_of
 from qarena.render.answers import winners_text
 from qarena.runs.player_loader import LoadedPlayers
 
@@ -146,16 +147,16 @@ class InteractiveGame(Episode):
         return [self.move_name(number + 1) for number in range(self.moves)]
 
     def _advice(self) -> Answer:
-        assert self.adviser.rate
-        game, agent = self._adviser_rules.game, self.adviser.agent
-        valued, (actions, scores) = [], self.adviser.rate(self.state)
-        for action, score in zip(actions, scores, strict=True):
-            after, reward = self._adviser_rules.play(self.state, action)
-            visits = agent.value_table.visits((self.state, action, after)) if agent else None
-            shown = agent.value_table.shown(score) if agent else score
-            valued.append(ActionValue(game.name_action(self.state, action), shown, visits, reward, ""))
-        best = max(valued, key=lambda move: move.q).action if valued else None
-        return Answer(game.show(self.state), not valued, game.grid(self.state), valued, best=best)
+        rules, state, adviser = self._adviser_rules, self.state, self.adviser
+        position = rules.game.show(state)
+        if adviser.agent:
+            return adviser.agent.query(position, adviser.options.depth, adviser.options.time)
+        assert adviser.rate
+        moves = [
+            ActionValue(rules.game.name_action(state, action), q, None, rules.play(state, action)[1], "")
+            for action, q in zip(*adviser.rate(state), strict=True)
+        ]
+        return Answer(position, not moves, rules.game.grid(state), moves, unit=unit_of(rules, {}).name)
 
 
 def read_move(rules: Rules, state: State, typed: str) -> int | None:

@@ -77,7 +77,9 @@ class Answer:
 
     def view(self, rules: Rules) -> AnswerView:
         """The plain data from which a page or a terminal draws this answer."""
-        cells, dead_end = rules.move_cells(rules.parse(self.position)), rules.definition.dead_end_value
+        state, dead_end = rules.parse(self.position), rules.definition.dead_end_value
+        cells, payoffs = rules.move_cells(state), rules.payoffs(state) if self.result == "draw" else []
+        leaders = [seat for seat, payoff in enumerate(payoffs) if payoff == max(payoffs) > min(payoffs)]
         moves = [
             MoveView(move.action, (q := move.q or 0.0), move.visits, move.reward, cells.get(move.action), q <= dead_end)
             for move in sorted(self.actions, key=lambda move: (move.action != self.best, -(move.q or 0.0)))
@@ -85,7 +87,7 @@ class Answer:
         look = rules.definition.drawing.look(self.grid)
         view = AnswerView(rules.facts.name, rules.facts.players == 1, self.grid, moves, self.result, look)
         valued = all(move.q is not None for move in self.actions)
-        return view._replace(unit=self.unit, relative=not self.is_score, valued=valued)
+        return view._replace(unit=self.unit, relative=not self.is_score, valued=valued, winners=leaders)
 
     def _repr_html_(self) -> str | None:
-        return standalone(answer_html(self.view(self._rules))) if self._rules else None
+        return standalone(answer_html(self.view(self._rules), self.remark())) if self._rules else None

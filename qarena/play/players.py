@@ -39,6 +39,8 @@ class Player:
     """None for a person."""
     rate: Callable[[State], Rated] | None = None
     agent: Agent | None = None
+    options: PlayOptions = GREEDY
+    """How its `agent` plays."""
 
 
 def yardsticks(rules: Rules) -> list[str]:
@@ -57,7 +59,7 @@ def by_table(name: str, agent: Agent, options: PlayOptions = GREEDY) -> Player:
     if options.bare or not (options.searches or agent.task.algorithm.row_per_position):
         return as_learned(name, agent, options)
     chooser = MoveChooser(agent.rules, agent.fork().analyse, options, agent.calibration)
-    return Player(name, chooser, chooser.rate, agent)
+    return Player(name, chooser, chooser.rate, agent, options)
 
 
 def as_learned(name: str, agent: Agent, options: PlayOptions = GREEDY) -> Player:
@@ -65,7 +67,7 @@ def as_learned(name: str, agent: Agent, options: PlayOptions = GREEDY) -> Player
     chooser = MoveChooser(agent.rules, agent.fork().consult, options, agent.calibration)
     kind = BARE if options.bare else TABLE if options.level is None else LEVEL
     compiled = policy(agent.rules, kind, agent.value_table.q_function(), chooser.temperature)
-    return Player(name, chooser if options.searches else compiled, chooser.rate, agent)
+    return Player(name, chooser if options.searches else compiled, chooser.rate, agent, options)
 
 
 def by_search(name: str, rules: Rules, options: PlayOptions) -> Player:

@@ -25,7 +25,7 @@ _MOST_MARKS = 6
 _CELL_NAME = re.compile(r"([a-zA-Z])(\d+)")
 
 
-class _SampledMove(NamedTuple):
+class _DrawnMove(NamedTuple):
     seat: int
     name: str
     before: Grid
@@ -140,10 +140,10 @@ class Presentation:
         return list(self._random_games(_SAMPLE_MOVES)) if self.rules.facts.players > 1 else []
 
     @cached_property
-    def _moves(self) -> list[_SampledMove]:
+    def _moves(self) -> list[_DrawnMove]:
         game = self.rules.game
         return [
-            _SampledMove(
+            _DrawnMove(
                 last.mover, game.name_action(last.state, turn.action), game.grid(last.state), game.grid(turn.after)
             )
             for episode in self._games

@@ -66,9 +66,11 @@ def result_text(result: str | None, winners: Sequence[int] = ()) -> str:
     return _RESULTS.get(str(result), str(result))
 
 
-def answer_html(answer: AnswerView) -> str:
+def answer_html(answer: AnswerView, remark: str = "") -> str:
     result = f'<p class="qa-result">{escape(result_text(answer.result, answer.winners))}</p>'
-    return f'<div class="qa-answer">{marked_board(answer)}{move_table(answer) if answer.moves else result}</div>'
+    moves = move_table(answer) if answer.moves else result
+    note = f'<p class="qa-remark">{escape(remark)}</p>' if remark else ""
+    return f'<div class="qa-answer">{marked_board(answer)}{moves}{note}</div>'
 
 
 def marked_board(answer: AnswerView) -> str:

@@ -12,9 +12,11 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from qarena import train
 from qarena.cli.main import qarena
 from qarena.core.errors import InputError, QarenaError
-from tests.live_runs import QARENA
+from tests.games.helpers import OTHELLO
+from tests.live_runs import COUNTING, QARENA
 
 SAMPLE = Path(__file__).parents[1] / "play" / "samples" / "games-1.jsonl"
 COINS = f"{Path(__file__).parents[2]}/examples/coins.py:Coins"
@@ -61,6 +63,13 @@ def test_a_hint_shows_the_values_of_the_moves():
     said = play("tictactoe", "perfect", "--position", "X..O.....", typed="hint\n")
     values = dict(re.findall(r"   (\d) +([+-]\d\.\d\d)", said))
     assert values == {cell: "+1.00" if cell in "124" else "+0.00" for cell in "1245678"}
+    assert "Unit: chance to win, from -1 to 1." in said
+
+
+def test_a_hint_says_when_the_table_has_not_learned_the_position():
+    train("tictactoe", name="novice", episodes=1, seed=1, in_process=True, set=COUNTING)
+    said = play("tictactoe", "novice", "--position", "XOXOXO...", typed="hint\n")
+    assert "The table has not learned this position" in said
 
 
 @pytest.mark.parametrize(
@@ -68,6 +77,7 @@ def test_a_hint_shows_the_values_of_the_moves():
     [
         ("tictactoe", 2, "XX.OO.X..", "5", "human (second) wins.\n"),
         ("tictactoe", 2, "XX.OOOX..", "", "human (second) wins.\n"),
+        (OTHELLO, 2, "OX..../....../....../....../....../....../O", "c1", "human (second) wins. Scores"),
         (COINS, 3, "4/1,90,90", "left", "human (second) and human (third) share the win."),
     ],
 )

@@ -19,6 +19,8 @@ from qarena.render.boards import board_html
 from qarena.render.charts import Curve, curves_chart
 from qarena.render.comparison import Comparison, RunReport
 from qarena.render.history import History, Point
+from qarena.render.scales import STRENGTH
+from tests.games.helpers import EXAMPLES
 from tests.web.conftest import MARKUP
 
 
@@ -80,10 +82,33 @@ def evaluations(*episodes):
     ]
 
 
+def y_labels(chart):
+    return [text.text for text in chart.find(".//g[@class='axis y always_show']").iter("text")]
+
+
 def test_a_curve_holds_only_what_was_last_measured():
     old, new = evaluations(10, 20)
     history = History([old, new | {"measure": "playouts", "interval": [0.5, 2]}], "nim", "episodes")
     assert (history.measure, history.scores()) == ("playouts", [Point(20, 1, [0.5, 2])])
+
+
+def test_a_strength_is_read_as_an_opponent_and_a_gain_has_its_own_curve():
+    found = [{"score": 5, "interval": [4, 6], "rating": None}, {"score": 10.55, "interval": [9, 12], "rating": 540}]
+    lines = [line | one | {"measure": STRENGTH} for line, one in zip(evaluations(10, 20), found, strict=True)]
+    comparison = Comparison("nim", [RunReport("run", SimpleNamespace(tasks={"nim": None}), lines)])
+    curve, [gain] = comparison.learning("episodes"), comparison.training_charts()
+    assert curve.readings[0].texts[-1] == "mcts:1500 (mcts:510 to mcts:4100) at 20 episodes"
+    assert y_labels(fromstring(curve.svg)) == ["mcts:30", "mcts:100", "mcts:300", "mcts:1000", "mcts:3000"]
+    assert gain.readings[0].texts == ["540 at 20 episodes"]
+
+
+def test_a_notebook_says_who_shares_a_win_and_what_was_never_learned():
+    rules = Rules(make(f"{EXAMPLES}/coins.py:Coins"))
+    for position, words in [("/1,90,90", "The second and third players share the win."), ("/7,7,7", "is drawn.")]:
+        assert words in Answer(position, True, [[""]], result="draw", _rules=rules)._repr_html_()
+    moves = [ActionValue("left", 4.0, 0, 0, "")]
+    unknown = Answer("4/1,90,90", False, [["4"]], moves, 4.0, "left", _rules=rules, known=False)
+    assert "has not learned this position" in unknown._repr_html_()
 
 
 def test_a_metric_gets_a_chart_only_if_it_was_recorded():
@@ -119,7 +144,7 @@ def test_any_curve_lies_within_its_chart_and_on_labelled_axes(heights):
     assert len(dots) == len(heights)
     assert all(0 <= x <= 440 and 0 <= y <= 230 for x, y in dots)
     assert (dots[0][1] > dots[-1][1]) == (heights[0] < heights[-1])
-    labels = [text.text for text in chart.find(".//g[@class='axis y always_show']").iter("text")]
+    labels = y_labels(chart)
     assert len(set(labels)) == len(labels) >= 2
 
 

@@ -36,7 +36,8 @@ def test_a_finished_run_gives_the_known_values(client):
     answer = client.get(QUERY, params={"position": "X..O....."}).json()
     assert values(answer) == {"1": 1, "2": 1, "4": 1, "5": 0, "6": 0, "7": 0, "8": 0}
     ended = client.get(QUERY, params={"position": "XXXOO...."}).json()
-    assert ended == {"position": "XXXOO....", "terminal": True, "result": "first", "actions": []}
+    assert (ended["terminal"], ended["result"], ended["actions"], "value" in ended) == (True, "first", [], False)
+    assert (answer["known"], answer["unit"]) == (True, "chance to win, from -1 to 1")
 
 
 @pytest.mark.parametrize("depth", [1, 3])
