@@ -11,7 +11,7 @@ from qarena.games.contract import Game, State
 _MOVES, _LONGEST_GAME = 400, 100
 
 
-class SampledMove(NamedTuple):
+class RandomMove(NamedTuple):
     state: State
     cells: tuple[int, ...]
     """What the cells of `state` hold."""
@@ -20,7 +20,7 @@ class SampledMove(NamedTuple):
     reward: float
 
 
-def sample_games(game: Game) -> list[list[SampledMove]]:
+def sample_games(game: Game) -> list[list[RandomMove]]:
     """There are none if a method fails. It is left to the checker's invariants to explain that."""
     try:
         with np.errstate(over="ignore"):
@@ -29,15 +29,15 @@ def sample_games(game: Game) -> list[list[SampledMove]]:
         return []
 
 
-def _random_games(game: Game) -> Iterator[list[SampledMove]]:
+def _random_games(game: Game) -> Iterator[list[RandomMove]]:
     facts, random, left = game.facts(), seeded(0), _MOVES
     actions = np.zeros(facts.actions + 1, np.int64)
     while left > 0:
-        state, moves = game.start(random), list[SampledMove]()
+        state, moves = game.start(random), list[RandomMove]()
         while not game.over(state) and len(moves) < _LONGEST_GAME and (count := game.legal(state, actions)):
             cells = tuple(game.cell(state, number) for number in range(len(facts.cells)))
             after, reward = game.play(state, int(actions[random.below(count)]))
-            moves.append(SampledMove(state, cells, count, after, reward))
+            moves.append(RandomMove(state, cells, count, after, reward))
             state = after if game.over(after) else game.sample_outcome(after, random)
         left -= len(moves) + 1
         yield moves

@@ -24,15 +24,15 @@ def has_learned(rules: Rules, table: ValueTable, state: State, analysis: Analysi
     A move that ends the game needs no row. Nor does one that a mask may forbid, since the agent will not make it.
     """
     best = analysis.actions[analysis.best()]
-    if _visited(rules, table, state, best) or all(_ends(rules, state, action) for action in analysis.actions):
+    if _knows(rules, table, state, best) or all(_ends(rules, state, action) for action in analysis.actions):
         return True
     needs_no_row = _ends(rules, state, best) or lacks_its_mask(state)
-    return needs_no_row and any(_visited(rules, table, state, action) for action in analysis.actions)
+    return needs_no_row and any(_knows(rules, table, state, action) for action in analysis.actions)
 
 
 def without_guesses(rules: Rules, table: ValueTable, state: State, own: Analysis) -> Analysis:
     """A move whose value is only the table's initial one becomes worth minus infinity."""
-    sure = (_visited(rules, table, state, action) or _ends(rules, state, action) for action in own.actions)
+    sure = (_knows(rules, table, state, action) or _ends(rules, state, action) for action in own.actions)
     return replace(own, scores=[q if kept else -math.inf for q, kept in zip(own.scores, sure, strict=True)])
 
 
@@ -68,8 +68,8 @@ class FallbackSearch:
         return Mcts(self._rules, min(max(moves // random_game_length(self._rules), _FEWEST_PLAYOUTS), _MOST_PLAYOUTS))
 
 
-def _visited(rules: Rules, table: ValueTable, state: State, action: int) -> bool:
-    return table.visits((state, action, rules.play(state, action)[0])) != 0
+def _knows(rules: Rules, table: ValueTable, state: State, action: int) -> bool:
+    return table.knows((state, action, rules.play(state, action)[0]))
 
 
 def _ends(rules: Rules, state: State, action: int) -> bool:

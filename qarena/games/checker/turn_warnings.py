@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from qarena.games.contract import Game, State, defines
-from qarena.games.sample_games import SampledMove, sample_games
+from qarena.games.sample_games import RandomMove, sample_games
 
 _log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ def turn_warnings(game: Game) -> list[str]:
     return []
 
 
-def _own_turn(game: Game, games: list[list[SampledMove]]) -> str | None:
+def _own_turn(game: Game, games: list[list[RandomMove]]) -> str | None:
     """A part with two values that changes back and forth, though not at every move, unless another part does so."""
     parts = [[_parts(game, move.state) for move in one] for one in games]
     moves, positions, suspects = list(chain(*games)), list(chain(*parts)), dict[str, str]()
@@ -68,7 +68,7 @@ def _own_turn(game: Game, games: list[list[SampledMove]]) -> str | None:
     return next(iter(suspects.values())) if len(suspects) == 1 else None
 
 
-def _drawn_afresh(game: Game, games: list[list[SampledMove]], parts: list[list[dict]], name: str) -> bool:
+def _drawn_afresh(game: Game, games: list[list[RandomMove]], parts: list[list[dict]], name: str) -> bool:
     """Whether chance alone sets a part, whatever it was before, as it does the count of dice after a double."""
     following: dict[Hashable, list[Hashable]] = defaultdict(list)
     for moves, seen in zip(games, parts, strict=True):

@@ -124,7 +124,9 @@ class ExactValues(ValueTable):
         return int(_record(self.rules.game, self.q_function(), *move)[0])
 
     def knows(self, move: Move) -> bool:
-        """Planning values moves without visiting them."""
+        """Planning values moves without visiting them. A finished game's row shows nothing, as many moves share it."""
+        if self.recipe.rows == "afterstates" and self.rules.game.over(move[2]):
+            return False
         return _record(self.rules.game, self.q_function(), *move)[1]
 
     def afterstate_values(self, afterstates: Sequence[State], players: Sequence[int]) -> np.ndarray | None:

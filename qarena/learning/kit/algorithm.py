@@ -112,6 +112,7 @@ class KitLearner(BatchedLearner):
         self._values, self._declaration, self._random = values, declaration, seeded(*seeds)
         trajectories = 1 if recipe.opponent != "self" or rules.turns.zero_sum else rules.facts.players
         self._record = empty_record(trajectories, recipe.max_moves, rules.facts.actions)
+        self._memory = declaration.new_memory(recipe, rules.facts.actions)
         self._state = rules.start(seeded(0))
         super().__init__(rules, values.table, EpisodeScheduler(rules, recipe, self._freeze))
 
@@ -122,10 +123,11 @@ class KitLearner(BatchedLearner):
         while True:
             self._make_room()
             storage, record = values.storage()._replace(writes=writes), self._record
-            algorithm = self._declaration.instance(values.recipe, values.bound_columns(storage), self._random)
+            members = values.bound_columns(storage) | self._memory
+            algorithm = self._declaration.instance(values.recipe, members, self._random)
             game, table = values.rules.game, values.q_function()._replace(storage=storage)
             try:
-                with Watch(values.rules.facts.name, record.cursor, played):
+                with Watch(values.rules.facts.name, record.cursor, played, writes):
                     self._state = train(game, algorithm, table, plan, opponent, record, self._state, played)
             except AlgorithmError as error:
                 explain_failure(self._declaration, scheduled(algorithm, plan, played["episodes"].item()), record, error)
@@ -141,6 +143,9 @@ class KitLearner(BatchedLearner):
         means = plan.means(episodes)
         if updates := writes["updates"].item():
             means |= {name: writes[name].item() / updates for name in ("td_error", "learning_rate")}
+            if self._memory:  # Where each move brings many updates, fewer moves take a call's time.
+                moves = played["moves"].item()
+                self._moves_per_call = values.rules.definition.moves_per_call * moves // max(updates, moves)
         return TrainStats(episodes, played["moves"].item(), counts).with_means(**means)
 
     def _make_room(self) -> None:

@@ -14,7 +14,8 @@ from qarena.search.policy import softmax_draw
 class TabularAlgorithm:
     """A way of learning a table with a row for each position and action.
 
-    A subclass lists its columns and its settings as class attributes, and writes `update`. Numba compiles its methods.
+    A subclass lists its columns, its settings and any memory of a worker's own as class attributes, and writes
+    `update`. Numba compiles its methods.
     """
 
     plays_by: ClassVar[str | tuple[str, ...]] = ()

@@ -19,7 +19,7 @@ from qarena.games.checker.user_tracebacks import explain_compile_error, explain_
 from qarena.games.rules import Rules
 from qarena.games.turns import Turns
 from qarena.learning.episodes import EpisodePlan
-from qarena.learning.kit.columns import AlgorithmError, Storage
+from qarena.learning.kit.columns import LARGEST, AlgorithmError, Storage
 from qarena.learning.kit.declaration import Declaration
 from qarena.learning.kit.episode import EpisodeRecord, Step, Trajectory, empty_record
 from qarena.learning.kit.kernel import PLAYED, play, require_place
@@ -63,6 +63,16 @@ class _StrictStorage(Storage):
         return super().find(row)
 
 
+def _without_len(memory: Any) -> Any:
+    """A memory is a tuple, whose length and truth would say nothing about what it holds."""
+
+    def refuse(self: Any) -> NoReturn:
+        raise AlgorithmError("ask a memory for its size(), and not for len() or whether it is true")
+
+    kind = type(memory)
+    return memory if kind is np.ndarray else type(kind.__name__, (kind,), {"__len__": refuse})(*memory)
+
+
 def check(declaration: Declaration, rules: Rules, recipe: KitRecipe) -> None:
     for name, wanted in _SIGNATURES.items():
         if len(inspect.signature(getattr(declaration.cls, name)).parameters) != len(wanted):
@@ -72,12 +82,17 @@ def check(declaration: Declaration, rules: Rules, recipe: KitRecipe) -> None:
     storage, random = values.storage(), seeded(0)
     record = empty_record(1, _MAX_MOVES, _ACTIONS)._replace(rows=np.zeros(64, np.int64))
     plan = EpisodePlan(_EPISODES, 0, 1, recipe.learning_rates, recipe.epsilons, 0.5, 2, _MAX_MOVES, recipe.discount)
-    strict = declaration.instance(recipe, values.bound_columns(_StrictStorage(*storage)), random)
+    memory = declaration.new_memory(recipe, max(_ACTIONS, rules.facts.actions))
+    strict_memory = {name: _without_len(one) for name, one in memory.items()}
+    strict = declaration.instance(recipe, values.bound_columns(_StrictStorage(*storage)) | strict_memory, random)
     table, game = values.q_function()._replace(turns=Turns(2, True)), _TrialGame()
     _try_choosing(declaration, strict)
     with _explained(declaration):
         play(game, strict, table, plan, None, record, 0, np.zeros(1, PLAYED))  # type: ignore[arg-type]
-    _compile(declaration, declaration.instance(recipe, values.bound_columns(storage), random), record)
+    for name, array in memory.items():
+        if isinstance(array, np.ndarray) and array.dtype == float and (abs(array[np.isfinite(array)]) >= LARGEST).any():
+            declaration.refuse(name, f"floats would round the rows that are kept in {name}: write Array(size, int)")
+    _compile(declaration, declaration.instance(recipe, values.bound_columns(storage) | memory, random), record)
 
 
 def explain_failure(declaration: Declaration, algorithm: Any, record: EpisodeRecord, error: Exception) -> NoReturn:
@@ -137,6 +152,6 @@ def _explained(declaration: Declaration) -> Iterator[None]:
 
 def _attribute_advice(error: AttributeError) -> str:
     if not isinstance(error.obj, tuple) or error.name is None:
-        return str(error) if error.name else "an algorithm cannot assign to self: it keeps what it learns in columns"
+        return str(error) if error.name else "an algorithm cannot assign to self: keep it in a column or an Array"
     offered = [name for name in dir(error.obj) if not name.startswith("_") and not hasattr(tuple, name)]
     return _ELSEWHERE.get(error.name) or str(unknown("name", error.name, offered))

@@ -4,7 +4,6 @@ An algorithm declares a column as `Blend()`. Kernels get the same class, with it
 A row is a key. Reading one that is not in the table gives the initial value, and only writing adds it.
 """
 
-import math
 import operator
 from typing import Any, NamedTuple
 
@@ -18,6 +17,12 @@ from qarena.tables.exact import EMPTY, Slots
 
 NO_ROW = 2**62 - 1
 """The row of the move after the last. No move has it, so it reads as the initial value."""
+LARGEST = 2.0**53
+"""A float holds each whole number below this exactly. Nearly every row is beyond it."""
+_TOO_LARGE = (
+    "a column takes only finite numbers, below 9e15: is something divided by 0, or diverging? "
+    "A row would be rounded: keep rows in a Model, a ReplayBuffer, a PriorityQueue or an Array of int"
+)
 
 WRITES = np.dtype([("updates", "i8"), ("td_error", "f8"), ("learning_rate", "f8"), ("refused", "i8")], align=True)
 """Sums over the writes of one call of a kernel."""
@@ -54,8 +59,8 @@ class Storage(NamedTuple):
     def open_for(self, row: int, number: float) -> int:
         """A row that the cap refuses has no visits, and an algorithm may have divided by those. That is no error."""
         slot = self.open(row)
-        if slot >= 0 and not math.isfinite(number):
-            raise AlgorithmError("a column takes only finite numbers: is something divided by 0, or diverging?")
+        if slot >= 0 and not abs(number) < LARGEST:
+            raise AlgorithmError(_TOO_LARGE)
         return slot
 
     def tally(self, learning_rate: float, td_error: float) -> None:

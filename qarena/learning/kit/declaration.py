@@ -1,4 +1,4 @@
-"""Reads an algorithm's class: its columns, settings and methods. From those it makes the class that compiles."""
+"""Reads an algorithm's class: its columns, memories, settings and methods. It makes the class that compiles."""
 
 import ast
 import inspect
@@ -17,13 +17,21 @@ from qarena.core.random import Random
 from qarena.games.checker.user_tracebacks import pointing
 from qarena.learning.kit.base import TabularAlgorithm
 from qarena.learning.kit.columns import KINDS, KitColumn
+from qarena.learning.kit.memory import Array, Size
+from qarena.learning.kit.priority_queue import PriorityQueue
 from qarena.learning.kit.recipe import DECLARED, MAX_COLUMNS, RECORD_FIELDS, DeclaredColumn, KitRecipe
+from qarena.learning.kit.transitions import Model, ReplayBuffer
 
 _SUPPLIED = ("epsilon", "learning_rate", "random", "visits")
 """The first fields of the compiled class."""
 _SHARED_SETTINGS = KitRecipe.model_fields.keys() - {"algorithm", *DECLARED}
 _TAKEN = {"learner", *_SUPPLIED, *RECORD_FIELDS, *KitRecipe.model_fields}
+_MEMORIES = Array, ReplayBuffer, PriorityQueue, Model
 _KIND_NAMES = {kind: name for name, kind in KINDS.items()}
+_NO_SETTING = (
+    "a setting is a bool, an int or a float with a default: put constants above the class, "
+    "and keep what changes in an Array, a ReplayBuffer, a PriorityQueue or a Model"
+)
 
 
 class Declaration:
@@ -32,6 +40,7 @@ class Declaration:
     def __init__(self, cls: type[TabularAlgorithm]) -> None:
         self.cls = cls
         self.columns: dict[str, KitColumn] = {}
+        self.memories: dict[str, Array | ReplayBuffer | PriorityQueue | Model] = {}
         self.defaults: dict[str, Any] = {}
         """Its own defaults for the settings that all algorithms share."""
         methods: dict[str, Any] = {}
@@ -43,12 +52,14 @@ class Declaration:
                 continue
             if inspect.isfunction(value):
                 methods[name] = value
-            elif name in _SHARED_SETTINGS and not isinstance(value, KitColumn):
+            elif name in _SHARED_SETTINGS and not isinstance(value, (KitColumn, *_MEMORIES)):
                 self.defaults[name] = value
             elif name in _TAKEN or name.startswith("_"):
                 self.refuse(name, f"qarena has a use for the name {name}: choose another")
             elif isinstance(value, KitColumn):
                 self.columns[name] = self._checked_column(name, value)
+            elif isinstance(value, _MEMORIES):
+                self.memories[name] = value
             else:
                 settings[name] = self._checked_setting(name, annotations.get(name, type(value)), value)
         if not 1 <= len(self.columns) <= MAX_COLUMNS:
@@ -58,7 +69,7 @@ class Declaration:
         self.plays_by = self._plays_by()
         config = ConfigDict(allow_inf_nan=False, validate_default=True, protected_namespaces=())
         self.own_settings: type[BaseModel] = create_model(cls.__name__, __config__=config, **settings)
-        self._compiled = self._compiled_class([*_SUPPLIED, *self.columns, *settings], methods)
+        self._compiled = self._compiled_class([*_SUPPLIED, *self.columns, *self.memories, *settings], methods)
 
     def recipe(self, settings: Mapping[str, Any]) -> KitRecipe:
         """Values may still be text."""
@@ -79,16 +90,38 @@ class Declaration:
 
         return tuple(declared(name, column) for name, column in self.columns.items())
 
-    def instance(self, recipe: KitRecipe, columns: Mapping[str, KitColumn], random: Random) -> Any:
-        """What the methods get as `self`. A setting that is newer than the recipe has its default."""
-        own = self.own_settings(**(recipe.model_extra or {}))
-        return self._compiled(recipe.epsilon, recipe.learning_rate, random, **columns, **dict(own))
+    def new_memory(self, recipe: KitRecipe, actions: int) -> dict[str, Any]:
+        """One worker's memories by name, all empty."""
+        settings, memory = self._own(recipe), {}
+
+        def size_of(size: Size) -> int:
+            number = settings.get(size) if isinstance(size, str) else size
+            if type(number) is not int or number < 1:
+                raise ValueError(f"a size is a whole number from 1 on, or the name of a setting that is: not {size!r}")
+            return number
+
+        for name, declared in self.memories.items():
+            try:
+                memory[name] = declared.allocated(size_of, actions)
+            except ValueError as error:
+                self.refuse(name, str(error))
+            except (MemoryError, OSError, OverflowError):
+                self.refuse(name, f"{name} does not fit into this machine's memory: give it a smaller size")
+        return memory
+
+    def instance(self, recipe: KitRecipe, members: Mapping[str, Any], random: Random) -> Any:
+        """What the methods get as `self`. `members` has the columns, bound to a table, and the memories."""
+        return self._compiled(recipe.epsilon, recipe.learning_rate, random, **members, **self._own(recipe))
 
     def refuse(self, member: str | None, reason: str) -> NoReturn:
         """Points at the line that declares `member`, or else at the class."""
         owner = next((base for base in self.cls.__mro__[:-2] if member in _names_in(base)), self.cls)
         file = inspect.getsourcefile(owner) or ""
         raise InputError(pointing(reason, file, _line_of(owner, member))) from None
+
+    def _own(self, recipe: KitRecipe) -> dict[str, Any]:
+        """A setting that is newer than the recipe has its default."""
+        return dict(self.own_settings(**(recipe.model_extra or {})))
 
     def _annotations(self) -> dict[str, Any]:
         bases = reversed(self.cls.__mro__)
@@ -101,14 +134,15 @@ class Declaration:
         return column
 
     def _checked_setting(self, name: str, annotation: Any, default: Any) -> tuple[Any, Any]:
-        if any(kind in (default, annotation) for kind in KINDS.values() if isinstance(default, type) or default is ...):
-            self.refuse(name, f"make the column with brackets, like {name} = Blend()")
+        kind = annotation if default is ... else default
+        if isinstance(kind, type) and kind in (*KINDS.values(), *_MEMORIES):
+            self.refuse(name, f"make it with brackets, like {name} = {kind.__name__}()")
         try:
             field = create_model(name, setting=(annotation, default)).model_fields["setting"]
         except PydanticUserError:
             field = None
         if field is None or field.annotation not in (bool, int, float) or field.is_required():
-            self.refuse(name, "a setting is a bool, an int or a float with a default: put constants above the class")
+            self.refuse(name, _NO_SETTING)
         return annotation, default
 
     def _plays_by(self) -> tuple[str, ...]:

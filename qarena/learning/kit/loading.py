@@ -17,6 +17,8 @@ TEXTBOOK = {
     "monte_carlo": "MonteCarlo",
     "ucb": "UpperConfidenceBound",
     "softmax": "SoftmaxExploration",
+    "dyna_q": "DynaQ",
+    "prioritized_sweeping": "PrioritizedSweeping",
 }
 """The class in each module of `textbook/`."""
 

@@ -72,6 +72,7 @@ def test_a_move_that_only_planning_has_valued_is_known(lock):
     planned, beyond = ((state, 0, agent.rules.play(state, 0)[0]) for state in map(agent.rules.parse, ("10", "50")))
     table = agent.value_table
     assert (table.visits(planned), table.knows(planned), table.knows(beyond)) == (0, True, False)
+    assert (agent.query("10").known, agent.query("50").known) == (True, False)
 
 
 @pytest.mark.parametrize(("name", "settings"), [("Endless", {}), ("Lock", {"after_exploring": "nothing"})])

@@ -4,6 +4,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[3]
 CLIFF = f"{ROOT}/examples/cliff_walk.py:CliffWalk"
 BIAS = f"{ROOT}/examples/maximisation_bias.py:MaximisationBias"
+MAZE = f"{ROOT}/examples/dyna_maze.py:DynaMaze"
 OPTIMIST = re.search(r"file=optimist.py\n(.*?)```", (ROOT / "docs/your-own-algorithm.md").read_text(), re.DOTALL)[1]
 
 EVERY_KIND = """

@@ -27,6 +27,12 @@ def choosing(body):
     return "    def update", f"    def choose(self, rows, values):\n        {body}\n\n    def update"
 
 
+def remembering(memory, line):
+    kept = f"import qarena.learning.kit as kit\n\n\nclass Keeper(TabularAlgorithm):\n    kept = kit.{memory}\n"
+    body = f"    q = Blend()\n    {BONUS}\n\n    def update(self, step):\n        {line}\n"
+    return LEARN, f"{LEARN}\n\n\n{kept}{body}"
+
+
 @pytest.mark.parametrize(
     ("edit", "line", "advice"),
     [
@@ -54,6 +60,20 @@ def choosing(body):
         ((LEARN, "self.bonus *= 0.9"), "self.bonus *=", "cannot assign to self"),
         ((LEARN, "self.count = 1"), "self.count", "cannot assign to self"),
         (("self.visits[step.row]", "self.visits[step.next_row]"), "reward =", "division by zero"),
+        ((LEARN, "self.q.add(step.row, step.next_row)"), "self.q.add", "A row would be rounded"),
+        ((LEARN, "self.q.learn(step.row, 1.0, float(step.row) - 0.5)"), "self.q.learn", "A row would be rounded"),
+        (remembering("Array(1)", "self.kept[0] = step.row"), "kept = ", r"write Array\(size, int\)"),
+        (remembering("Array(2)", "self.kept[step.t] = 1"), "self.kept[", "out of bounds"),
+        (remembering("Array('bonus')", "pass"), "kept = ", "the name of a setting"),
+        (remembering("Array(2, str)", "pass"), "kept = ", "float, int or bool"),
+        (remembering("Model", "pass"), "kept = ", r"like kept = Model\(\)"),
+        (remembering("Model(0)", "pass"), "kept = ", "from 1 on"),
+        (remembering("Model(10**15)", "pass"), "kept = ", "does not fit"),
+        (remembering("Model()", "self.kept.sample(self.random)"), "self.kept.sample", "the model is empty"),
+        (remembering("ReplayBuffer()", "self.kept.sample(self.random)"), "self.kept.sample", r"add\(step\) first"),
+        (remembering("ReplayBuffer()", "full = len(self.kept) > 32"), "full =", r"its size\(\)"),
+        (remembering("PriorityQueue()", "while self.kept: self.kept.pop()"), "while", r"its size\(\)"),
+        (remembering("PriorityQueue()", "self.kept.pop()"), "self.kept.pop", "the queue is empty"),
         (choosing("return rows[0]"), "def choose", "a place in rows"),
         (choosing("values[0] = 1"), "def choose", "a place in rows"),
         (("math.sqrt(self.visits[step.row])", "math.fsum([1.0])"), "reward =", "Numba cannot compile"),

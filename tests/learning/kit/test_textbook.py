@@ -11,8 +11,9 @@ from qarena.core.random import mix
 from qarena.learning.kit import algorithm, kernel
 from qarena.learning.kit.loading import TEXTBOOK
 from tests.games.helpers import NIM
+from tests.games.turn_games import DICE, max_n
 from tests.learning.helpers import make_task, play
-from tests.learning.kit.helpers import BIAS, CLIFF, q_values
+from tests.learning.kit.helpers import BIAS, CLIFF, MAZE, q_values
 
 pytestmark = pytest.mark.slow
 
@@ -190,6 +191,37 @@ def test_q_learning_has_a_maximisation_bias_and_double_q_learning_has_not():
     assert single > 0.6
     assert double < 0.35
     assert 0.04 < double_later < 0.12  # Exploring alone goes left in 5%.
+
+
+def maze_lengths(**settings):
+    """The mean length of each of the first 30 episodes, over ten seeds."""
+    task = make_task(MAZE, discount=0.95, **settings)
+    learners = (task.algorithm.learner([seed], 1) for seed in range(10))
+    return np.mean([[play(learner, 1).moves for _ in range(30)] for learner in learners], axis=0)
+
+
+def test_in_the_maze_dyna_q_gets_to_a_short_path_the_sooner_the_more_it_plans():
+    none, some, many = (maze_lengths(algorithm="dyna_q", planning_steps=steps) for steps in (0, 5, 50))
+    assert none[1:].sum() > 3 * some[1:].sum() > 3 * many[1:].sum()
+    assert many[2] < 25 < some[2] and some[7] < 25 < none[7]
+    assert 14 <= none[-5:].mean() < 60
+
+
+def test_prioritized_sweeping_solves_the_cliff_in_fewer_moves_than_q_learning():
+    def start_value(name):
+        task = make_task(CLIFF, algorithm=name, learning_rate=1, max_moves=50)
+        play(learner := task.algorithm.learner([0], 1), 12)
+        return max(q_values(learner, task.rules.game, 36).values())
+
+    assert start_value("prioritized_sweeping") == -13 < start_value("q_learning")
+
+
+def test_prioritized_sweeping_weighs_the_outcomes_of_chance(uncompiled):
+    task = make_task(DICE, algorithm="prioritized_sweeping", epsilon=1, **{"game.goal": 2})
+    play(learner := task.algorithm.learner([0], 1), 400)
+    game, start = task.rules.game, (0, 0, 0, 0)
+    true = {action: values[0] for action, values in max_n(game)[start].items()}
+    assert q_values(learner, game, start) == pytest.approx(true, abs=0.1)
 
 
 @pytest.mark.parametrize(
