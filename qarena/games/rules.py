@@ -19,7 +19,7 @@ class Rules:
         self.game = game
         self.facts = game.facts()
         self.turns = turns_of(game, self.facts)
-        self.names_mover = self.any_order = bool(self.turns.names_mover)
+        self.names_mover = bool(self.turns.names_mover)
         """Whether a position says who moves. If not, only the number of moves made does."""
         if not registry.is_built_in(game):
             check_essentials(game)

@@ -39,9 +39,6 @@ class Recipe(BaseModel):
     algorithm: str
     """Its name in the registry."""
 
-    def __getattr__(self, name: str) -> Any:
-        return self.algorithm if name == "learner" else super().__getattr__(name)  # type: ignore[misc]
-
     @classmethod
     def setting_names(cls, facts: Facts) -> set[str]:
         """The keys that `--set` accepts for this recipe."""

@@ -46,5 +46,4 @@ def stored(name: str) -> type[Algorithm]:
 def presets(definition: GameDefinition, facts: Facts) -> dict[str, Preset]:
     """A game's presets by name. Of two with one name the later algorithm's wins, and the game's own wins over both."""
     offered = [stored(name).presets(facts) for name in ALGORITHMS]
-    found = {name: preset for some in (*offered, definition.presets) for name, preset in some.items()}
-    return {name: {key.replace("learner", "algorithm"): one[key] for key in one} for name, one in found.items()}
+    return {name: preset for some in (*offered, definition.presets) for name, preset in some.items()}
