@@ -79,7 +79,7 @@ class RunFolder(DocumentFolder):
         return False
 
     def guarded(self, run_id: str) -> "RunFolder":
-        """The same folder, in which every change is refused once it no longer holds this run."""
+        """The same folder, which can be neither read nor changed once it no longer holds this run."""
 
         def guard() -> None:
             if not self.holds(run_id):
@@ -148,7 +148,6 @@ class RunFolder(DocumentFolder):
         return entries
 
     def _amend(self, **changes: Any) -> None:
-        self.root.guard()
         if (fields := self.read("run")) | changes != fields:
             self.write("run", fields | changes)
         vars(self).pop("manifest", None)

@@ -31,7 +31,7 @@ class StoragePath:
     location: str
     """`StoragePath.at` finds the same file from this text, in any process and working directory."""
     guard: Callable[[], None] = field(default=lambda: None, compare=False, repr=False)
-    """It is called before each change to this path or one below it, and raises to prevent the change."""
+    """It is called before each use of this path or one below it, and raises to prevent that."""
 
     @classmethod
     def at(cls, location: str | os.PathLike[str]) -> "StoragePath":
@@ -204,12 +204,11 @@ class StoragePath:
 
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:
-        guard = self.guard if verb in ("write", "delete") else lambda: None
-        guard()
+        self.guard()
         try:
             yield
         except OSError as error:
-            guard()  # It knows the cause if the folder has gone meanwhile.
+            self.guard()  # It knows the cause if the folder has gone meanwhile.
             if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise StorageFull(f"the disk has no room for {self}: free some space and try again") from None
             if isinstance(error, FileNotFoundError) and verb == "read":

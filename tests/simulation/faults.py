@@ -183,7 +183,7 @@ def copy_folder(world, _):
 def move_folder(world, _):
     """Another run then takes the folder's place."""
     place = _take_folder_away(world)
-    shutil.copytree(str(world.folder), place)
+    shutil.copytree(str(world.folder), place, ignore=shutil.ignore_patterns("*.partial"))
     (place / "run.json").write_text(json.dumps(world.folder.read("run") | {"id": "another run"}))
     world.oracle.note_foreign(place)
 
