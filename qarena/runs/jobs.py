@@ -5,11 +5,12 @@ and `--set KEY`, then `--set GAME.KEY`.
 """
 
 import os
+import re
 import secrets
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -34,6 +35,7 @@ _RUN_KEYS = {"name", *RunSettings.model_fields}
 _TASK_KEYS = {"preset", *TaskSettings.model_fields}
 _LEVEL_KEYS = {"levels", "skip_invalid"}
 _PLACEMENT_KEYS = {"redis", "ray", "runs", "detach", "in_process"}
+_BACKSLASH_ADVICE = "Between double quotes a backslash starts an escape: write a path with /, or in 'single quotes'"
 _PERIODS = ("evaluate_every", "checkpoint_every")
 
 
@@ -161,10 +163,12 @@ def _games_and_file(sources: list[str]) -> tuple[list[str], _Layer]:
 
 
 def _read_file(path: Path) -> tuple[list[str], _Layer]:
+    text = read_text(path, _LARGEST_FILE)
     try:
-        shared = tomllib.loads(read_text(path, _LARGEST_FILE))
+        shared = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+        advice = f". {_BACKSLASH_ADVICE}" if re.search(r'^[^#\n]*"[^"\n]*\\', text, re.MULTILINE) else ""
+        raise InputError(f"{path} is not valid TOML: {error}{advice}") from None
     games = shared.pop("games", None)
     tables: list[tuple[str, Settings]]
     if isinstance(games, list) and all(isinstance(game, str | int) for game in games):
@@ -173,7 +177,7 @@ def _read_file(path: Path) -> tuple[list[str], _Layer]:
         tables = list(games.items()) if isinstance(games, dict) else []
     if not tables or not all(isinstance(table, dict) for _, table in tables):
         raise InputError(f'{path} names no games: write games = ["NAME"], or a [games.NAME] table for each game')
-    names = [_beside(path, game) if ".py:" in game else game for game, _ in tables]
+    names = [_located(path, game) for game, _ in tables]
     by_game = {canonical_name(name): _from_file(path, table) for name, (_, table) in zip(names, tables, strict=True)}
     return names, _Layer(_from_file(path, shared), by_game)
 
@@ -182,13 +186,24 @@ def _from_file(path: Path, table: Settings) -> Settings:
     settings = {_canonical_key(key): value for key, value in flattened(table).items()}
     if isinstance(settings.get("levels"), str):
         settings["levels"] = _beside(path, settings["levels"])
-    if ".py:" in str(settings.get("algorithm")):
-        settings["algorithm"] = _beside(path, settings["algorithm"])
+    for key in settings.keys() & {"algorithm", "evaluate_against"}:
+        value = settings[key]
+        settings[key] = [_located(path, one) for one in value] if isinstance(value, list) else _located(path, value)
     return settings
 
 
+def _located(file: Path, name: Any) -> Any:
+    """The name of a game, an algorithm or a player, which may be that of a file."""
+    return _beside(file, name) if isinstance(name, str) and re.search(r"\.py:|\.qarena\b", name) else name
+
+
 def _beside(file: Path, path: str) -> str:
-    """A path in a job file starts from the file's folder."""
+    """A path in a job file starts from the file's folder. One that was written on Windows holds on any system."""
+    if re.search(r"[\b\t\n\f\r]", path):
+        raise InputError(f"{file} has the path {path!r}. {_BACKSLASH_ADVICE}")
+    if PureWindowsPath(path).drive and "\\" in path and not Path(path).drive:
+        raise InputError(f"{file} has the Windows path {path}, which this machine lacks: give it from the job's folder")
+    path = path.replace("\\", "/")
     return os.fspath(file.parent / os.path.expanduser(path))  # noqa: PTH111  # Path's raises on an unknown ~user
 
 

@@ -65,9 +65,11 @@ def test_a_setting_goes_to_the_games_that_take_it():
     assert specs["2048"].recipe.tuples == ((0, 1), (4, 5))
 
 
-def test_a_level_file_is_found_beside_the_job_file(tmp_path):
-    (tmp_path / "mine.xsb").write_text("#####\n#@$.#\n#####\n")
-    spec = plan_job(job_file(tmp_path, 'games = ["sokoban"]\nlevels = "mine.xsb"'), {}).specs["sokoban"]
+@pytest.mark.parametrize("path", ["packs/mine.xsb", "packs\\mine.xsb"])
+def test_a_level_file_is_found_beside_the_job_file(tmp_path, path):
+    (tmp_path / "packs").mkdir()
+    (tmp_path / "packs/mine.xsb").write_text("#####\n#@$.#\n#####\n")
+    spec = plan_job(job_file(tmp_path, f"games = ['sokoban']\nlevels = '{path}'"), {}).specs["sokoban"]
     assert [rows for _, _, rows in spec.levels] == [("#####", "#@$.#", "#####")]
 
 
@@ -105,6 +107,10 @@ def test_a_mistake_is_named(games, pairs, message):
     [
         ("games = [", "not valid TOML"),
         ("time = 5", "names no games"),
+        ('games = ["sokoban"]\nlevels = "C:\\Users\\me\\a.xsb"', "backslash starts an escape"),
+        ('games = ["sokoban"]\nlevels = "packs\\tiny.xsb"', "backslash starts an escape"),
+        ('[games."games\\nim.py:Nim"]', "backslash starts an escape"),
+        ("games = ['C:\\games\\nim.py:Nim']", "has the Windows path"),
         ("[games]\n2048 = 3", "names no games"),
         ("games = [2048]\nworkers = true", "workers: it takes a number"),
         ("games = [2048]\ntime = 1979-05-27", "not a duration"),
