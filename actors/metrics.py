@@ -46,6 +46,7 @@ class TrainingMetrics:
             "moves": now.moves,
             "rows": state.rows,
             "moves_per_second": round(since.moves / max(seconds, 0.001)),
+            "episode_length": since.moves / since.episodes,
             "per_episode": {name: total / since.episodes for name, total in totals.items()},
         }
         new_rows = {"new_rows": totals["new_rows"]} if "new_rows" in totals else {}

@@ -18,12 +18,15 @@ from qarena.cluster.launch import Placement
 from qarena.cluster.machine import checked_memory
 from qarena.cluster.sweep_member import QueuedRun, SweepSession, train_here
 from qarena.cluster.sweep_queue import train_queue
+from qarena.core.errors import QarenaError
 from qarena.core.machine import usable_cores
 from qarena.core.watchdog import stall_limit
 from qarena.learning.task import Task
 from qarena.runs.processes import Process
-from qarena.runs.sweep_plan import PlannedRun, register_sweep
-from qarena.runs.sweep_results import SweepProgress, SweepResults, member_status, read_sweep, sweep_is_active
+from qarena.runs.sweep_members import member_status
+from qarena.runs.sweep_plan import PlannedRun
+from qarena.runs.sweep_register import register_sweep
+from qarena.runs.sweep_results import SweepProgress, SweepResults, read_sweep, sweep_is_active
 from qarena.store.disk.runs import Runs
 from qarena.store.disk.sweeps import SweepFolder, SweepMember
 from qarena.store.redis.passwords import with_password
@@ -44,11 +47,15 @@ class SweepInterrupted(KeyboardInterrupt):
 
 
 def run_sweep(
-    planned: Sequence[PlannedRun], runs: Runs, placement: Placement, on_progress: OnSweepProgress | None
+    planned: Sequence[PlannedRun],
+    runs: Runs,
+    placement: Placement,
+    measure: str | None,
+    on_progress: OnSweepProgress | None,
 ) -> SweepResults:
     """Returns when every run has ended or, for a detached sweep, when Ray has them all."""
     needs = _checked_needs(planned, runs, placement)
-    folder, named = register_sweep(planned, runs)
+    folder, named = register_sweep(planned, runs, measure)
     queue = []
     for run, need in zip(named, needs, strict=True):
         status = member_status(folder.run(run.member))
@@ -74,6 +81,8 @@ def run_sweep(
         exit_code = train(session, queue, report) if queue else 0
     except KeyboardInterrupt as interruption:
         exit_code = interruption.exit_code if isinstance(interruption, Interrupted) else 128 + signal.SIGINT
+    if not folder.exists():
+        raise QarenaError(f"sweep {folder.name} has stopped, because its folder {folder} has been moved or deleted")
     if exit_code:
         raise SweepInterrupted(read_sweep(folder), exit_code)
     return read_sweep(folder)
@@ -111,10 +120,10 @@ def _in_process(session: SweepSession, queue: Sequence[QueuedRun], report: Calla
     try:
         for run in takewhile(lambda _: not session.stopping, queue):
             if error := train_here(session, run):
-                session.sweep.note_error(run.planned.member.name, error)
+                session.sweep.note_error(session.id, run.planned.member.name, error)
             report(run.planned.member)
     finally:
-        session.sweep.end_session()
+        session.sweep.end_session(session.id)
     return 0
 
 

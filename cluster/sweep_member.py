@@ -11,8 +11,8 @@ from qarena.cluster.foreground import RunFailed, follow
 from qarena.cluster.launch import Placement, Reservation, Session
 from qarena.core.errors import QarenaError
 from qarena.runs.job import TaskSettings
+from qarena.runs.sweep_members import departure, is_half_made, member_status
 from qarena.runs.sweep_plan import PlannedRun
-from qarena.runs.sweep_results import member_status
 from qarena.store.disk.runs import RunFolder
 from qarena.store.disk.sweeps import SweepFolder
 from qarena.store.location import forget_redis, locate_folder
@@ -34,7 +34,8 @@ class SweepSession:
 
     @property
     def stopping(self) -> bool:
-        return self.sweep.read("stop") == self.id
+        """It is also true once the folder has gone, or belongs to another session."""
+        return self.sweep.read("stop") == self.id or self.sweep.session()["id"] != self.id
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,12 @@ def _has_failed(session: SweepSession, run: QueuedRun) -> bool:
 
 def train_here(session: SweepSession, run: QueuedRun, reservation: Reservation | None = None) -> str | None:
     """Returns the error of a run that could not start. Ctrl-C stops the run, and is raised."""
-    folder = session.sweep.run(run.planned.member)
+    member, folder = run.planned.member, session.sweep.run(run.planned.member)
     try:
+        if is_half_made(member, folder):
+            folder.root.delete_folder()
+        if reason := departure(member, folder) or run.planned.edit_since():
+            return reason
         with closing(Session(Placement(session.redis, in_process=True), reservation)) as started:
             if not folder.exists():
                 started.train(run.planned.job, session.sweep.runs, folder.name)

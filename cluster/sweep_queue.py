@@ -11,7 +11,7 @@ from qarena.actors.placement import PROCESS_BYTES
 from qarena.cluster.driver import POLL_SECONDS, STARTED, this_node
 from qarena.cluster.sweep_member import QueuedRun, SweepSession, train_as_task
 from qarena.core.errors import QarenaError
-from qarena.runs.sweep_results import member_status
+from qarena.runs.sweep_members import member_status
 from qarena.store.disk.sweeps import SweepMember
 
 _RETRIES = 3
@@ -32,7 +32,7 @@ def train_queue(session: SweepSession, queue: Sequence[QueuedRun], private: bool
             if group:
                 ray.util.remove_placement_group(group)
             if error := _error_of(call):
-                session.sweep.note_error(run.planned.member.name, error)
+                session.sweep.note_error(session.id, run.planned.member.name, error)
             yield run.planned.member
         # The runs that are still waiting for room end with this process.
         if not ready and session.stopping and not any(_has_begun(session, run) for run, _ in calls.values()):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.option("--seeds", type=int, default=3, show_default=True, metavar="N", help="The runs for each combination.")
 @click.option("--name", metavar="SWEEP", help="Its runs are SWEEP-1, SWEEP-2 and so on. Default: GAME-sweep-N.")
 @click.option("--seed", type=int, metavar="S", help="The first seed. Default: 1.")
+@click.option("--measure", metavar="NAME", help="Compare by this metric, like episode_length. Default: score.")
 @job_options
 @placement_options
 @json_option

@@ -16,9 +16,9 @@ def sweep_chart(sweep: Any) -> Chart:
 
 
 def sweep_verdict(sweep: Any) -> RunVerdict | None:
-    """There is one when at least two groups have finished runs."""
+    """There is one when at least two groups have finished runs, and more of the measure is better."""
     scores = {group.label: _point(0, group) for group in sweep.groups if group.mean is not None}
-    return by_scores(scores, f"final {sweep.measure}") if len(scores) > 1 else None
+    return by_scores(scores, f"final {sweep.measure}") if len(scores) > 1 and sweep.metric == "score" else None
 
 
 def _point(x: float, estimate: Any) -> Point:

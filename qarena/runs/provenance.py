@@ -1,5 +1,6 @@
 """What a run's history says of the code that trained it: versions, and hashes of games and algorithms."""
 
+import ast
 import platform
 import sys
 import time
@@ -22,10 +23,11 @@ def with_history(
 ) -> Job:
     """Adds an entry if the job has none yet, if settings have `changed`, or if the code is not that of the last."""
     versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
-    hashes = {name: _hashes(task) for name, task in tasks.items()}
+    hashes = {name: code_hashes(task) for name, task in tasks.items()}
     if job.history:
         before = flattened({"versions": job.history[-1].versions, **job.history[-1].hashes})
-        changed = {**changed, **changes_between(before, flattened({"versions": versions, **hashes}))}
+        new = changes_between(before, flattened({"versions": versions, **hashes}))
+        changed = {**changed, **{key: change for key, change in new.items() if not key.endswith(".code_hash")}}
         if not changed:
             return job
     entry = HistoryEntry(
@@ -38,10 +40,17 @@ def changes_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str,
     return {key: {"old": old.get(key), "new": new.get(key)} for key in {**old, **new} if old.get(key) != new.get(key)}
 
 
-def _hashes(task: Task) -> dict[str, str]:
-    """A game's hash covers the user's file or module, or all the folder of a built-in game."""
+def code_hashes(task: Task) -> dict[str, str]:
+    """A game's hash covers the user's file or module, or all the folder of a built-in game.
+
+    `code_hash` covers all of the user's code, apart from its comments and its layout.
+    """
     file = Path(getattr(sys.modules[task.rules.definition.cls.__module__], "__file__", None) or "")
     files = sorted(file.parent.glob("*.py")) if task.spec.game in BUILT_IN else [file]
     code = task.source.encode() if task.source else b"".join(path.read_bytes() for path in files if path.is_file())
     algorithm = task.algorithm.load_code()
-    return {"game_hash": short_hash(code)} | ({"algorithm_hash": short_hash(algorithm.encode())} if algorithm else {})
+    hashes = {"game_hash": short_hash(code)} | ({"algorithm_hash": short_hash(algorithm.encode())} if algorithm else {})
+    own_game = not task.rules.definition.cls.__module__.startswith("qarena.")
+    if own := [ast.unparse(ast.parse(text)) for text in (own_game and (task.source or code), algorithm) if text]:
+        hashes["code_hash"] = short_hash("\n".join(own).encode())
+    return hashes

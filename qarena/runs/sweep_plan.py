@@ -5,18 +5,17 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, product
+from itertools import product
 from typing import Any
 
 from qarena.core.errors import InputError
+from qarena.learning.task import Task, TaskSpec
 from qarena.runs.job import RunSettings
 from qarena.runs.jobs import PlannedJob, Settings, parse_settings, plan_job, split_key, validated
-from qarena.runs.provenance import changes_between
-from qarena.runs.run_settings import flat_settings, job_settings
-from qarena.runs.sweep_results import member_status, sweep_is_active
+from qarena.runs.provenance import code_hashes
+from qarena.runs.sweep_members import plan_of
 from qarena.runs.warm_start import WarmStart
-from qarena.store.disk.runs import Runs
-from qarena.store.disk.sweeps import SweepFolder, SweepManifest, SweepMember
+from qarena.store.disk.sweeps import SweepMember
 
 MAX_RUNS = 2000
 _DEFAULTS = {"seed": 1, "threads": 1, "tournament_share": 0}
@@ -31,6 +30,18 @@ class PlannedRun:
     member: SweepMember
     """Its name is empty until the sweep is registered."""
     job: PlannedJob
+
+    def edit_since(self) -> str | None:
+        """Says so if the user's code is no longer what it was planned with."""
+        [(task, spec)] = self.job.specs.items()
+        now = _code_hash(spec)
+        if self.member.plan.get(f"{task}.code_hash", now) != now:
+            return "its game or its algorithm has been edited since the sweep began: undo that, or start a new sweep"
+        return None
+
+
+def _code_hash(spec: TaskSpec) -> str | None:
+    return code_hashes(Task(spec)).get("code_hash")
 
 
 def parse_grid(vary: Mapping[str, Iterable[Any]] | Iterable[str]) -> dict[str, list[Any]]:
@@ -83,19 +94,19 @@ def plan_sweep(
     for values in product(*grid.values()):
         typed = dict(zip(grid, values, strict=True))
         planned = _with_evaluations(plan_job([game], settings | typed, start, _DEFAULTS, runs_folder))
-        plan = flat_settings(
-            job_settings(planned.job, {task: spec.model_dump_json() for task, spec in planned.specs.items()})
-        )
-        plan |= planned.job.model_dump(mode="json", include={"started_from"})
-        [task], first = planned.specs, plan.pop("seed")
+        [(task, spec)] = planned.specs.items()
+        plan = plan_of(planned.job, {task: spec.model_dump_json()}, {task: _code_hash(spec)})
+        first = plan.pop("seed")
+        if start and planned.job.started_from:  # A run that is still training may have a newer checkpoint by the next.
+            start = replace(start, which=planned.job.started_from[task].checkpoint)
         own = {key: _as_understood(key, value, task, plan) for key, value in typed.items()}
         for seed in range(first, first + seeds):
             member = SweepMember(name="", settings=own, seed=seed, plan=plan)
-            if _identity(member) in runs:
+            if member.identity in runs:
                 raise InputError(f"--vary gives {json.dumps(own)} twice: leave one out")
             run_settings = validated(RunSettings, planned.job.settings.model_dump() | {"seed": seed})
             job = planned.job.model_copy(update={"settings": run_settings})
-            runs[_identity(member)] = PlannedRun(member, replace(planned, job=job))
+            runs[member.identity] = PlannedRun(member, replace(planned, job=job))
     return list(runs.values())
 
 
@@ -114,56 +125,3 @@ def _as_understood(key: str, value: Any, task: str, plan: Mapping[str, Any]) -> 
     """Returns a varied value as the run has it, so that `0.10` is a number and `2k` is 2000."""
     name = split_key(key, {task: task})[1]
     return str(value) if name in _AS_TYPED else plan.get(f"{task}.{name}", plan.get(name, value))
-
-
-def _identity(member: SweepMember) -> str:
-    return json.dumps([member.settings, member.seed], sort_keys=True)
-
-
-def register_sweep(planned: Sequence[PlannedRun], runs: Runs) -> tuple[SweepFolder, list[PlannedRun]]:
-    """Makes the sweep's folder, or finds it and adds the runs that it lacks. Returns it, and the runs with names.
-
-    Without a name it takes up the same sweep if that is unfinished, and otherwise makes a new one.
-    """
-    name, [game] = planned[0].job.name, planned[0].job.specs
-    candidates = (f"{game}-sweep-{number}" for number in count(1)) if name is None else [name]
-    for folder in (SweepFolder(runs.folder(candidate).root) for candidate in candidates):
-        if name is not None or not folder.root.children() or _is_unfinished_twin(folder, planned):
-            break
-    if not (existed := folder.exists()) and folder.root.children():
-        raise InputError(f"{folder} already holds a run or other files: choose another --name")
-    if sweep_is_active(folder):
-        raise InputError(f"sweep {folder.name} is already running: see `qarena status {folder.name}`, or stop it first")
-    members = {_identity(member): member for member in folder.manifest().runs} if existed else {}
-    if existed and (difference := _difference(members, planned)):
-        raise InputError(f"sweep {folder.name} already exists, with {difference}: choose another --name")
-    taken = {*runs.root.children(), *(member.name for member in members.values())}
-    free = (f"{folder.name}-{number}" for number in count(1) if f"{folder.name}-{number}" not in taken)
-    for run in planned:
-        if _identity(run.member) not in members:
-            members[_identity(run.member)] = run.member.model_copy(update={"name": runs.folder(next(free)).name})
-    manifest = SweepManifest(game=game, runs=list(members.values())).model_dump(mode="json")
-    if existed:
-        folder.write("sweep", manifest)
-    elif not folder.write_new("sweep", manifest):
-        raise InputError(f"sweep {folder.name} has just been started by another command")
-    return folder, [replace(run, member=members[_identity(run.member)]) for run in planned]
-
-
-def _difference(members: Mapping[str, SweepMember], planned: Sequence[PlannedRun]) -> str | None:
-    """A sweep may be given more seeds and values. The runs that it has must be planned as before."""
-    shared = [(members[key], run.member) for run in planned if (key := _identity(run.member)) in members]
-    for old, new in shared:
-        for key, change in changes_between(old.plan, new.plan).items():
-            return f"{key}={change['old']} where this one has {change['new']}"
-    return None if shared else "none of these runs"
-
-
-def _is_unfinished_twin(folder: SweepFolder, planned: Sequence[PlannedRun]) -> bool:
-    if not folder.exists() or sweep_is_active(folder):
-        return False
-    members = {_identity(member): member for member in folder.manifest().runs}
-    if members.keys() != {_identity(run.member) for run in planned} or _difference(members, planned):
-        return False
-    statuses = (member_status(folder.run(member)) for member in members.values())
-    return any(status is None or status.state != "finished" for status in statuses)

@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
-from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -12,12 +11,12 @@ import numpy as np
 from qarena.core.errors import QarenaError
 from qarena.core.intervals import mean_interval
 from qarena.runs.processes import Process
-from qarena.runs.run_status import read_status, stored_status
 from qarena.runs.status import RunState, RunStatus
+from qarena.runs.sweep_measures import SCORE, check_measure, measured
+from qarena.runs.sweep_members import departure, member_status
 from qarena.store.disk.metrics_log import Line
 from qarena.store.disk.runs import RunFolder
 from qarena.store.disk.sweeps import SweepFolder, SweepMember
-from qarena.store.location import locate_folder
 
 SweepState = Literal["running", "finished", "stopped", "failed", "lost"]
 
@@ -35,7 +34,7 @@ class BandPoint(NamedTuple):
 
 @dataclass(frozen=True)
 class SweepGroup:
-    """The runs that differ only in their seeds. `mean`, `low` and `high` are of the last scores of finished runs."""
+    """The runs that differ only in their seeds. `mean`, `low` and `high` are of the figures of finished runs."""
 
     settings: dict[str, Any]
     runs: list[str]
@@ -64,6 +63,8 @@ class SweepResults:
     errors: dict[str, str]
     active: bool = False
     """Whether a process on this machine is working on the sweep."""
+    metric: str = SCORE
+    """The name under which `--measure` takes the measure. Only of `score` is it known that more is better."""
 
     @property
     def state(self) -> SweepState:
@@ -97,9 +98,13 @@ def sweep_state(folder: SweepFolder) -> SweepState:
     """Returns what `read_sweep` would, without reading any curve."""
     if sweep_is_active(folder):
         return "running"
-    statuses = (member_status(folder.run(member)) for member in folder.manifest().runs)
-    states = {status.state if status else "waiting" for status in statuses}
-    return _state(False, states | {"failed" for _ in folder.session()["errors"]})
+    states = {"failed" for _ in folder.session()["errors"]}
+    for member in folder.manifest().runs:
+        try:
+            states.add(status.state if (status := _own_status(member, folder.run(member))) else "waiting")
+        except QarenaError:
+            states.add("failed")
+    return _state(False, states)
 
 
 def _state(active: bool, states: Set[str]) -> SweepState:
@@ -110,18 +115,20 @@ def _state(active: bool, states: Set[str]) -> SweepState:
     return "stopped" if states & {"stopped", "waiting"} else "failed" if "failed" in states else "finished"
 
 
-def read_sweep(folder: SweepFolder) -> SweepResults:
+def read_sweep(folder: SweepFolder, measure: str | None = None) -> SweepResults:
+    """Without a `measure`, it takes the one that the sweep was last given."""
     manifest, active = folder.manifest(), sweep_is_active(folder)
+    check_measure(metric := measure or manifest.measure)
     errors: dict[str, str] = dict(folder.session()["errors"])
     states: dict[str, RunState | Literal["waiting"]] = {}
-    scores, curves, measure, counted = {}, {}, "score", True
+    scores, curves, measures, counted = {}, {}, {}, True
     for member in manifest.runs:
         name, run = member.name, folder.run(member)
         try:
-            status = member_status(run)
-            curves[name] = [line for line in run.curves() if line["kind"] == "evaluation"] if status else []
-        except QarenaError as error:  # One damaged run does not hide the others.
-            status, curves[name], errors[name] = None, [], str(error)
+            status = _own_status(member, run)
+            lines = run.curves() if status else []
+        except QarenaError as error:  # One such run does not hide the others.
+            status, lines, errors[name] = None, [], str(error)
         states[name] = status.state if status else "waiting"
         if status and status.error:
             errors[name] = status.error
@@ -131,27 +138,28 @@ def read_sweep(folder: SweepFolder) -> SweepResults:
             states[name] = "failed"
         for task in status.tasks.values() if status else ():
             counted &= task.budget is None or task.budget.episodes is not None
-            measure = task.evaluation.measure if task.evaluation else measure
-            if task.evaluation and states[name] == "finished":
-                scores[name] = task.evaluation.score
+            measures |= {name: task.evaluation.measure} if task.evaluation and metric == SCORE else {}
+            curves[name], figure = measured(metric, lines, task)
+            if figure is not None and states[name] == "finished":
+                scores[name] = figure
     axis: Literal["episodes", "seconds"] = "episodes" if counted else "seconds"
     groups = []
     for members in _grouped(manifest.runs):
         names = [member.name for member in members]
-        own = {name: scores[name] for name in names if name in scores}
-        curve = _band([curves[name] for name in names if curves[name] and name not in errors], axis)
+        judged = [name for name in names if name in measures]
+        for name in judged:  # Seeds that an earlier release trained may have been judged in another way.
+            if measures[name] != measures[judged[-1]]:
+                errors[name] = f"its score is the {measures[name]}, unlike its group's: delete it to train it again"
+        own = {name: scores[name] for name in names if name in scores and name not in errors}
+        curve = _band([curves[name] for name in names if curves.get(name) and name not in errors], axis)
         groups.append(SweepGroup(members[0].settings, names, own, *_estimate(list(own.values())), curve))
-    return SweepResults(folder.name, str(folder), manifest.game, measure, axis, groups, states, errors, active)
+    measure = ", or ".join(dict.fromkeys(measures[name] for name in measures if name not in errors)) or metric
+    return SweepResults(folder.name, str(folder), manifest.game, measure, axis, groups, states, errors, active, metric)
 
 
-def member_status(run: RunFolder) -> RunStatus | None:
-    """Returns None for a run that has not begun."""
-    if not (run.root / "status.json").exists():
-        return None
-    status = stored_status(run)
-    if status.state != "finished":
-        with suppress(QarenaError), closing(locate_folder(run)) as location:
-            return read_status(location)
+def _own_status(member: SweepMember, run: RunFolder) -> RunStatus | None:
+    if (status := member_status(run)) and (reason := departure(member, run)):
+        raise QarenaError(reason)
     return status
 
 
@@ -172,7 +180,7 @@ def _band(curves: Sequence[Sequence[Line]], axis: str) -> list[BandPoint]:
     """Covers the range that all the curves reach. A curve with no point at some `x` is interpolated there."""
     if not curves:
         return []
-    points: list[Mapping[float, float]] = [{line[axis]: line["score"] for line in curve} for curve in curves]
+    points: list[Mapping[float, float]] = [{line[axis]: line[SCORE] for line in curve} for curve in curves]
     last = min(map(max, points))
     first = min(max(map(min, points)), last)
     xs = sorted({x for curve in points for x in curve if first <= x <= last})

@@ -1,18 +1,20 @@
 """`train --from`: starts a run's tables as copies of another run's, with the counters at zero."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from qarena.core.errors import InputError
 from qarena.core.settings import flattened
 from qarena.games import registry
+from qarena.games.trust import require_trust
 from qarena.learning.settings import recipe_settings
 from qarena.learning.stored_tasks import parse_spec
 from qarena.learning.task import Task, TaskSpec
 from qarena.runs.job import Origin
-from qarena.store.disk.runs import RunFolder, Runs, Which, split_reference
+from qarena.runs.table_sources import best_checkpoint
+from qarena.store.disk.runs import RunFolder, Runs, Which, is_name, split_reference
 from qarena.store.train_stats import TrainStats
 
 
@@ -20,19 +22,26 @@ from qarena.store.train_stats import TrainStats
 class WarmStart:
     folder: str
     which: Which
+    reference: str
+    """What the user wrote."""
 
     @classmethod
     def find(cls, reference: str | os.PathLike[str], runs: Runs) -> Self:
         """`reference` is `RUN` for its newest checkpoint, `RUN@N` or `RUN@best`."""
         run, which = split_reference(os.fspath(reference))
-        return cls(str(runs.find(run)), which)
+        return cls(str(runs.find(run)), which, os.fspath(reference))
 
     def games(self) -> list[str]:
-        return [self._spec(task).game for task in RunFolder.at(self.folder).manifest.tasks]
+        games = [self._spec(task).game for task in RunFolder.at(self.folder).manifest.tasks]
+        for game in games:
+            require_trust(game, f"run {self.reference}", "game")
+        return games
 
     def inherited_settings(self, task: str, game: str, *, recipe: bool) -> dict[str, Any]:
         """What the new task takes over unless it is told otherwise: the levels, and perhaps the recipe and options."""
         spec = self._spec(task)
+        if recipe:
+            require_trust(spec.recipe.algorithm, f"run {self.reference}", "algorithm")
         levels = registry.definition(registry.resolve(game)).stored_levels(spec.levels)
         whole = {"preset": spec.preset, **recipe_settings(spec.recipe), **flattened(spec.options, "game.")}
         return (whole if recipe else {}) | ({"levels": levels} if levels else {})
@@ -42,9 +51,7 @@ class WarmStart:
         folder = RunFolder.at(self.folder)
         if reason := next(_misfits(self._spec(new.name), new), None):
             raise InputError(f"the {new.name} table of run {folder.name} does not fit this run: {reason}")
-        number = folder.champion(new.name) if self.which == "best" else self.which
-        if number is None and self.which == "best":
-            raise InputError(f"run {folder.name} has no champion for {new.name}: leave out @best")
+        number = best_checkpoint(folder, new.name) if self.which == "best" else self.which
         checkpoints = folder.checkpoints(new.name)
         if (checkpoint := checkpoints.latest() if number is None else checkpoints.open(number)) is None:
             raise InputError(f"run {folder.name} has no {new.name} checkpoint yet: wait for one, or stop the run")
@@ -56,6 +63,17 @@ class WarmStart:
         """The copy is the new run's checkpoint 1."""
         with RunFolder.at(self.folder).checkpoints(task).open(origin.checkpoint, verify=False) as checkpoint:
             target.checkpoints(task).write(1, checkpoint.schema, checkpoint.segments(), TrainStats(), 0, {})
+
+    def kept_in(self, runs: Runs, origins: Mapping[str, Origin]) -> "WarmStart":
+        """Copies the one checkpoint in `origins` to `runs`, where it outlasts its own run's retention."""
+        [(task, origin)], source = origins.items(), RunFolder.at(self.folder)
+        kept = runs.folder(origin.run if is_name(origin.run) else "run")
+        if kept.checkpoints(task).numbers() != [origin.checkpoint]:
+            runs.root.delete_folder()
+            kept.create(source.manifest.job, {task: source.task_spec(task)}, origin.id)
+            with source.checkpoints(task).open(origin.checkpoint, verify=False) as old:
+                kept.checkpoints(task).write(old.number, old.schema, old.segments(), old.stats, old.seconds, {})
+        return replace(self, folder=str(kept), which=origin.checkpoint)
 
     def _spec(self, task: str) -> TaskSpec:
         folder = RunFolder.at(self.folder)

@@ -3,8 +3,10 @@
 NAME/sweep.json      format, the game, and each run's name, seed, own settings and whole plan
 NAME/session.json    the process that last worked on the sweep, and the errors of runs that could not record one
 NAME/stop.json       the session that has been asked to stop
+NAME/from/RUN/       the checkpoint that the runs start from, in a run folder of its own
 """
 
+import json
 import os
 from typing import Any
 
@@ -26,11 +28,18 @@ class SweepMember(BaseModel):
     plan: dict[str, Any] = {}
     """All its settings but the seed, by which a later call is known to ask for the same run."""
 
+    @property
+    def identity(self) -> str:
+        return json.dumps([self.settings, self.seed], sort_keys=True)
+
 
 class SweepManifest(BaseModel):
     format: int = FORMAT
     game: str
     runs: list[SweepMember]
+    measure: str = "score"
+    start: str | None = None
+    """What `--from` was given."""
 
 
 class SweepFolder(DocumentFolder):
@@ -50,18 +59,21 @@ class SweepFolder(DocumentFolder):
             raise Damaged(f"{self.root / 'sweep.json'} is damaged: a field is missing or wrong") from None
 
     def session(self) -> dict[str, Any]:
-        return {"id": "", "owner": None, "errors": {}} | (self.read("session") or {})
+        """A session that began in another folder is not at work in this one, which is a copy or has been moved."""
+        session = {"id": "", "owner": None, "errors": {}} | (self.read("session") or {})
+        return session if session.get("folder", str(self)) == str(self) else session | {"owner": None}
 
     def begin_session(self, session: str, owner: Any) -> None:
-        self.write("session", {"id": session, "owner": owner, "errors": {}})
+        self.write("session", {"id": session, "owner": owner, "errors": {}, "folder": str(self)})
 
-    def end_session(self) -> None:
+    def end_session(self, session: str) -> None:
         """An owner that ends with its session need not call it."""
-        self.write("session", self.session() | {"owner": None})
+        if (stored := self.session())["id"] == session:
+            self.write("session", stored | {"owner": None})
 
-    def note_error(self, run: str, error: str) -> None:
-        session = self.session()
-        self.write("session", session | {"errors": session["errors"] | {run: error}})
+    def note_error(self, session: str, run: str, error: str) -> None:
+        if (stored := self.session())["id"] == session:
+            self.write("session", stored | {"errors": stored["errors"] | {run: error}})
 
     def request_stop(self) -> None:
         self.write("stop", self.session()["id"])
@@ -69,6 +81,10 @@ class SweepFolder(DocumentFolder):
     @property
     def runs(self) -> Runs:
         return Runs(str(self).rpartition("/")[0] or "/")
+
+    @property
+    def starts(self) -> Runs:
+        return Runs(str(self.root / "from"))
 
     def run(self, member: SweepMember) -> RunFolder:
         return self.runs.folder(member.name)

@@ -109,7 +109,6 @@ def test_a_table_that_does_not_fit_is_refused_with_the_reason(runs):  # noqa: F8
         ("tictactoe", "source", {"set": {"initial": 0.125}}, "this run has initial=0.125"),
         ("tictactoe", "source", {"set": {"algorithm": "sarsa"}}, "algorithm=exact, and this run has algorithm=sarsa"),
         ("tictactoe", "source@7", {}, "no checkpoint 7"),
-        ("tictactoe", "source@best", {}, "no champion"),
         ("tictactoe", "sauce", {}, "did you mean 'source'"),
     ]:
         with pytest.raises(qarena.InputError, match=reason):

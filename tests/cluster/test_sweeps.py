@@ -34,14 +34,14 @@ def sweep_workers(shared_ray, redis_server, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_run_on_a_cluster_keeps_exact_counts_and_one_that_cannot_start_stops_no_other(
+def test_a_run_on_a_cluster_keeps_exact_counts_and_leaves_a_namesake_in_redis_alone(
     sweep_workers, redis_server, tmp_path
 ):
     server = connect(redis_server.url)
     RunRecord(server, "grid-1").claim("another run", "session")
     results = sweep_workers("grid", [1, 2])
-    assert list(results.states.values()) == ["failed", "finished"]
-    assert "already has another run" in results.errors["grid-1"]
+    assert list(results.states.values()) == ["finished", "finished"]
+    assert RunRecord(server, "grid-1").read().id == "another run"
     assert [first_move_visits(qarena.open_run(tmp_path / "grid-2"), number) for number in (1, 2, 3)] == [
         500,
         1000,
