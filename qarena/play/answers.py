@@ -1,5 +1,6 @@
 """What an agent says of a position."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -80,13 +81,13 @@ class Answer:
         state, dead_end = rules.parse(self.position), rules.definition.dead_end_value
         cells, payoffs = rules.move_cells(state), rules.payoffs(state) if self.result == "draw" else []
         leaders = [seat for seat, payoff in enumerate(payoffs) if payoff == max(payoffs) > min(payoffs)]
-        moves = [
-            MoveView(move.action, (q := move.q or 0.0), move.visits, move.reward, cells.get(move.action), q <= dead_end)
-            for move in sorted(self.actions, key=lambda move: (move.action != self.best, -(move.q or 0.0)))
-        ]
+        moves = []
+        for move in sorted(self.actions, key=lambda move: (move.action != self.best, move.q is None, -(move.q or 0))):
+            q = math.nan if move.q is None else move.q
+            moves.append(MoveView(move.action, q, move.visits, move.reward, cells.get(move.action), q <= dead_end))
         look = rules.definition.drawing.look(self.grid)
         view = AnswerView(rules.facts.name, rules.facts.players == 1, self.grid, moves, self.result, look)
-        valued = all(move.q is not None for move in self.actions)
+        valued = any(move.q is not None for move in self.actions)
         return view._replace(unit=self.unit, relative=not self.is_score, valued=valued, winners=leaders)
 
     def _repr_html_(self) -> str | None:

@@ -1,5 +1,6 @@
 """Draws an answer as HTML: the board with the value of each move on it, and the moves from best to worst."""
 
+import math
 from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
@@ -21,6 +22,7 @@ _EVEN = 0.05
 class MoveView(NamedTuple):
     action: str
     q: float
+    """It is NaN if the move has no value."""
     visits: int | None
     reward: float
     cell: Cell | None = None
@@ -28,6 +30,10 @@ class MoveView(NamedTuple):
     dead_end: bool = False
     label: str = ""
     """What a person reads, if it is not `action`."""
+
+    @property
+    def measured(self) -> bool:
+        return not (self.dead_end or math.isnan(self.q))
 
 
 class AnswerView(NamedTuple):
@@ -91,11 +97,11 @@ def move_table(answer: AnswerView, *, playable: bool = False) -> str:
     """With `playable`, each move is a button."""
     if not (answer.valued and answer.moves):
         return move_buttons(answer.moves, playable)
-    scale = [move.q for move in answer.moves if not move.dead_end] + ([] if answer.solo else [-1, 1])
+    scale = [move.q for move in answer.moves if move.measured] + ([] if answer.solo else [-1, 1])
     low, high = min(scale, default=0), max(scale, default=0)
     columns, rows = move_columns(answer), []
     for move, *figures in zip(answer.moves, *columns.values(), strict=True):
-        share = 0 if move.q < low else (move.q - low) / (high - low) if high > low else 1
+        share = 0 if not move.measured else (move.q - low) / (high - low) if high > low else 1
         cells = [_move_tag(move, playable), f'<span class="qa-bar" style="--share:{share:.3f}"></span>', *figures]
         attributes = f'class="{_tone(answer, move)}" data-move="{escape(move.action)}"'
         rows.append(f"<tr {attributes}><td>{'</td><td>'.join(cells)}</td></tr>")
@@ -144,6 +150,8 @@ def _behind(answer: AnswerView, move: MoveView) -> str:
 
 
 def _number(answer: AnswerView, value: float) -> str:
+    if math.isnan(value):
+        return "?"
     counts = answer.solo or any(abs(move.q) > 1 for move in answer.moves)  # The values are points, and not results.
     return f"{value:z,.0f}" if counts and round(value, 2) == round(value) else show_value(value)
 
@@ -151,7 +159,7 @@ def _number(answer: AnswerView, value: float) -> str:
 def _tone(answer: AnswerView, move: MoveView) -> str:
     if not answer.valued:
         return "qa-bare"
-    even = not move.dead_end if answer.solo or answer.relative else abs(move.q) < _EVEN
+    even = not move.dead_end if answer.solo or answer.relative else abs(move.q) < _EVEN or math.isnan(move.q)
     tone = "qa-even" if even else "qa-good" if move.q > 0 else "qa-bad"
     return f"{tone} qa-best" if move is answer.moves[0] else tone
 

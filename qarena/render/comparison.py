@@ -15,7 +15,7 @@ Settings = Mapping[str, Any]
 
 _MOST_RATINGS = 12
 _TRAINING = {
-    "rating": ("Gain", "Elo since its first evaluation, from games against its earlier self"),
+    "rating": ("Gain", "Elo over its first evaluation"),
     "moves_per_second": ("Throughput", "moves a second"),
     "length": ("Episode length", "moves, in training"),
     "td_error": ("TD error", "mean absolute, of an update"),

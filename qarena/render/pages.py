@@ -47,7 +47,7 @@ def _templates() -> Environment:
         setting=show_setting,
         thousands="{:,}".format,
         colour=colour_classes,
-        with_code=lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text))),
+        with_code=lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text)))),
         shell=lambda value: shlex.quote(str(value)),
     )
     # The dashboard sets `served`. Reports and notebooks have no links, forms or scripts.

@@ -19,6 +19,7 @@ from qarena.render.boards import board_html
 from qarena.render.charts import Curve, curves_chart
 from qarena.render.comparison import Comparison, RunReport
 from qarena.render.history import History, Point
+from qarena.render.pages import _templates
 from qarena.render.scales import STRENGTH
 from tests.games.helpers import EXAMPLES
 from tests.web.conftest import MARKUP
@@ -106,9 +107,16 @@ def test_a_notebook_says_who_shares_a_win_and_what_was_never_learned():
     rules = Rules(make(f"{EXAMPLES}/coins.py:Coins"))
     for position, words in [("/1,90,90", "The second and third players share the win."), ("/7,7,7", "is drawn.")]:
         assert words in Answer(position, True, [[""]], result="draw", _rules=rules)._repr_html_()
-    moves = [ActionValue("left", 4.0, 0, 0, "")]
-    unknown = Answer("4/1,90,90", False, [["4"]], moves, 4.0, "left", _rules=rules, known=False)
-    assert "has not learned this position" in unknown._repr_html_()
+    moves = [ActionValue("left", None, 0, 0, ""), ActionValue("right", -4.0, 0, 0, "")]
+    page = Answer("7,4/1,90,90", False, [["7", "4"]], moves, -4.0, "right", _rules=rules, known=False)._repr_html_()
+    assert "has not learned this position" in page
+    assert re.findall("<td>([^<]+)</td>", page) == ["-4", "best", "0", "?", "?", "0"]
+
+
+def test_advice_shows_its_commands_as_code_and_the_rest_as_text():
+    task = SimpleNamespace(evaluation=SimpleNamespace(advice=f"Try `--time 50ms` {MARKUP}"), settled=False)
+    notice = fromstring(_templates().get_template("parts.html").module.advice(task))
+    assert (notice.find("code").text, notice.find("code").tail) == ("--time 50ms", f" {MARKUP}")
 
 
 def test_a_metric_gets_a_chart_only_if_it_was_recorded():
