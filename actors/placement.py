@@ -22,7 +22,7 @@ class Demand:
     table_bytes: int
     """This is what a replica takes from the start. An exact table starts empty."""
     divisible: bool = False
-    """This says whether it falls into parts that workers can share out, as a collection of levels does."""
+    """This says whether it falls into parts that workers can share out."""
     workers: int | None = None
     threads: int | None = None
 

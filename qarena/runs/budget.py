@@ -34,10 +34,7 @@ class BudgetTracker:
 
     @property
     def progress(self) -> float:
-        """Returns the share of the budget that is used.
-
-        It counts the time since the last commit, so that it rises evenly.
-        """
+        """The share of the budget that is used. It counts the time since the last commit, so that it rises evenly."""
         unsynced = self._clock() - self._last_commit if self._playing else 0
         used = self.budget.share_used(self.state.seconds + unsynced, self.state.stats.episodes)
         return 1 if self.complete else min(used, 1)

@@ -19,8 +19,9 @@ from qarena.core.errors import InputError
 from qarena.core.settings import flattened, unknown_setting
 from qarena.core.text import read_text
 from qarena.core.validation import first_fault
-from qarena.games.registry import BUILT_IN, canonical_name, definition, make, resolve
+from qarena.games.registry import BUILT_IN, canonical_name, definition, resolve
 from qarena.learning.settings import plan_task, setting_names
+from qarena.learning.stored_tasks import game_name
 from qarena.learning.task import Task, TaskSpec
 from qarena.runs.job import Job, RunSettings, TaskSettings
 from qarena.runs.opponents import with_pinned_opponents
@@ -33,7 +34,6 @@ DEFAULT_SECONDS = 60
 _LARGEST_FILE = 2**20
 _RUN_KEYS = {"name", *RunSettings.model_fields}
 _TASK_KEYS = {"preset", *TaskSettings.model_fields}
-_LEVEL_KEYS = {"levels", "skip_invalid"}
 _PLACEMENT_KEYS = {"redis", "ray", "runs", "detach", "in_process"}
 _BACKSLASH_ADVICE = "Between double quotes a backslash starts an escape: write a path with /, or in 'single quotes'"
 _PERIODS = ("evaluate_every", "checkpoint_every")
@@ -67,13 +67,14 @@ def plan_job(
     `settings` are the flags and `--set`. Every layer wins over `defaults`. Opponents are looked for in `runs`.
     """
     games, file = _games_and_file([os.fspath(source) for source in sources] or (start.games() if start else []))
-    flags, names = _Layer(), {game if game in BUILT_IN else make(game).facts().name: game for game in games}
+    flags, names = _Layer(), {game_name(game): game for game in games}
     for key, value in flattened(settings).items():
         game, key = split_key(key, names)
         (flags.by_game.setdefault(game, {}) if game else flags.shared)[key] = value
     file.shared = {**defaults, **file.shared}
     shared = file.shared | flags.shared
-    _check_placement(shared)
+    if stray := min(shared.keys() & _PLACEMENT_KEYS, default=None):
+        raise InputError(f"{stray} says where a job runs, and is no part of it: use --{stray.replace('_', '-')}")
     notes = period_notes(shared, *file.by_game.values(), *flags.by_game.values())
     run = {key: value for key, value in shared.items() if key in _RUN_KEYS}
     name, taken = run.pop("name", None), set(_RUN_KEYS)
@@ -82,10 +83,8 @@ def plan_job(
         own, chosen = file.by_game.get(game, {}), flags.by_game.get(game, {})
         merged = file.shared | own | flags.shared | chosen
         if start:
-            task_name = game if game in BUILT_IN else make(game).facts().name
-            merged = (
-                start.inherited_settings(task_name, game, recipe=not merged.keys() & {"preset", "algorithm"}) | merged
-            )
+            keeps_recipe = not merged.keys() & {"preset", "algorithm"}
+            merged = start.inherited_settings(game_name(game), game, recipe=keeps_recipe) | merged
         merged = {"preset": definition(resolve(game)).implied_preset(merged)} | merged
         known = _keys_of(game, merged)
         _check_own_keys(game, own | chosen, known)
@@ -224,9 +223,10 @@ def split_key(key: str, names: Mapping[str, str]) -> tuple[str | None, str]:
 
 def _keys_of(game: str, settings: Settings) -> set[str]:
     recipe = setting_names(game, str(settings["preset"]), settings.get("algorithm"))
-    if clash := min(recipe & (_RUN_KEYS | _TASK_KEYS | _LEVEL_KEYS | _PLACEMENT_KEYS), default=None):
+    own = _TASK_KEYS.union(definition(resolve(game)).job_settings)
+    if clash := min(recipe & (own | _RUN_KEYS | _PLACEMENT_KEYS), default=None):
         raise InputError(f"the algorithm has a setting {clash}, and so has every job: rename the algorithm's")
-    return _TASK_KEYS | recipe | set(definition(resolve(game)).job_settings)
+    return own | recipe
 
 
 def _plan_task(game: str, settings: Settings) -> tuple[TaskSpec, TaskSettings]:
@@ -234,14 +234,9 @@ def _plan_task(game: str, settings: Settings) -> tuple[TaskSpec, TaskSettings]:
     if not running.keys() & {"time", "episodes"}:
         running["time"] = DEFAULT_SECONDS
     task = validated(TaskSettings, running)
-    recipe = {key: value for key, value in settings.items() if key not in _TASK_KEYS | _LEVEL_KEYS}
-    levels = definition(resolve(game)).levels_from(settings)
-    return plan_task(game, preset=str(settings["preset"]), settings=recipe, levels=levels), task
-
-
-def _check_placement(shared: Settings) -> None:
-    if key := min(shared.keys() & _PLACEMENT_KEYS, default=None):
-        raise InputError(f"{key} says where a job runs, and is no part of it: use --{key.replace('_', '-')}")
+    defined = definition(resolve(game))
+    recipe = {key: value for key, value in settings.items() if key not in _TASK_KEYS.union(defined.job_settings)}
+    return plan_task(game, preset=str(settings["preset"]), settings=recipe, levels=defined.levels_from(settings)), task
 
 
 def _check_own_keys(game: str, own: Settings, known: set[str]) -> None:
@@ -253,6 +248,6 @@ def _check_own_keys(game: str, own: Settings, known: set[str]) -> None:
 
 def _check_shared_keys(shared: Settings, taken: set[str], games: Sequence[str]) -> None:
     for key in sorted(shared.keys() - taken):
-        if key in _LEVEL_KEYS:
-            raise InputError(f"{key} is for a game of levels, and this job has only {', '.join(games)}")
+        if owner := next((game for game in BUILT_IN if key in definition(game).job_settings), None):
+            raise InputError(f"{key} is a setting of {owner}, and this job has only {', '.join(games)}")
         raise unknown_setting("setting", key, taken)

@@ -1,7 +1,7 @@
 """`resume --set`: changes the settings of a run that can change without harm to what it has stored."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from qarena.runs.opponents import with_pinned_opponents
 from qarena.runs.provenance import changes_between
 from qarena.runs.run_settings import flat_settings, job_settings
 
-_FIXED = ("name", "seed", "preset", "algorithm", "levels", "skip_invalid")
+_FIXED = ("name", "seed", "preset", "algorithm")
 _BUDGETS = ("time", "episodes")
 
 _log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def change_settings(
     known = {name: _keys_of(task) for name, task in tasks.items()}
     typed = [(*split_key(key, {name: name for name in tasks}), value) for key, value in flattened(settings).items()]
     for game, key, value in sorted(typed, key=lambda setting: setting[0] is not None):
-        _check_changeable(key)
+        _check_changeable(key, tasks.values())
         takers = [name for name in ([game] if game else tasks) if key in known[name]]
         if key in RunSettings.model_fields and not game:
             run[key] = value
@@ -74,10 +74,10 @@ def _keys_of(task: Task) -> set[str]:
     return {*TaskSettings.model_fields, *setting_names(task.spec.game, algorithm=algorithm)}
 
 
-def _check_changeable(key: str) -> None:
+def _check_changeable(key: str, tasks: Iterable[Task]) -> None:
     if key in _BUDGETS:
         raise InputError(f"a resume takes its budget as --{key}, which means that much more")
-    if key in _FIXED or key.startswith("game."):
+    if key in _FIXED or key.startswith("game.") or any(key in task.rules.definition.job_settings for task in tasks):
         raise InputError(
             f"{key} cannot change within a run, as its checkpoints and ratings rest on it: train a new run"
         )

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -15,7 +15,6 @@ from qarena.runs.status import RunState, RunStatus
 from qarena.runs.sweep_measures import SCORE, check_measure, measured
 from qarena.runs.sweep_members import departure, member_status
 from qarena.store.disk.metrics_log import Line
-from qarena.store.disk.runs import RunFolder
 from qarena.store.disk.sweeps import SweepFolder, SweepMember
 
 SweepState = Literal["running", "finished", "stopped", "failed", "lost"]
@@ -68,7 +67,12 @@ class SweepResults:
 
     @property
     def state(self) -> SweepState:
-        return _state(self.active, set(self.states.values()))
+        states = set(self.states.values())
+        if self.active or states & {"starting", "running"}:
+            return "running"
+        if "lost" in states:
+            return "lost"
+        return "stopped" if states & {"stopped", "waiting"} else "failed" if "failed" in states else "finished"
 
     def to_json(self) -> dict[str, Any]:
         groups = [vars(group) | {"curve": [point._asdict() for point in group.curve]} for group in self.groups]
@@ -95,27 +99,10 @@ def sweep_is_active(folder: SweepFolder) -> bool:
 
 
 def sweep_state(folder: SweepFolder) -> SweepState:
-    """Returns what `read_sweep` would, without reading any curve."""
-    if sweep_is_active(folder):
-        return "running"
-    states = {"failed" for _ in folder.session()["errors"]}
-    for member in folder.manifest().runs:
-        try:
-            states.add(status.state if (status := _own_status(member, folder.run(member))) else "waiting")
-        except QarenaError:
-            states.add("failed")
-    return _state(False, states)
+    return "running" if sweep_is_active(folder) else read_sweep(folder, with_curves=False).state
 
 
-def _state(active: bool, states: Set[str]) -> SweepState:
-    if active or states & {"starting", "running"}:
-        return "running"
-    if "lost" in states:
-        return "lost"
-    return "stopped" if states & {"stopped", "waiting"} else "failed" if "failed" in states else "finished"
-
-
-def read_sweep(folder: SweepFolder, measure: str | None = None) -> SweepResults:
+def read_sweep(folder: SweepFolder, measure: str | None = None, *, with_curves: bool = True) -> SweepResults:
     """Without a `measure`, it takes the one that the sweep was last given."""
     manifest, active = folder.manifest(), sweep_is_active(folder)
     check_measure(metric := measure or manifest.measure)
@@ -125,8 +112,9 @@ def read_sweep(folder: SweepFolder, measure: str | None = None) -> SweepResults:
     for member in manifest.runs:
         name, run = member.name, folder.run(member)
         try:
-            status = _own_status(member, run)
-            lines = run.curves() if status else []
+            if (status := member_status(run)) and (reason := departure(member, run)):
+                raise QarenaError(reason)
+            lines = run.curves() if status and with_curves else []
         except QarenaError as error:  # One such run does not hide the others.
             status, lines, errors[name] = None, [], str(error)
         states[name] = status.state if status else "waiting"
@@ -155,12 +143,6 @@ def read_sweep(folder: SweepFolder, measure: str | None = None) -> SweepResults:
         groups.append(SweepGroup(members[0].settings, names, own, *_estimate(list(own.values())), curve))
     measure = ", or ".join(dict.fromkeys(measures[name] for name in measures if name not in errors)) or metric
     return SweepResults(folder.name, str(folder), manifest.game, measure, axis, groups, states, errors, active, metric)
-
-
-def _own_status(member: SweepMember, run: RunFolder) -> RunStatus | None:
-    if (status := member_status(run)) and (reason := departure(member, run)):
-        raise QarenaError(reason)
-    return status
 
 
 def _grouped(members: Sequence[SweepMember]) -> list[list[SweepMember]]:

@@ -11,7 +11,7 @@ import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -41,22 +41,20 @@ class _Curves(BaseModel):
 
 
 class MetricsLog:
-    """It has one writer at a time, which calls `before_split` before the log first takes a second file."""
+    """It has one writer at a time."""
 
-    def __init__(self, folder: StoragePath, before_split: Callable[[], None]) -> None:
-        self._folder, self._before_split = folder, before_split
+    def __init__(self, folder: StoragePath) -> None:
+        self._folder = folder
         self._written: _Curves | None = None
 
     def append(self, records: Iterable[Mapping[str, Any]]) -> None:
-        if not (text := "".join(json.dumps(record) + "\n" for record in records)):
+        if not (data := as_lines(records)):
             return
         curves = self._written = self._written or self._stored_curves()
-        size = self._file(curves.file).append_lines(text.encode())
+        size = self._file(curves.file).append_lines(data)
         if size - curves.offset < TAIL_BYTES:
             return
         file, offset = (curves.file, size) if self._folder.local else (curves.file + 1, 0)
-        if (curves.file, file) == (0, 1):
-            self._before_split()
         merged = _Curves(file=file, offset=offset, lines=self._with_tail(curves))
         (self._folder / "curves.json").write(merged.model_dump_json().encode())
         self._written = merged
@@ -101,8 +99,15 @@ class MetricsLog:
         return self._folder / (f"metrics-{number:06d}.jsonl" if number else "metrics.jsonl")
 
     def _read(self, number: int, offset: int = 0) -> list[Line]:
-        lines = map(_parsed, (self._file(number).read(offset) or b"").splitlines())
-        return [line for line in lines if line is not None]
+        return read_lines(self._file(number), offset)
+
+
+def as_lines(records: Iterable[Mapping[str, Any]]) -> bytes:
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+def read_lines(file: StoragePath, offset: int = 0) -> list[Line]:
+    return [line for line in map(_parsed, (file.read(offset) or b"").splitlines()) if line is not None]
 
 
 def _parsed(text: bytes) -> Line | None:

@@ -8,11 +8,10 @@ NAME/log.jsonl                       events, and workers' errors
 NAME/DOCUMENT.json                   status, champions and the like, each replaced atomically
 """
 
-import json
 import os
 import re
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,13 +21,13 @@ from qarena.core.errors import InputError, QarenaError, unknown
 from qarena.store.disk.checkpoints import Checkpoints
 from qarena.store.disk.documents import DocumentFolder
 from qarena.store.disk.homes import Home
-from qarena.store.disk.metrics_log import MetricsLog
+from qarena.store.disk.metrics_log import MetricsLog, as_lines, read_lines
 from qarena.store.disk.storage_path import StoragePath
 from qarena.store.errors import Damaged, FolderGone, NewerFormat
 from qarena.store.redis.names import escape
 
 FORMAT = 2
-"""A folder starts in format 1. It moves to format 2 if its metrics take several files, which format 1 cannot have."""
+"""Format 1 differs only in that its metrics never take several files."""
 
 Which = int | Literal["best"] | None
 """A checkpoint by number, the champion, or (None) the newest values."""
@@ -47,14 +46,14 @@ class Manifest:
 class RunFolder(DocumentFolder):
     def __init__(self, path: StoragePath) -> None:
         super().__init__(path)
-        self.metrics_log = MetricsLog(path, before_split=lambda: self._amend(format=FORMAT))
+        self.metrics_log = MetricsLog(path)
 
     def exists(self) -> bool:
         return (self.root / "run.json").exists()
 
     def create(self, job: Any, task_specs: Mapping[str, str], run_id: str | None = None) -> None:
-        manifest = {"format": 1, "id": run_id or secrets.token_hex(8), "name": self.name, "job": job}
-        if not self.write_new("run", {**manifest, "tasks": list(task_specs)}):
+        manifest = Manifest(run_id or secrets.token_hex(8), self.name, job, tuple(task_specs))
+        if not self.write_new("run", {"format": FORMAT, **vars(manifest)}):
             raise InputError(f"run {self.name} already exists in {self}: choose another --name, or resume it")
         for task, spec in task_specs.items():
             self._spec(task).write(spec.encode())
@@ -99,7 +98,7 @@ class RunFolder(DocumentFolder):
     def settle(self, as_copy: bool = False) -> None:
         """Records where the folder is now. A copy gets an id of its own, and its folder's name."""
         own = {"id": secrets.token_hex(8), "name": self.name} if as_copy else {}
-        self._amend(home=Home.of(self.root).model_dump(), **own)
+        self._amend(format=FORMAT, home=Home.of(self.root).model_dump(), **own)
 
     def take_unique_name(self) -> None:
         """Gives the run's keys in Redis a name that no other run has."""
@@ -137,15 +136,11 @@ class RunFolder(DocumentFolder):
         return self.metrics_log.curves()
 
     def append_log(self, entries: Iterable[Mapping[str, Any]]) -> None:
-        if text := "".join(json.dumps(entry) + "\n" for entry in entries):
-            (self.root / "log.jsonl").append_lines(text.encode())
+        if data := as_lines(entries):
+            (self.root / "log.jsonl").append_lines(data)
 
     def log(self) -> list[dict[str, Any]]:
-        entries = []
-        for text in ((self.root / "log.jsonl").read() or b"").splitlines():
-            with suppress(ValueError):  # A kill or a full disk can cut a line short.
-                entries.append(json.loads(text))
-        return entries
+        return read_lines(self.root / "log.jsonl")
 
     def _amend(self, **changes: Any) -> None:
         if (fields := self.read("run")) | changes != fields:
@@ -188,13 +183,18 @@ class Runs:
             )
         return RunFolder(self.root / name)
 
+    def places(self, text: str) -> Iterator[StoragePath]:
+        """What the text may stand for: a name in the runs folder, and else a path."""
+        if is_name(text):
+            yield self.root / text
+        if text and "\0" not in text:
+            yield StoragePath.at(text)
+
     def find(self, run: str | os.PathLike[str]) -> RunFolder:
         """The existing run with this name or, failing that, at this path."""
         run = os.fspath(run)
-        if is_name(run) and self.folder(run).exists():
-            return self.folder(run)
-        if run and "\0" not in run and RunFolder.at(run).exists():
-            return RunFolder.at(run)
+        if folder := next(filter(RunFolder.exists, map(RunFolder, self.places(run))), None):
+            return folder
         if not is_name(run):
             raise InputError(f"there is no run at {run!r}: give a run's name or its folder")
         if (self.root / run / "sweep.json").exists():

@@ -14,7 +14,6 @@ from pydantic import BaseModel, ValidationError
 
 from qarena.store.disk.documents import DocumentFolder
 from qarena.store.disk.runs import RunFolder, Runs, is_name
-from qarena.store.disk.storage_path import StoragePath
 from qarena.store.errors import Damaged, NewerFormat
 
 FORMAT = 1
@@ -96,9 +95,4 @@ def sweep_names(runs: Runs) -> list[str]:
 
 def find_sweep(runs: Runs, sweep: str | os.PathLike[str]) -> SweepFolder | None:
     """The sweep with this name or, failing that, at this path."""
-    sweep = os.fspath(sweep)
-    if is_name(sweep) and (named := SweepFolder(runs.root / sweep)).exists():
-        return named
-    if sweep and "\0" not in sweep and (placed := SweepFolder(StoragePath.at(sweep))).exists():
-        return placed
-    return None
+    return next(filter(SweepFolder.exists, map(SweepFolder, runs.places(os.fspath(sweep)))), None)

@@ -93,7 +93,7 @@ def test_a_level_file_is_found_beside_the_job_file(tmp_path, path):
         (["2048"], ["connect4.epsilon=0"], "this job has no connect4"),
         (["2048", "tictactoe"], ["2048.max_rows=5"], "unknown 2048 setting 'max_rows'"),
         (["2048"], ["2048.seed=1"], "the whole run"),
-        (["2048"], ["levels=pack.sok"], "is for a game of levels"),
+        (["2048"], ["levels=pack.sok"], "levels is a setting of sokoban"),
         (["2048"], ["redis=localhost:6379"], "use --redis"),
     ],
 )

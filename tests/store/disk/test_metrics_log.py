@@ -38,7 +38,6 @@ def test_a_long_run_keeps_every_line_but_a_page_or_an_append_reads_little(folder
     assert seconds[-1] == 20_000
     assert max(after - before for before, after in pairwise([0, *seconds])) <= 128
     assert folder.metrics() == lines
-    assert folder.read("run")["format"] == (1 if folder.root.local else 2)
 
 
 @pytest.mark.parametrize("length", [30, 3000])
