@@ -45,8 +45,8 @@ def play(world):
     "seeds",
     [
         [*range(8), 25],
-        pytest.param(range(10, 100), marks=pytest.mark.slow),
-        pytest.param(range(100, 1000), marks=pytest.mark.soak),
+        pytest.param(range(10, 50), marks=pytest.mark.slow),
+        pytest.param(range(50, 1000), marks=pytest.mark.soak),
     ],
     ids=["quick", "more", "many"],
 )
