@@ -14,7 +14,7 @@ from qarena.actors.placement import SlotPlan, plan_cluster, plan_machine
 from qarena.actors.run_files import RunFiles
 from qarena.actors.task_controller import RunContext, TaskController
 from qarena.core.errors import QarenaError, RulesFault
-from qarena.games.rules import Rules
+from qarena.games.registry import Suspect
 from qarena.play.fault_search import with_position
 from qarena.runs.job import Job
 from qarena.runs.processes import Process
@@ -67,7 +67,7 @@ class Coordinator:
         self._controllers: dict[str, TaskController] = {}
         self._stopping = False
         self._error: str | None = None
-        self._faulty_rules: Rules | None = None
+        self._rules_fault: tuple[RulesFault, list[Suspect | None]] | None = None
         self._traceback: str | None = None
         self._files = RunFiles(self._folder, self._events, self._context.executors.documents, job.settings.tensorboard)
 
@@ -77,8 +77,8 @@ class Coordinator:
             if not self._before.active:
                 return self._before
             self._coordinate()
-            if self._error and self._faulty_rules:  # The checkpoints are safe by now.
-                self._error = with_position(self._error, self._faulty_rules)
+            if self._rules_fault:  # The checkpoints are safe by now.
+                self._error = with_position(*self._rules_fault)
         except Fenced:
             raise
         except Exception as error:
@@ -169,7 +169,7 @@ class Coordinator:
                 raise
             except Exception as error:
                 if isinstance(error, RulesFault) and not self._error:
-                    self._faulty_rules = controller.task.rules
+                    self._rules_fault = error, [controller.task.suspect]
                 self._fail(error)
                 controller.give_up(error)
         if self._throttle and (self._stopping or not self._training):

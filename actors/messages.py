@@ -51,6 +51,8 @@ class WorkerConfig:
     """Rounds are counted in episodes, and no clock decides what reaches the table."""
     algorithm_source: str | None = field(default=None, repr=False)
     stall_seconds: float = field(default_factory=stall_limit)
+    crash_log: str | None = None
+    """A worker that has a process to itself leaves word of a crash under this name, for the one that replaces it."""
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,9 @@ from qarena.actors.recovery import load_table
 from qarena.actors.scaling_limit import scaling_limit
 from qarena.actors.worker_pool import WorkerPool
 from qarena.core.errors import RulesFault
+from qarena.core.watchdog import Watchdog
 from qarena.learning.task import Task, TaskSpec
-from qarena.play.supervision import watchdog_for
+from qarena.play.supervision import earlier_crash
 from qarena.runs.budget import BudgetTracker, extended_budget
 from qarena.runs.job import Job
 from qarena.runs.status import RunState, TaskStatus
@@ -70,7 +71,8 @@ class TaskController:
         self._context, self._before = context, before
         self._spec = folder.task_spec(name)
         self.task = Task(TaskSpec.model_validate_json(self._spec), context.session.sources.get(name))
-        self._watchdog = watchdog_for(self.task.rules, context.session.stall_seconds)
+        self._watchdog = Watchdog(name, context.session.stall_seconds)
+        self._crash = earlier_crash(self.task.rules, self._crash_log("coordinator"))
         self._settings = context.job.tasks[name]
         self._table = Table(context.server, folder.manifest.name, name, self.task.schema)
         self._manager = TableManager(self._table, epoch)
@@ -128,6 +130,8 @@ class TaskController:
     def tick(self, slots: Sequence[Slot], stopping: bool) -> None:
         if fault := self._watchdog.fault():  # It sees evaluations, ratings, and workers that are threads.
             raise fault
+        if self._crash and self._phase is _Phase.TRAINING:  # By now there is a table to save.
+            raise self._crash
         try:
             self._job.collect()
             if self._phase is _Phase.LOADING and not self._job.running:
@@ -322,4 +326,8 @@ class TaskController:
             repeatable=self._context.session.in_process and threads == 1 and budget.episodes is not None,
             algorithm_source=self._context.session.algorithm_sources.get(self.task.name),
             stall_seconds=self._context.session.stall_seconds,
+            crash_log=self._crash_log(f"{self.task.name}-worker"),
         )
+
+    def _crash_log(self, role: str) -> str | None:
+        return None if self._context.session.in_process else f"{self._context.session.session}-{role}"

@@ -18,9 +18,10 @@ from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport, Wo
 from qarena.actors.pacing import SyncPeriod
 from qarena.core.clock import Clock, awake_time
 from qarena.core.units import MAX_COUNT
+from qarena.core.watchdog import Watchdog
 from qarena.learning.algorithm import Progress
 from qarena.learning.task import Task, TaskSpec
-from qarena.play.supervision import watchdog_for
+from qarena.play.supervision import earlier_crash
 from qarena.store.redis.client import RedisClient
 from qarena.store.redis.log_reader import Download
 from qarena.store.redis.replica_sync import Contribution, ReplicaSync
@@ -60,7 +61,7 @@ class Worker:
             pass
 
     def checked_report(self) -> WorkerReport:
-        """Returns the report, with an error if the game's rules have hung or crashed on the worker's threads."""
+        """Returns the report, with an error if the game's rules have hung on the worker's threads."""
         if self.report.playing and (fault := self._watchdog.fault()):
             self.report = replace(self.report, left=True, error=fault)
         return self.report
@@ -83,7 +84,9 @@ class Worker:
     def _prepare(self) -> None:
         config = self._config
         self._task = Task(TaskSpec.model_validate_json(config.spec), config.source)
-        self._watchdog = watchdog_for(self._task.rules, config.stall_seconds)
+        self._watchdog = Watchdog(self._task.name, config.stall_seconds)
+        if crash := earlier_crash(self._task.rules, config.crash_log):
+            raise crash
         if config.algorithm_source:
             self._task.algorithm.load_code(config.algorithm_source)
         self._learner = self._task.algorithm.learner(config.seeds, config.threads)

@@ -16,7 +16,7 @@ from numba.core.event import install_timer
 from qarena.actors.failures import as_qarena_error
 from qarena.cluster.driver import Driver
 from qarena.cluster.private_ray import check_address
-from qarena.core.errors import InputError, QarenaError
+from qarena.core.errors import InputError, QarenaError, RulesFault
 from qarena.core.machine import usable_cores
 from qarena.play.player_names import PathLike
 from qarena.play.players import Player
@@ -24,7 +24,7 @@ from qarena.play.referee import Referee
 from qarena.play.saved_games import header_line
 from qarena.play.schedule import MatchBatch, Outcome, TournamentFormat, play_batch, schedule
 from qarena.play.standings import Tournament, tabulate
-from qarena.play.supervision import supervised
+from qarena.play.supervision import watched
 from qarena.runs.job import MAX_WORKERS
 from qarena.runs.memory_needs import usable_memory
 from qarena.runs.player_loader import LoadedPlayers, PackedPlayers
@@ -77,7 +77,7 @@ def play_tournament(
     save: PathLike | None,
     progress: _OnProgress | None,
 ) -> Tournament:
-    referee = supervised(loaded.rules, Referee, loaded.rules, format.seed, format.opening)
+    referee = Referee(loaded.rules, format.seed, format.opening)
     batches = schedule(format, referee, loaded.players, loaded.has_human)
     total, report = sum(len(batch.numbers) for batch in batches), progress or (lambda done, total: None)
 
@@ -112,9 +112,7 @@ def _play_batches(
     if placement.on_ray and loaded.has_human:
         raise InputError("a human plays in this terminal: leave out --ray and --workers")
     if not placement.on_ray:
-        # A person needs the main thread, and may think for as long as they like.
-        play: Callable[..., Outcome] = play_batch if loaded.has_human else partial(supervised, loaded.rules, play_batch)
-        here = (play(format, referee, loaded.players, batch, saving) for batch in batches)
+        here = (play_batch(format, referee, loaded.players, batch, saving) for batch in batches)
         workers = min(usable_cores(), usable_memory() // 2 // (loaded.memory_bytes() + _WORKER_BYTES))
         may_use_ray = workers > 1 and not (placement.in_process or placement.workers or loaded.has_human)
         done, seconds = _trial(here) if may_use_ray else ([], 0.0)
@@ -164,7 +162,11 @@ def _play_all(config: _MatchConfig, batches: Sequence[MatchBatch], placement: Ma
         if not ready and not sent and not finished and placement.ray and not ray.available_resources().get("CPU"):
             yield "No game has ended yet, and the cluster has no free CPU: the tournament waits for one."
         for call in ready:
-            finished[running.pop(call)] = ray.get(call)
+            try:
+                finished[running.pop(call)] = ray.get(call)
+            except ray.exceptions.WorkerCrashedError:
+                yield RulesFault("the rules or a player crashed a worker, each time that Ray tried the same games")
+                return
         while sent in finished:
             yield finished.pop(sent)
             sent += 1
@@ -174,7 +176,7 @@ def _play_remotely(shared: list[Any], batch: MatchBatch) -> Outcome | QarenaErro
     """Ray does not resolve a reference inside a list, so only a worker's first task fetches the tables."""
     try:
         format, referee, players, saving = _load_players(shared[0])
-        return supervised(referee.rules, play_batch, format, referee, players, batch, saving)
+        return watched(referee.rules, play_batch, format, referee, players, batch, saving)
     except Exception as error:
         return as_qarena_error(error)
 

@@ -22,6 +22,7 @@ from qarena.cluster.driver import STARTED, Driver
 from qarena.cluster.machine import checked_memory
 from qarena.cluster.private_ray import check_address
 from qarena.cluster.resuming import check_checkpoints, record_changes, resume_lock
+from qarena.core.containment import on_fault
 from qarena.core.errors import InputError, QarenaError
 from qarena.core.machine import usable_cores
 from qarena.learning.task import Task, TaskSpec
@@ -263,6 +264,7 @@ class Session:
         if self._driver:
             job = partial(coordinating.as_actor, config, bool(self.placement.detach and self.placement.ray))
             return self._driver.run(job, actors, ["qarena.actors.worker"], partial(coordinating.record_failure, config))
+        on_fault(coordinating.record_failure, config)
         server = connect(config.redis) if config.redis else self._record.server
         host = (self._reservation and self._reservation.host) or ThreadHost(server)
         with closing(SerialExecutor()) as executor:

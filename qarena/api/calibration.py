@@ -8,9 +8,11 @@ from qarena.play.calibration import OnProgress, calibrate_agent
 from qarena.play.levels import Calibration
 from qarena.play.player_names import PathLike
 from qarena.play.schedule import Count
+from qarena.play.supervision import contained
 from qarena.runs.table_reader import open_table
 
 
+@contained
 def calibrate(
     run: PathLike,
     game: str | None = None,

@@ -8,9 +8,11 @@ from qarena.core.errors import InputError
 from qarena.play.player_names import PathLike
 from qarena.play.schedule import Count, TournamentFormat
 from qarena.play.standings import Tournament
+from qarena.play.supervision import contained
 from qarena.runs.player_loader import LoadedPlayers
 
 
+@contained
 def tournament(
     game: str,
     *players: PathLike | list[PathLike],

@@ -1,12 +1,15 @@
 """The `qarena` command: finds the subcommand, and turns errors into messages and exit codes."""
 
+import copy
 import importlib
 import os
 import sys
+from collections.abc import Callable
 
 import click
 
-from qarena.core.errors import InputError, QarenaError
+from qarena.cli.contained import run_contained
+from qarena.core.errors import InputError, QarenaError, RulesFault
 
 # Each command is the function of its name in a module of this package. Those modules import the rest of qarena only
 # inside their commands, so that `--help` stays quick.
@@ -35,6 +38,8 @@ COMMANDS = {
     "trust": "trust",
     "doctor": "doctor",
 }
+_WITHOUT_RULES = ("status", "scale", "extend", "logs", "stop", "remove-keys", "report", "serve", "trust", "doctor")
+"""Every other command runs in a process of its own, which is ended if a game's rules hang. `serve` keeps its own."""
 
 
 class _Commands(click.Group):
@@ -45,7 +50,11 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = importlib.import_module(f"qarena.cli.{COMMANDS[cmd_name]}")
-        return next(item for item in vars(module).values() if isinstance(item, click.Command) and item.name == cmd_name)
+        found = next(one for one in vars(module).values() if isinstance(one, click.Command) and one.name == cmd_name)
+        if ctx.obj and cmd_name not in _WITHOUT_RULES:
+            found = copy.copy(found)
+            found.callback = ctx.obj
+        return found
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -55,20 +64,32 @@ def qarena() -> None:
 
 
 def main() -> None:
+    """The arguments are checked here. A command that runs rules is then given them again, in the other process."""
+    arguments = sys.argv[1:]
+    sys.exit(_run(arguments, lambda **_: run_contained(_run, arguments)))
+
+
+def _run(arguments: list[str], stand_in: Callable[..., object] | None = None) -> int | str | None:
+    """Returns the exit status."""
     try:
-        sys.exit(qarena.main(prog_name="qarena", standalone_mode=False))
+        return qarena.main(arguments, "qarena", standalone_mode=False, obj=stand_in)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.ClickException as error:
-        _fail(error.format_message(), error.exit_code)
+        return _fail(error.format_message(), error.exit_code)
     except QarenaError as error:
-        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+        if isinstance(error, RulesFault) and not stand_in:
+            raise  # The first process looks for the position.
+        return _fail(str(error), 2 if isinstance(error, InputError) else 1)
     except (click.Abort, KeyboardInterrupt):
-        sys.exit(130)
+        return 130
+    except SystemExit as end:
+        return end.code
     except BrokenPipeError:  # A reader such as `head` has closed the pipe.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
 
 
-def _fail(message: str, code: int) -> None:
+def _fail(message: str, code: int) -> int:
     click.echo(f"qarena: {message}", err=True)
-    sys.exit(code)
+    return code

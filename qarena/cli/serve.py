@@ -19,7 +19,7 @@ def serve(host: str, port: int, token: str | None, redis: str | None, runs: str 
     """
     from qarena.web.server import WebServer
 
-    server = WebServer(host, port, token, runs, redis)
+    server = WebServer(host, port, token, runs, redis, contained=True)
     print_result(as_json, {"url": server.url}, f"Serving the runs in {server.folder} at {server.url} (Ctrl-C ends it)")
     server.run()
 

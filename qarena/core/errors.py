@@ -13,7 +13,10 @@ class InputError(QarenaError, ValueError):
 
 
 class RulesFault(QarenaError):
-    """A game's compiled rules have hung or crashed."""
+    """A game's rules have hung, crashed or raised an error."""
+
+    names_position = False
+    """Whether the message says where. Compiled rules cannot."""
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:

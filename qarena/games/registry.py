@@ -9,6 +9,7 @@ from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any
 
+from qarena.core.containment import suspect
 from qarena.core.errors import InputError, unknown
 from qarena.games.contract import Facts, Game
 from qarena.games.decorator import is_plain
@@ -27,6 +28,8 @@ _BUILT_IN = {
 }
 """The class and the definition of each built-in game. Neither is imported until the game is used."""
 BUILT_IN = tuple(_BUILT_IN)
+Suspect = tuple[str, str | None, dict[str, Any]]
+"""All that another process needs to make a game: its reference, its source and its options."""
 ENTRY_POINTS = "qarena.games"
 
 _SPELLINGS = {
@@ -68,8 +71,10 @@ def make(
     game: str, options: Mapping[str, Any] = {}, levels: Sequence[GameLevel] | None = None, version: int | None = None
 ) -> Game:
     """The game that `game` names, as typed or as resolved. `version` is as for `definition`."""
-    found = definition(resolve(game), version=version)
-    return found.make(options, levels or found.default_levels(options))
+    found = definition(reference := resolve(game), version=version)
+    made = found.make(options, levels or found.default_levels(options))
+    note_suspect(made.facts().name, reference, options)
+    return made
 
 
 def definition(reference: str, source: str | None = None, version: int | None = None) -> GameDefinition:
@@ -89,6 +94,14 @@ def definition(reference: str, source: str | None = None, version: int | None = 
     found = plain_definition(cls) if is_plain(cls) else GameDefinition(cls)
     _check_facts(found)
     return found
+
+
+def note_suspect(name: str, reference: str, options: Mapping[str, Any], source: str | None = None) -> Suspect | None:
+    """A game that is not built in is blamed if this process crashes from now on."""
+    if reference in BUILT_IN:
+        return None
+    suspect(f"the rules of {name}", evidence := (reference, source, dict(options)))
+    return evidence
 
 
 def definition_of(game: Game) -> GameDefinition:

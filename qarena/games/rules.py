@@ -1,15 +1,21 @@
 """Calls the compiled rules of any game from Python, with lists in place of buffers and with checked positions."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.core.jit.decorators import kernel
 from qarena.core.random import Random, seeded
+from qarena.core.watchdog import Watch
 from qarena.games import registry
 from qarena.games.checker.random_games import check_essentials
 from qarena.games.contract import Game, State
 from qarena.games.notation import REFUSALS, START_WORDS, quoted
 from qarena.games.turns import Turns, turns_of
+
+T = TypeVar("T")
 
 MAX_POSITION_CHARACTERS = 100_000
 
@@ -30,7 +36,7 @@ class Rules:
         return np.empty(self.facts.actions + 1, np.int64)
 
     def start(self, random: Random) -> State:
-        return _start(self.game, random)
+        return self._call(_start, random)
 
     def draws_its_start(self) -> bool:
         """Whether `start` takes random numbers."""
@@ -40,19 +46,19 @@ class Rules:
 
     def legal(self, state: State) -> list[int]:
         actions = self.action_buffer()
-        return actions[: _legal(self.game, state, actions)].tolist()
+        return actions[: self._call(_legal, state, actions)].tolist()
 
     def play(self, state: State, action: int) -> tuple[State, float]:
         """The afterstate and the mover's reward. The action must be one of `legal`."""
-        return _play(self.game, state, action)
+        return self._call(_play, state, action)
 
     def sample_outcome(self, after: State, random: Random) -> State:
         """The position in which the next move is made."""
-        return _sample_outcome(self.game, after, random) if self.facts.chance else after
+        return self._call(_sample_outcome, after, random) if self.facts.chance else after
 
     def mover(self, state: State, ply: int = 0) -> int:
         """Who moves in a position that is not over. Unless it names its mover, that follows from `ply`."""
-        return _mover(self.game, self.turns, state, ply) if self.names_mover else ply % self.facts.players
+        return self._call(_mover, self.turns, state, ply) if self.names_mover else ply % self.facts.players
 
     def rewards(self, mover: int, reward: float) -> list[float]:
         """What each player gets when `play` pays `reward` to `mover`."""
@@ -64,7 +70,7 @@ class Rules:
         return [_payoff(self.game, self.turns, state, player) if self.names_mover else 0.0 for player in players]
 
     def key(self, state: State) -> int:
-        return _key(self.game, state)
+        return self._call(_key, state)
 
     def moves(self, state: State) -> dict[str, int]:
         """The legal actions by name."""
@@ -100,9 +106,13 @@ class Rules:
         """The text of the afterstate, given the text of `state`."""
         return self.game.append_move(position, state, action) or self.game.show(self.play(state, action)[0])
 
+    def _call(self, method: Callable[..., T], *arguments: object) -> T:
+        with Watch(self.facts.name):
+            return method(self.game, *arguments)
+
     def _parse_written(self, position: str) -> State:
         try:
-            return self.game.parse(position)
+            return self._call(type(self.game).parse, position)
         except InputError:
             raise
         except REFUSALS:

@@ -5,7 +5,9 @@ import importlib
 import os
 import re
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType
 
@@ -16,6 +18,22 @@ from qarena.games.checker.user_tracebacks import explain_crash
 from qarena.games.trust import Kind, trust
 
 MAX_SOURCE_BYTES = 2**20
+
+_refusing_files = ContextVar("refusing_files", default=False)
+
+
+class FileRefused(BaseException):
+    """It is no `Exception`, so that it passes the code that reports a user's mistakes."""
+
+
+@contextmanager
+def files_refused() -> Iterator[None]:
+    """Within it, loading a user's file on this thread raises `FileRefused`."""
+    token = _refusing_files.set(True)
+    try:
+        yield
+    finally:
+        _refusing_files.reset(token)
 
 
 def file_of(reference: str) -> Path | None:
@@ -50,6 +68,8 @@ def load_module(reference: str, kind: Kind, source: str | None = None) -> Module
     """The module that holds the game, algorithm or player, as `kind` says. `source` stands in for its file."""
     place = reference.rpartition(":")[0]
     source = read_source(reference) if source is None else source
+    if source is not None and _refusing_files.get():
+        raise FileRefused
     try:
         if source is None:
             return importlib.import_module(place)

@@ -33,6 +33,7 @@ def plan_task(
     levels = levels or definition.default_levels(options)
     facts = _facts(reference, options)
     chosen = _preset(reference, preset, algorithm, options) | typed  # The options may have changed the cells.
+    registry.note_suspect(facts.name, reference, options)
     rules, declared = Rules(definition.make(options)), algorithms.declared(chosen["algorithm"])
     if not registry.is_built_in(rules.game):
         log_turn_warnings(rules.game)

@@ -57,6 +57,7 @@ class Task:
         self.spec, self.name = spec, spec.name
         self.source = read_source(spec.game) if source is None else source
         definition = registry.definition(spec.game, self.source, spec.rules_version)
+        self.suspect = registry.note_suspect(spec.name, spec.game, spec.options, self.source)
         self.levels = definition.stored_levels(spec.levels)
         self.rules = Rules(definition.make(spec.options, self.levels))
         if self.rules.facts.version != spec.rules_version:

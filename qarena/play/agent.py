@@ -13,6 +13,7 @@ import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
+from qarena.core.watchdog import Watch
 from qarena.games.contract import State
 from qarena.games.notation import quoted
 from qarena.games.stepping import lacks_its_mask
@@ -145,8 +146,9 @@ class Agent:
 
     def query(self, position: str, depth: int | None = None, time: str | float | None = None) -> Answer:
         """The value of each move. With a `time`, the answer also says how far the search got and what it expects."""
-        state = self.rules.parse(position)
-        return self._answer(position, state, self.analyse(state, Limits.of(depth, time)), time is not None)
+        with Watch(self.task.name):
+            state = self.rules.parse(position)
+            return self._answer(position, state, self.analyse(state, Limits.of(depth, time)), time is not None)
 
     def cells(self, positions: Iterable[str], player: int | None = None) -> np.ndarray:
         """What an n-tuple table sees of each position: a row of integers, which `values` and an ONNX export take."""

@@ -27,7 +27,6 @@ from qarena.play.playouts import advance, choose, draw_start
 from qarena.play.ratings import ELO, Trial, fit
 from qarena.play.referee import Referee, Scores, compare, points_of
 from qarena.play.standings import trial_of
-from qarena.play.supervision import supervised
 from qarena.search.policy import LEVEL, policy
 
 LEAST_GAP = 150
@@ -66,7 +65,7 @@ def calibrate_agent(
         raise InputError(f"a seed is a whole number from 0 to 2**63 - 1, not {seed!r}")
     matches = _TemperatureMatches(agent, seed, progress or (lambda done, total: None))
     trials = -(-games // agent.rules.facts.players)
-    lowest, highest = supervised(agent.rules, _temperature_range, agent, seed)
+    lowest, highest = _temperature_range(agent, seed)
 
     def halfway(trials: int) -> float:
         return matches.bisect(
@@ -99,7 +98,7 @@ class _TemperatureMatches:
 
     def __init__(self, agent: Agent, seed: int, progress: OnProgress) -> None:
         self.agent, self.rules, self._progress, self._done = agent, agent.rules, progress, 0
-        self.referee = supervised(self.rules, Referee, self.rules, seed)
+        self.referee = Referee(self.rules, seed)
         self._played: dict[tuple[Entry, Entry, int], list[Scores]] = {}
         self._player, self._solo_score = cache(self._make_player), cache(self._play_alone)
         progress(0, _STAGES)
@@ -107,7 +106,7 @@ class _TemperatureMatches:
     def scores(self, a: Entry, b: Entry, trials: int, phase: int) -> list[Scores]:
         """For each trial, the scores of `a` and `b` in each of its games."""
         played = self._played.setdefault((a, b, phase), [])
-        played += supervised(self.rules, lambda: [self._trial(a, b, phase, at) for at in range(len(played), trials)])
+        played += [self._trial(a, b, phase, at) for at in range(len(played), trials)]
         return played[:trials]
 
     def lead(self, a: Entry, b: Entry, trials: int, phase: int = _SEARCH) -> np.ndarray:
@@ -150,8 +149,7 @@ def _temperature_range(agent: Agent, seed: int) -> tuple[float, float]:
     starts = rules.definition.starts(rules.game)
     player = policy(rules, LEVEL, agent.value_table.q_function())
     for number in range(_SAMPLED_GAMES):
-        with Watch(rules.facts.name):
-            state = starts[number % len(starts)] if starts else draw_start(rules, random)
+        state = starts[number % len(starts)] if starts else draw_start(rules, random)
         for _ in range(_SAMPLED_MOVES):
             with Watch(rules.facts.name):
                 if not (actions := rules.legal(state)):

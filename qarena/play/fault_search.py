@@ -4,19 +4,21 @@ The kernels that train and evaluate do not record where they are, since that wou
 """
 
 import time
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from qarena.core.containment import Container
+from qarena.core.errors import QarenaError, RulesFault
 from qarena.core.jit.decorators import kernel
 from qarena.core.random import Random, seeded
-from qarena.core.threads import run_watched
-from qarena.core.watchdog import Watch, Watchdog, stall_limit
+from qarena.core.watchdog import Watch, stall_limit
 from qarena.games import registry
 from qarena.games.contract import Game, State
-from qarena.games.plain.methods import names_position
-from qarena.games.rules import Rules
 
 _SEARCH_SECONDS, _STALL_SECONDS = 3.0, 1.5
 _MOST_MOVES = 10_000
@@ -24,38 +26,48 @@ _SEED, _MOVES, _ACTION = range(3)
 _NONE = -(2**63)
 
 
-def with_position(message: str, rules: Rules) -> str:
-    """Adds to the message a position in which a user's game fails, if a few seconds of play find one."""
-    if registry.is_built_in(rules.game) or names_position(message):
-        return message
-    trail = np.full(3, _NONE)
-    watchdog = Watchdog(rules.facts.name, min(stall_limit(), _STALL_SECONDS))
-    with suppress(Exception):
-        run_watched(lambda: _play_games(rules, trail), watchdog)
-        return message
-    seed, moves, action = trail.tolist()
-    if moves != _NONE:
-        with suppress(Exception):  # Such a game may also fail to show its position.
-            return f"{message}. {run_watched(lambda: _describe(rules, seed, moves, action), watchdog)}"
-    return message
+def with_position(fault: RulesFault, suspects: Iterable[registry.Suspect | None]) -> str:
+    """The fault's message, with a position in which a user's game fails if a few seconds of play find one."""
+    found = () if fault.names_position else map(_failing_position, filter(None, suspects))
+    return ". ".join([str(fault), *filter(None, found)])
 
 
-def _play_games(rules: Rules, trail: np.ndarray) -> None:
-    actions, began = rules.action_buffer(), None
+def _failing_position(suspect: registry.Suspect) -> str | None:
+    """The games are played in a process of their own, whose trail is a file that outlasts it."""
+    with TemporaryDirectory(prefix="qarena-") as folder, suppress(QarenaError, RuntimeError):
+        np.full(3, _NONE).tofile(path := Path(folder, "trail"))
+        with closing(Container(min(stall_limit(), _STALL_SECONDS))) as container, suppress(QarenaError):
+            return container.call(_play_games, suspect, path)
+        seed, moves, action = np.fromfile(path, np.int64).tolist()
+        with closing(Container()) as container:
+            return None if moves == _NONE else container.call(_describe, suspect, seed, moves, action)
+    return None  # Such a game may also fail to show its position.
+
+
+def _game(suspect: registry.Suspect) -> tuple[Game, np.ndarray]:
+    """It is not checked, as the check may be what fails."""
+    reference, source, options = suspect
+    game = registry.definition(reference, source).make(options)
+    return game, np.empty(game.facts().actions + 1, np.int64)
+
+
+def _play_games(suspect: registry.Suspect, path: Path) -> None:
+    (game, actions), trail, began = _game(suspect), np.asarray(np.memmap(path, np.int64)), None
     for seed in count():
         trail[:] = seed, _NONE, _NONE
-        with Watch(rules.facts.name, trail):
-            _play_randomly(rules.game, seeded(seed), _MOST_MOVES, actions, trail)
+        with Watch("", trail):
+            _play_randomly(game, seeded(seed), _MOST_MOVES, actions, trail)
         began = began or time.monotonic()  # The first game includes compiling.
         if time.monotonic() - began > _SEARCH_SECONDS:
             return
 
 
-def _describe(rules: Rules, seed: int, moves: int, action: int) -> str:
-    with Watch(rules.facts.name):
-        state, _ = _play_randomly(rules.game, seeded(seed), moves, rules.action_buffer(), np.zeros(3, np.int64))
-        move = "" if action == _NONE else f", at the move {rules.game.name_action(state, action)}"
-        return f"Random play fails too, in the position {rules.game.show(state)}{move}"
+def _describe(suspect: registry.Suspect, seed: int, moves: int, action: int) -> str:
+    game, actions = _game(suspect)
+    with Watch(""):
+        state, _ = _play_randomly(game, seeded(seed), moves, actions, np.zeros(3, np.int64))
+        move = "" if action == _NONE else f", at the move {game.name_action(state, action)}"
+        return f"Random play fails too, in the position {game.show(state)}{move}"
 
 
 @kernel

@@ -1,6 +1,5 @@
 """A player that is a user's Python function: `file.py:function`. Its mistakes are reported by the user's own line."""
 
-import ctypes
 import inspect
 import random
 import sys
@@ -11,6 +10,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from qarena.core.containment import suspect
 from qarena.core.errors import InputError, QarenaError
 from qarena.core.random import Random
 from qarena.core.watchdog import Watch
@@ -36,6 +36,7 @@ class FunctionChooser:
     """Calls `function(position, moves)`, with `rng` and `game` too if it has parameters of those names."""
 
     def __init__(self, name: str, rules: Rules, source: PlayerSource) -> None:
+        suspect(f"the player {name}")
         module = load_module(f"{source.path}:{source.function}", "player", source.text)
         self._name, self._rules, self._path = name, rules, str(module.__file__)
         self._function = _find_function(module, source)
@@ -45,8 +46,7 @@ class FunctionChooser:
         game, moves = self._rules.game, self._rules.moves(state)
         position, thread = game.show(state), threading.current_thread()
         extras = {name: game if name == "game" else random.Random(ties.bits()) for name in self._keywords}
-        stop = partial(_stop, thread)
-        with Watch(self._rules.facts.name, interrupt=stop, blame=partial(self._fault, thread, position)):
+        with Watch(self._rules.facts.name, blame=partial(self._fault, thread, position)):
             try:
                 move = self._function(*(position, list(moves))[: self._positional], **extras)
             except (Exception, SystemExit) as error:
@@ -65,17 +65,11 @@ class FunctionChooser:
         frame = sys._current_frames().get(thread.ident or 0)
         lines = [one for one in traceback.extract_stack(frame) if one.filename == self._path]
         place = f". It was at {self._path}, line {lines[-1].lineno}:\n    {lines[-1].line}" if lines else ""
-        _stop(thread)
         return QarenaError(f"the player {self._name}, in the position {quoted(position)}, {what}{place}")
 
 
 def listed_moves(names: list[str]) -> str:
     return ", ".join(names[:_MOST_LISTED]) + ", ..." * (len(names) > _MOST_LISTED)
-
-
-def _stop(thread: threading.Thread) -> None:
-    """Raises an exception in the thread. An abandoned loop in Python would otherwise compete for the GIL for ever."""
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt))
 
 
 def _find_function(module: ModuleType, source: PlayerSource) -> Callable[..., Any]:

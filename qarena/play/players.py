@@ -7,7 +7,6 @@ from operator import itemgetter
 
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
-from qarena.core.watchdog import Watch
 from qarena.games.contract import State
 from qarena.games.rules import Rules
 from qarena.play.agent import Agent
@@ -15,7 +14,6 @@ from qarena.play.choice import GREEDY, MoveChooser
 from qarena.play.choice import PlayOptions as PlayOptions
 from qarena.play.function_players import FunctionChooser, PlayerSource
 from qarena.play.playouts import Chooser
-from qarena.play.supervision import supervised
 from qarena.search.analysis import Analysis
 from qarena.search.mcts import Mcts
 from qarena.search.policy import BARE, HEURISTIC, LEVEL, RANDOM, SOONER, TABLE, heuristic_q, policy
@@ -87,7 +85,7 @@ def by_function(name: str, rules: Rules, source: PlayerSource) -> Player:
 def perfect(name: str, rules: Rules) -> Player:
     """Solves the whole game first. It wins as soon and loses as late as it can, and draws by any move that will."""
     solver = _MaxN(rules)
-    if rules.facts.players == 1 or rules.facts.chance or not supervised(rules, solver.solves, rules.start(seeded(0))):
+    if rules.facts.players == 1 or rules.facts.chance or not solver.solves(rules.start(seeded(0))):
         raise InputError(
             f"{rules.facts.name} has no perfect player, which takes a game for two or more, without chance or "
             f"repetition, and of at most {MOST_SOLVED_POSITIONS:,} positions: try search:4 or mcts:1000"
@@ -122,8 +120,7 @@ class _MaxN:
         actions = rules.legal(state)
         mover = rules.mover(state) if actions else 0
         for action in actions:
-            with Watch(rules.facts.name):
-                after, reward = rules.play(state, action)
+            after, reward = rules.play(state, action)
             later = self._value(after, depth + 1)[:: 1 if rules.names_mover else -1]
             moves[action] = [
                 now + (1 - SOONER) * then for now, then in zip(rules.rewards(mover, reward), later, strict=True)

@@ -8,10 +8,11 @@ from qarena.play.evaluation import evaluate_fully
 from qarena.play.player_names import PathLike, PlayerSpec
 from qarena.play.players import as_learned
 from qarena.play.referee import Evaluation
-from qarena.play.supervision import supervised
+from qarena.play.supervision import contained
 from qarena.runs.player_loader import LoadedPlayers
 
 
+@contained
 def evaluate_table(
     table: PlayerSpec,
     game: str | None,
@@ -28,4 +29,4 @@ def evaluate_table(
             raise InputError("a human needs a terminal: use `qarena tournament` or `qarena play`")
     assert loaded.players[0].agent
     player = as_learned(table.name, loaded.players[0].agent, table.options)
-    return supervised(loaded.rules, evaluate_fully, loaded.rules, player, games, seed, loaded.players[1:])
+    return evaluate_fully(loaded.rules, player, games, seed, loaded.players[1:])

@@ -77,7 +77,7 @@ def run_interruptibly(search: Callable[[], T], budget: SearchBudget, seconds: fl
 
 def _run_in_background(search: Callable[[], T], budget: SearchBudget, seconds: float | None) -> T:
     budget.start(seconds)
-    future = in_background(search)[1]
+    future = in_background(search)
     try:
         while not wait([future], _POLL_SECONDS).done:
             check_time_limit()

@@ -93,7 +93,7 @@ class Searcher:
                 began, engine = monotonic(), self._new_engine(seconds)
                 seconds = max(seconds - (monotonic() - began), seconds / 2)
             search = partial(engine.deepen, values, state, found, depth, only_best)
-        with Watch(self._rules.facts.name, engine.budget.counters, interrupt=engine.budget.cancel):
+        with Watch(self._rules.facts.name, engine.budget.counters):
             run_interruptibly(search, engine.budget, seconds)
         self._engines[bool(seconds)], found.nodes = engine, engine.budget.nodes()
 

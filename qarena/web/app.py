@@ -3,6 +3,7 @@
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
@@ -18,6 +19,7 @@ from qarena.core.validation import first_fault
 from qarena.web import limits
 from qarena.web.access_control import TOO_LARGE, AccessControl
 from qarena.web.board_routes import board_routes
+from qarena.web.contained_rules import ContainedRules
 from qarena.web.dashboard import dashboard_routes, render
 from qarena.web.json_api import api_routes
 from qarena.web.monitoring import RequestTimer, make_registry
@@ -27,7 +29,23 @@ from qarena.web.run_catalog import NotFound, RunCatalog
 _STATUSES = ((NotFound, 404), (InputError, 400), (Busy, 429), (QarenaError, 503))
 
 
-def make_app(catalog: RunCatalog, token: str | None = None) -> FastAPI:
+def make_app(catalog: RunCatalog, token: str | None = None, contained: bool = False) -> FastAPI:
+    """With `contained`, the rules of users' games run in another process."""
+    app = _routes(catalog)
+    if contained:
+        make_other = partial(_routes_for, str(catalog.runs.root), catalog.redis)
+        app.add_middleware(ContainedRules, make_app=make_other, explain=_explain)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=limits.BODY_BYTES)
+    app.add_middleware(AccessControl, token=token)
+    app.add_middleware(RequestTimer, registry=app.state.registry)
+    return app
+
+
+def _routes_for(runs: str, redis: str | None) -> FastAPI:
+    return _routes(RunCatalog(runs, redis))
+
+
+def _routes(catalog: RunCatalog) -> FastAPI:
     tables = OpenTables(catalog)
     registry = make_registry(catalog, tables)
 
@@ -61,9 +79,7 @@ def make_app(catalog: RunCatalog, token: str | None = None) -> FastAPI:
 
     for kind in (QarenaError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=limits.BODY_BYTES)
-    app.add_middleware(AccessControl, token=token)
-    app.add_middleware(RequestTimer, registry=registry)
+    app.state.registry = registry
     return app
 
 

@@ -15,7 +15,15 @@ from qarena.web.run_catalog import RunCatalog
 class WebServer:
     """It accepts connections from the moment it is made, and answers them once it runs."""
 
-    def __init__(self, host: str, port: int, token: str | None, runs: str | None, redis: str | None = None) -> None:
+    def __init__(
+        self,
+        host: str,
+        port: int,
+        token: str | None,
+        runs: str | None,
+        redis: str | None = None,
+        contained: bool = False,
+    ) -> None:
         host = host.removeprefix("[").removesuffix("]")
         if token is not None and (not token or token != token.strip()):
             raise InputError("the token is empty, or begins or ends with a space: give another")
@@ -25,7 +33,7 @@ class WebServer:
         catalog.names()  # A wrong folder or Redis is reported before the server starts.
         self.folder = str(catalog.runs.root)
         config = uvicorn.Config(
-            make_app(catalog, token),
+            make_app(catalog, token, contained),
             http=OwnerNotingProtocol,
             ws="none",
             proxy_headers=False,  # They would let a client name another's address as its own.

@@ -1,17 +1,23 @@
 """A user's rules, or player, that hang, crash or raise in one rare position."""
 
+import json
 import os
+import re
+import signal
 
+import httpx
 import pytest
 
 import qarena
-from tests.live_runs import NIM, command
+from tests.live_runs import NIM, command, spawn
+from tests.stored_runs import StoredRun
 
 pytestmark = pytest.mark.slow
 
-FAULTS = {"hang": "made no move for 3 s", "crash": "crashed (SIGSEGV)", "raise": "ValueError: no such heap"}
+# The processor decides which of two signals a wild address raises.
+FAULTS = {"hang": "made no move for 3 s", "crash": r"crashed \(SIG(SEGV|BUS)\)", "raise": "ValueError: no such heap"}
 FIELD = f"""
-    fault: int = {list(FAULTS)}.index(__import__("os").environ.get("FAULT", "hang"))
+    fault: int = {[*FAULTS, None]}.index(__import__("os").environ.get("FAULT"))
 
     def facts("""
 PLAY = """
@@ -19,7 +25,7 @@ PLAY = """
             action ^= 1
         if state == 0x6420 and self.fault == 1:
             return state, np.ones(2)[action << 44]
-        if state == 0x6420:
+        if state == 0x6420 and self.fault == 2:
             raise ValueError("no such heap")
         heap, taken = divmod(action, 16)
         after ="""
@@ -39,10 +45,14 @@ def game(tmp_path):
     return f"{tmp_path}/faulty.py:Nim"
 
 
-def assert_explained(fault, *arguments):
-    done = command(*arguments, env=os.environ | {"FAULT": fault, "QARENA_STALL_LIMIT": "3s"})
+def with_fault(fault):
+    return os.environ | {"FAULT": fault, "QARENA_STALL_LIMIT": "3s"}
+
+
+def assert_explained(fault, *arguments, **options):
+    done = command(*arguments, env=with_fault(fault), **options)
     assert done.returncode == 1, done.stderr
-    assert all(words in done.stderr for words in ("rules of nim", FAULTS[fault], "position 0,2,4,6")), done.stderr
+    assert re.search(f"(?s)rules of nim.*{FAULTS[fault]}.*position 0,2,4,6", done.stderr), done.stderr
 
 
 @pytest.mark.parametrize("place", [[], ["--in-process"]], ids=["ray", "in-process"])
@@ -51,7 +61,29 @@ def test_a_run_ends_with_a_checkpoint_and_the_position(game, tmp_path, fault, pl
     assert_explained(fault, "train", game, "--time=1h", "--workers=1", "--name=run", "--runs", tmp_path, *place)
     status = qarena.open_run(tmp_path / "run").status()
     assert status.state == "failed"
-    assert status.tasks["nim"].checkpoint
+    assert status.tasks["nim"].checkpoint or (place and fault == "crash")  # There the table ends with the process.
+
+
+def test_query_and_play_end_with_the_cause(game, tmp_path):
+    run = StoredRun(tmp_path, game).train(1).checkpoint().folder
+    assert_explained("crash", "query", run, "nim", "0,2,4,6")
+    assert_explained("hang", "play", game, "human", "random", "--position=0,2,4,6", input="b1\n")
+
+
+@pytest.mark.parametrize("fault", ["hang", "crash"])
+def test_a_server_answers_with_the_cause_and_goes_on(game, tmp_path, fault):
+    StoredRun(tmp_path, game).train(1).checkpoint()
+    with spawn("serve", "--port", 0, "--runs", tmp_path, "--json", env=with_fault(fault)) as server:
+        try:
+            url = json.loads(server.stdout.readline())["url"]
+            with httpx.Client(base_url=f"{url}/api/runs/demo/nim", timeout=600, trust_env=False) as client:
+                refusal = client.get("query", params={"position": "0,2,4,6"})
+                answers = client.post("query", json={"positions": ["0,0,0,1", "0,0,1,0"]}).json()
+        finally:
+            server.send_signal(signal.SIGINT)
+    assert refusal.status_code == 503
+    assert re.search(f"the rules of nim {FAULTS[fault]}", refusal.json()["detail"])
+    assert [answer["best"] for answer in answers] == ["d1", "c1"]
 
 
 @pytest.mark.parametrize("fault", FAULTS)

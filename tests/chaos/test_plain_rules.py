@@ -26,9 +26,9 @@ class Words:
     def parse(self, text): return frozenset(text.split(",")) & ALL
     def play(self, left, word): return left - {word}, float(len(left) == 1)
     def sample_outcome(self, after, random):
-        while self.episodes > 100 and os.environ.get("FAULT") == "hang":
+        while self.episodes > 2000 and os.environ.get("FAULT") == "hang":
             pass
-        if self.episodes > 100 and os.environ.get("FAULT") == "raise":
+        if self.episodes > 2000 and os.environ.get("FAULT") == "raise":
             raise KeyError("a rare mistake")
         return after
 """

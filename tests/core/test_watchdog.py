@@ -1,5 +1,4 @@
 import threading
-from concurrent.futures import CancelledError
 from contextlib import contextmanager
 
 import numpy as np
@@ -19,14 +18,12 @@ def stuck_in(watch):
         with watch:
             entered.set()
             released.wait()
-        with Watch("next"):
-            pass
 
-    thread, future = in_background(work)
+    future = in_background(work)
     entered.wait()
-    yield thread, future
+    yield
     released.set()
-    thread.join()
+    future.result()
 
 
 @pytest.fixture
@@ -66,9 +63,10 @@ def test_another_game_or_an_earlier_run_is_not_blamed(clock):
         assert faults(other, clock, 100) == faults(Watchdog("nim", 10, clock), clock, 100) == []
 
 
-def test_a_cancelled_thread_is_interrupted_and_plays_no_further():
-    interrupted = threading.Event()
-    with stuck_in(Watch("nim", interrupt=interrupted.set)) as (thread, future):
-        thread.cancel()
-    assert interrupted.is_set()
-    assert isinstance(future.exception(), CancelledError)
+def test_a_process_looks_after_the_threads_that_no_run_does(clock):
+    process, run = Watchdog(None, 10, clock), Watchdog("nim", 10, clock)
+    with stuck_in(Watch("nim")):
+        assert faults(process, clock, 100) == []
+    with Watch("nim"):
+        assert faults(run, clock, 100) == []
+        assert len(faults(process, clock, 100)) == 1

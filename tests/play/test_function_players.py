@@ -1,8 +1,9 @@
 """A user's own player: `file.py:function`."""
 
 import json
-import threading
+import sys
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -103,9 +104,11 @@ def test_a_file_that_does_not_load_is_reported_by_its_line(file):
         hold(f"{file}:play", "random")
 
 
-def test_a_packed_player_needs_no_file(file, tmp_path):
+def test_a_packed_player_needs_no_file(file, tmp_path, monkeypatch):
     packed = LoadedPlayers("tictactoe", [f"{file}:faulty"]).pack()
     file.unlink()
+    for name in [name for name in sys.modules if name.startswith("qarena_game")]:
+        monkeypatch.delitem(sys.modules, name)
     rules, (player,) = packed.unpack(tmp_path)
     with pytest.raises(qarena.InputError, match=r"(?s)line 12: ZeroDivisionError.*1 / position.count"):
         player.chooser(rules.parse("start"), None)
@@ -113,10 +116,20 @@ def test_a_packed_player_needs_no_file(file, tmp_path):
 
 def test_a_player_that_hangs_is_named_and_stopped(file, monkeypatch):
     monkeypatch.setenv("QARENA_STALL_LIMIT", "1s")
-    before = set(threading.enumerate())
+    before = set(psutil.Process().children())
     words = r"(?s)the player .*:hangs, in the position '[XO.]{9}', made no move for 1 s.*line 24:\s+while position"
     with pytest.raises(qarena.QarenaError, match=words):
         hold(f"{file}:hangs", "heuristic")
-    for thread in set(threading.enumerate()) - before:
-        thread.join(60)
-        assert not thread.is_alive()
+    assert set(psutil.Process().children()) <= before
+
+
+def test_a_player_that_crashes_is_named(file):
+    file.write_text("import os, signal\ndef play(position, moves): os.kill(os.getpid(), signal.SIGSEGV)\n")
+    with pytest.raises(qarena.QarenaError, match=r"the player .*mine.py:play crashed \(SIGSEGV\)"):
+        hold(f"{file}:play", "random")
+
+
+def test_progress_reaches_the_caller(file):
+    told = []
+    games = hold(f"{file}:any_move", "random", progress=lambda *counts: told.append(counts)).games
+    assert (told[0], told[-1]) == ((0, games), (games, games))

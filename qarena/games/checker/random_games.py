@@ -8,6 +8,7 @@ import numpy as np
 
 from qarena.core.errors import InputError, RulesFault
 from qarena.core.random import Random, seeded
+from qarena.core.watchdog import Watch
 from qarena.games.checker import compile_check, invariants
 from qarena.games.checker.positions import CheckContext, InvariantError, Position
 from qarena.games.checker.user_tracebacks import explain_crash, source_file
@@ -116,9 +117,10 @@ class _Check:
 
     def run(self, positions: int) -> CheckReport:
         try:
-            context = CheckContext(self._game, self._facts, self._game.start(seeded(0)))
-            while self._positions < positions and self._pending:
-                self._play_one(context, positions)
+            with Watch(self._facts.name):
+                context = CheckContext(self._game, self._facts, self._game.start(seeded(0)))
+                while self._positions < positions and self._pending:
+                    self._play_one(context, positions)
         except Exception as error:  # It came from a start or a move that no invariant had tried.
             self._violations.setdefault("legal moves", Violation(self._explain(error)))
             self._pending.clear()
@@ -161,7 +163,8 @@ class _Check:
         self._positions += 1
         for name, invariant in list(self._pending.items()):
             try:
-                invariant(at)
+                with Watch(self._facts.name):
+                    invariant(at)
             except Exception as error:
                 self._record(name, self._explain(error), at)
                 if name in _FOUNDATIONS:

@@ -20,10 +20,7 @@ _NO_NAMESAKES = (*_REQUIRED, "current_player", "payoff")
 class RulesError(RulesFault):
     """Rules in Python have raised an exception, or have given an answer that the contract does not allow."""
 
-
-def names_position(message: str) -> bool:
-    """Whether this is the message of a `RulesError` that says where the rules failed."""
-    return " failed in the " in message
+    names_position = True
 
 
 def find_methods(game: Any) -> dict[str, Callable[..., Any]]:

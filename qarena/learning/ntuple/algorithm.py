@@ -4,7 +4,7 @@ import math
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, wait
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from qarena.core.errors import InputError
 from qarena.core.jit.decorators import kernel
 from qarena.core.jit.simd import store_vector
 from qarena.core.random import seeded
+from qarena.core.threads import in_background
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Facts, Game, State, defines
 from qarena.games.definition import Preset
@@ -132,7 +133,6 @@ class NTupleLearner:
             make(algorithm.rules.facts.actions, layout.width, self._stop) for _ in range(threads)
         ]
         self._randoms = [seeded(*seeds, thread) for thread in range(threads)]
-        self._threads = ThreadPoolExecutor(threads, "qarena-learner")
         self._replicas = 1
         self._scheduler.follow(Progress())
         self._play(0, 0)
@@ -144,7 +144,7 @@ class NTupleLearner:
         self.table.damping = scaling.damping(self._algorithm.recipe, self._replicas, self.table.overshoot.backoff)
         threads = min(len(self._batches), episodes)
         self._stop[0] = False
-        calls = [self._threads.submit(self._play, thread, (episodes + thread) // threads) for thread in range(threads)]
+        calls = [in_background(self._play, thread, (episodes + thread) // threads) for thread in range(threads)]
         try:
             for call in wait(calls, None if math.isinf(seconds) else seconds, FIRST_COMPLETED).done:
                 call.result()
