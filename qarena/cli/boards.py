@@ -1,6 +1,9 @@
 """Draws a board in the terminal, with the value of each move."""
 
+from itertools import islice
+
 from rich import box
+from rich.columns import Columns
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -15,8 +18,8 @@ _BEST = "bold green"
 _LARGEST_RULED_BOARD = 12
 
 
-def draw_answer(rules: Rules, answer: Answer) -> RenderableType:
-    """Draws the board with each move's value in the cell that it fills, and beside it the moves from best to worst."""
+def draw_answer(rules: Rules, answer: Answer, most: int | None = None) -> RenderableType:
+    """Draws the board with each move's value in the cell that it fills, and lists the `most` best moves, or all."""
     view = answer.view(rules)
     moves = view.moves
     hints = {
@@ -24,10 +27,8 @@ def draw_answer(rules: Rules, answer: Answer) -> RenderableType:
         for move in reversed(moves)
         if move.cell
     }
-    layout = Table.grid(padding=(0, 3))
-    layout.add_row(
-        draw_board(answer.grid, hints), _move_table(view) if moves else Text(result_text(view.result, view.winners))
-    )
+    listed = _move_table(view, most) if moves else Text(result_text(view.result, view.winners))
+    layout = Columns([draw_board(answer.grid, hints), listed], padding=(0, 3))
     notes = [Text(note, style) for note, style in [(unit_note(view), "dim"), (answer.remark(), "")] if note]
     return Group(Text(answer.position if "\n" not in answer.position else "", style="bold"), layout, *notes)
 
@@ -53,11 +54,13 @@ def draw_board(grid: list[list[str]], hints: dict[Cell, Text] | None = None) -> 
     return board
 
 
-def _move_table(view: AnswerView) -> Table:
+def _move_table(view: AnswerView, most: int | None) -> Table:
     table, columns = Table(box=None, header_style="dim", pad_edge=False), move_columns(view)
     table.add_column("move", overflow="fold")
     for title in columns:
         table.add_column(title, justify="right", no_wrap=True)
-    for move, *figures in zip(view.moves, *columns.values(), strict=True):
+    for move, *figures in islice(zip(view.moves, *columns.values(), strict=True), most):
         table.add_row(Text(move.action), *figures, style=_BEST if view.valued and move is view.moves[0] else "")
+    if left_out := len(view.moves) - table.row_count:
+        table.add_row(f"and {left_out:,} more", style="dim")
     return table

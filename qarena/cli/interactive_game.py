@@ -27,6 +27,9 @@ from qarena.play.value_units import unit_of
 from qarena.render.answers import winners_text
 from qarena.runs.player_loader import LoadedPlayers
 
+_HINTED_MOVES = 16
+"""A longer list would push the board off the screen."""
+
 
 class InteractiveGame(Episode):
     def __init__(self, rules: Rules, seats: Sequence[Player], adviser: Player, adviser_rules: Rules) -> None:
@@ -117,7 +120,7 @@ class InteractiveGame(Episode):
 
     def drawing(self, hints: bool = False) -> RenderableType:
         if (hints or self.hints) and (answer := self._advice()).actions:
-            return draw_answer(self._adviser_rules, answer)
+            return draw_answer(self._adviser_rules, answer, _HINTED_MOVES)
         return draw_board(self.rules.game.grid(self.state))
 
     def score_line(self) -> str:

@@ -4,11 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rich.console import Console
 
+from qarena.cli.boards import draw_answer
 from qarena.cli.interactive_game import read_move
 from qarena.core.errors import InputError
 from qarena.games.registry import make
 from qarena.games.rules import Rules
+from qarena.play.answers import ActionValue, Answer
 from qarena.web.board_game import BoardGame, Moment
 from tests.examples.backgammon_reference import Reference
 from tests.learning.helpers import random_states
@@ -87,6 +90,14 @@ def test_a_turn_is_typed_in_any_order_or_as_one_run(rules):
     assert read_move(rules, state, "13/8, 24/18") == moves["24/18 13/8"]
     assert read_move(rules, state, "24/13") == moves["24/18 18/13"]
     assert [read_move(rules, state, typed) for typed in ("24/18", "24/19 13/7", "/")] == [None] * 3
+
+
+def test_a_terminal_shows_the_whole_board_with_the_best_of_many_turns(rules):
+    state, console = rules.parse(position := f"{OPENING}/{OPENING}/X44"), Console(width=80, record=True)
+    moves = [ActionValue(name, 0.0, None, 0, "") for name in rules.moves(state)]
+    console.print(draw_answer(rules, Answer(position, False, rules.game.grid(state), moves), most=16))
+    said = console.export_text()
+    assert ("22 23 24  |" in said, f"and {len(moves) - 16} more" in said) == (True, True)
 
 
 def test_a_turn_is_clicked_checker_by_checker(rules):

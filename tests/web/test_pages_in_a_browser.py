@@ -8,6 +8,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from unittest.mock import Mock
 
+import pytest
 from selenium.webdriver import Keys
 
 from qarena.api.run import Run
@@ -24,6 +25,27 @@ SMALL_TARGETS = """
 const targets = [...document.querySelectorAll("a, button, select, summary, textarea, input")];
 return targets.filter((one) => one.checkVisibility()).map((one) => one.closest("label") ?? one)
   .filter((one) => Math.min(one.offsetWidth, one.offsetHeight) < 44).map((one) => one.outerHTML);
+"""
+FAINT_TEXT = """
+const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+function luminance(layers) {
+  for (const [fillStyle, globalAlpha] of layers) Object.assign(canvas, { fillStyle, globalAlpha }).fillRect(0, 0, 1, 1);
+  const linear = (byte) => (byte < 11 ? byte / 3294.6 : ((byte / 255 + 0.055) / 1.055) ** 2.4);
+  const [red, green, blue] = [...canvas.getImageData(0, 0, 1, 1).data].map(linear);
+  return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
+}
+const stylesOf = (one) => (one ? [...stylesOf(one.parentElement), getComputedStyle(one)] : []);
+function isFaint(one) {
+  const styles = stylesOf(one);
+  const behind = styles.map((style) => [style.backgroundColor, 1]);
+  const ink = [styles.at(-1).color, styles.reduce((opacity, style) => opacity * style.opacity, 1)];
+  const ratio = (luminance([...behind, ink]) + 0.05) / (luminance(behind) + 0.05);
+  const needed = parseFloat(styles.at(-1).fontSize) >= 24 ? 3 : 4.5;
+  return ink[0] !== "rgba(0, 0, 0, 0)" && Math.max(ratio, 1 / ratio) < needed;
+}
+const hasText = (one) => [...one.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
+const shown = [...document.querySelectorAll("body :not(:disabled, [aria-disabled=true])")].filter(hasText);
+return shown.filter((one) => one.checkVisibility() && isFaint(one)).map((one) => one.outerHTML);
 """
 
 
@@ -169,6 +191,27 @@ def test_every_page_fits_a_phone_and_a_finger_and_keeps_text_as_text(page, clien
         page.open(client, path)
         assert (page.run(OUT_OF_VIEW), page.run(SMALL_TARGETS), page.all("main img")) == ([], [], []), path
     assert page.text(".notice") == MARKUP
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_has_the_contrast_that_wcag_asks(page, site, scheme):
+    def emulate(*features):
+        page.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+
+    emulate({"name": "prefers-color-scheme", "value": scheme})
+    boards = (
+        "solved?position=X..O....X",
+        "discs?position=4453",
+        "tiles?position=2,4,8,16/32,64,128,256/0,0,0,0/0,0,0,0",
+    )
+    faint = []
+    try:
+        for path in ("/", "/compare?run=solved&run=novice", *(f"/runs/{board}" for board in boards)):
+            page.open(site, path)
+            faint += page.run(FAINT_TEXT)
+    finally:
+        emulate()
+    assert faint == []
 
 
 def test_a_page_of_another_site_cannot_stop_a_run(page, client, live, tmp_path):
