@@ -179,14 +179,13 @@ def test_a_search_by_time_shows_its_depth_and_variation(page, site):
     assert page.text("#variation") == ""
 
 
-def test_the_unit_is_named_and_a_value_that_is_not_learned_or_no_score_is_not_shown_as_one(page, site):
+def test_the_unit_is_named_and_so_is_a_position_that_was_never_learned(page, site):
     page.open(site, "/runs/novice?position=XOXOXO...")
     assert page.text("#variation") == "The table has not learned this position, so these values come from search."
     assert page.text("#moves caption") == "Unit: chance to win, from -1 to 1."
     assert page.texts("#moves th")[2:4] == ["value", "behind"]
     page.open(site, f"{TILES}?position={TWO_PAIRS}")
-    assert "not a score" in page.text("#moves caption")
-    assert (page.texts("#moves th")[2], page.text("#moves td:nth-child(3)")) == ("behind", "best")
+    assert page.text("#moves caption") == "Unit: points still to come."
 
 
 def test_the_agent_plays_at_the_chosen_level(page, client, runs):

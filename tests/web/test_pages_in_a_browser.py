@@ -34,7 +34,8 @@ function luminance(layers) {
   const [red, green, blue] = [...canvas.getImageData(0, 0, 1, 1).data].map(linear);
   return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
 }
-const stylesOf = (one) => (one ? [...stylesOf(one.parentElement), getComputedStyle(one)] : []);
+const under = (one) => (one.matches(".qa-mark") ? one.previousElementSibling : one.parentElement);
+const stylesOf = (one) => (one ? [...stylesOf(under(one)), getComputedStyle(one)] : []);
 function isFaint(one) {
   const styles = stylesOf(one);
   const behind = styles.map((style) => [style.backgroundColor, 1]);
@@ -202,7 +203,7 @@ def test_all_text_has_the_contrast_that_wcag_asks(page, site, scheme):
     boards = (
         "solved?position=X..O....X",
         "discs?position=4453",
-        "tiles?position=2,4,8,16/32,64,128,256/0,0,0,0/0,0,0,0",
+        "tiles?position=2,4,8,16/32,64,128,256/512,1024,2048,4096/0,0,0,0",
     )
     faint = []
     try:
