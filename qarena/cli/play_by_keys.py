@@ -4,17 +4,17 @@ import os
 import re
 import select
 import sys
-import termios
 import time
-import tty
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
 from qarena.cli.interactive_game import InteractiveGame, read_move
+from qarena.core.containment import on_fault
 from qarena.games.drawing import ARROWS
 
 _FRAME_SECONDS = 0.03
@@ -26,7 +26,7 @@ _QUIT = ("q", "\x04")
 
 def suits_keys(game: InteractiveGame) -> bool:
     terminal = sys.stdin and sys.stdin.isatty() and Console().is_interactive
-    return bool(terminal) and game.rules.definition.key_delay is not None
+    return os.name == "posix" and bool(terminal) and game.rules.definition.key_delay is not None
 
 
 def play_by_keys(game: InteractiveGame, delay: float | None) -> None:
@@ -93,9 +93,19 @@ def _keyboard() -> Iterator[Callable[[float | None], list[str]]]:
             _CURSOR_KEYS.get(key[-1], "") if len(key) > 1 else _LETTERS.get(key.lower(), key.lower()) for key in keys
         ]
 
+    import termios
+    import tty
+
     before = termios.tcgetattr(terminal)
+    on_fault(_restore, terminal, before)
     try:
         tty.setcbreak(terminal, termios.TCSANOW)
         yield read_keys
     finally:
-        termios.tcsetattr(terminal, termios.TCSADRAIN, before)
+        _restore(terminal, before)
+
+
+def _restore(terminal: int, settings: list[Any], *_: Exception) -> None:
+    import termios
+
+    termios.tcsetattr(terminal, termios.TCSADRAIN, settings)

@@ -20,16 +20,8 @@ def usable_cores() -> int:
 
 def total_memory() -> int:
     """Decisions rest on this, as what is free changes by the minute and leaves out what the system would give up."""
-    return _within_limits(psutil.virtual_memory().total)
-
-
-def available_memory() -> int:
-    return _within_limits(psutil.virtual_memory().available)
-
-
-def _within_limits(size: int) -> int:
     limits = [*_cgroup_limits("", "memory.max"), *_cgroup_limits("memory", "memory.limit_in_bytes")]
-    return min([size, *(limit for [limit] in limits)])
+    return min([psutil.virtual_memory().total, *(limit for [limit] in limits)])
 
 
 def _cgroup_limits(controller: str, *files: str) -> Iterator[list[int]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qarena.core.random import seeded
+from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
 
 _MOVES, _LONGEST_GAME = 400, 100
@@ -23,7 +24,7 @@ class RandomMove(NamedTuple):
 def sample_games(game: Game) -> list[list[RandomMove]]:
     """There are none if a method fails. It is left to the checker's invariants to explain that."""
     try:
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore"), Watch(game.facts().name):
             return list(_random_games(game))
     except Exception:
         return []
@@ -35,9 +36,10 @@ def _random_games(game: Game) -> Iterator[list[RandomMove]]:
     while left > 0:
         state, moves = game.start(random), list[RandomMove]()
         while not game.over(state) and len(moves) < _LONGEST_GAME and (count := game.legal(state, actions)):
-            cells = tuple(game.cell(state, number) for number in range(len(facts.cells)))
-            after, reward = game.play(state, int(actions[random.below(count)]))
-            moves.append(RandomMove(state, cells, count, after, reward))
-            state = after if game.over(after) else game.sample_outcome(after, random)
+            with Watch(facts.name):
+                cells = tuple(game.cell(state, number) for number in range(len(facts.cells)))
+                after, reward = game.play(state, int(actions[random.below(count)]))
+                moves.append(RandomMove(state, cells, count, after, reward))
+                state = after if game.over(after) else game.sample_outcome(after, random)
         left -= len(moves) + 1
         yield moves

@@ -3,6 +3,7 @@
 import numpy as np
 
 from qarena.core.random import seeded
+from qarena.core.watchdog import Watch
 from qarena.games.contract import Facts, Game, defines
 
 _MOST_MOVES = 100_000
@@ -19,7 +20,7 @@ def second_players_keys(game: Game, facts: Facts) -> np.ndarray | None:
     identity = type(game), repr(game)
     if identity not in _inferred:
         try:
-            with np.errstate(over="ignore"):
+            with np.errstate(over="ignore"), Watch(facts.name):
                 seats = _seats_by_key(game, facts)
         except Exception:  # The invariants explain a faulty method, once the game says who moves.
             seats = None
@@ -36,7 +37,8 @@ def _seats_by_key(game: Game, facts: Facts) -> dict[int, int] | None:
     while waiting:
         state, seat = waiting.pop()
         for action in actions[: game.legal(state, actions)].tolist():
-            after = game.play(state, action)[0]
+            with Watch(facts.name):
+                after = game.play(state, action)[0]
             afterstates[game.key(after)], moves = 1 - seat, moves + 1
             for number in range(0 if game.over(after) else game.outcomes(after)):
                 following = game.outcome(after, number)[0]

@@ -42,6 +42,5 @@ def test_the_tightest_cgroup_limit_counts(tmp_path, monkeypatch, membership, fil
     monkeypatch.setattr(machine, "_CGROUP", tmp_path)
     monkeypatch.setattr(machine, "_MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**12, total=10**12))
-    assert (machine.usable_cores(), machine.available_memory()) == (cores, memory)
-    assert machine.total_memory() == memory
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=10**12))
+    assert (machine.usable_cores(), machine.total_memory()) == (cores, memory)
