@@ -18,7 +18,7 @@ from qarena.games.libraries.names import LibraryName, is_library_game
 from qarena.games.plain.definition import plain_definition
 from qarena.games.plain.methods import explain
 from qarena.games.trust import code_of, trust
-from qarena.games.user_code import load_module, read_source, resolve_class  # noqa: F401
+from qarena.games.user_code import load_module, resolve_class
 
 _BUILT_IN = {
     "tictactoe": ("qarena.games.tictactoe.game:TicTacToe", "qarena.games.tictactoe.definition:TicTacToeDefinition"),

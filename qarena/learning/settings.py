@@ -10,9 +10,11 @@ from qarena.core.errors import InputError, unknown
 from qarena.core.settings import flattened, section, unknown_setting
 from qarena.core.validation import converted, first_fault
 from qarena.games import registry
+from qarena.games.checker.random_games import check_learnable
 from qarena.games.checker.turn_warnings import log_turn_warnings
 from qarena.games.contract import Facts
 from qarena.games.definition import GameDefinition, GameLevel, Preset
+from qarena.games.libraries.names import is_library_game
 from qarena.games.playthrough import record_playthrough
 from qarena.games.rules import Rules
 from qarena.learning import registry as algorithms
@@ -37,6 +39,8 @@ def plan_task(
     rules, declared = Rules(definition.make(options)), algorithms.declared(chosen["algorithm"])
     if not registry.is_built_in(rules.game):
         log_turn_warnings(rules.game)
+    if reference not in registry.BUILT_IN and not is_library_game(reference):
+        check_learnable(rules.game)
     if not declared.model_free:
         rules.definition.require_look_ahead(f"the algorithm {chosen['algorithm']}")
     recipe = _recipe(facts, declared.complete(rules, chosen))

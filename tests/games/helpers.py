@@ -11,7 +11,7 @@ PARTS = ("rules", "features", "heuristics", "notation", "game")
 
 def as_one_file(package):
     """The source of a built-in game, with its parts joined."""
-    parts = [EXAMPLES.parent / "games" / package / f"{part}.py" for part in PARTS]
+    parts = [EXAMPLES.parent / "qarena" / "games" / package / f"{part}.py" for part in PARTS]
     source = "".join(part.read_text() for part in parts if part.exists())
     return re.sub(rf"^from qarena\.games\.{package}\..*$", "", source, flags=re.MULTILINE)
 

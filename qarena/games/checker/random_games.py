@@ -12,7 +12,7 @@ from qarena.core.watchdog import Watch
 from qarena.games.checker import compile_check, invariants
 from qarena.games.checker.positions import CheckContext, InvariantError, Position
 from qarena.games.checker.user_tracebacks import explain_crash, source_file
-from qarena.games.contract import Game, State
+from qarena.games.contract import Game, State, defines
 from qarena.games.plain.laws import laws_for
 
 Invariant = Callable[[Position], None]
@@ -36,11 +36,12 @@ _FOUNDATIONS = ("plain states", "legal moves", "repeatability", "chance", "turns
 """Without these no game can be played on, so the other invariants go unchecked."""
 _ESSENTIALS = ("legal moves", "turns", "cells", "compiling")
 """Breaking one of these would crash a worker, or corrupt its memory."""
-_ESSENTIAL_POSITIONS = 50
+_LEARNED_FROM = ("repeatability", "chance", "keys", "symmetries")
+_ESSENTIAL_POSITIONS, _LEARNED_POSITIONS = 50, 150
 _CHECKED_PLIES = 500
 """The limit for one game, so that a long one does not use up the whole check."""
 
-_checked_games: set[tuple[type, str]] = set()
+_checked_games: set[tuple] = set()
 
 
 @dataclass(frozen=True)
@@ -97,11 +98,20 @@ def check(game: Game, positions: int, seed: int = 0, chosen: Mapping[str, Invari
 
 def check_essentials(game: Game) -> None:
     """Refuses a game that cannot safely be handed to a kernel. It costs a few milliseconds once compiled."""
-    identity = type(game), repr(game)
+    _require(game, _ESSENTIALS, _ESSENTIAL_POSITIONS)
+
+
+def check_learnable(game: Game) -> None:
+    """Refuses a game that would train without a fault, but to wrong values."""
+    listed = defines(type(game), "outcome")
+    _require(game, tuple(name for name in _LEARNED_FROM if listed or name != "chance"), _LEARNED_POSITIONS)
+
+
+def _require(game: Game, names: tuple[str, ...], positions: int) -> None:
+    identity = type(game), repr(game), names
     if identity in _checked_games:
         return
-    report = check(game, _ESSENTIAL_POSITIONS, chosen={name: INVARIANTS[name] for name in _ESSENTIALS})
-    for verdict in report.verdicts:
+    for verdict in check(game, positions, chosen={name: INVARIANTS[name] for name in names}).verdicts:
         if verdict.violation:
             raise InvalidGame(game, verdict.violation)
     _checked_games.add(identity)

@@ -11,9 +11,9 @@ from pydantic import ValidationError
 from qarena.core.random import seeded
 from qarena.core.validation import first_fault
 from qarena.core.watchdog import Watch
-from qarena.games import registry
 from qarena.games.contract import Facts
 from qarena.games.rules import Rules
+from qarena.games.user_code import read_source
 from qarena.learning.algorithm import Algorithm
 from qarena.learning.batches import BatchedLearner
 from qarena.learning.episodes import EpisodeScheduler
@@ -55,7 +55,7 @@ class KitAlgorithm(Algorithm):
         """A `source` has been checked by the process that sent it."""
         if self._declaration is None:
             name, recipe = self.recipe.algorithm, self.recipe
-            self._source = registry.read_source(name) if source is None else source
+            self._source = read_source(name) if source is None else source
             declaration = load(name, self._source)
             _check_unchanged(declaration, recipe)
             if source is None and name not in TEXTBOOK:

@@ -6,9 +6,9 @@ from types import ModuleType
 
 MODULES = {"fcntl", "grp", "pty", "pwd", "readline", "resource", "syslog", "termios", "tty"}
 NAMES = {
-    "os": r"fork.*|(get|set)(sid|e?[ug]id|pgid|pgrp|priority|loadavg)|killpg|sched_.*|f?statvfs|f?chown|fchmod|nice|uname"
+    "os": r"fork.*|(get|set)(sid|e?[ug]id|pgid|pgrp|priority|loadavg)|killpg|sched_.*|f?statvfs|f?chown|fchmod"
     r"|p(read|write)v?|posix_.*|mkfifo|fdatasync|sync|sysconf|wait[34]|W[A-Z]+|O_(NOFOLLOW|NONBLOCK|DIRECTORY|CLOEXEC)"
-    r"|register_at_fork|lockf|pipe2|memfd_create",
+    r"|nice|uname|register_at_fork|lockf|pipe2|memfd_create",
     "signal": r"SIG(?!(ABRT|FPE|ILL|INT|SEGV|TERM|_DFL|_IGN)$).*|alarm|pause|[sg]etitimer|pthread_.*|sig[a-z]*wait.*",
     "mmap": r"(MAP|PROT|MADV)_.*",
     "socket": r"AF_UNIX|SO_REUSEPORT|SO_PEERCRED|(send|recv)_fds",

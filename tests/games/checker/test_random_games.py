@@ -13,6 +13,7 @@ from qarena.games.registry import make
 from qarena.learning.settings import plan_task
 from qarena.puzzles.sokoban.catalog import STARTER
 from tests.games.helpers import NIM, OTHELLO, edited, edited_game
+from tests.games.test_playthrough import DICE
 
 IN_PYTHON = {name: invariant for name, invariant in INVARIANTS.items() if name != "compiling"}
 TTT, C4, T48 = "tictactoe:TicTacToe", "connect4:ConnectFour", "twenty48:Twenty48"
@@ -160,3 +161,17 @@ def test_an_unsigned_state_is_refused(tmp_path):
     assert (
         "int64" in violations(check(unsigned, 10, chosen={"compiling": INVARIANTS["compiling"]}))["compiling"].message
     )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("[0.25, 0.75]", "[0.25, 0.7]", "add up to 0.95"),
+        ("key(self, state): return state", "key(self, state): return state[0]", "key"),
+        ("symmetries=1", "symmetries=2", "symmetry 1"),
+    ],
+)
+def test_a_game_that_would_train_to_wrong_values_is_refused(tmp_path, old, new, words):
+    (tmp_path / "dice.py").write_text(DICE.replace(old, new))
+    with pytest.raises(InputError, match=words):
+        plan_task(f"{tmp_path}/dice.py:Dice")
