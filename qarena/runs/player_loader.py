@@ -15,7 +15,7 @@ from qarena.games.definition import GameLevel
 from qarena.games.notation import quoted
 from qarena.games.registry import make
 from qarena.games.rules import Rules
-from qarena.games.user_code import read_source
+from qarena.games.user_code import load_module, read_source
 from qarena.learning.task import Task
 from qarena.play.agent import Agent
 from qarena.play.player_names import BUILT_IN, PathLike, PlayerSpec, is_human, parse_player
@@ -90,10 +90,8 @@ class PackedPlayers:
 
     def unpack(self, folder: Path) -> tuple[Rules, list[Player]]:
         game, agents = self.game, {}
-        if self.source is not None:
-            registry.definition(game, self.source)  # It is imported from its own folder, with the modules beside it.
-            (folder / "game.py").write_text(self.source, "utf-8")
-            game = f"{folder / 'game.py'}:{game.rpartition(':')[2]}"
+        if self.source is not None:  # The module's file is the user's own, or else a copy in their cache.
+            game = f"{load_module(game, 'game', self.source).__file__}:{game.rpartition(':')[2]}"
         for reference, table in self.tables.items():
             (folder / "table.qarena").write_bytes(table)
             agents[reference] = load_agent(folder / "table.qarena", game)
