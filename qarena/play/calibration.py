@@ -25,7 +25,7 @@ from qarena.play.levels import LEVEL_NAMES, Calibration, Difficulty, LevelGap
 from qarena.play.players import Player, baseline, yardsticks
 from qarena.play.playouts import advance, choose, draw_start
 from qarena.play.ratings import ELO, Trial, fit
-from qarena.play.referee import Referee, Scores, compare, points_of
+from qarena.play.referee import Referee, Scores, letters_of, points_of
 from qarena.play.standings import trial_of
 from qarena.search.policy import LEVEL, policy
 
@@ -168,7 +168,7 @@ def _measure(matches: _TemperatureMatches, temperatures: tuple[float, ...], tria
     for weaker, stronger in combinations(range(len(temperatures)), 2):
         # Each pair has its own games, so that the trials are independent.
         for games in matches.scores(temperatures[stronger], temperatures[weaker], trials, _CHECK + weaker + stronger):
-            results[trial_of(stronger, weaker, "".join(compare(*scores) for scores in games))] += 1
+            results[trial_of(stronger, weaker, letters_of(games))] += 1
         matches.step()
     ratings, levels, gaps = fit(len(temperatures), results, turns=rules.facts.players == 2), {}, []
     for at, (name, temperature) in enumerate(zip(LEVEL_NAMES, temperatures, strict=True)):

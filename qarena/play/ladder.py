@@ -13,7 +13,7 @@ from qarena.learning.task import Task
 from qarena.play.agent import Agent
 from qarena.play.players import BASELINES, Player, as_learned, baseline, yardsticks
 from qarena.play.ratings import Trial, fit
-from qarena.play.referee import Referee, Scores, compare
+from qarena.play.referee import Referee, Scores, letters_of
 from qarena.play.sequential_test import Decision
 from qarena.play.standings import trial_of
 
@@ -137,5 +137,5 @@ class _CheckpointGames:
         for number in range(trials):
             self._pause()
             games = referee.trial(self._player, opponent, stream, number, trials)
-            results["".join(compare(*scores) for scores in games)] += 1
+            results[letters_of(games)] += 1
             yield games

@@ -14,7 +14,7 @@ from qarena.play.agent import Agent
 from qarena.play.evaluation import against
 from qarena.play.players import Player, as_learned, baseline
 from qarena.play.ratings import fit
-from qarena.play.referee import Evaluation, Referee, compare
+from qarena.play.referee import Evaluation, Referee, letters_of
 from qarena.play.standings import trial_of
 from qarena.play.stopwatch import OutOfTime, Stopwatch
 from qarena.play.strength import Gauge
@@ -186,8 +186,7 @@ class _MatchMeter(ProgressMeter):
         count = math.ceil((allowance.games or _OWN_GAMES) / seats)
         series = (referee.trial(later, earlier, (), number, count) for number in range(count))
         trials = Counter(
-            trial_of(0, 1, "".join(compare(*scores) for scores in games))
-            for games in stopwatch.within(allowance.seconds_for(0.3), series, seats)
+            trial_of(0, 1, letters_of(games)) for games in stopwatch.within(allowance.seconds_for(0.3), series, seats)
         )
         if not trials:
             raise OutOfTime

@@ -197,9 +197,14 @@ def compare(score: float, other: float) -> str:
     return "d" if math.isclose(score, other, rel_tol=1e-12, abs_tol=1e-12) else "w" if score > other else "l"
 
 
+def letters_of(trial: Scores) -> str:
+    """The first player's results."""
+    return "".join(compare(*scores) for scores in trial)
+
+
 def points_of(trial: Scores) -> float:
     """The first player's share of the points."""
-    return fmean(POINTS[compare(*scores)] for scores in trial)
+    return fmean(POINTS[letter] for letter in letters_of(trial))
 
 
 def mean_bounds(values: Sequence[float]) -> list[float] | None:
