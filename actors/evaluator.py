@@ -9,6 +9,7 @@ from qarena.actors.event_log import EventLog
 from qarena.actors.executors import BackgroundJob, SerialExecutor
 from qarena.actors.failures import as_qarena_error, traceback_of
 from qarena.actors.pacing import rest_after
+from qarena.core.intervals import Interval
 from qarena.learning.task import Task
 from qarena.play.agent import Agent
 from qarena.play.players import Player
@@ -96,7 +97,8 @@ class Evaluator:
     def _resume(self, latest: Evaluated) -> None:
         self._meter = progress_meter(self._task.rules, self._opponents)
         last = Evaluation(latest.measure, latest.score, latest.headline, {}, latest.interval)
-        self._meter.resume(self._load()[0], latest.episodes, Assessment(last, rating=latest.rating))
+        rating = Interval.around(latest.rating or 0, latest.rating_margin or 0)
+        self._meter.resume(self._load()[0], latest.episodes, Assessment(last, rating=rating))
 
     def _evaluate(self, last: bool) -> Evaluated | None:
         began, (agent, state), evaluated = time.thread_time(), self._load(), None
@@ -128,7 +130,7 @@ class Evaluator:
         return Allowance(Stopwatch(self._task.rules, weight, limit), seconds, games)
 
     def _report(self, assessment: Assessment, agent: Agent, state: TableState) -> Evaluated:
-        evaluation = assessment.evaluation
+        evaluation, rating = assessment.evaluation, assessment.rating
         evaluated = Evaluated(
             episodes=state.stats.episodes,
             headline=evaluation.headline,
@@ -137,7 +139,8 @@ class Evaluator:
             interval=evaluation.interval,
             playouts=evaluation.details.get("playouts"),
             advice=assessment.advice(agent),
-            rating=assessment.rating,
+            rating=round(rating.value, 1) if rating else None,
+            rating_margin=round(rating.margin, 1) if rating else None,
         )
         line = {"task": self._task.name, "seconds": state.seconds, **evaluated.to_json()}
         self._events.record("evaluation", **line, result=evaluation.to_json())

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -16,6 +17,14 @@ class Interval(BaseModel):
     value: float
     low: float
     high: float
+
+    @classmethod
+    def around(cls, value: float, margin: float) -> Self:
+        return cls(value=value, low=value - margin, high=value + margin)
+
+    @property
+    def margin(self) -> float:
+        return (self.high - self.low) / 2
 
     @property
     def bounds(self) -> list[float]:
@@ -32,7 +41,7 @@ def mean_interval(values: Sequence[float]) -> Interval | None:
     if (count := len(values)) < 2:
         return None
     mean, margin = fmean(values), stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(count)
-    return Interval(value=mean, low=mean - margin, high=mean + margin)
+    return Interval.around(mean, margin)
 
 
 def share_interval(successes: float, trials: float) -> Interval:

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from qarena.core.errors import InputError
-from qarena.core.intervals import share_interval
+from qarena.core.intervals import Interval, share_interval
 from qarena.games.rules import Rules
 from qarena.play.agent import Agent
 from qarena.play.choice import PlayOptions
@@ -17,7 +17,7 @@ from qarena.play.stopwatch import OutOfTime, Stopwatch
 from qarena.play.strength import Gauge
 
 GAMES = 1000
-_GAUGE_SHARE, _GAUGE_SECONDS = 0.25, 0.02
+_GAUGE_SHARE, _GAUGE_SECONDS = 0.25, 0.008
 """For each game against a baseline there are at most this many against `mcts`, in about this many seconds."""
 
 
@@ -70,21 +70,29 @@ def against(
         series = (referee.game_against(*pair, number) for number in range(games))
         if not (played := list(stopwatch.within(seconds / len(opponents), series))):
             raise OutOfTime
-        results[opponent.name], share = _results(rules, played), share_interval(_total(played), len(played))
-        words.append(f"{share if len(played) < ENOUGH_GAMES else share.value:.0%} against {opponent.name}")
+        results[opponent.name], share = _results(rules, played), _share(rules, played)
+        enough = _independent(rules, played) >= ENOUGH_GAMES
+        words.append(f"{share.value if enough else share:.0%} against {opponent.name}")
     par = f" (an equal player scores {1 / rules.facts.players:.0%})" if rules.facts.players > 2 else ""
     details = {"games": min(one["games"] for one in results.values()), "against": results}
     headline = f"scores {', '.join(words)}{par}"
     return Evaluation(f"score against {opponent.name}", share.value, headline, details, (share.low, share.high))
 
 
-def _total(games: Sequence[GameAgainst]) -> float:
-    return sum(game.points for game in games)
+def _independent(rules: Rules, games: Sequence[GameAgainst]) -> int:
+    """Players who leave next to nothing to chance repeat their games, and a repetition is no further evidence."""
+    distinct = len({game.digest for game in games})
+    return distinct if distinct <= 2 * rules.facts.players else len(games)
+
+
+def _share(rules: Rules, games: Sequence[GameAgainst]) -> Interval:
+    share, count = fmean(game.points for game in games), _independent(rules, games)
+    return share_interval(share * count, count).model_copy(update={"value": share})
 
 
 def _results(rules: Rules, games: Sequence[GameAgainst]) -> dict[str, Any]:
     points, scores = [game.points for game in games], [game.score for game in games]
-    wins, losses, share = points.count(1), points.count(0), share_interval(_total(games), len(games))
+    wins, losses, share = points.count(1), points.count(0), _share(rules, games)
     figures: dict[str, Any] = {"games": len(games), "wins": wins, "draws": len(games) - wins - losses, "losses": losses}
     figures |= {"score": share.value, "interval": share.bounds, "distinct": len({game.digest for game in games})}
     if not rules.turns.zero_sum:

@@ -27,7 +27,7 @@ _WEAK_PLAYOUTS, _SURE = 200, 0.9
 """A bot is weak if it is below this `mcts` with this probability."""
 _SMALL_GAIN, _LARGE_GAIN = 50, 200
 """In Elo points. Beyond a large gain, games against the earlier table say little more."""
-_NO_GAIN = Interval(value=0, low=0, high=0)
+_NO_GAIN = Interval.around(0, 0)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Assessment:
     weakness: str | None = None
     standstill: str | None = None
     """These two give the evidence, if the bot is weak or has stopped improving."""
-    rating: float | None = None
+    rating: Interval | None = None
     """Elo points above the first table that was assessed."""
 
     def advice(self, agent: Agent) -> str | None:
@@ -118,7 +118,7 @@ class _Reference(NamedTuple):
 
     agent: Agent
     episodes: int
-    rating: float
+    rating: Interval
 
 
 class _MatchMeter(ProgressMeter):
@@ -137,7 +137,7 @@ class _MatchMeter(ProgressMeter):
         self._standstill: str | None = None
 
     def resume(self, agent: Agent, episodes: int, last: Assessment) -> None:
-        self._reference, evaluation = _Reference(agent, episodes, last.rating or 0), last.evaluation
+        self._reference, evaluation = _Reference(agent, episodes, last.rating or _NO_GAIN), last.evaluation
         if self._gauge and evaluation.measure == STRENGTH and evaluation.interval:
             low, high = evaluation.interval
             self._gauge = Gauge(self._referee, Interval(value=evaluation.score, low=low, high=high))
@@ -159,18 +159,19 @@ class _MatchMeter(ProgressMeter):
             if playouts.high and 2 ** self._gauge.belief.quantile(_SURE) < _WEAK_PLAYOUTS:
                 weakness = f"mcts:{_WEAK_PLAYOUTS}, which has learned nothing, plays better"
         if rating is not None:
-            found = replace(found, headline=f"{found.headline}; {rating:+z,.0f} Elo since its first evaluation")
+            gain = f"{rating.value:+z,.0f} +/- {rating.margin:.0f} Elo since its first evaluation"
+            found = replace(found, headline=f"{found.headline}; {gain}")
         return Assessment(found, weakness, self._standstill, rating)
 
-    def _rate(self, agent: Agent, episodes: int, allowance: Allowance) -> float | None:
+    def _rate(self, agent: Agent, episodes: int, allowance: Allowance) -> Interval | None:
         if (reference := self._reference) is None:
-            self._reference = _Reference(agent, episodes, 0)
+            self._reference = _Reference(agent, episodes, _NO_GAIN)
             return None
         lead = self._lead_over(reference, agent, episodes, allowance)
         if self._gauge:
-            gain, margin = lead.value - self._lead.value, (lead.high - lead.low) / 2
-            self._gauge.belief.advance(Interval(value=gain, low=gain - margin, high=gain + margin))
-        rating, doubled = round(reference.rating + lead.value, 1), episodes >= 2 * reference.episodes
+            self._gauge.belief.advance(Interval.around(lead.value - self._lead.value, lead.margin))
+        rating = Interval.around(reference.rating.value + lead.value, math.hypot(reference.rating.margin, lead.margin))
+        doubled = episodes >= 2 * reference.episodes
         if doubled and lead.high < _SMALL_GAIN:
             self._standstill = f"since episode {reference.episodes:,} it has gained {lead:z.0f} Elo"
         elif lead.low > 0:

@@ -214,7 +214,7 @@ def mean_bounds(values: Sequence[float]) -> list[float] | None:
 def mean_of_trials(values: Sequence[float], per_trial: int = 1) -> Interval:
     """The games of one trial share their luck, so the interval's width comes from the trials' means."""
     low, high = mean_bounds(np.resize(values, (len(values) // per_trial, per_trial)).mean(axis=1).tolist()) or (0, 0)
-    return Interval(value=(mean := fmean(values)), low=mean - (high - low) / 2, high=mean + (high - low) / 2)
+    return Interval.around(fmean(values), (high - low) / 2)
 
 
 def usual_opening(rules: Rules) -> int:

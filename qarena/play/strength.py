@@ -21,13 +21,16 @@ from qarena.search.mcts import MAX_PLAYOUTS
 _STRENGTHS = np.linspace(-2, 32, 341)
 _SLOPES = np.geomspace(15, 300, 14)[:, None]
 _USUAL_SLOPE = 90
-_FIRST_GUESS = Interval(value=8, low=-2, high=18)
+_FIRST_GUESS = Interval.around(4, 8)
+"""It is modest, so that a few wins against weak opponents do not make a bot look strong."""
 _QUANTILES = 0.5, 0.15, 0.85
 """Opponents are taken in turn from these places in the belief. The outer ones show the slope."""
 _CHEAP_PLAYOUTS, _MOST_PLAYOUTS = 16, 2**20
 _FEWEST_GAMES = 5
 """No opponent is so strong that fewer games than this fit into the time."""
-_TRANSFER_ERROR = 0.3
+_USUAL_GAIN = 200
+"""A gain in Elo points that was measured less exactly than this counts for less."""
+_TRANSFER_ERROR = 0.5
 """A gain against a bot's own earlier table carries over to other opponents only to within this share."""
 
 
@@ -62,9 +65,11 @@ class Belief:
     def advance(self, gain: Interval) -> None:
         """The bot has changed by so many Elo points."""
         steps = _STRENGTHS[:, None] - _STRENGTHS
-        error = math.hypot(_deviation(gain), _TRANSFER_ERROR * gain.value)
+        trust = _USUAL_GAIN**2 / (_USUAL_GAIN**2 + _deviation(gain) ** 2)
+        shift = trust * gain.value
+        error = math.hypot(math.sqrt(trust) * _deviation(gain), _TRANSFER_ERROR * shift)
         for row, [slope] in zip(self._grid, _SLOPES, strict=True):
-            moves = _bell(steps - gain.value / slope, error / slope)
+            moves = _bell(steps - shift / slope, error / slope)
             row[:] = moves @ (row / moves.sum(axis=0))
 
     def quantile(self, share: float) -> float:
@@ -119,7 +124,7 @@ def _playouts(strength: float) -> int:
 
 
 def _deviation(interval: Interval) -> float:
-    return (interval.high - interval.low) / 4
+    return interval.margin / 2
 
 
 def _bell(distances: np.ndarray, deviation: float) -> np.ndarray:

@@ -70,6 +70,8 @@ class Evaluated(_StatusModel):
     """What to try, if the bot is weak or has stopped improving."""
     rating: float | None = None
     """Elo points above the run's first table, from games against its earlier tables."""
+    rating_margin: float | None = None
+    """Half the width of the rating's 95% interval."""
 
 
 class Rating(_StatusModel):

@@ -13,8 +13,8 @@ from qarena.learning.task import Task
 from qarena.play import players
 from qarena.play.agent import Agent
 from qarena.play.choice import PlayOptions
-from qarena.play.evaluation import evaluate
-from qarena.play.players import baseline, by_table, perfect
+from qarena.play.evaluation import evaluate, evaluate_player
+from qarena.play.players import Player, baseline, by_table, perfect
 from qarena.play.playouts import choose
 from qarena.play.referee import Referee
 from tests.play.conftest import trained
@@ -131,3 +131,10 @@ def test_a_pool_plays_the_table_as_it_was_at_the_last_checkpoints():
     for checkpoints in (1, 2, 3):
         moves_a_game(checkpoints)
     assert moves_a_game(4, 2000) > against_the_empty_table + 0.5
+
+
+def test_a_game_that_is_repeated_counts_once_in_an_interval(tictactoe):
+    lowest = Player("lowest", lambda state, random: tictactoe.rules.legal(state)[0])
+    assert (
+        evaluate_player(tictactoe.rules, lowest, 200, 0, [lowest]).headline == "scores 50% (9% to 91%) against lowest"
+    )

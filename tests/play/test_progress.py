@@ -26,10 +26,10 @@ def test_a_weak_bot_and_one_that_has_stopped_improving_are_told_apart_from_one_t
     assert weak.advice(tables[1]).startswith("The bot is weak: mcts:200")
     assert "more training" in weak.advice(tables[1])
     assert (weak.rating, learning.advice(tables[1])) == (None, None)
-    assert learning.rating > 50
-    assert f"{learning.rating:+.0f} Elo" in learning.evaluation.headline
+    assert learning.rating.low > 50
+    assert f"{learning.rating.value:+.0f} +/- {learning.rating.margin:.0f} Elo" in learning.evaluation.headline
     assert stalled.advice(tables[1]).startswith("It has stopped improving: since episode 50,000")
-    assert stalled.rating == pytest.approx(learning.rating, abs=30)
+    assert stalled.rating.value == pytest.approx(learning.rating.value, abs=30)
 
 
 def test_a_resumed_run_goes_on_from_its_rating_and_strength(tictactoe, tables):
@@ -37,7 +37,7 @@ def test_a_resumed_run_goes_on_from_its_rating_and_strength(tictactoe, tables):
     assess(meter, tables[1], 1)
     later.resume(tables[50_000], 50_000, last := assess(meter, tables[50_000], 50_000))
     resumed = assess(later, tables[50_000], 50_001, games=2)
-    assert resumed.rating == pytest.approx(last.rating, abs=30)
+    assert resumed.rating.value == pytest.approx(last.rating.value, abs=30)
     assert resumed.evaluation.interval[0] > 4
 
 

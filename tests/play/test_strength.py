@@ -48,6 +48,14 @@ def test_draws_with_every_opponent_do_not_make_a_bot_look_weak():
     assert belief.quantile(0.9) > math.log2(200)
 
 
+def test_a_few_wins_against_a_weak_opponent_claim_little():
+    belief = Belief(2)
+    for _ in range(3):
+        belief.observe(16, 1)
+    assert str(belief.playouts).startswith("at least mcts:")
+    assert belief.strength.value < 10
+
+
 def test_mcts_is_found_to_be_level_with_itself(tictactoe):
     rules = tictactoe.rules
     gauge = Gauge(Referee(rules, 0, opening=0))
