@@ -11,7 +11,7 @@ from qarena.core.errors import QarenaError
 from qarena.core.random import mix
 from qarena.learning.task import Task
 from qarena.play.agent import Agent
-from qarena.play.players import BASELINES, Player, as_learned, baseline, yardsticks
+from qarena.play.players import BASELINES, Player, as_learned, baseline, pausing, yardsticks
 from qarena.play.ratings import Trial, fit
 from qarena.play.referee import Referee, Scores, letters_of
 from qarena.play.sequential_test import Decision
@@ -21,7 +21,7 @@ VERSION = 1
 MOST_RATED = 40
 """Beyond this many checkpoints, old neighbours of like strength are rated as one."""
 
-_RATED_GAMES, _SOLO_TRIALS = 200, 40
+_RATED_GAMES, _GAMES_IN_PYTHON, _SOLO_TRIALS = 200, 40, 40
 _EARLIER = 2
 _RESAMPLES = 400
 _GATES_KEPT = 100
@@ -62,7 +62,7 @@ class Ladder:
     ) -> None:
         """`earlier` are the checkpoints that can still be opened; at most two tables are open at a time.
 
-        `pause` is called between games. It may sleep, or raise, which leaves the ladder unfit for use.
+        `pause` is called between games, or moves where they are slow. It may sleep, or raise, which spoils the ladder.
         """
         agent, referee = open_agent(checkpoint), Referee(self._rules, self._seed)
         games = _CheckpointGames(referee, checkpoint, as_learned("", agent), self._results, pause)
@@ -120,12 +120,13 @@ class _CheckpointGames:
         results: dict[tuple[int, Entrant], Counter[str]],
         pause: Callable[[], None],
     ) -> None:
-        self._referee, self._checkpoint, self._player = referee, checkpoint, player
+        self._referee, self._checkpoint, self._player = referee, checkpoint, pausing(referee.rules, player, pause)
         self._results, self._pause = results, pause
 
     def play_rated(self, entrant: Entrant, opponent: Player) -> None:
-        seats = self._referee.rules.facts.players
-        trials = self._referee.most_games(_RATED_GAMES // seats if seats > 1 else _SOLO_TRIALS)
+        rules = self._referee.rules
+        seats, games = rules.facts.players, _RATED_GAMES if rules.definition.compiled else _GAMES_IN_PYTHON
+        trials = self._referee.most_games(games // seats if seats > 1 else _SOLO_TRIALS)
         list(self._scores(entrant, opponent, trials))
 
     def challenge(self, champion: int, opponent: Player) -> Decision:

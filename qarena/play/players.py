@@ -1,22 +1,22 @@
 """The players: baselines, search without a table, perfect play, tables, and a user's function."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import itemgetter
 
 from qarena.core.errors import InputError
-from qarena.core.random import seeded
+from qarena.core.random import Random, seeded
 from qarena.games.contract import State
 from qarena.games.rules import Rules
 from qarena.play.agent import Agent
 from qarena.play.choice import GREEDY, MoveChooser
 from qarena.play.choice import PlayOptions as PlayOptions
 from qarena.play.function_players import FunctionChooser, PlayerSource
-from qarena.play.playouts import Chooser
+from qarena.play.playouts import Chooser, choose
 from qarena.search.analysis import Analysis
 from qarena.search.mcts import Mcts
-from qarena.search.policy import BARE, HEURISTIC, LEVEL, RANDOM, SOONER, TABLE, heuristic_q, policy
+from qarena.search.policy import BARE, HEURISTIC, LEVEL, RANDOM, SOONER, TABLE, Policy, heuristic_q, policy
 from qarena.search.searcher import Searcher
 from qarena.tables.value_table import QFunction
 
@@ -66,6 +66,18 @@ def as_learned(name: str, agent: Agent, options: PlayOptions = GREEDY) -> Player
     kind = BARE if options.bare else TABLE if options.level is None else LEVEL
     compiled = policy(agent.rules, kind, agent.value_table.q_function(), chooser.temperature)
     return Player(name, chooser if options.searches else compiled, chooser.rate, agent, options)
+
+
+def pausing(rules: Rules, player: Player, pause: Callable[[], None]) -> Player:
+    """The same player, but it calls `pause` before each move, unless all its games are soon over anyway."""
+    if (chooser := player.chooser) is None or (rules.definition.compiled and isinstance(chooser, Policy)):
+        return player
+
+    def move(state: State, random: Random) -> int:
+        pause()
+        return choose(rules, chooser, state, random)
+
+    return replace(player, chooser=move)
 
 
 def by_search(name: str, rules: Rules, options: PlayOptions) -> Player:

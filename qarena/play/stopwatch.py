@@ -4,15 +4,12 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import TypeVar
 
-from qarena.core.random import Random, seeded
-from qarena.games.contract import State
+from qarena.core.random import seeded
 from qarena.games.rules import Rules
-from qarena.play.players import Player
-from qarena.play.playouts import choose, draw_start, random_game_length
-from qarena.search.policy import Policy
+from qarena.play.players import Player, pausing
+from qarena.play.playouts import draw_start, random_game_length
 
 T = TypeVar("T")
 
@@ -64,16 +61,8 @@ class Stopwatch:
                 self._check()
 
     def timed(self, player: Player) -> Player:
-        """The same player, but it minds the limit before each move, unless its whole game is soon over anyway."""
-        chooser, rules = player.chooser, self._rules
-        if chooser is None or self.limit == math.inf or (rules.definition.compiled and isinstance(chooser, Policy)):
-            return player
-
-        def move(state: State, random: Random) -> int:
-            self._check()
-            return choose(rules, chooser, state, random)
-
-        return replace(player, chooser=move)
+        """The same player, but it minds the limit in the course of a game."""
+        return player if self.limit == math.inf else pausing(self._rules, player, self._check)
 
     def _work(self) -> float:
         before, self._read_at = self._read_at, time.thread_time()
