@@ -19,7 +19,7 @@ from qarena.core.errors import InputError
     default=32,
     help="Round n-tuple weights for a smaller file. 8 can cost much strength.",
 )
-@click.option("--max-moves", metavar="N", help="Moves to try in finding an exact table's positions. Default: 200k.")
+@click.option("--max-moves", metavar="N", help="Moves to try in finding positions. Default: 200k, or all for JSON.")
 @run_options
 def export(run: str, game: str, output: str, bits: int, max_moves: str | None, as_json: bool, **location: Any) -> None:
     """Write a table as one file. RUN may also be a .qarena file.
@@ -31,12 +31,11 @@ def export(run: str, game: str, output: str, bits: int, max_moves: str | None, a
     FILE.parquet, FILE.npz   every row, for analysis; FILE.csv too for an exact table
     """
     from qarena.core.units import parse_count
-    from qarena.export.row_names import MAX_MOVES
     from qarena.runs.table_reader import open_table
 
     if output.strip() in ("", "-"):
         raise InputError("name the file to write, like -o bot.qarena")
-    limit = MAX_MOVES if max_moves is None else 0 if max_moves == "0" else parse_count(max_moves)
+    limit = None if max_moves is None else 0 if max_moves == "0" else parse_count(max_moves)
     with open_table(run, game, **location) as reader:
         _report(output, reader.task.name, reader.export(output, bits, limit), as_json)
 

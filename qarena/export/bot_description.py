@@ -19,7 +19,10 @@ _AT_A_LEVEL = (
 
 
 def describe_positions(agent: Agent) -> dict[str, Any]:
-    choosing = "Look the position up and play `best`. If it is missing, play any legal move. q is `lookahead_q`. "
+    choosing = (
+        "Look the position up and play `best`, which is only a guess unless it is `known`. If it is missing, play any "
+        "legal move. Where a text lists the moves, go on from a move's `after` or `listed_as`. q is `lookahead_q`. "
+    )
     return _common(agent, "qarena positions") | {"choosing_a_move": choosing + _AT_A_LEVEL}
 
 

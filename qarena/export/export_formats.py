@@ -12,6 +12,7 @@ from qarena.export.column_files import WRITERS, check_library
 from qarena.export.exports import write_export
 from qarena.export.json_export import write_network, write_positions
 from qarena.export.quantization import quantize
+from qarena.export.row_names import MAX_MOVES
 from qarena.export.table_columns import Columns, joined, table_columns
 from qarena.play.agent import Agent
 from qarena.store.disk.storage_path import StoragePath
@@ -24,7 +25,9 @@ _OTHER_FORMATS = re.compile(
 """An export under one of these suffixes would be taken for a format that it is not."""
 
 
-def export_table(path: str | os.PathLike[str], agent: Agent, pieces: Iterable[Rows], bits: int, max_moves: int) -> int:
+def export_table(
+    path: str | os.PathLike[str], agent: Agent, pieces: Iterable[Rows], bits: int, max_moves: int | None
+) -> int:
     """Writes the table in `pieces`, which it may load into the agent's table. Returns the number of rows written."""
     suffix = PurePath(path).suffix.lower()
     _check(suffix, agent, bits)
@@ -32,7 +35,7 @@ def export_table(path: str | os.PathLike[str], agent: Agent, pieces: Iterable[Ro
         agent.calibration.warn_if_outdated()
     with StoragePath.at(path).writing() as file:
         if suffix in WRITERS:
-            columns = table_columns(agent, pieces, max_moves)
+            columns = table_columns(agent, pieces, MAX_MOVES if max_moves is None else max_moves)
             WRITERS[suffix](file, _in_csv_order(columns, agent) if suffix == ".csv" else columns)
             return len(columns["key"])
         if suffix in (".json", ".onnx") or bits < 32:
@@ -57,7 +60,7 @@ def _check(suffix: str, agent: Agent, bits: int) -> None:
     check_library(suffix)
 
 
-def _write_loaded(file: BinaryIO, suffix: str, agent: Agent, rows: Rows, bits: int, max_moves: int) -> int:
+def _write_loaded(file: BinaryIO, suffix: str, agent: Agent, rows: Rows, bits: int, max_moves: int | None) -> int:
     agent.table.load(rows)
     if (network := agent.value_table.plain_network()) is None:
         return write_positions(file, agent, rows, max_moves)

@@ -1,18 +1,24 @@
 """Writes a table as JSON: an exact table by position, and an n-tuple table as look-ups and weights."""
 
 import json
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from qarena.core.errors import InputError
 from qarena.export.bot_description import describe_network, describe_positions
 from qarena.export.row_names import RatedMove, has_afterstates, known_positions, lookahead_q, next_positions
 from qarena.games.contract import State
+from qarena.games.stepping import lacks_its_mask
 from qarena.play.agent import Agent
+from qarena.play.unknown_positions import has_learned, without_guesses
+from qarena.search.analysis import Analysis
 from qarena.store.rows import Rows
 from qarena.tables.plain_network import PlainNetwork
 
+MOST_ROWS = 1_000_000
 _BATCH = 100_000
 _RANKING = (
     "Before the look-ups, replace each cell of `rank_from` or more by `rank_from` plus the number of different such "
@@ -20,12 +26,18 @@ _RANKING = (
 )
 
 
-def write_positions(file: BinaryIO, agent: Agent, rows: Rows, max_moves: int) -> int:
-    """The agent's table must hold `rows`. Returns how many of them were reached."""
+def write_positions(file: BinaryIO, agent: Agent, rows: Rows, max_moves: int | None) -> int:
+    """The agent's table must hold `rows`. Returns how many of them were reached. Without `max_moves`, all are."""
+    if max_moves is None and len(rows) > MOST_ROWS:
+        raise InputError(
+            f"this table has {len(rows):,} rows, and JSON by position takes at most {MOST_ROWS:,}: "
+            "use FILE.qarena, or --max-moves N for the positions nearest to the start"
+        )
     rules, game = agent.rules, agent.rules.game
     stored = agent.value_table.readable(rows).columns
     places = {key: place for place, key in enumerate(rows.keys.tolist())}
-    found, with_results = list(known_positions(agent, places.keys(), max_moves)), has_afterstates(agent)
+    found = list(known_positions(agent, places.keys(), sys.maxsize if max_moves is None else max_moves))
+    with_results = has_afterstates(agent)
     texts = {game.key(state): game.show(state) for state, _ in found}
 
     def entry(move: RatedMove, mover: int) -> dict[str, Any]:
@@ -38,13 +50,17 @@ def write_positions(file: BinaryIO, agent: Agent, rows: Rows, max_moves: int) ->
             fields |= {name: column[place].item() for name, column in stored.items()}
         return fields | {"lookahead_q": lookahead_q(agent, move)}
 
-    positions = {
-        text: {
-            "best": game.name_action(state, max(moves, key=lambda move: move.score).action),
+    def position(state: State, moves: list[RatedMove]) -> dict[str, Any]:
+        rated = Analysis([move.action for move in moves], [move.score for move in moves])
+        if lacks_its_mask(state):
+            rated = without_guesses(rules, agent.value_table, state, rated)
+        return {
+            "best": game.name_action(state, rated.actions[rated.best()]),
+            "known": has_learned(rules, agent.value_table, state, rated),
             "moves": {game.name_action(state, move.action): entry(move, rules.mover(state)) for move in moves},
         }
-        for text, (state, moves) in zip(texts.values(), found, strict=True)
-    }
+
+    positions = {text: position(*one) for text, one in zip(texts.values(), found, strict=True)}
     if with_results and rules.facts.chance:
         positions |= _other_texts(agent, found, texts, positions)
     file.write(_encoded(describe_positions(agent) | {"positions": positions}) + b"\n")

@@ -119,7 +119,7 @@ class TableReader(ABC):
     def table(self, max_moves: int = MAX_MOVES) -> Columns:
         return self._streamed(lambda agent, pieces: table_columns(agent, pieces, max_moves))
 
-    def export(self, path: str | os.PathLike[str], bits: int = 32, max_moves: int = MAX_MOVES) -> int:
+    def export(self, path: str | os.PathLike[str], bits: int = 32, max_moves: int | None = None) -> int:
         """Writes the format that the suffix names, or else a file for `load_agent`. Returns the number of rows."""
         return self._streamed(lambda agent, pieces: export_table(path, agent, pieces, bits, max_moves))
 

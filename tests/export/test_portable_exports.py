@@ -124,12 +124,24 @@ def test_an_exact_tables_json_has_every_position_with_its_images_and_what_querie
     assert len(positions) == 4520
     for position, entry in list(positions.items())[::20]:
         answer = agent.query(position)
-        assert (entry["best"], len(entry["moves"])) == (answer.best, len(answer.actions))
+        assert (entry["best"], entry["known"], len(entry["moves"])) == (answer.best, True, len(answer.actions))
         for move in answer.actions:
             listed = entry["moves"][move.action]
             assert (listed["after"], listed["reward"], listed["lookahead_q"]) == (move.after, move.reward, move.q)
             assert (listed["value"], listed["visits"]) == (agent.values([move.after])[0], move.visits)
             assert listed["over"] == (move.after not in positions)
+
+
+def test_json_is_whole_or_refused_and_says_which_positions_are_guesses(tmp_path, monkeypatch):
+    agent, path = trained_agent(make_task("tictactoe"), 30), tmp_path / "bot.json"
+    monkeypatch.setattr("qarena.export.export_formats.MAX_MOVES", 9)
+    assert export_table(path, Agent(agent.task), [agent.value_table.rows()], 32, None) == len(agent.table)
+    some = dict(list(json.loads(path.read_text())["positions"].items())[::30])
+    assert [entry["known"] for entry in some.values()] == [agent.query(position).known for position in some]
+    assert {entry["known"] for entry in some.values()} == {True, False}
+    monkeypatch.setattr("qarena.export.json_export.MOST_ROWS", 9)
+    with pytest.raises(InputError, match="at most 9"):
+        export_table(path, Agent(agent.task), [agent.value_table.rows()], 32, None)
 
 
 def test_json_by_position_has_the_movers_values_in_any_turn_order(tmp_path):
