@@ -19,7 +19,7 @@ from qarena.core.errors import InputError
 @click.option("--first-to", metavar="N", help="Play matches, each until a player has N wins.")
 @click.option("--matches", metavar="N", help="Per pair, with --first-to; 1 by default.")
 @click.option("--opening", type=int, metavar="N", help="Random moves that open each game. Default: by the game.")
-@click.option("--levels", metavar="FILE", help="Sokoban levels. Default: those of the first run among the players.")
+@click.option("--levels", metavar="FILE", help="Sokoban levels. Default: those of all the runs among the players.")
 @click.option("--seed", type=int, default=0, metavar="S", help="One seed gives one result.")
 @click.option("--save", metavar="FILE", help="Where the games go. Default: a new file in RUNS/_tournaments.")
 @click.option("--no-save", is_flag=True, help="Keep no games.")

@@ -15,6 +15,7 @@ from qarena.play.levels import LEVEL_NAMES, Calibration
 from qarena.runs.stored_levels import write_calibration
 from qarena.runs.table_reader import open_table
 from qarena.store.disk.runs import Runs
+from tests.puzzles.sokoban.reference import level
 from tests.stored_runs import StoredRun
 
 LEVELS = Calibration(game="tictactoe", levels={name: {"temperature": 0.5, "rating": 0} for name in LEVEL_NAMES})
@@ -118,6 +119,16 @@ def test_each_level_is_played_once_and_an_unsolved_one_is_a_draw(hold, tmp_path)
     result = hold("heuristic", "random", game="sokoban", levels=tmp_path / "levels.xsb", games=50)
     assert [player.solved for player in result.players] == [1, 1]
     assert (result.pairs[0].games, result.pairs[0].draws) == (2, 2)
+
+
+def test_runs_with_different_levels_meet_on_all_of_them_in_either_order(tmp_path):
+    one, two, three = (level(f"#####{'#' * n}|#@${' ' * n}.#|#####{'#' * n}") for n in range(3))
+    for name, levels in {"a": [one], "b": [two, three]}.items():
+        StoredRun(tmp_path / name, "sokoban", preset="classic", levels=levels).train(300).checkpoint()
+    players = [f"{tmp_path / name / 'demo'}:bare" for name in "ab"]
+    there, back = (qarena.tournament("sokoban", *order, in_process=True).pairs[0] for order in (players, players[::-1]))
+    assert (there.games, there.wins, there.losses) == (3, back.losses, back.wins)
+    assert there.losses > there.wins
 
 
 def test_options_and_playouts_change_how_well_a_player_plays(hold):

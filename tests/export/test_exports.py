@@ -6,13 +6,17 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from qarena.core.errors import InputError
+from qarena.export.export_formats import export_table
 from qarena.export.exports import EXPORT, load_agent, write_export
 from qarena.play.agent import Agent
 from qarena.runs.table_reader import open_table
-from qarena.store.errors import NewerFormat
+from qarena.store.disk.archive import write_archive
+from qarena.store.errors import Damaged, NewerFormat
+from qarena.store.segments import encode, value_layout
 from tests.stored_runs import StoredRun
 
 SAMPLE = Path(__file__).parent / "samples/export-1.qarena"
@@ -141,3 +145,17 @@ def test_a_copied_or_pickled_agent_answers_alike_from_a_table_of_its_own(tmp_pat
     answer, copies = agent.query("start"), [copy.deepcopy(agent), pickle.loads(pickle.dumps(agent))]
     agent.table.clear()
     assert [one.query("start") for one in copies] == [answer, answer] != [agent.query("start")] * 2
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_table_that_has_diverged_is_neither_served_nor_exported(source, value, tmp_path):
+    agent, path = source.agent(), tmp_path / "diverged.qarena"
+    rows, schema = agent.table.rows(), agent.task.schema
+    rows.columns["value"][-1] = value
+    with path.open("wb") as file:  # An earlier release would write this.
+        facts = {"task": agent.task.spec.model_dump_json()}
+        write_archive(file, EXPORT, schema, encode([rows], value_layout(schema)), facts)
+    for use in (open_table, load_agent, lambda _: export_table(tmp_path / "bot.qarena", agent, [rows], 32, None)):
+        with pytest.raises(Damaged, match="has diverged"):
+            use(path)
+    assert list(tmp_path.iterdir()) == [path]
