@@ -46,7 +46,7 @@ def write_positions(file: BinaryIO, agent: Agent, rows: Rows, max_moves: int | N
             fields = {"after": game.show(move.after), "reward": move.reward, "over": bool(game.over(move.after))}
             if (listed_as := texts.get(game.key(move.after))) not in (None, fields["after"]):
                 fields["listed_as"] = listed_as
-        if (place := places.get(move.keys[mover])) is not None:
+        if (place := places.get(move.keys[mover * agent.task.algorithm.per_seat])) is not None:
             fields |= {name: column[place].item() for name, column in stored.items()}
         return fields | {"lookahead_q": lookahead_q(agent, move)}
 

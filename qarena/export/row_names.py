@@ -22,7 +22,7 @@ class RatedMove(NamedTuple):
     score: float
     """What `Agent.rate` gives."""
     keys: Sequence[int]
-    """Its row, or one for each player in a game with its own turn order."""
+    """Its row, or one for each player where the table keeps the seats apart."""
 
 
 class RowName(NamedTuple):

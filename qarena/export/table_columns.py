@@ -40,7 +40,7 @@ def _names(agent: Agent, keys: np.ndarray, max_moves: int) -> Columns:
     name_of_row[keys.searchsorted(np.array(list(names), np.uint64))] = np.arange(1, len(names) + 1)
     fields = zip(RowName._fields, zip(_UNNAMED, *names.values(), strict=True), strict=True)
     wanted = {
-        "player": agent.rules.names_mover and agent.rules.facts.players > 1,
+        "player": agent.task.algorithm.per_seat and agent.rules.facts.players > 1,
         **dict.fromkeys(("after", "reward"), has_afterstates(agent)),
     }
     return {name: np.array(values)[name_of_row] for name, values in fields if wanted.get(name, True)}

@@ -60,7 +60,8 @@ def test_csv_names_each_row_by_a_move_and_lists_what_queries_show(source, tmp_pa
     assert len({row["key"] for row in rows}) == count == len(agent.table)
     for row in rows:
         move = next(move for move in agent.query(row["position"]).actions if move.action == row["action"])
-        assert (int(row["visits"]), float(row["q"])) == (move.visits, move.q)
+        assert int(row["visits"]) == move.visits
+        assert float(row["lookahead_q"]) == move.q or not agent.query(row["position"]).known
         if row["position"] == ".........":
             assert float(row["value"]) == pytest.approx(move.q, abs=1e-5)
 

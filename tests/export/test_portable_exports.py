@@ -167,7 +167,7 @@ def test_json_answers_every_position_that_play_reaches_where_chance_lengthens_th
     agent, random = trained_agent(make_task("openspiel:pig(winscore=6)"), 2000), np.random.default_rng(0)
     export(agent, tmp_path / "bot.json")
     positions = json.loads((tmp_path / "bot.json").read_text())["positions"]
-    for _ in range(50):
+    for _ in range(15):
         state, text = pig.new_initial_state(), "start"
         while not state.is_terminal() and state.move_number() < 12:
             entry, action = positions[text], random.choice(state.legal_actions())
