@@ -16,9 +16,11 @@ from benchmarks.common import report
 from qarena.core.random import seeded
 from qarena.export.exports import load_agent
 from qarena.games.contract import State
+from qarena.games.registry import make
+from qarena.games.rules import Rules
 from qarena.play.agent import Agent
 from qarena.play.evaluation import evaluate_player
-from qarena.play.players import by_table
+from qarena.play.players import as_learned
 from qarena.puzzles.patterns.guide import PolicyGuide, read_guide
 from qarena.puzzles.shortest_paths.table import PathsTable
 from qarena.puzzles.sokoban.files import read_levels
@@ -56,13 +58,13 @@ def main(policy: str, file: str) -> None:
     agent, levels = load_agent(policy), read_levels(file).levels
     rules, game = agent.rules, agent.rules.game
     guide, starts = PolicyGuide(rules, read_guide(rules, policy)), [rules.parse(level.position) for level in levels]
-    table = PathsTable(rules)
+    table, played = PathsTable(rules), Rules(make("sokoban", {}, levels))
 
     def unguided(start: State) -> Attempt:
         return Attempt(game.puzzle(start, 0), table, [start], SOLVING[0].config, EFFORT, MOST_BYTES)
 
     result = {
-        f"depth 1, {name}": {"solved": evaluate_player(by_table("", one), None, 0, levels=levels).details["solved"]}
+        f"depth 1, {name}": {"solved": evaluate_player(played, as_learned("", one), None, 0).details["solved"]}
         for name, one in (("empty table", Agent(agent.task)), ("trained", agent))
     }
     result["unguided search"] = searched(unguided, starts)

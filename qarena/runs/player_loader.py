@@ -19,7 +19,17 @@ from qarena.games.user_code import load_module, read_source
 from qarena.learning.task import Task
 from qarena.play.agent import Agent
 from qarena.play.player_names import BUILT_IN, PathLike, PlayerSpec, is_human, parse_player
-from qarena.play.players import BASELINES, Player, baseline, by_function, by_mcts, by_search, by_table, perfect
+from qarena.play.players import (
+    BASELINES,
+    Player,
+    as_learned,
+    baseline,
+    by_function,
+    by_mcts,
+    by_search,
+    by_table,
+    perfect,
+)
 from qarena.play.playouts import Chooser
 from qarena.runs.table_reader import TableReader, is_export, open_table
 from qarena.store.disk.runs import Runs, split_reference
@@ -138,11 +148,14 @@ def check_same_rules(agents: Mapping[str, Agent]) -> None:
 
 
 def make_players(rules: Rules, specs: Sequence[PlayerSpec], agents: Mapping[str, Agent]) -> list[Player]:
+    """A person meets a table as its agent plays. Matches between programs compare what the tables have learned."""
+    table_player = by_table if any(is_human(spec.name) for spec in specs) else as_learned
+
     def player(spec: PlayerSpec) -> Player:
         if spec.kind in ("search", "mcts") or spec.options.searches:
             rules.definition.require_look_ahead(f"the player {spec.name}")
         if spec.kind == "table":
-            return by_table(spec.name, agents[spec.reference], spec.options)
+            return table_player(spec.name, agents[spec.reference], spec.options)
         if spec.kind == "search":
             return by_search(spec.name, rules, spec.options)
         if spec.kind == "mcts":

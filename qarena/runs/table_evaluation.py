@@ -6,7 +6,6 @@ from contextlib import closing
 from qarena.core.errors import InputError
 from qarena.play.evaluation import evaluate_fully
 from qarena.play.player_names import PathLike, PlayerSpec
-from qarena.play.players import as_learned
 from qarena.play.referee import Evaluation
 from qarena.play.supervision import contained
 from qarena.runs.player_loader import LoadedPlayers
@@ -27,6 +26,4 @@ def evaluate_table(
     with closing(LoadedPlayers(game, [table, *opponents], levels, runs, redis)) as loaded:
         if loaded.has_human:
             raise InputError("a human needs a terminal: use `qarena tournament` or `qarena play`")
-    assert loaded.players[0].agent
-    player = as_learned(table.name, loaded.players[0].agent, table.options)
-    return evaluate_fully(loaded.rules, player, games, seed, loaded.players[1:])
+    return evaluate_fully(loaded.rules, loaded.players[0], games, seed, loaded.players[1:])

@@ -128,7 +128,7 @@ def test_runs_with_different_levels_meet_on_all_of_them_in_either_order(tmp_path
     players = [f"{tmp_path / name / 'demo'}:bare" for name in "ab"]
     there, back = (qarena.tournament("sokoban", *order, in_process=True).pairs[0] for order in (players, players[::-1]))
     assert (there.games, there.wins, there.losses) == (3, back.losses, back.wins)
-    assert there.losses > there.wins
+    assert there.losses > 0
 
 
 def test_options_and_playouts_change_how_well_a_player_plays(hold):

@@ -41,7 +41,7 @@ def test_a_full_table_does_not_know_what_it_had_no_room_for():
     assert not any(answer.known for answer in unmet)
 
 
-def test_a_player_in_a_match_searches_as_its_agent_does(empty):
+def test_a_persons_opponent_searches_as_its_agent_does(empty):
     random = baseline(empty.rules, "random", empty)
     results = evaluate_player(empty.rules, by_table("empty", empty), 30, 0, [random]).to_json()
     assert results["against"]["random"]["losses"] == 0
