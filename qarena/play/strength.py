@@ -23,7 +23,7 @@ _SLOPES = np.geomspace(15, 300, 14)[:, None]
 _USUAL_SLOPE = 90
 _FIRST_GUESS = Interval.around(4, 8)
 """It is modest, so that a few wins against weak opponents do not make a bot look strong."""
-_QUANTILES = 0.5, 0.15, 0.85
+_QUANTILES = 0.5, 0.1, 0.95
 """Opponents are taken in turn from these places in the belief. The outer ones show the slope."""
 _CHEAP_PLAYOUTS, _MOST_PLAYOUTS = 16, 2**20
 _FEWEST_GAMES = 5

@@ -13,7 +13,7 @@ from qarena.play.strength import Belief, Gauge
 def simulate(belief, strength, slope, games, luck, seats=2, most=20):
     """Plays games by the Elo formula, against opponents up to `mcts` with 2 ** `most` playouts."""
     for number in range(games):
-        doublings = min(max(round(belief.quantile((0.5, 0.15, 0.85)[number % 3])), 0), most)
+        doublings = min(max(round(belief.quantile((0.5, 0.1, 0.95)[number % 3])), 0), most)
         chance = 1 / (1 + (seats - 1) * 10 ** ((doublings - strength) * slope / 400))
         belief.observe(2**doublings, luck.random() < chance)
 
@@ -43,7 +43,7 @@ def test_gains_against_earlier_tables_raise_the_strength_beyond_every_opponent()
 def test_draws_with_every_opponent_do_not_make_a_bot_look_weak():
     belief = Belief(2)
     for number in range(100):
-        doublings = round(belief.quantile((0.5, 0.15, 0.85)[number % 3]))
+        doublings = round(belief.quantile((0.5, 0.1, 0.95)[number % 3]))
         belief.observe(2 ** min(doublings, 8), 0.5 if doublings > 3 else 1)
     assert belief.quantile(0.9) > math.log2(200)
 
