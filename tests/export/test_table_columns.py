@@ -34,9 +34,10 @@ def test_the_learned_value_stands_apart_from_the_look_ahead(runs):
     assert np.array_equal(table["value"], agent.values(table["after"]))
     assert (abs(table["value"] - table["lookahead_q"]) > 0.1).mean() > 0.3
     for row in range(0, len(table["key"]), 10):
-        (move,) = (move for move in agent.query(table["position"][row]).actions if move.action == table["action"][row])
-        listed = [table[name][row] for name in ("after", "reward", "lookahead_q", "visits")]
-        assert listed == [move.after, move.reward, move.q, move.visits]
+        answer = agent.query(table["position"][row])
+        (move,) = (move for move in answer.actions if move.action == table["action"][row])
+        assert [table[name][row] for name in ("after", "reward", "visits")] == [move.after, move.reward, move.visits]
+        assert table["lookahead_q"][row] == move.q or not answer.known
 
 
 def test_rows_beyond_the_search_are_kept_without_a_position_and_counted(runs, caplog):
@@ -57,7 +58,7 @@ def test_each_file_holds_the_same_columns(runs, tmp_path):
     with np.load(tmp_path / "t.NPZ", allow_pickle=False) as stored:
         np.testing.assert_equal(dict(stored), table)
     header, *lines = csv.reader((tmp_path / "t.csv").read_text().splitlines())
-    assert header == ["key", "position", "action", "q", "value", "visits", "after", "reward", "lookahead_q"]
+    assert header == ["key", "position", "action", "lookahead_q", "value", "visits", "after", "reward"]
     assert [line[6] for line in lines] == table["after"].tolist()
 
 
