@@ -1,10 +1,9 @@
 """Starts a session of a run: checks everything that can be checked, takes the run, and starts its coordinator."""
 
-import logging
 import os
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,18 +20,24 @@ from qarena.cluster.creating import create_run
 from qarena.cluster.driver import STARTED, Driver
 from qarena.cluster.machine import checked_memory
 from qarena.cluster.private_ray import check_address
-from qarena.cluster.resuming import check_checkpoints, record_changes, resume_lock
+from qarena.cluster.resuming import (
+    changed_run,
+    check_checkpoints,
+    record_changes,
+    request_id,
+    rescue_tables,
+    resume_lock,
+)
 from qarena.core.containment import on_fault
 from qarena.core.errors import InputError, QarenaError
 from qarena.core.machine import usable_cores
-from qarena.learning.task import Task, TaskSpec
+from qarena.learning.task import Task
 from qarena.runs.job import Job, TaskSettings
 from qarena.runs.jobs import PlannedJob
 from qarena.runs.memory_needs import MemoryNeeds
 from qarena.runs.processes import Process
 from qarena.runs.provenance import with_history
 from qarena.runs.run_status import read_status, stored_status
-from qarena.runs.setting_changes import change_settings
 from qarena.runs.status import Budget, RunStatus, TaskStatus
 from qarena.store.disk.runs import RunFolder, Runs
 from qarena.store.errors import NameTaken
@@ -43,8 +48,6 @@ from qarena.store.redis.run_record import Lease, RunRecord
 
 _STARTING_LEASE_SECONDS = 60
 _PATIENCE_SECONDS = 5
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -106,19 +109,21 @@ class Session:
         statuses = {game: TaskStatus(budget=_budget(settings)) for game, settings in planned.job.tasks.items()}
         self._start(tasks, statuses, TaskSettings(), actors, [])
 
-    def resume(self, folder: RunFolder, more: TaskSettings, settings: Mapping[str, Any] = {}) -> bool:
-        """`more` holds the flags. Returns False, and starts and changes nothing, if the run has no budget left."""
+    def resume(
+        self, folder: RunFolder, more: TaskSettings, settings: Mapping[str, Any] = {}, games: Sequence[str] = ()
+    ) -> bool:
+        """`more` holds the flags, and `games` name moved files. Without any budget left it only returns False."""
         self.folder = folder
-        with resume_lock(folder):
-            job = Job.model_validate(folder.manifest.job)
-            before = self._status_before()
+        with resume_lock(folder), closing(self._last_location()) as last:
+            job, before = Job.model_validate(folder.manifest.job), read_status(last, needs_redis=bool(self._server))
             if before.active:
                 raise InputError(f"run {folder.name} is already running: see `qarena status`, or stop it first")
+            if request_id() and before.request == request_id() and all(task.budget for task in before.tasks.values()):
+                more = more.model_copy(update={"time": None, "episodes": None})  # The first attempt has added them.
             spent = before.state == "finished" and not (more.time or more.episodes)
-            if spent and not settings:
+            if spent and not (settings or games):
                 return False
-            tasks = {game: Task(TaskSpec.model_validate_json(folder.task_spec(game))) for game in job.tasks}
-            run = change_settings(job, tasks, settings)
+            run = changed_run(folder, job, settings, games)
             if spent:
                 return False
             if run.job.settings.tensorboard:
@@ -127,6 +132,8 @@ class Session:
             statuses = {game: _resumed(before.tasks[game], job.tasks[game], more) for game in job.tasks}
             folder.settle(as_copy=is_copy(folder, self._record.read() if self._server else None))
             self.folder = folder.guarded(folder.manifest.id)
+            if last.record and not (self._server and self._server.address == last.record.server.address):
+                rescue_tables(self.folder, last.record, run.tasks, before)
             self._changed = record_changes(self.folder, job, run, before)
             self._fence(before)
             self._start(run.tasks, statuses, more, actors, warnings, before.resumes + 1)
@@ -186,20 +193,12 @@ class Session:
         self._memory = checked_memory(demands, plan, in_process=self.placement.in_process)
         return 1 + sum(map(len, plan.values()))
 
-    def _status_before(self) -> RunStatus:
+    def _last_location(self) -> Location:
+        """The Redis that the folder names comes first, since the last session ran there."""
         location = locate_folder(self.folder)
-        if location.record is None and self.placement.redis:
-            location = locate_folder(self.folder, self.placement.redis)
-        try:
-            before = read_status(location, needs_redis=self._server is not None)
-            if before.state == "lost" and location.record and not self._server:
-                _log.warning(
-                    "Resuming from the last checkpoint, though the Redis at %s may hold more: --redis would use it.",
-                    location.record.server.address,
-                )
-            return before
-        finally:
-            location.close()
+        if self.placement.redis and not location.record:
+            return locate_folder(self.folder, self.placement.redis)
+        return location
 
     def _fence(self, before: RunStatus) -> None:
         """The last session is known to be over, so there is no need to wait for its lease to run out."""
@@ -225,6 +224,7 @@ class Session:
                 warnings=warnings,
                 folder=str(self.folder),
                 session=self._id,
+                request=request_id(),
                 resumes=resumes,
                 owner=None if self.placement.ray and self.placement.detach else Process.of(pid),
                 steerable=bool(url),

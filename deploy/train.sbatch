@@ -5,6 +5,8 @@
 #     sbatch --nodes=4 deploy/train.sbatch train 2048 --name big --time 50m
 #     sbatch --nodes=8 deploy/train.sbatch resume big --time 50m
 #
+# The run goes on if another node fails. If the first fails, or the job is preempted, Slurm runs this script again.
+#
 #SBATCH --job-name=qarena
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=1
@@ -12,6 +14,9 @@
 #SBATCH --mem=8G
 #SBATCH --time=01:00:00
 #SBATCH --signal=B:TERM@120
+#SBATCH --no-kill
+#SBATCH --requeue
+#SBATCH --open-mode=append
 set -euo pipefail
 
 head=$(hostname)
@@ -21,8 +26,13 @@ redis_port=$((RAY_PORT + 1))
 RAY_AUTH_TOKEN=$(openssl rand -hex 32)
 QARENA_REDIS_PASSWORD=$(openssl rand -hex 32)
 export RAY_AUTH_MODE=token RAY_AUTH_TOKEN QARENA_REDIS_PASSWORD
+# A requeued job keeps its number, by which qarena knows to go on with the run, for the rest of its budget.
+export QARENA_REQUEST_ID=slurm-${SLURM_CLUSTER_NAME:-}-$SLURM_JOB_ID
+# Ray's usual folder belongs to whoever used a node first. This one is short, as Ray keeps sockets in it.
+RAY_TMPDIR=$(mktemp -d /tmp/ray-XXXXXXXX)
+export RAY_TMPDIR
 
-trap 'kill $(jobs -p) 2> /dev/null || true; wait' EXIT
+trap 'kill $(jobs -p) 2> /dev/null || true; wait; rm -rf "$RAY_TMPDIR"' EXIT
 
 redis-server - <<END &
 port $redis_port
@@ -39,7 +49,7 @@ if ((SLURM_JOB_NUM_NODES > 1)); then
   others=$((SLURM_JOB_NUM_NODES - 1))
   # In several Slurm releases srun does not inherit --cpus-per-task, and would give each node one CPU.
   srun --nodes="$others" --ntasks="$others" --cpus-per-task="$SLURM_CPUS_PER_TASK" --exclude="$SLURMD_NODENAME" \
-    deploy/node.sh "$head" --num-cpus="$SLURM_CPUS_PER_TASK" &
+    --no-kill --kill-on-bad-exit=0 --wait=0 deploy/node.sh "$head" --num-cpus="$SLURM_CPUS_PER_TASK" &
 fi
 
 qarena "$@" --ray "$head:$RAY_PORT" --redis "redis://$head:$redis_port" &

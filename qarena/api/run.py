@@ -5,13 +5,14 @@ import os
 import time as clock
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 
 from qarena.api.flags import JobFlags, Path, SessionFlags, given, read_flags
 from qarena.cluster.foreground import OnProgress, follow
 from qarena.cluster.launch import Session
+from qarena.cluster.resuming import earlier_attempt
 from qarena.core.errors import InputError, QarenaError
 from qarena.export.row_names import MAX_MOVES
 from qarena.play.agent import Agent
@@ -210,6 +211,9 @@ def train(
     a checkpoint, and then raises `KeyboardInterrupt`.
     """
     placement, runs, settings, others = read_flags(flags, JobFlags)
+    if begun := earlier_attempt(runs):
+        session_flags = {key: value for key, value in flags.items() if key in SessionFlags.__annotations__}
+        return resume(str(begun), progress=progress, **cast(SessionFlags, session_flags | {"set": ()}))
     games = tuple(str(game) if isinstance(game, int) else game for game in games)  # This allows train(2048).
     sources = [one for some in games for one in ([some] if isinstance(some, str | os.PathLike) else some)]
     start = None if from_run is None else WarmStart.find(from_run, runs)
@@ -222,15 +226,18 @@ def train(
     return Run(Location(session.folder.name, session.folder, None), placement.redis)
 
 
-def resume(run: Path, *, progress: OnProgress | None = None, **flags: Unpack[SessionFlags]) -> Run:
+def resume(
+    run: Path, *, game: str | Sequence[str] = (), progress: OnProgress | None = None, **flags: Unpack[SessionFlags]
+) -> Run:
     """Trains on: for `time` or `episodes` more, or with neither, for what is left of the run's budget.
 
-    `set` changes settings for good, and the run's history records it.
+    `set` changes settings for good, and the run's history records it. `game` names the file of a game that has
+    moved, as `file.py:Class`, and `set` can do the same for an `algorithm`.
     """
     placement, runs, settings, others = read_flags(flags, SessionFlags)
     more, folder = validated(TaskSettings, others), runs.find(run)
     with closing(Session(placement)) as session:
-        if session.resume(folder, more, settings):
+        if session.resume(folder, more, settings, [game] if isinstance(game, str) else game):
             follow(session, progress)
         else:
             spent = f"Run {folder.name} has used up its budget" + (", so no setting is changed" if settings else "")

@@ -66,6 +66,7 @@ def train(games: tuple[str, ...], as_json: bool, **flags: Any) -> None:
 @_time_option
 @_episodes_option
 @click.option("--set", multiple=True, metavar="KEY=VALUE", help="Change a setting from now on, if that is safe.")
+@click.option("--game", multiple=True, metavar="FILE.py:CLASS", help="A game of the run whose file has moved.")
 @placement_options
 @json_option
 def resume(run: str, as_json: bool, **flags: Any) -> None:

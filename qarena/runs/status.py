@@ -162,6 +162,8 @@ class RunStatus(_StatusModel):
     """This says where checkpoints and metrics are written, as the coordinator's node sees it."""
     session: str
     """It is random, and new for each `train` or `resume`."""
+    request: str | None = None
+    """This is `$QARENA_REQUEST_ID`, if the session's command had one."""
     resumes: int = 0
     """This is the number of sessions before this one."""
     owner: Process | None = None

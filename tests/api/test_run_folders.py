@@ -109,3 +109,12 @@ def test_a_deleted_folder_does_not_come_back(runs):
 def test_a_move_is_told_from_a_copy_whose_original_is_out_of_sight(now, moved):
     home = Home(location="/a", host="here", device=1, inode=7)
     assert home.could_have_moved_to(home.model_copy(update=now)) == moved
+
+
+def test_a_resume_elsewhere_keeps_what_only_the_last_redis_holds(runs):
+    with live(runs, "a") as run:
+        (runs / "a").rename(runs / "b")
+        run.training.exception()
+        played = qarena.open_run("b").status().tasks["tictactoe"].episodes
+        resume(qarena.open_run("b"), episodes=1)
+    assert first_move_visits(qarena.open_run("b")) == played + 1 > 1

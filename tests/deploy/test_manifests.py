@@ -128,14 +128,14 @@ def test_the_package_claims_only_pythons_that_ray_supports():
     assert set(claimed.filter(f"3.{minor}" for minor in range(30))) <= supported
 
 
-def test_srun_is_told_the_cpus_of_each_task(tmp_path):
+def test_a_slurm_job_gets_its_cpus_outlives_a_node_and_keeps_to_a_folder_of_its_own(tmp_path):
     """Slurm, Ray, Redis and qarena are scripts here, and a bare socket stands for the head's port."""
     programs = {
         "hostname": "echo 127.0.0.1",
         "redis-server": "true",
         "ray": "exec sleep 600",
         "srun": f'echo "$@" > {tmp_path}/pipe',
-        "qarena": f"cat {tmp_path}/pipe",
+        "qarena": f'cat {tmp_path}/pipe; echo "$QARENA_REQUEST_ID" "$RAY_TMPDIR"',
     }
     os.mkfifo(tmp_path / "pipe")
     for name, script in programs.items():
@@ -153,4 +153,7 @@ def test_srun_is_told_the_cpus_of_each_task(tmp_path):
             environment["SLURM_JOB_ID"] = str(job)
             words = subprocess.check_output([DEPLOY / "train.sbatch"], cwd=ROOT, env=environment, text=True).split()
             break
-    assert {"--nodes=2", "--cpus-per-task=8"} <= set(words[: words.index("deploy/node.sh")])
+    assert {"--nodes=2", "--cpus-per-task=8", "--no-kill"} <= set(words[: words.index("deploy/node.sh")])
+    assert "#SBATCH --no-kill" in (DEPLOY / "train.sbatch").read_text()
+    request, folder = words[-2:]
+    assert (request, folder.startswith("/tmp/ray-"), os.path.lexists(folder)) == (f"slurm--{job}", True, False)
