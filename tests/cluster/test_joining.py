@@ -36,6 +36,16 @@ def test_runs_share_a_cluster_and_a_worker_that_does_not_fit_waits_with_its_reas
 
 
 @pytest.mark.slow
+def test_checkpoints_go_on_while_hundreds_of_workers_wait_for_room(launch):
+    run = launch(set={"checkpoint_every": "1s"})
+    advancing(run)
+    run.scale(500)
+    first = task_when(run, lambda task: len(task.pending) > 100).checkpoint or 0
+    task_when(run, lambda task: (task.checkpoint or 0) >= first + 3)
+    assert run.stop().tasks["tictactoe"].episodes == first_move_visits(run)
+
+
+@pytest.mark.slow
 def test_sigterm_saves_the_run_and_the_password_shows_nowhere(shared_ray, tmp_path):
     with RedisServer("--requirepass", "sesame") as server:
         url = server.url.replace("//", "//:sesame@")

@@ -21,11 +21,12 @@ from tests.live_runs import (
     first_move_visits,
     kill,
     opened,
+    playing,
     spawn,
     task_when,
     until,
 )
-from tests.redis_servers import lacking
+from tests.redis_servers import find_program, lacking
 
 _ISOLATED = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
 
@@ -69,6 +70,27 @@ def test_a_run_without_redis_server_is_exact_and_attempts_nothing_but_loopback(t
     assert addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert list(home.iterdir()) == []
+
+
+def test_a_run_trains_on_ray_with_a_real_redis_and_is_read_scaled_and_stopped(tmp_path, monkeypatch):
+    find_program()
+    monkeypatch.setenv("QARENA_REDIS_PASSWORD", "for another server")
+    job = ["tictactoe", "--name", "demo", "--time", "1h", "--runs", tmp_path, *COUNTING_FLAGS]
+    with spawn("train", *job, "--json") as process:
+        try:
+            run = opened(tmp_path / "demo")
+            seen = advancing(run).episodes
+            assert seen <= first_move_visits(run)
+            assert any("-server" in one.name() for one in members(run.status().owner.pid))
+            run.scale(2)
+            playing(run, 2)
+            run.stop(wait=False)
+        except BaseException:
+            process.kill()
+            raise
+        output, errors = process.communicate()
+    assert (process.returncode, "fakeredis" in errors) == (0, False), errors
+    assert first_move_visits(run) == json.loads(output)["tasks"]["tictactoe"]["episodes"] >= seen
 
 
 @pytest.mark.slow
