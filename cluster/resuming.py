@@ -61,7 +61,7 @@ def changed_run(folder: RunFolder, job: Job, settings: Mapping[str, Any], games:
 
 
 def _stored_tasks(folder: RunFolder, games: Sequence[str], algorithm: object) -> tuple[dict[str, Task], Changes]:
-    owner, tasks, moves = f"run {folder.name}", {}, {}
+    owner, tasks, moves = f"run {folder.name}", {}, Changes()
     named = {game_name(registry.resolve(game)): game for game in games}
     if stray := min(named.keys() - folder.manifest.tasks, default=None):
         raise InputError(f"{owner} did not train {stray}: it has {', '.join(folder.manifest.tasks)}")

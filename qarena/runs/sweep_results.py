@@ -108,7 +108,8 @@ def read_sweep(folder: SweepFolder, measure: str | None = None, *, with_curves: 
     check_measure(metric := measure or manifest.measure)
     errors: dict[str, str] = dict(folder.session()["errors"])
     states: dict[str, RunState | Literal["waiting"]] = {}
-    scores, curves, measures, counted = {}, {}, {}, True
+    measures: dict[str, str] = {}
+    scores, curves, counted = {}, {}, True
     for member in manifest.runs:
         name, run = member.name, folder.run(member)
         try:

@@ -59,7 +59,7 @@ class SweepFolder(DocumentFolder):
 
     def session(self) -> dict[str, Any]:
         """A session that began in another folder is not at work in this one, which is a copy or has been moved."""
-        session = {"id": "", "owner": None, "errors": {}} | (self.read("session") or {})
+        session: dict[str, Any] = {"id": "", "owner": None, "errors": {}} | (self.read("session") or {})
         return session if session.get("folder", str(self)) == str(self) else session | {"owner": None}
 
     def begin_session(self, session: str, owner: Any) -> None:
