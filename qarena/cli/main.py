@@ -9,6 +9,7 @@ from collections.abc import Callable
 import click
 
 from qarena.cli.contained import run_contained
+from qarena.core.containment import is_contained
 from qarena.core.errors import InputError, QarenaError, RulesFault
 
 # Each command is the function of its name in a module of this package. Those modules import the rest of qarena only
@@ -66,7 +67,8 @@ def qarena() -> None:
 def main() -> None:
     """The arguments are checked here. A command that runs rules is then given them again, in the other process."""
     arguments = sys.argv[1:]
-    sys.exit(_run(arguments, lambda **_: run_contained(_run, arguments)))
+    embedded = sys.stdout is not sys.__stdout__  # Another process could not write to the caller's stream.
+    sys.exit(_run(arguments, None if embedded else lambda **_: run_contained(_run, arguments)))
 
 
 def _run(arguments: list[str], stand_in: Callable[..., object] | None = None) -> int | str | None:
@@ -78,7 +80,7 @@ def _run(arguments: list[str], stand_in: Callable[..., object] | None = None) ->
     except click.ClickException as error:
         return _fail(error.format_message(), error.exit_code)
     except QarenaError as error:
-        if isinstance(error, RulesFault) and not stand_in:
+        if isinstance(error, RulesFault) and is_contained():
             raise  # The first process looks for the position.
         return _fail(str(error), 2 if isinstance(error, InputError) else 1)
     except (click.Abort, KeyboardInterrupt):

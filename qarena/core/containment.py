@@ -61,7 +61,7 @@ class Container:
     def call(self, function: Callable[..., T], *arguments: Any, listen: Callable[[Any], object] = print) -> T:
         """`listen` is given whatever the function passes to `tell`."""
         self.suspects, self._on_fault, self.idle = {}, [], False
-        self.send((sys.path, os.getcwd(), dict(os.environ)))  # noqa: PTH109
+        self.send((sys.argv, sys.path, os.getcwd(), dict(os.environ)))  # noqa: PTH109
         self.send((function, arguments, self._limit or stall_limit()))
         while True:
             match self._receive():
@@ -117,7 +117,7 @@ class Container:
 _parent: Connection | None = None
 _telling = threading.Lock()
 _suspects: set[str] = set()
-_messages: SimpleQueue[Any] = SimpleQueue()
+_messages: SimpleQueue[bytes] = SimpleQueue()
 
 
 def is_contained() -> bool:
@@ -141,7 +141,8 @@ def tell(message: object) -> None:
 
 
 def next_message() -> Any:
-    return _messages.get()
+    """Unpickling may import modules, so it waits until the caller's `sys.path` is in place."""
+    return ForkingPickler.loads(_messages.get())
 
 
 def _send(kind: str, content: object) -> None:
@@ -160,7 +161,7 @@ def serve(descriptor: int) -> None:
     threading.Thread(target=_listen, args=(_parent,), daemon=True).start()
     try:
         while surroundings := next_message():
-            sys.path[:], folder, environment = surroundings
+            sys.argv[:], sys.path[:], folder, environment = surroundings
             os.chdir(folder)
             os.environ.clear()
             os.environ.update(environment)
@@ -185,13 +186,9 @@ def _outcome(function: Callable[..., object], arguments: tuple, limit: float) ->
 
 
 def _listen(connection: Connection) -> None:
-    try:
+    with suppress(EOFError, OSError):
         while True:
-            _messages.put(connection.recv())
-    except (EOFError, OSError):
-        pass
-    except Exception:
-        traceback.print_exc()
+            _messages.put(connection.recv_bytes())
     os._exit(1)
 
 
