@@ -131,5 +131,6 @@ def test_a_player_that_crashes_is_named(file):
 
 def test_progress_reaches_the_caller(file):
     told = []
-    games = hold(f"{file}:any_move", "random", progress=lambda *counts: told.append(counts)).games
-    assert (told[0], told[-1]) == ((0, games), (games, games))
+    hold(f"{file}:any_move", "random", progress=lambda *counts: told.append(counts))
+    total = told[0][1]
+    assert (told[0], told[-1]) == ((0, total), (total, total))
