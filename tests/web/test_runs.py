@@ -1,6 +1,7 @@
 import re
 import shutil
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import qarena
@@ -44,6 +45,20 @@ def test_a_wrong_address_is_explained(site):
 def test_a_match_is_limited_in_time(site, monkeypatch):
     monkeypatch.setattr(limits, "MATCH_SECONDS", -1)
     assert "with the command" in site.post("/compare/match?game=tictactoe&run=solved&run=novice").json()["detail"]
+
+
+@pytest.mark.slow
+def test_runs_with_different_levels_play_them_all_in_either_order(serve, tmp_path):
+    levels = {"short": "#####\n#@$.#\n#####", "long": "######\n#@$ .#\n######\n\n#######\n#@$  .#\n#######"}
+    for name, boards in levels.items():
+        (file := tmp_path / f"{name}.xsb").write_text(boards)
+        qarena.train("sokoban", name=name, levels=file, episodes=20, in_process=True, runs=tmp_path / "runs")
+    records = set()
+    for order in ("run=short&run=long", "run=long&run=short"):
+        client = serve(tmp_path / "runs")
+        client.post(f"/compare/match?game=sokoban&{order}").raise_for_status()
+        records |= set(re.findall(r"won (\d+), drew (\d+) and lost (\d+)", client.get(f"/compare?{order}").text))
+    assert [sum(map(int, record)) for record in records] == [3]
 
 
 def test_a_game_that_only_one_run_has_is_folded_away(site):
