@@ -134,13 +134,14 @@ def add_levels(runs, name):
 
 def add_sweep(runs, best=None):
     """`tuning` has `solved` twice and `novice` twice, as if they were seeds, and a run that has not begun."""
-    members = []
+    members, plan = [], {"tictactoe.game": "tictactoe"}
     for number, name in enumerate(["solved", "solved", "novice", "novice", None], 1):
         members.append(
             {
                 "name": f"tuning-{number}",
                 "settings": (best or {"epsilon": 0.1}) if number < 3 else {"epsilon": MARKUP},
-                "seed": number,
+                "seed": 1,
+                "plan": plan,
             }
         )
         if name:
