@@ -25,7 +25,7 @@ from qarena.learning.task import TaskSpec
 def plan_task(
     game: str, *, preset: str = "default", settings: Mapping[str, Any] = {}, levels: Sequence[GameLevel] | None = None
 ) -> TaskSpec:
-    """Checks everything and compiles nothing. Settings may be text, as they come from a command line."""
+    """Checks everything, and compiles no learner. Settings may be text, as they come from a command line."""
     reference = registry.resolve(game)
     definition, typed = registry.definition(reference), flattened(settings)
     algorithm = typed.pop("algorithm", None)
@@ -52,7 +52,7 @@ def plan_task(
         playthrough=None if registry.is_built_in(rules.game) else record_playthrough(rules),
         options=options,
         levels=tuple((level.number, level.title, level.rows) for level in levels),
-        preset=preset,
+        preset=_preset_name(preset),
         recipe=recipe,
     )
 
@@ -94,12 +94,16 @@ def _facts(reference: str, options: Mapping[str, Any] = {}) -> Facts:
     return facts
 
 
-def _preset(reference: str, name: str, algorithm: object, options: Mapping[str, Any] = {}) -> Preset:
+def _preset_name(typed: str) -> str:
+    return str(typed).strip().lower()
+
+
+def _preset(reference: str, typed: str, algorithm: object, options: Mapping[str, Any] = {}) -> Preset:
     """A preset is tuned for one algorithm. Any other has a `default` of its own."""
     facts = _facts(reference, options)
     offered = algorithms.presets(registry.definition(reference), facts)
-    if name not in offered:
-        raise unknown(f"{facts.name} preset", name, offered)
+    if (name := _preset_name(typed)) not in offered:
+        raise unknown(f"{facts.name} preset", typed, offered)
     tuned_for = offered[name]["algorithm"]
     if algorithm is None or (wanted := algorithms.resolve(algorithm)) == tuned_for:
         return offered[name]

@@ -49,6 +49,10 @@ def test_an_algorithm_that_is_named_brings_its_own_defaults():
     assert named.recipe == plan_task("connect4", preset="exact").recipe
 
 
+def test_a_preset_may_be_named_in_capitals():
+    assert plan_task("tictactoe", preset="CLASSIC") == plan_task("tictactoe", preset="classic")
+
+
 def test_a_preset_keeps_its_settings_for_its_own_algorithm_and_refuses_another():
     named = plan_task("tictactoe", preset="classic", settings={"algorithm": "exact"})
     assert named == plan_task("tictactoe", preset="classic")
