@@ -1,11 +1,12 @@
 """A zero-sum game needs one value for each position, whether or not it has `current_player`."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from qarena.learning.task import Task, TaskSpec
+from qarena import load_agent
 from qarena.learning.turn_cells import cells_show_turn
 from tests.games.turn_games import max_n
 from tests.learning.helpers import make_task, trained_agent
@@ -134,9 +135,11 @@ def test_the_value_of_a_position_is_given_for_either_seat(race, algorithm):
 
 
 @pytest.mark.parametrize("algorithm", ["exact", "ntuple"])
-def test_a_recipe_of_the_first_form_keeps_a_value_for_each_seat(race, algorithm):
-    for name, per_seat in (("Race", False), ("Named", True)):
-        stored = json.loads(race(name, algorithm=algorithm).spec.model_dump_json())
-        stored["recipe"]["learner"] = stored["recipe"].pop("algorithm")
-        del stored["recipe"]["per_seat"]
-        assert Task(TaskSpec.model_validate(stored)).algorithm.per_seat == per_seat
+@pytest.mark.parametrize(("name", "per_seat"), [("Race", False), ("Named", True)])
+def test_a_table_stored_in_either_form_answers_as_it_did(race, name, per_seat, algorithm):
+    """Commit a099bb6 wrote these samples and their answers. There `current_player` gave each seat its own values."""
+    samples, table = Path(__file__).with_name("samples"), f"{name.lower()}-{algorithm}"
+    agent = load_agent(samples / f"turn-order-{table}-1.qarena", game=race(name).spec.game)
+    assert agent.task.algorithm.per_seat == per_seat
+    for position, values in json.loads((samples / "turn-order-1.json").read_text())[table].items():
+        assert [move.q for move in agent.query(position).actions] == pytest.approx(values, abs=1e-5)
