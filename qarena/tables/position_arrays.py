@@ -63,7 +63,7 @@ def _listed(positions: object) -> list:
 
 
 def _players(rules: Rules, states: Sequence[State], player: int | None) -> list[int]:
-    """Whose value is meant in each position. A position does not say who moved into it, so the default is a guess."""
+    """Whose value is meant in each position. By default it is that of the seat before the current player's."""
     players = rules.facts.players
     if player is None:
         return [(rules.mover(state) - 1) % players if rules.names_mover else 0 for state in states]

@@ -44,7 +44,11 @@ def test_each_player_comes_to_play_its_own_best_move(game, playouts, tolerance):
 
 
 def test_random_play_shows_how_a_game_pays(connect4):
-    assert stakes_of(connect4) == stakes_of(Rules(Dice(3))) == Stakes(True, 0, True, -1, 1, True)
+    undeclared = Rules(connect4.game)
+    undeclared.facts = replace(connect4.facts, returns=None, pays_at_end=None)
+    assert (
+        stakes_of(undeclared) == stakes_of(connect4) == stakes_of(Rules(Dice(3))) == Stakes(True, 0, True, -1, 1, True)
+    )
     trio = stakes_of(Rules(Trio(2)))
     assert (trio.opposed, trio.at_end, trio.win_or_lose) == (False, False, False)
     assert 0 < trio.low < 0.4 < 0.9 < trio.high <= 1

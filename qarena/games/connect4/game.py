@@ -10,4 +10,14 @@ from qarena.games.contract import Facts, game
 class ConnectFour(ConnectFourHeuristics, ConnectFourNotation):
     def facts(self) -> Facts:
         tuples = line_tuples(72, 8)
-        return Facts("connect4", players=2, actions=7, symmetries=2, cells=CELLS, tuples=tuples, cell_images=(MIRROR,))
+        return Facts(
+            "connect4",
+            players=2,
+            actions=7,
+            symmetries=2,
+            cells=CELLS,
+            tuples=tuples,
+            cell_images=(MIRROR,),
+            returns=(-1, 1),
+            pays_at_end=True,
+        )

@@ -67,11 +67,11 @@ def _asks_for_seats(rules: Rules, settings: Preset) -> bool:
 
 def _for_several_players(rules: Rules, per_seat: bool) -> Preset:
     # Linear coherence lets a step fall to 0 once its errors are only noise. The cubic has a floor.
-    facts, suited = rules.facts, Preset(coherence="linear" if rules.facts.chance else "cubic", tanh=True)
+    facts, stakes = rules.facts, stakes_of(rules)
+    suited = Preset(coherence="linear" if facts.chance else "cubic")
     if facts.tuples and not per_seat:
-        return suited
+        return suited | {"tanh": -1 <= stakes.low <= stakes.high <= 1}
     # Where a loss pays 0, tanh would flatten only one end of the values, and that learns worse than none.
-    stakes = stakes_of(rules)
     suited["tanh"] = stakes.win_or_lose and stakes.low == -1
     if per_seat and stakes.opposed and not facts.chance and not is_small(facts):
         # Under best play all lost positions are worth the same. Learning from the exploring moves too prefers those in

@@ -90,9 +90,11 @@ def test_a_run_keeps_its_choice_when_the_memory_has_changed(monkeypatch):
 
 
 @pytest.mark.parametrize(("win", "tanh"), [("1.0", True), ("5.0", False)])
-def test_tanh_is_for_games_that_are_only_won_or_lost(tmp_path, win, tanh):
-    cells = ("actions=16)", "actions=16, cells=(8,) * 4)"), ("self.misere else 1.0", f"self.misere else {win}")
-    assert make_task(edited(NIM, tmp_path, *cells)).spec.recipe.tanh == tanh
+@pytest.mark.parametrize("tuples", [(), ((0, 1),)])
+def test_tanh_is_for_games_that_are_only_won_or_lost(tmp_path, win, tanh, tuples):
+    cells = "actions=16)", f"actions=16, cells=(8,) * 4, tuples={tuples})"
+    game = edited(NIM, tmp_path, cells, ("self.misere else 1.0", f"self.misere else {win}"))
+    assert make_task(game).spec.recipe.tanh == tanh
 
 
 @pytest.mark.slow
