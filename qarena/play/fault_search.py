@@ -22,6 +22,8 @@ from qarena.games.contract import Game, State
 
 _SEARCH_SECONDS, _STALL_SECONDS = 3.0, 1.5
 _MOST_MOVES = 10_000
+_FAILURES = QarenaError, RuntimeError
+"""A container raises the second for an error that is not one of qarena's own."""
 _SEED, _MOVES, _ACTION = range(3)
 _NONE = -(2**63)
 
@@ -34,9 +36,9 @@ def with_position(fault: RulesFault, suspects: Iterable[registry.Suspect | None]
 
 def _failing_position(suspect: registry.Suspect) -> str | None:
     """The games are played in a process of their own, whose trail is a file that outlasts it."""
-    with TemporaryDirectory(prefix="qarena-") as folder, suppress(QarenaError, RuntimeError):
+    with TemporaryDirectory(prefix="qarena-") as folder, suppress(*_FAILURES):
         np.full(3, _NONE).tofile(path := Path(folder, "trail"))
-        with closing(Container(min(stall_limit(), _STALL_SECONDS))) as container, suppress(QarenaError):
+        with closing(Container(min(stall_limit(), _STALL_SECONDS))) as container, suppress(*_FAILURES):
             return container.call(_play_games, suspect, path)
         seed, moves, action = np.fromfile(path, np.int64).tolist()
         with closing(Container()) as container:
