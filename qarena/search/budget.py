@@ -1,15 +1,34 @@
 """Counts a search's nodes and reads the clock, in compiled code."""
 
+import ctypes
+import sys
 import time
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite.binding import add_symbol
 from numba import types
 
 from qarena.core.jit.decorators import compiled
 
-CLOCK = time.CLOCK_MONOTONIC
-"""A benchmark on a busy machine may put a clock of CPU time here."""
+if sys.platform == "win32":
+    CLOCK, _now = 0, time.perf_counter_ns
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.POINTER(ctypes.c_int64))
+    def _stand_in(clock: int, timespec: Any) -> int:
+        """Windows has no `clock_gettime`, so kernels call back into Python for the time."""
+        timespec[0], timespec[1] = divmod(_now(), 10**9)
+        return 0
+
+    add_symbol("clock_gettime", ctypes.cast(_stand_in, ctypes.c_void_p).value)
+else:
+    CLOCK = time.CLOCK_MONOTONIC
+    """A benchmark on a busy machine may put a clock of CPU time here."""
+
+    def _now() -> int:
+        return time.clock_gettime_ns(CLOCK)
+
+
 _UNLIMITED = 2**62
 _READING_NANOSECONDS = 50_000
 _MOST_NODES_A_READING = 64
@@ -46,7 +65,7 @@ class SearchBudget(NamedTuple):
         return self.counters[_NODES] > self.counters[_MOST_NODES]
 
     def start(self, seconds: float | None = None, nodes: int = _UNLIMITED) -> None:
-        counters, now = self.counters, time.clock_gettime_ns(CLOCK)
+        counters, now = self.counters, _now()
         counters[:] = 0
         counters[_CLOCK], counters[_BEGAN], counters[_INTERVAL], counters[_MOST_NODES] = CLOCK, now, 1, nodes
         if seconds is None:
@@ -67,7 +86,7 @@ class SearchBudget(NamedTuple):
     def share_spent(self) -> float:
         """The share of its time that a timed search has used."""
         began, deadline = self.counters[_BEGAN : _DEADLINE + 1].tolist()
-        return (time.clock_gettime_ns(CLOCK) - began) / max(deadline - began, 1)
+        return (_now() - began) / max(deadline - began, 1)
 
 
 def new_budget() -> SearchBudget:
