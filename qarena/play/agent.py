@@ -30,8 +30,6 @@ from qarena.store.errors import Damaged
 from qarena.store.rows import Reader, Rows
 from qarena.tables.position_arrays import Positions, cells_of, values_of
 
-__all__ = ["ActionValue", "Agent", "Answer"]
-
 
 def finite(rows: Rows) -> Rows:
     """Returns the rows, unless they are from a table that has diverged."""

@@ -10,8 +10,7 @@ from qarena.core.random import Random, seeded
 from qarena.games.contract import State
 from qarena.games.rules import Rules
 from qarena.play.agent import Agent
-from qarena.play.choice import GREEDY, MoveChooser
-from qarena.play.choice import PlayOptions as PlayOptions
+from qarena.play.choice import GREEDY, MoveChooser, PlayOptions
 from qarena.play.function_players import FunctionChooser, PlayerSource
 from qarena.play.playouts import Chooser, choose
 from qarena.search.analysis import Analysis
