@@ -45,8 +45,8 @@ class History:
 
     def progress(self, metric: str) -> list[Point]:
         """A figure of training. `length` is the mean of the moves in an episode. Not every run records every one."""
-        lines = [{"length": line["per_episode"]["moves"], **line} for line in self._of("progress")]
-        lines = self._of("evaluation") if metric == "rating" else lines
+        progress = ({"length": line["per_episode"]["moves"], **line} for line in self._of("progress"))
+        lines: Iterable[Line] = self._of("evaluation") if metric == "rating" else progress
         return _averaged([Point(line[self._axis], line[metric]) for line in lines if line.get(metric) is not None])
 
     def _of(self, kind: str) -> list[Line]:
