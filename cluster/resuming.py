@@ -68,19 +68,19 @@ def _stored_tasks(folder: RunFolder, games: Sequence[str], algorithm: object) ->
     for name in folder.manifest.tasks:
         spec = old = parse_spec(folder.task_spec(name), owner)
         if algorithm and file_of(old.recipe.algorithm):
-            spec = old.model_copy(update={"recipe": old.recipe.model_copy(update=_moved(old, algorithm))})
+            spec = old.model_copy(
+                update={"recipe": old.recipe.model_copy(update=_moved(old.recipe.algorithm, algorithm))}
+            )
         require_trust(spec.recipe.algorithm, owner, "algorithm")
         tasks[name] = open_task(spec, owner, named.get(name))
         moves |= changes_between(_places(old), _places(tasks[name].spec))
     return tasks, moves
 
 
-def _moved(spec: TaskSpec, algorithm: object) -> dict[str, str]:
-    reference = algorithms.resolve(algorithm)
-    if reference.rpartition(":")[2] != spec.recipe.algorithm.rpartition(":")[2]:
-        raise InputError(
-            f"the algorithm can move to another file, but must stay {spec.recipe.algorithm}: train a new run"
-        )
+def _moved(stored: str, typed: object) -> dict[str, str]:
+    reference, name = algorithms.resolve(typed), stored.rpartition(":")[2]
+    if not reference.endswith(f":{name}"):
+        raise InputError(f"the algorithm can move to another file, but must stay {name}: train a new run")
     return {"algorithm": reference}
 
 

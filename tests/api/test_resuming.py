@@ -3,8 +3,13 @@
 import pytest
 
 import qarena
+from qarena.cluster.creating import create_run
+from qarena.cluster.resuming import changed_run
 from qarena.games import trust
+from qarena.runs.jobs import plan_job
+from qarena.store.disk.runs import Runs
 from tests.api.test_run import resume, runs, train  # noqa: F401
+from tests.cluster.test_sweeps import PICKY
 from tests.live_runs import NIM, first_move_visits
 
 
@@ -43,3 +48,15 @@ def test_a_repeated_request_goes_on_with_its_run_to_the_same_budget(runs, monkey
     assert (first_move_visits(run), len(list(runs.iterdir()))) == (300_000, 1)
     monkeypatch.setenv("QARENA_REQUEST_ID", "job-2")
     assert [resume(run, episodes=5).tasks["tictactoe"].episodes for _ in range(2)] == [300_005, 300_005]
+
+
+def test_a_moved_algorithm_is_named_anew_and_no_other(runs, tmp_path_factory):  # noqa: F811
+    folder = tmp_path_factory.mktemp("algorithms")
+    (folder / "picky.py").write_text(PICKY)
+    run = create_run(planned := plan_job(["tictactoe"], {"algorithm": f"{folder}/picky.py:Picky"}), Runs(), "a", None)
+    moved = (folder / "picky.py").rename(folder / "moved.py")
+    changed = changed_run(run, planned.job, {"algorithm": f"{moved}:Picky", "rate": 0.5}, ())
+    assert changed.changed["tictactoe.algorithm"]["new"] == changed.tasks["tictactoe"].spec.recipe.algorithm
+    assert changed.changed["tictactoe.algorithm"]["new"] == f"{moved}:Picky"
+    with pytest.raises(qarena.InputError, match="must stay Picky"):
+        changed_run(run, planned.job, {"algorithm": "sarsa"}, ())
