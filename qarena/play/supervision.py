@@ -51,9 +51,9 @@ def contained(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def _call_contained(function: str, arguments: tuple, keywords: dict[str, Any]) -> Any:
-    listeners = {"stdout": sys.stdout.write, "stderr": sys.stderr.write, "progress": keywords.get("progress")}
-    if listeners["progress"]:
-        keywords = keywords | {"progress": partial(_tell, "progress")}
+    listeners: dict[str, Callable[..., object]] = {"stdout": sys.stdout.write, "stderr": sys.stderr.write}
+    if progress := keywords.get("progress"):
+        listeners["progress"], keywords = progress, keywords | {"progress": partial(_tell, "progress")}
     container = _spare_container() or Container()
     try:
         return container.call(_call, function, arguments, keywords, listen=lambda told: listeners[told[0]](*told[1:]))

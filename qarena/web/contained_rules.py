@@ -9,7 +9,6 @@ import signal
 import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import closing
-from functools import partial
 from itertools import count
 from types import SimpleNamespace
 from typing import Any
@@ -36,7 +35,7 @@ class ContainedRules:
 
     def __init__(self, app: ASGIApp, make_app: Callable[[], ASGIApp], explain: _Explain) -> None:
         self._app, self._make_app, self._explain = app, make_app, explain
-        self._process: _Process | None = None
+        self._process: _RulesProcess | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         found = _PLAYING_PATH.fullmatch(scope.get("path", ""))
@@ -46,7 +45,7 @@ class ContainedRules:
         request = Request(scope, receive)
         body = await request.body()
         if not self._process or self._process.ended.done():
-            self._process = _Process(self._make_app)
+            self._process = _RulesProcess(self._make_app)
         try:
             route, messages = await self._process.ask({key: scope[key] for key in _SENT_ALONG}, body, receive())
         except QarenaError as error:
@@ -57,7 +56,7 @@ class ContainedRules:
             await send(message)
 
 
-class _Process:
+class _RulesProcess:
     def __init__(self, make_app: Callable[[], ASGIApp]) -> None:
         self._container, self._loop, self._numbers = Container(), asyncio.get_running_loop(), count()
         self._ready = self._loop.create_future()
@@ -87,12 +86,12 @@ class _Process:
             self.ended.result()
 
     def _run(self, make_app: Callable[[], ASGIApp]) -> None:
-        with closing(self._container):
-            self._container.call(_answer, make_app, listen=partial(self._loop.call_soon_threadsafe, self._deliver))
+        with closing(self._container) as container:
+            container.call(_answer, make_app, listen=lambda told: self._loop.call_soon_threadsafe(self._deliver, *told))
 
-    def _deliver(self, told: tuple[int, object]) -> None:
-        if reply := self._replies.get(told[0]):
-            reply.set_result(told[1])
+    def _deliver(self, number: int, answer: object) -> None:
+        if reply := self._replies.get(number):
+            reply.set_result(answer)
 
 
 def _answer(make_app: Callable[[], ASGIApp]) -> None:
