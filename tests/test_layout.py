@@ -81,6 +81,7 @@ def asks_which_algorithm(source):
 
 def test_each_folder_imports_only_from_those_before_it():
     found = {module: list(out_of_order(folder, source)) for module, (folder, source) in SOURCES.items()}
+    assert found.pop("qarena.core.jit.cache") == ["pickle"]  # That is Numba's form for this user's own machine code.
     assert {module: names for module, names in found.items() if names} == {}
 
 

@@ -152,6 +152,7 @@ def test_a_long_tournament_moves_to_ray_and_ends_the_same(hold, runs, tmp_path, 
         source.export(tmp_path / "bot.qarena")
     players = "demo:level=easy", tmp_path / "bot.qarena", "random", f"{tmp_path}/mine.py:play"
     here = hold(*players, games=20, save=tmp_path / "here.jsonl")
+    monkeypatch.setattr("qarena.play.supervision.is_contained", lambda: True)  # It stays where these patches are.
     monkeypatch.setattr(distributed_matches, "usable_cores", lambda: 2)
     monkeypatch.setattr(distributed_matches, "usable_memory", lambda: 2**40)
     monkeypatch.setattr(distributed_matches, "WORTH_RAY_SECONDS", -1)
