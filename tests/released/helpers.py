@@ -47,9 +47,18 @@ def command_lines(*arguments):
     return [json.loads(line) for line in command(*arguments, "--json").splitlines()]
 
 
+def assert_unlearned(found, stored, where):
+    """Search now answers where the stored best move was never tried, or where no move but that one was."""
+    visits = {move["action"]: move["visits"] for move in stored["actions"]}
+    assert {move["action"]: move["visits"] for move in found["actions"]} == visits, where
+    assert visits[stored["best"]] in (0, sum(visits.values())), where
+
+
 def assert_holds(found, stored, where="the answer"):
     """Everything that was stored is there, with its value. A later release may add fields."""
-    if isinstance(stored, dict):
+    if isinstance(found, dict) and found.get("known") is False:
+        assert_unlearned(found, stored, where)
+    elif isinstance(stored, dict):
         for name, value in stored.items():
             assert name in found, f"{where} lacks {name}"
             assert_holds(found[name], value, f"{where}.{name}")
