@@ -83,7 +83,7 @@ class QLearning(Algorithm):
 def _circles(game: Game) -> bool:
     """Whether a random game comes back to a position with no reward in between."""
     for moves in sample_games(game):
-        since_reward = set()
+        since_reward = set[int]()
         for move in moves:
             since_reward = set() if move.reward else since_reward | {game.key(move.state)}
             if since_reward and game.key(move.after) in since_reward:

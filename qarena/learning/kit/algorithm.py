@@ -112,7 +112,7 @@ class KitLearner(BatchedLearner):
         self._values, self._declaration, self._random = values, declaration, seeded(*seeds)
         trajectories = 1 if recipe.opponent != "self" or rules.turns.zero_sum else rules.facts.players
         self._record = empty_record(trajectories, recipe.max_moves, rules.facts.actions)
-        self._memory = declaration.new_memory(recipe, rules.facts.actions)
+        self._memory = declaration.new_memory(recipe, rules.facts.actions, seeded(*seeds, 1))
         self._state = rules.start(seeded(0))
         super().__init__(rules, values.table, EpisodeScheduler(rules, recipe, self._freeze))
 

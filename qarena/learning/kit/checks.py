@@ -82,7 +82,7 @@ def check(declaration: Declaration, rules: Rules, recipe: KitRecipe) -> None:
     storage, random = values.storage(), seeded(0)
     record = empty_record(1, _MAX_MOVES, _ACTIONS)._replace(rows=np.zeros(64, np.int64))
     plan = EpisodePlan(_EPISODES, 0, 1, recipe.learning_rates, recipe.epsilons, 0.5, 2, _MAX_MOVES, recipe.discount)
-    memory = declaration.new_memory(recipe, max(_ACTIONS, rules.facts.actions))
+    memory = declaration.new_memory(recipe, max(_ACTIONS, rules.facts.actions), random)
     strict_memory = {name: _without_len(one) for name, one in memory.items()}
     strict = declaration.instance(recipe, values.bound_columns(_StrictStorage(*storage)) | strict_memory, random)
     table, game = values.q_function()._replace(turns=Turns(2, True)), _TrialGame()

@@ -90,7 +90,7 @@ class Declaration:
 
         return tuple(declared(name, column) for name, column in self.columns.items())
 
-    def new_memory(self, recipe: KitRecipe, actions: int) -> dict[str, Any]:
+    def new_memory(self, recipe: KitRecipe, actions: int, random: Random) -> dict[str, Any]:
         """One worker's memories by name, all empty."""
         settings, memory = self._own(recipe), {}
 
@@ -102,7 +102,7 @@ class Declaration:
 
         for name, declared in self.memories.items():
             try:
-                memory[name] = declared.allocated(size_of, actions)
+                memory[name] = declared.allocated(size_of, actions, random)
             except ValueError as error:
                 self.refuse(name, str(error))
             except (MemoryError, OSError, OverflowError):

@@ -3,6 +3,9 @@
 It is never merged or stored. A sync leaves it as it is, and the rows in it stay valid, since a row is a key. A worker
 starts with it empty, also after a resume, a change of scale or a crash.
 
+Samples are drawn from a stream apart from that of play. Runs with one seed then play alike until what they have
+learned differs, however much each of them samples.
+
 An algorithm declares a memory as `ReplayBuffer(1000)`, or with the name of one of its settings in place of the size.
 Kernels get what `allocated` makes of that.
 """
@@ -14,6 +17,7 @@ import numpy as np
 
 from qarena.core.jit.decorators import compiled
 from qarena.core.memory import reserve
+from qarena.core.random import Random
 from qarena.tables.exact import EMPTY, Slots
 
 Size = int | str
@@ -28,7 +32,7 @@ class Array(NamedTuple):
     shape: Size | tuple[Size, ...]
     dtype: type = float
 
-    def allocated(self, size_of: SizeOf, actions: int) -> np.ndarray:
+    def allocated(self, size_of: SizeOf, actions: int, random: Random) -> np.ndarray:
         if self.dtype not in (bool, int, float, np.int64, np.float64):
             raise ValueError("an Array holds float, int or bool")
         sizes = self.shape if isinstance(self.shape, tuple) else (self.shape,)

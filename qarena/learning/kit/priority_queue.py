@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import compiled
+from qarena.core.random import Random
 from qarena.learning.kit.columns import AlgorithmError
 from qarena.learning.kit.memory import CAPACITY, SizeOf, row_index
 
@@ -20,7 +21,7 @@ class PriorityQueue(NamedTuple):
     places: Any = None
     length: Any = None
 
-    def allocated(self, size_of: SizeOf, actions: int) -> "PriorityQueue":
+    def allocated(self, size_of: SizeOf, actions: int, random: Random) -> "PriorityQueue":
         capacity = size_of(self.capacity)
         heap = np.zeros(capacity + 1, np.int64), np.zeros(capacity + 1)
         return PriorityQueue(capacity, *heap, row_index(2 * capacity), np.zeros(1, np.int64))

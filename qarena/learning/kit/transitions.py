@@ -72,10 +72,11 @@ class ReplayBuffer(NamedTuple):
     capacity: Any = CAPACITY
     moves: Any = None
     added: Any = None
+    random: Any = None
 
-    def allocated(self, size_of: SizeOf, actions: int) -> "ReplayBuffer":
+    def allocated(self, size_of: SizeOf, actions: int, random: Random) -> "ReplayBuffer":
         capacity = size_of(self.capacity)
-        return ReplayBuffer(capacity, _transition_array(capacity, actions), np.zeros(1, np.int64))
+        return ReplayBuffer(capacity, _transition_array(capacity, actions), np.zeros(1, np.int64), random)
 
     def size(self) -> int:
         return min(self.added[0], self.capacity)
@@ -90,8 +91,8 @@ class ReplayBuffer(NamedTuple):
             raise AlgorithmError("the replay buffer has no such move: add(step) first, and count from 0 to size() - 1")
         return self.moves.get((self.added[0] - self.size() + number) % self.capacity, 1)
 
-    def sample(self, random: Random) -> Transition:
-        return self.at(random.below(self.size()))
+    def sample(self) -> Transition:
+        return self.at(self.random.below(self.size()))
 
 
 @compiled
@@ -110,11 +111,12 @@ class Model(NamedTuple):
     first_outcome: Any = None
     first_arrival: Any = None
     used: Any = None
+    random: Any = None
 
-    def allocated(self, size_of: SizeOf, actions: int) -> "Model":
+    def allocated(self, size_of: SizeOf, actions: int, random: Random) -> "Model":
         capacity = size_of(self.capacity)
         moves, links = _transition_array(capacity + 1, actions), reserve(capacity + 1, _LINKS, huge_pages=False)
-        return Model(capacity, moves, links, row_index(capacity), row_index(capacity), np.zeros(1, np.int64))
+        return Model(capacity, moves, links, row_index(capacity), row_index(capacity), np.zeros(1, np.int64), random)
 
     def size(self) -> int:
         """How many rows it knows."""
@@ -130,13 +132,13 @@ class Model(NamedTuple):
             mean, times = self.moves.entries[place]["reward"], self.moves.entries[place]["times"] + 1
             self.moves.put(place, step, mean + (step.reward - mean) / times, times)
 
-    def sample(self, random: Random) -> Transition:
+    def sample(self) -> Transition:
         """Any row that it knows, with one of its outcomes, drawn as often as that has come."""
         if self.size() == 0:
-            raise AlgorithmError("the model is empty: call add(step) before sample(random)")
-        row = self.links[random.below(self.size())]["tried_row"]
+            raise AlgorithmError("the model is empty: call add(step) before sample()")
+        row = self.links[self.random.below(self.size())]["tried_row"]
         place, total = self.first_outcome.get(row), self.tries(row)
-        left = random.below(total) - self.moves.entries[place]["times"]
+        left = self.random.below(total) - self.moves.entries[place]["times"]
         while left >= 0:
             place = self.links[place]["outcome"]
             left -= self.moves.entries[place]["times"]

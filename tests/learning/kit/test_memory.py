@@ -18,7 +18,7 @@ MOVES = st.lists(st.tuples(*[st.integers(0, 3)] * 4), max_size=60)
 
 
 def empty(memory):
-    return memory.allocated(int, 3)
+    return memory.allocated(int, 3, seeded(0))
 
 
 def move(position, action, following, reward):
@@ -58,7 +58,7 @@ def test_a_replay_buffer_holds_the_latest_moves_exactly(moves):
         buffer.add(move(*one))
         latest.append(plain(move(*one)))
         assert [plain(buffer.at(number)) for number in range(buffer.size())] == list(latest)
-        assert plain(buffer.sample(seeded(len(moves)))) in latest
+        assert plain(buffer.sample()) in latest
 
 
 @quick
@@ -83,10 +83,10 @@ def test_a_model_knows_each_rows_outcomes_and_predecessors_and_starts_anew_when_
 
 
 def test_a_model_draws_rows_evenly_and_their_outcomes_as_often_as_they_came():
-    model, random = empty(Model(10)), seeded(0)
+    model = empty(Model(10))
     for one in [(0, 0, 1, 0)] * 3 + [(0, 0, 2, 1), (0, 1, 3, 2)]:
         model.add(move(*one))
-    drawn = Counter(model.sample(random).reward for _ in range(2000))
+    drawn = Counter(model.sample().reward for _ in range(2000))
     assert [drawn[reward] / 2000 for reward in range(3)] == pytest.approx([3 / 8, 1 / 8, 1 / 2], abs=0.03)
 
 
@@ -106,6 +106,7 @@ class Counter(TabularAlgorithm):
         self.replay.add(step)
         self.last_rows[3, 1] = step.row
         self.lost.add(step.row, self.replay.at(self.replay.size() - 1).row != self.last_rows[3, 1])
+        self.lost.add(step.row, self.replay.sample().probability != 1)
         if step.t == 0:
             self.episodes[0] += 1
             self.most.offer(step.row, self.episodes[0])

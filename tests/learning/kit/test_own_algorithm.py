@@ -69,8 +69,8 @@ def remembering(memory, line):
         (remembering("Model", "pass"), "kept = ", r"like kept = Model\(\)"),
         (remembering("Model(0)", "pass"), "kept = ", "from 1 on"),
         (remembering("Model(10**15)", "pass"), "kept = ", "does not fit"),
-        (remembering("Model()", "self.kept.sample(self.random)"), "self.kept.sample", "the model is empty"),
-        (remembering("ReplayBuffer()", "self.kept.sample(self.random)"), "self.kept.sample", r"add\(step\) first"),
+        (remembering("Model()", "self.kept.sample()"), "self.kept.sample", "the model is empty"),
+        (remembering("ReplayBuffer()", "self.kept.sample()"), "self.kept.sample", r"add\(step\) first"),
         (remembering("ReplayBuffer()", "full = len(self.kept) > 32"), "full =", r"its size\(\)"),
         (remembering("PriorityQueue()", "while self.kept: self.kept.pop()"), "while", r"its size\(\)"),
         (remembering("PriorityQueue()", "self.kept.pop()"), "self.kept.pop", "the queue is empty"),
@@ -115,7 +115,7 @@ def test_a_class_may_change_the_default_of_a_shared_setting():
 
 @pytest.mark.slow
 def test_a_value_that_diverges_in_mid_run_is_reported_with_its_line_and_never_stored(tmp_path):
-    edit = "step.discount * self.q.max(step.next_rows)", "50 * self.q.sum(step.rows)"
+    edit = "step.discount * self.q.max(step.next_rows)", "3 * self.q.sum(step.rows)"
     learner = make_task(CLIFF, algorithm=written(tmp_path, OPTIMIST, edit)).algorithm.learner([0], 1)
     with pytest.raises(InputError, match=r"line \d+: a column takes only finite numbers.*\n    self.q.learn"):
         play(learner, 1000)
@@ -177,8 +177,9 @@ print(len(train.stats.cache_hits), len(train.stats.cache_misses))
 def test_a_stored_export_opens_without_its_algorithm():
     """It plays by the mean of a `Blend` and a `Mean`, which are 0.2 and 0.5 in rows that were never written."""
     agent = qarena.load_agent(Path(__file__).with_name("samples") / "kit-1.qarena")
-    assert [(move.q, move.visits) for move in agent.query("start").actions[:2]] == [(0.03, 1), (0.012, 2)]
-    assert {move.q for move in agent.query("X........").actions} == {0.35}
+    assert agent.rate(agent.rules.parse("start"))[1][:2] == pytest.approx([0.03, 0.012], abs=1e-6)
+    assert [move.visits for move in agent.query("start").actions[:2]] == [1, 2]
+    assert agent.rate(agent.rules.parse("X........"))[1] == pytest.approx([0.35] * 8)
 
 
 @pytest.mark.parametrize(

@@ -202,6 +202,7 @@ def maze_lengths(**settings):
 
 def test_in_the_maze_dyna_q_gets_to_a_short_path_the_sooner_the_more_it_plans():
     none, some, many = (maze_lengths(algorithm="dyna_q", planning_steps=steps) for steps in (0, 5, 50))
+    assert none[0] == some[0] == many[0]
     assert none[1:].sum() > 3 * some[1:].sum() > 3 * many[1:].sum()
     assert many[2] < 25 < some[2] and some[7] < 25 < none[7]
     assert 14 <= none[-5:].mean() < 60

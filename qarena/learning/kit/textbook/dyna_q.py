@@ -16,7 +16,7 @@ class DynaQ(TabularAlgorithm):
         self.learn_from(step)
         self.model.add(step)
         for _ in range(self.planning_steps):
-            self.learn_from(self.model.sample(self.random))
+            self.learn_from(self.model.sample())
 
     def learn_from(self, move: Step | Transition) -> None:
         td_target = move.reward + move.discount * self.q.max(move.next_rows)
