@@ -7,6 +7,8 @@ features and notation can be classes of their own.
 
 Each player maximises its own rewards plus its `payoff`. In a game for two without `payoff`, what one gains the other
 loses. Two players alternate (a pass is a move) unless `current_player` says otherwise. `turns.py` defines the values.
+
+A state is always the whole truth. A game with hidden cards says with `view` what each player knows of it.
 """
 
 import inspect
@@ -147,6 +149,32 @@ class Game(Protocol):
         """What one of `Facts.cells` holds."""
         return 0
 
+    def view(self, state: State, player: int) -> int:
+        """All that `player` knows, as a signed 64-bit integer. A game that has this method hides the rest.
+
+        It must tell apart all that the player has seen and done so far, in order, and not only what is on the table.
+        """
+        return self.key(state)
+
+    def show_view(self, state: State, player: int) -> str:
+        """The view as one line of text. People and exports are given this in place of `show`."""
+        return str(self.view(state, player))
+
+    def view_grid(self, state: State, player: int) -> list[list[str]]:
+        """What `grid` would draw, as `player` sees it."""
+        return [[self.show_view(state, player)]]
+
+    def view_cell(self, state: State, player: int, number: int) -> int:
+        """One of `Facts.cells` as `player` sees it. A network learns from these, and they may leave out the past."""
+        return 0
+
+    def resample(self, state: State, player: int, random: Random) -> State:
+        """A state drawn from those that `player` cannot tell from this one. `ismcts:N` needs it.
+
+        What it gives must depend only on the player's view and on `random`.
+        """
+        return state
+
     def known_value(self, after: State) -> tuple[bool, float]:
         """Whether the value of an afterstate is known without search, and that value for the player who moves next.
 
@@ -186,6 +214,8 @@ def game(cls: type[G]) -> type[G]:
     for name, default in inspect.getmembers(Game, inspect.isfunction):
         if not name.startswith("_") and not hasattr(cls, name):
             setattr(cls, name, default)
+    # Numba takes any call of a method named `view` for NumPy's, so kernels reach it by a second name.
+    setattr(cls, "player_view", getattr(cls, "view"))  # noqa: B009, B010
     return compiled(cls)
 
 

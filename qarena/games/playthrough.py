@@ -32,6 +32,7 @@ _CHANGES = {
     "chance": "chance has other odds",
     "rewards": "it pays other rewards",
     "keys": "its positions have other keys",
+    "views": "its players have other views",
     "symmetries": "it has other symmetries",
     "cells": "its cells hold other values",
 }
@@ -87,6 +88,7 @@ class _RandomPlay:
         self._lists_chance, self._actions = lists_chance, rules.action_buffer()
         self._choices, self._luck = seeded(1), seeded(2)
         self._positions = self._outcomes = 0
+        self._has_views = rules.has_views
 
     def __iter__(self) -> Iterator[_Seen]:
         game, turns = self._game, self._turns
@@ -96,7 +98,9 @@ class _RandomPlay:
             legal = [] if game.over(state) else sorted(self._actions[: game.legal(state, self._actions)].tolist())
             seen = {"moves": legal, "keys": int(game.key(state))} | self._sample(state)
             if legal and ply < _LONGEST_GAME:
-                seen["turns"] = int(turns.mover(game, state, ply))
+                seen["turns"] = mover = int(turns.mover(game, state, ply))
+                if self._has_views:
+                    seen["views"] = int(game.view(state, mover))
                 state, ply = self._move(state, legal[self._choices.below(len(legal))], seen), ply + 1
             else:
                 paid = () if legal else range(self._facts.players)
@@ -136,7 +140,8 @@ class _RandomPlay:
         if self._positions % _SAMPLE_EVERY:
             return {}
         images = {int(game.key(game.apply_symmetry(state, symmetry))) for symmetry in range(facts.symmetries)}
-        cells = [int(game.cell(state, number)) for number in range(len(facts.cells))]
+        numbers = range(len(facts.cells))
+        cells = [int(game.view_cell(state, 0, at) if self._has_views else game.cell(state, at)) for at in numbers]
         return {"symmetries": sorted(images)} | ({"cells": cells} if cells else {})
 
 

@@ -14,6 +14,7 @@ from qarena.games.checker.random_games import check_essentials
 from qarena.games.contract import Game, State
 from qarena.games.notation import REFUSALS, START_WORDS, quoted
 from qarena.games.turns import Turns, turns_of
+from qarena.games.views import has_views, view_key
 
 T = TypeVar("T")
 
@@ -27,6 +28,8 @@ class Rules:
         self.turns = turns_of(game, self.facts)
         self.names_mover = bool(self.turns.names_mover)
         """Whether a position says who moves. If not, only the number of moves made does."""
+        self.has_views = has_views(game)
+        """Whether the game hides something, so that whatever plays must go by the mover's view alone."""
         if not registry.is_built_in(game):
             check_essentials(game)
         self.definition = registry.definition_of(game)
@@ -71,6 +74,9 @@ class Rules:
 
     def key(self, state: State) -> int:
         return self._call(_key, state)
+
+    def view_key(self, state: State, player: int) -> int:
+        return self._call(_view_key, state, player)
 
     def moves(self, state: State) -> dict[str, int]:
         """The legal actions by name."""
@@ -155,6 +161,11 @@ def _payoff(game: Game, turns: Turns, state: State, player: int) -> float:
 @kernel
 def _key(game: Game, state: State) -> int:
     return game.key(state)
+
+
+@kernel
+def _view_key(game: Game, state: State, player: int) -> int:
+    return view_key(game, state, player)
 
 
 @kernel

@@ -17,6 +17,7 @@ from qarena.games.definition import GameDefinition
 from qarena.games.notation import REFUSALS
 from qarena.games.plain.methods import RulesError
 from qarena.games.plain.states import PlainRules, PlainState
+from qarena.games.plain.views import PlainViews
 
 
 class _Own(NamedTuple):
@@ -43,6 +44,7 @@ _draw_from_outcomes: Any = inline(Game.sample_outcome)
 class PlainGame(NamedTuple):
     rules: PlainRules
     own: _Own
+    views: PlainViews
 
     def facts(self) -> Facts:
         return self.rules.facts
@@ -90,6 +92,16 @@ class PlainGame(NamedTuple):
     def cell(self, state: PlainState, number: int) -> int:
         return state.cell(number) if self.own.cell else 0
 
+    def view(self, state: PlainState, player: int) -> int:
+        return self.views.key(state, player)
+
+    def view_cell(self, state: PlainState, player: int, number: int) -> int:
+        return self.views.cell(state, player, number)
+
+    def resample(self, state: PlainState, player: int, random: Random) -> PlainState:
+        drawn, random.counter[0] = self.views.resample(state, player, random.counter[0])
+        return drawn
+
     def known_value(self, after: PlainState) -> tuple[bool, float]:
         return after.known_value() if self.own.known_value else (after.over(), 0.0)
 
@@ -116,6 +128,12 @@ class PlainGame(NamedTuple):
     def show(self, state: PlainState) -> str:
         return state.ask("show")
 
+    def show_view(self, state: PlainState, player: int) -> str:
+        return self.views.show(state, player)
+
+    def view_grid(self, state: PlainState, player: int) -> list[list[str]]:
+        return state.ask("view_grid", player)
+
     def result(self, state: PlainState) -> str:
         return state.ask("result")
 
@@ -138,13 +156,12 @@ def adapt(rules: PlainRules, definition: GameDefinition) -> PlainGame:
     cls = type(rules.game)
     attributes = {"__module__": cls.__module__, "__slots__": (), "_numba_type_": _TYPE, "_definition": definition}
     for name, default in inspect.getmembers(Game, inspect.isfunction):
-        if not name.startswith("_") and name not in (*rules.methods, "over", "key", "name_action"):
+        if not name.startswith("_") and name not in (*rules.methods, "over", "key", "name_action", "show_view"):
             attributes[name] = default
     own = _Own(*(name in rules.methods for name in _Own._fields))
-    return type(cls.__name__, (PlainGame,), attributes)(rules, own)
+    return type(cls.__name__, (PlainGame,), attributes)(rules, own, PlainViews(rules))
 
 
-_TYPE = types.NamedTuple(
-    [PlainRules._numba_type_, types.NamedUniTuple(types.boolean, len(_Own._fields), _Own)], PlainGame
-)
+_OWN_TYPE = types.NamedUniTuple(types.boolean, len(_Own._fields), _Own)
+_TYPE = types.NamedTuple([PlainRules._numba_type_, _OWN_TYPE, PlainViews._numba_type_], PlainGame)
 typeof_impl.register(PlainGame)(lambda value, context: _TYPE)
