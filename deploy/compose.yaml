@@ -1,4 +1,4 @@
-# Redis, a Ray head and any number of workers on one Docker host. docs/deployment.md has the commands.
+# Redis, a Ray head and any number of workers on one Docker host. docs/guides/deploy.md has the commands.
 name: qarena
 
 x-node: &node

@@ -1,4 +1,4 @@
-"""All that the author of a game imports. docs/your-own-game.md describes each name."""
+"""All that the author of a game imports. docs/reference/game-contract.md describes each name."""
 
 from qarena.core.bits import count_ones, lowest_one, signed
 from qarena.core.errors import InputError

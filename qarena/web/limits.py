@@ -1,4 +1,4 @@
-"""What one request may ask of a server, and how much the server keeps open. docs/http.md states these limits."""
+"""What one request may ask of a server, and how much the server keeps open. See docs/reference/http.md."""
 
 BODY_BYTES = 2**20
 BATCH = 1000

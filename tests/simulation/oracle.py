@@ -1,4 +1,4 @@
-"""Checks the promises of docs/reliability.md against what the learners played and what Redis accepted."""
+"""Checks the promises of docs/design/reliability.md against what the learners played and what Redis accepted."""
 
 import traceback
 from collections import Counter

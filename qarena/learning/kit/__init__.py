@@ -1,4 +1,4 @@
-"""All that the author of an algorithm imports. docs/your-own-algorithm.md describes each name."""
+"""All that the author of an algorithm imports. docs/guides/your-own-algorithm.md describes each name."""
 
 from qarena.core.jit.decorators import inline
 from qarena.learning.kit.base import TabularAlgorithm, argmax, sample_softmax

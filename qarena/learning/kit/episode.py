@@ -28,7 +28,7 @@ CURSOR = np.dtype([(name, "i8") for name in ("open", "t", "limit", "opening", "s
 
 @compiled
 class Step(NamedTuple):
-    """One move, and the position that it led to. docs/your-own-algorithm.md describes the fields."""
+    """One move, and the position that it led to. docs/guides/your-own-algorithm.md describes the fields."""
 
     t: int
     row: int

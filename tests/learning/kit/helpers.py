@@ -5,7 +5,8 @@ ROOT = Path(__file__).resolve().parents[3]
 CLIFF = f"{ROOT}/examples/cliff_walk.py:CliffWalk"
 BIAS = f"{ROOT}/examples/maximisation_bias.py:MaximisationBias"
 MAZE = f"{ROOT}/examples/dyna_maze.py:DynaMaze"
-OPTIMIST = re.search(r"file=optimist.py\n(.*?)```", (ROOT / "docs/your-own-algorithm.md").read_text(), re.DOTALL)[1]
+MANUAL = (ROOT / "docs/guides/your-own-algorithm.md").read_text("utf-8")
+OPTIMIST = re.search(r"file=optimist.py\n(.*?)```", MANUAL, re.DOTALL)[1]
 
 EVERY_KIND = """
 from qarena.learning.kit import Blend, Max, Mean, Min, Sum, TabularAlgorithm

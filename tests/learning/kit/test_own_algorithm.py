@@ -192,6 +192,6 @@ def test_a_stored_recipe_that_is_damaged_is_refused(damage):
 
 
 def test_the_manual_describes_every_public_name():
-    manual = (ROOT / "docs/your-own-algorithm.md").read_text()
+    manual = (ROOT / "docs/guides/your-own-algorithm.md").read_text()
     names = [*kit.__all__, *(f"step.{field}" for field in kit.Step._fields if field != "trajectory")]
     assert [name for name in names if f"`{name}" not in manual and f"`@{name}" not in manual] == []
