@@ -53,6 +53,10 @@ class EndMetric:
 class GameDefinition:
     presets: ClassVar[Mapping[str, Preset]] = {}
     """Presets beside those that the algorithms offer to every game."""
+    default_algorithm: str | None = None
+    """Whose `default` preset the game gets, if its facts alone do not show that."""
+    continuous: bool = False
+    """Whether positions hold real numbers, and so hardly ever come again."""
     preset_seeds: ClassVar[Mapping[str, int]] = {}
     """The default seed of each preset that repeats a published experiment."""
     end_metric: ClassVar[EndMetric | None] = None
@@ -108,6 +112,10 @@ class GameDefinition:
     def has_heuristic(self, game: Game) -> bool:
         """Whether the game says which moves the `heuristic` player prefers."""
         return defines(type(game), "move_heuristic")
+
+    def cell_details(self) -> dict[str, Any]:
+        """What a program without qarena needs for working out the cells, beside the docstring of `cell`."""
+        return {}
 
     def starts(self, game: Game) -> Sequence[State]:
         """The fixed positions from which the game is played, each once. Most games have none, and use `start`."""

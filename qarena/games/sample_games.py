@@ -21,17 +21,17 @@ class RandomMove(NamedTuple):
     reward: float
 
 
-def sample_games(game: Game) -> list[list[RandomMove]]:
+def sample_games(game: Game, moves: int = _MOVES) -> list[list[RandomMove]]:
     """There are none if a method fails. It is left to the checker's invariants to explain that."""
     try:
         with np.errstate(over="ignore"), Watch(game.facts().name):
-            return list(_random_games(game))
+            return list(_random_games(game, moves))
     except Exception:
         return []
 
 
-def _random_games(game: Game) -> Iterator[list[RandomMove]]:
-    facts, random, left = game.facts(), seeded(0), _MOVES
+def _random_games(game: Game, left: int) -> Iterator[list[RandomMove]]:
+    facts, random = game.facts(), seeded(0)
     actions = np.zeros(facts.actions + 1, np.int64)
     while left > 0:
         state, moves = game.start(random), list[RandomMove]()

@@ -22,7 +22,7 @@ History = tuple[Any, int]
 
 
 class Stepper(PythonObject):
-    """What a library supplies. An observation is an integer or a tuple of observations."""
+    """What a library supplies. An observation is a number or a tuple of observations."""
 
     definition: GameDefinition
     facts: Facts
@@ -35,6 +35,9 @@ class Stepper(PythonObject):
 
     def step(self, history: History) -> tuple[Any, np.ndarray | None, float, bool, bool]:
         """Makes the last action. Returns the observation, its legal actions, the reward, terminated and truncated."""
+        raise NotImplementedError
+
+    def cells(self, observation: Any) -> np.ndarray:
         raise NotImplementedError
 
     def parse(self, text: str) -> "EpisodeState":
@@ -79,6 +82,9 @@ class EpisodeState(PythonObject):
     def legal(self) -> np.ndarray:
         actions = self.stepper.actions if self.allowed is None else self.allowed
         return actions[:0] if self.over() else actions
+
+    def cells(self) -> np.ndarray:
+        return self.stepper.cells(self.observation)
 
     def choose(self, action: int) -> "EpisodeState":
         return EpisodeState(self.stepper, self.observation, self.allowed, self.history, self.total, int(action))
@@ -139,6 +145,10 @@ class SteppedGame(NamedTuple):
 
     def key(self, state: EpisodeState) -> int:
         return state.key()
+
+    def cell(self, state: EpisodeState, number: int) -> int:
+        """Cell n is how many of `cell_edges[n]` the nth number of the flattened observation has reached."""
+        return state.cells()[number]
 
     def parse(self, text: str) -> EpisodeState:
         return self.stepper.parse(text)

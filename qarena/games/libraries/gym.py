@@ -1,4 +1,4 @@
-"""`gym:ID`: a Gymnasium environment with discrete observations and actions. Only `reset` and `step` are ever used."""
+"""`gym:ID`: a Gymnasium environment with discrete actions. Only `reset` and `step` are ever used."""
 
 import importlib
 import inspect
@@ -7,7 +7,7 @@ import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -16,12 +16,15 @@ from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.core.validation import converted
 from qarena.games.contract import Facts, Game
-from qarena.games.definition import GameDefinition, GameLevel, Options
+from qarena.games.definition import GameDefinition, GameLevel, Options, Preset
 from qarena.games.libraries import gym_spaces
+from qarena.games.libraries.gym_cells import GymCells
 from qarena.games.libraries.gym_chance import OwnGenerators, reset_seeded
 from qarena.games.libraries.names import LibraryName, option_value
+from qarena.games.libraries.size import seldom_repeats
 from qarena.games.notation import quoted
 from qarena.games.plain.methods import RulesError, explain
+from qarena.games.sample_games import sample_games
 from qarena.games.stepping import EpisodeState, History, SteppedGame, Stepper
 
 DEFAULT_EPISODE_STEPS = 1000
@@ -31,12 +34,13 @@ _MASK = "action_mask"
 
 _Q_LEARNING = {"algorithm": "q_learning", "discount": 0.99, "epsilon": 0.5, "learning_rate": 1.0, "halving_visits": 20}
 """Steps stay near 1 for the first visits, which suits an environment without chance, and then shrink to average it."""
+_NETWORK = {"algorithm": "network", "discount": 0.99}
+_LISTED_OBSERVATIONS, _SAMPLED_STEPS = 10**6, 4000
 
 
 class GymDefinition(GameDefinition):
     compiled = False
     moves_per_call = 200
-    presets = {"default": _Q_LEARNING}  # noqa: RUF012  # The base class declares it.
 
     def __init__(self, name: LibraryName, first_version: bool) -> None:
         """Version 1 of the rules has no masks: in its tables and saved games every action is legal."""
@@ -50,10 +54,17 @@ class GymDefinition(GameDefinition):
             """Whether all its chance is known to come from its own `np_random`."""
         if (actions := gym_spaces.count(self.actions)) > MAX_ACTIONS:
             raise InputError(f"{name} has {actions:,} actions, and a table can take {MAX_ACTIONS:,}")
+        self.cells = GymCells(self.observations)
+        self.continuous = not all(isinstance(leaf, range) for leaf in gym_spaces.leaves_of(self.observations))
         if not first_version:
             self.masked = True
             self.masked = self._gives_a_mask()
         self.example_position = self._first_position()  # type: ignore[misc]
+
+    @cached_property
+    def presets(self) -> dict[str, Preset]:  # type: ignore[override]
+        large = self.continuous or (gym_spaces.count(self.observations) > _LISTED_OBSERVATIONS and self._is_varied())
+        return {"default": _NETWORK if large else _Q_LEARNING}
 
     def option_defaults(self) -> dict[str, Any]:
         return {}
@@ -67,6 +78,9 @@ class GymDefinition(GameDefinition):
             "use a table of Q(s, a) alone, such as the default one at depth 1"
         )
 
+    def cell_details(self) -> dict[str, Any]:
+        return {"cell_edges": self.cells.edges}
+
     def listed_positions(self) -> Iterator[EpisodeState]:
         stepper = GymStepper(self)
         return map(stepper.observed, gym_spaces.each(self.observations))
@@ -77,6 +91,11 @@ class GymDefinition(GameDefinition):
         with suppress(RulesError):  # The check of the game reports that.
             state = state.choose(state.legal()[0]).step() if state.allowed is None else state
         return state.allowed is not None
+
+    def _is_varied(self) -> bool:
+        """A space may be far larger than what an environment makes use of."""
+        games = sample_games(self.make({}), _SAMPLED_STEPS)
+        return seldom_repeats([move.state.observation for moves in games for move in moves])
 
     def _first_position(self) -> str:
         game = self.make({})
@@ -97,7 +116,8 @@ class GymStepper(Stepper):
         numbers = actions if isinstance(actions, range) else range(gym_spaces.count(actions))
         self._actions = dict(zip(numbers, gym_spaces.each(actions), strict=True))
         self.actions = np.array(numbers, np.int64)
-        self.facts = Facts(definition.name.task_name(), 1, len(self.actions), version=1 + self.masked, chance=True)
+        name, sizes = definition.name.task_name(), definition.cells.sizes
+        self.facts = Facts(name, 1, len(self.actions), version=1 + self.masked, chance=True, cells=sizes)
         self._allowed = lru_cache(2**12)(self._allowed_by)
         self._generators = nullcontext() if definition.seeds_itself else OwnGenerators()
         self._lock = threading.Lock()
@@ -132,13 +152,16 @@ class GymStepper(Stepper):
                     raise ValueError(f"the reward is {reward}")
                 allowed = self._legal(observation, info) if self.masked and not terminated else None
                 ended = bool(terminated) or (allowed is not None and not len(allowed))
-                answer = gym_spaces.integers(observation), allowed, float(reward), ended, bool(truncated)
+                answer = gym_spaces.numbers_of(observation), allowed, float(reward), ended, bool(truncated)
             except InputError:
                 raise
             except Exception as error:
                 raise RulesError(f"{self} failed in the environment: {explain(error, self.definition.cls)}") from error
             self._history = history
             return answer
+
+    def cells(self, observation: Any) -> np.ndarray:
+        return self.definition.cells.read(observation)
 
     def parse(self, text: str) -> EpisodeState:
         values = self.definition.observations
@@ -180,7 +203,7 @@ class GymStepper(Stepper):
 
     def _allowed_by(self, mask: bytes) -> np.ndarray:
         """A mask has a flag for each value of each part of an action, or else one for each whole action."""
-        flags, sizes = np.frombuffer(mask, bool), list(map(len, gym_spaces.ranges_in(self.definition.actions)))
+        flags, sizes = np.frombuffer(mask, bool), list(map(len, gym_spaces.leaves_of(self.definition.actions)))
         if len(flags) == sum(sizes):
             flags = np.all(np.meshgrid(*np.split(flags, np.cumsum(sizes)[:-1]), indexing="ij"), axis=0).ravel()
         if len(flags) != len(self.actions):

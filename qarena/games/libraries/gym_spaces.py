@@ -1,4 +1,4 @@
-"""Gymnasium's finite spaces, as integers nested in tuples.
+"""Gymnasium's spaces, as numbers nested in tuples.
 
 An array is a tuple of its rows, and a `Dict` is a tuple of its values in the order of their names.
 """
@@ -8,6 +8,7 @@ import math
 import operator
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,16 +19,24 @@ from qarena.games.libraries.names import LibraryName
 MAX_NUMBERS = 1000
 """How many numbers an array may hold. A larger one is a picture, which a table never sees twice."""
 
-Values = range | tuple["Values", ...] | dict[str, "Values"]
-"""What a space holds: a range for each integer in it."""
 
+@dataclass(frozen=True)
+class Span:
+    low: float
+    high: float
+
+
+Values = range | Span | tuple["Values", ...] | dict[str, "Values"]
+"""What a space holds: a range for each integer in it, and a span for each real number."""
+
+_LEAF = range | Span
 _TEXT_OR_GAP = re.compile(r"""('[^']*'|"[^"]*")|(?<=[\w\].])\s+(?=[-\w\[])""")
 _WRAPPER = re.compile(r"(np|numpy)\.\w+|array|tensor|OrderedDict")
 _TRUTH = {"true": 1, "false": 0, "np.True_": 1, "np.False_": 0}
 
 
 def values_of(name: LibraryName, space: Any, role: str) -> Values:
-    """`role` is `observations` or `actions`, for the error if the space is not finite."""
+    """`role` is `observations` or `actions`, and only observations may be continuous."""
     spaces = name.import_library().spaces
     if isinstance(space, spaces.Discrete):
         return range(int(space.start), int(space.start) + int(space.n))
@@ -37,35 +46,41 @@ def values_of(name: LibraryName, space: Any, role: str) -> Values:
         return {key: values_of(name, space[key], role) for key in sorted(space.spaces)}
     if not isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary | spaces.Box):
         fault = f"{role} of the kind {type(space).__name__}"
-    elif space.dtype.kind == "f":
-        fault = f"continuous {role}"
+    elif space.dtype.kind == "f" and role == "actions":
+        fault = "continuous actions"
     elif math.prod(space.shape) > MAX_NUMBERS:
         raise InputError(f"{name} has {role} of {math.prod(space.shape):,} numbers, and the limit is {MAX_NUMBERS:,}")
     elif isinstance(space, spaces.MultiDiscrete):
         return _ranges(space.start, space.start + (space.nvec - 1))
     elif isinstance(space, spaces.MultiBinary):
-        return _ranges(np.zeros(space.shape), np.ones(space.shape))
+        return _ranges(np.zeros(space.shape, int), np.ones(space.shape, int))
     else:
         return _ranges(space.low, space.high)
-    kinds = "Discrete, MultiDiscrete, MultiBinary, a Box of integers, or a Tuple or Dict of those"
-    raise InputError(f"{name} has {fault}, and a table needs discrete ones: {kinds}")
+    box = "a Box of integers" if role == "actions" else "Box"
+    raise InputError(
+        f"{name} has {fault}: use Discrete, MultiDiscrete, MultiBinary, {box}, or a Tuple or Dict of those"
+    )
 
 
 def _ranges(low: np.ndarray, high: np.ndarray) -> Values:
-    return tuple(map(_ranges, low, high)) if np.ndim(low) else range(int(low), int(high) + 1)
+    if np.ndim(low):
+        return tuple(map(_ranges, low, high))
+    return Span(float(low), float(high)) if low.dtype.kind == "f" else range(int(low), int(high) + 1)
 
 
-def integers(sample: Any) -> Any:
+def numbers_of(sample: Any) -> Any:
     """An observation as the environment gives it, in the form that qarena keeps."""
     if isinstance(sample, int):
         return int(sample)
     if isinstance(sample, tuple | list):
-        return tuple(map(integers, sample))
+        return tuple(map(numbers_of, sample))
     if isinstance(sample, np.ndarray | np.generic):
-        return integers(sample.tolist())
+        return numbers_of(sample.tolist())
     if isinstance(sample, dict):
-        return tuple(integers(sample[key]) for key in sorted(sample))
-    return int(sample) if isinstance(sample, float) and sample.is_integer() else operator.index(sample)
+        return tuple(numbers_of(sample[key]) for key in sorted(sample))
+    if isinstance(sample, float) and not math.isfinite(sample):
+        raise ValueError(f"the observation holds {sample}")
+    return (int(sample) if sample.is_integer() else sample) if isinstance(sample, float) else operator.index(sample)
 
 
 def sample_of(space: Any, numbers: Any) -> Any:
@@ -82,12 +97,13 @@ def parts_of(values: Values) -> tuple[Values, ...]:
     return tuple(values.values() if isinstance(values, dict) else values)  # type: ignore[arg-type]
 
 
-def ranges_in(values: Values) -> list[range]:
-    return [values] if isinstance(values, range) else [one for part in parts_of(values) for one in ranges_in(part)]
+def leaves_of(values: Values) -> list[Any]:
+    """The ranges and spans, in order."""
+    return [values] if isinstance(values, _LEAF) else [one for part in parts_of(values) for one in leaves_of(part)]
 
 
 def count(values: Values) -> int:
-    return math.prod(one.stop - one.start for one in ranges_in(values))
+    return math.prod(one.stop - one.start for one in leaves_of(values))
 
 
 def member(values: Values, number: int) -> Any:
@@ -107,7 +123,7 @@ def each(values: Values) -> Iterator[Any]:
 
 def named(values: Values, numbers: Any) -> Any:
     """For JSON: the same with the names of each `Dict`."""
-    if isinstance(values, range) or isinstance(numbers, int):
+    if isinstance(values, _LEAF) or isinstance(numbers, int):
         return numbers
     parts = list(map(named, parts_of(values), numbers))
     return dict(zip(values, parts, strict=True)) if isinstance(values, dict) else parts
@@ -116,6 +132,8 @@ def named(values: Values, numbers: Any) -> Any:
 def described(values: Values) -> str:
     if isinstance(values, range):
         return f"{values[0]} to {values[-1]}"
+    if isinstance(values, Span):
+        return "a number"
     if isinstance(values, dict):
         return "{" + ", ".join(f'"{key}": {described(part)}' for key, part in values.items()) + "}"
     return f"[{', '.join(map(described, values))}]"
@@ -146,9 +164,11 @@ def _literal(node: ast.AST | None) -> Any:
 
 def _fitted(values: Values, written: Any) -> Any:
     if isinstance(values, range):
-        if (number := integers(written)) != written or not isinstance(number, int) or number not in values:
+        if (number := numbers_of(written)) != written or not isinstance(number, int) or number not in values:
             raise ValueError(written)
         return number
+    if isinstance(values, Span):  # Environments do not always keep to their bounds.
+        return numbers_of(written + 0.0)
     if isinstance(values, dict) and isinstance(written, dict) and written.keys() == values.keys():
         written = [written[key] for key in values]
     elif isinstance(values, dict) or not isinstance(written, list):

@@ -2,24 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
 from qarena.core.errors import InputError, unknown
-from qarena.core.random import Random, seeded
+from qarena.core.random import Random
 from qarena.core.validation import converted
 from qarena.games.contract import SEATS, Facts
 from qarena.games.libraries.names import LibraryName, option_value
+from qarena.games.libraries.openspiel_cells import SpielCells
 from qarena.games.libraries.openspiel_memory import Memory, memory_of
 from qarena.games.notation import quoted
 from qarena.games.plain.definition import PlainDefinition
+from qarena.games.plain.states import LibraryGame
 
-_LISTED_GAMES = 10**9
-"""A game that can be played in fewer ways than this, by Knuth's estimate from one random game, gets an exact table."""
-_MOST_CELLS = 512
 _CACHE_BYTES = 4 * 2**20
 """A history seldom comes up twice, and OpenSpiel's states are larger than they look from Python."""
 
@@ -29,7 +27,7 @@ class SpielPosition:
 
     __slots__ = ("cells", "chances", "memory", "moved", "paid", "state")
 
-    def __init__(self, state: Any, memory: int = 0, paid: float = 0.0, moved: int | None = None) -> None:
+    def __init__(self, state: Any, memory: Any = 0, paid: float = 0.0, moved: int | None = None) -> None:
         """`memory` stands for what the picture leaves out. `paid` is the part of a lone player's return that `play` has
         already given as rewards.
 
@@ -37,19 +35,18 @@ class SpielPosition:
         """
         self.state, self.memory, self.paid, self.moved = state, memory, paid, moved
         self.chances: list[tuple[SpielPosition, float]] | None = None
-        self.cells: list[int] | None = None
+        self.cells: np.ndarray | None = None
 
     def after_chance(self, state: Any) -> "SpielPosition":
         return SpielPosition(state, self.memory, self.paid)
 
 
-class SpielGame:
+class SpielGame(LibraryGame):
     """Two players who gain what the other loses, without chance. The last move's reward is the result."""
 
     name: ClassVar[LibraryName]
     game: ClassVar[Any]
-    board: ClassVar[tuple[int, int, int] | None]
-    """For a board that is too large to list: how many things a cell can hold, the rows and the columns."""
+    cells: ClassVar[SpielCells]
     remember: ClassVar[Memory | None]
     version: ClassVar[int]
     """2 if keys hold a memory. Tables of version 1 were learned without."""
@@ -59,13 +56,9 @@ class SpielGame:
     def facts(self) -> Facts:
         kind = self.game.get_type()
         chance = kind.chance_mode != kind.ChanceMode.DETERMINISTIC
-        facts = Facts(
-            self.name.task_name(), self.game.num_players(), self.game.num_distinct_actions(), self.version, chance
-        )
-        if self.board is None:
-            return facts
-        values, rows, columns = self.board
-        return replace(facts, cells=(values,) * (rows * columns), shape=(rows, columns))
+        name, game, shape = self.name.task_name(), self.game, self.cells.board and self.cells.board[1:]
+        sizes = game.num_players(), game.num_distinct_actions()
+        return Facts(name, *sizes, self.version, chance, cells=self.cells.sizes, shape=shape)
 
     def start(self, random: Random) -> SpielPosition:
         return SpielPosition(_after_chance(self.game.new_initial_state(), random))
@@ -87,7 +80,7 @@ class SpielGame:
         reward = after.player_return(position.state.current_player()) if after.is_terminal() else 0
         return SpielPosition(after, self._memory(position, action, after)), reward
 
-    def _memory(self, position: SpielPosition, action: int, after: Any) -> int:
+    def _memory(self, position: SpielPosition, action: int, after: Any) -> Any:
         remember = type(self).remember
         return remember(position.memory, position.state, action, after) if remember else 0
 
@@ -97,9 +90,12 @@ class SpielGame:
         return f"{state}{state.current_player()}{state.legal_actions()}{position.memory or ''}"
 
     def cell(self, position: SpielPosition, number: int) -> int:
+        return self.cell_array(position)[number]
+
+    def cell_array(self, position: SpielPosition) -> np.ndarray:
         if position.cells is None:
-            position.cells = _planes(position.state, self.board).argmax(axis=0).ravel().tolist() if self.board else [0]
-        return position.cells[number]
+            position.cells = self.cells.read(position.state, position.moved)
+        return position.cells
 
     def parse(self, text: str) -> SpielPosition:
         position = SpielPosition(self.game.new_initial_state())
@@ -168,28 +164,6 @@ class GeneralSpielGame(SpielGame):
         return after.chances
 
 
-def _planes(state: Any, board: tuple[int, ...]) -> np.ndarray:
-    return np.array(state.observation_tensor(0)).reshape(board)
-
-
-def _board(game: Any) -> tuple[int, int, int] | None:
-    """The shape of a large game's observation, if one plane is set in each of its cells throughout a random game."""
-    kind = game.get_type()
-    if not kind.provides_observation_tensor or kind.chance_mode != kind.ChanceMode.DETERMINISTIC:
-        return None
-    shape = tuple(game.observation_tensor_shape())
-    if len(shape) != 3 or game.num_players() == 1 or shape[1] * shape[2] > _MOST_CELLS:
-        return None
-    state, random, ways = game.new_initial_state(), seeded(0), 1
-    while not state.is_terminal():
-        if (np.count_nonzero(_planes(state, shape), axis=0) != 1).any():
-            return None
-        actions = state.legal_actions()
-        state.apply_action(actions[random.below(len(actions))])
-        ways *= len(actions)
-    return shape if ways > _LISTED_GAMES else None
-
-
 def _after_chance(state: Any, random: Random) -> Any:
     while state.is_chance_node():
         left = random.uniform()
@@ -224,9 +198,12 @@ def define(name: LibraryName, first_version: bool) -> PlainDefinition:
     opposed = game.num_players() == 2 and kind.utility == kind.Utility.ZERO_SUM
     base = SpielGame if opposed and kind.chance_mode == kind.ChanceMode.DETERMINISTIC else GeneralSpielGame
     remember, in_use = (None, False) if first_version else memory_of(pyspiel, {"name": name.name, **parameters})
-    attributes = {"name": name, "game": game, "board": _board(game), "longest": game.max_move_number()}
+    cells = SpielCells(game)
+    attributes = {"name": name, "game": game, "cells": cells, "longest": game.max_move_number()}
     attributes |= {"remember": remember, "version": 1 + in_use, "__module__": __name__}
-    return PlainDefinition(type(base.__name__, (base,), attributes), _CACHE_BYTES)
+    definition = PlainDefinition(type(base.__name__, (base,), attributes), _CACHE_BYTES)
+    definition.default_algorithm = "network" if cells.is_large else "exact"
+    return definition
 
 
 def _parameters(name: LibraryName) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import xxhash
 
-Memory = Callable[[int, Any, int, Any], int]
+Memory = Callable[[Any, Any, int, Any], Any]
 """From the memory before a player's move, the state, the action and the next state, the memory after it. 0 is none."""
 
 _ALL_IN_THE_PICTURE = {
@@ -43,11 +43,17 @@ def memory_of(pyspiel: Any, parameters: dict[str, Any]) -> tuple[Memory | None, 
     game = pyspiel.load_game(name, {key: value for key, value in parameters.items() if key != "name"})
     if name in _SAFETY_LIMITS and (limit := game.get_parameters()[_SAFETY_LIMITS[name]]) >= _FAR_LIMIT:
         return partial(_moves_from, limit - _LAST_MOVES), False
-    return _MEMORIES.get(name, _history), True
+    return _MEMORIES.get(name, _LazyHistory), True
 
 
-def _history(memory: int, before: Any, action: int, after: Any) -> int:
-    return _digest(after.history_str())
+class _LazyHistory:
+    """It is worked out only when a key is written, since a history is long and a network needs no keys."""
+
+    def __init__(self, memory: object, before: Any, action: int, after: Any) -> None:
+        self._state = after
+
+    def __str__(self) -> str:
+        return str(_digest(self._state.history_str()))
 
 
 def _last_move(memory: int, before: Any, action: int, after: Any) -> int:

@@ -6,6 +6,7 @@ Compiled code checks no bounds, so every answer that it could take for an index 
 import math
 import reprlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, cast
 
 import numpy as np
@@ -24,12 +25,21 @@ _BYTES_PER_MOVE = 100
 _INTEGERS, _SETS = (int, np.integer, np.bool_), (set, frozenset)
 
 
+class LibraryGame:
+    """A plain game of qarena's own. Its moves are small integers, and its cells come at once and need no check."""
+
+    def cell_array(self, state: Any) -> np.ndarray:
+        raise NotImplementedError
+
+
 class PlainRules(PythonObject):
     """An instance of the author's class, with the states that it has lately been asked about."""
 
     def __init__(self, game: Any, cache_bytes: int) -> None:
         self.game, self.methods, self._cache_bytes = game, find_methods(game), cache_bytes
         self.facts: Facts = game.facts()
+        self.cell_sizes = np.array(self.facts.cells, np.uint64)
+        self.cell_array = game.cell_array if isinstance(game, LibraryGame) else None
         self._states: dict[Any, PlainState] = {}
         self.used_bytes = self._next_sample = 0
 
@@ -92,7 +102,7 @@ class PlainRules(PythonObject):
 class PlainState(PythonObject):
     """The methods are those of the contract, without their first argument."""
 
-    __slots__ = ("_actions", "_key", "_mover", "_moves", "_outcomes", "_over", "_played", "rules", "value")
+    __slots__ = ("_actions", "_cells", "_key", "_mover", "_moves", "_outcomes", "_over", "_played", "rules", "value")
 
     def __init__(self, rules: PlainRules, value: Any) -> None:
         self.rules, self.value = rules, value
@@ -101,6 +111,7 @@ class PlainState(PythonObject):
         self._mover: int | None = None
         self._moves: dict[int, Any] | None = None
         self._actions: np.ndarray | None = None
+        self._cells: np.ndarray | None = None
         self._played: dict[int, tuple[PlainState, float]] | None = None
         self._outcomes: list[tuple[PlainState, float] | None] | None = None
 
@@ -182,6 +193,13 @@ class PlainState(PythonObject):
     def cell(self, number: int) -> int:
         return self._index(self.rules.ask("cell", self.value, number), self.rules.facts.cells[number], "cell")
 
+    def cells(self) -> np.ndarray:
+        if self._cells is None:
+            rules = self.rules
+            self._cells = rules.cell_array(self.value) if rules.cell_array else self._ask_each_cell()
+            rules.used_bytes += self._cells.nbytes
+        return self._cells
+
     def known_value(self) -> tuple[bool, float]:
         return self._pair(self.ask("known_value"), bool, _finite, "known_value must return a boolean and a value")
 
@@ -200,8 +218,19 @@ class PlainState(PythonObject):
         answer = self.ask("shaped_reward", self.moves()[action], reward, following.value, rewards.copy())
         return self._pair(answer, _finite, bool, "shaped_reward must return a reward and a boolean")
 
+    def _ask_each_cell(self) -> np.ndarray:
+        """It checks all cells together, and asks again only to find the one at fault."""
+        sizes, method = self.rules.cell_sizes, self.rules.methods["cell"]
+        with suppress(Exception):
+            cells = np.array([method(self.value, number) for number in range(len(sizes))])
+            if cells.dtype == np.int64 and cells.shape == sizes.shape and (cells.view(np.uint64) < sizes).all():
+                return cells
+        return np.array([self.cell(number) for number in range(len(sizes))], np.int64)
+
     def _list_moves(self) -> dict[int, Any]:
         listed = self.rules.ask("legal", self.value)
+        if self.rules.cell_array:
+            return dict(zip(listed, listed, strict=True))
         try:
             moves = {action_of(move): move for move in listed}
         except TypeError as error:

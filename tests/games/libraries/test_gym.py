@@ -127,7 +127,7 @@ def test_text_that_is_no_observation_is_refused(text):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("CartPole-v1", "continuous observations"),
+        ("Pendulum-v1", "continuous actions"),
         ("FrozenLak-v1", "Did you mean.*FrozenLake"),
         ("FrozenLake-v1(slippery=no)", "cannot make .*slippery"),
     ],

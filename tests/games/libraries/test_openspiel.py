@@ -11,7 +11,7 @@ from qarena.games.checker.random_games import check
 from qarena.games.libraries.names import LibraryName
 from qarena.games.registry import make, resolve
 from qarena.games.rules import Rules
-from tests.learning.helpers import make_task, trained_agent
+from tests.learning.helpers import make_task, random_states, trained_agent
 
 pyspiel = pytest.importorskip("pyspiel")
 
@@ -128,16 +128,28 @@ def test_go_knows_that_a_second_pass_ends_the_game():
     assert (values["1"], values["2"], values["4"]) == (-1, -1, 1)
 
 
-def test_a_large_board_has_cells_and_a_small_one_has_none():
+def test_the_cells_of_a_large_board_are_its_places():
     game = make("openspiel:connect_four")
     facts, start, state = game.facts(), game.parse("start"), game.parse("3,3,6")
     assert (facts.cells, facts.shape) == ((3,) * 42, (6, 7))
     changed = {cell: game.cell(state, cell) for cell in range(42) if game.cell(state, cell) != game.cell(start, cell)}
     assert changed.keys() == {3, 6, 10}
     assert changed[3] == changed[6] != changed[10]
-    assert not make("openspiel:tic_tac_toe").facts().cells
-    assert not make("openspiel:dots_and_boxes").facts().cells
-    assert not make("openspiel:go(board_size=5)").facts().cells
+
+
+@pytest.mark.parametrize("name", ["oware", "backgammon", "go(board_size=5)", "2048"])
+def test_a_large_game_gets_a_network_whose_cells_tell_its_observations_apart(name):
+    task, seen = make_task(f"openspiel:{name}"), {}
+    assert task.spec.recipe.algorithm == "network"
+    for state in random_states(task.rules, 60, 40, seed=7):
+        assert (state.cells() < task.rules.facts.cells).all()
+        observed = state.value.state.observation_tensor(0)
+        assert seen.setdefault(state.cells().tobytes(), observed) == observed
+
+
+@pytest.mark.parametrize("name", ["tic_tac_toe", "dots_and_boxes", PIG, "catch", "cliff_walking", "nim"])
+def test_a_small_game_gets_an_exact_table(name):
+    assert make_task(f"openspiel:{name}").spec.recipe.algorithm == "exact"
 
 
 @pytest.mark.slow
