@@ -51,13 +51,14 @@ def _forward_to(container: Container) -> Callable[[int, object], None]:
 
 
 def _run(command: Callable[..., object], arguments: tuple) -> object:
+    heard = -_ECHO_SECONDS
+
     def interrupt(*_: object) -> None:
         nonlocal heard
         if time.monotonic() - heard > _ECHO_SECONDS:
             heard = time.monotonic()
             raise KeyboardInterrupt
 
-    heard = -_ECHO_SECONDS
     if signal.SIGINT in _signals():
         signal.signal(signal.SIGINT, interrupt)
     return command(*arguments)
