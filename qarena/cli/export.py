@@ -17,7 +17,7 @@ from qarena.core.errors import InputError
     "--bits",
     type=click.Choice([32, 16, 8]),
     default=32,
-    help="Round n-tuple weights for a smaller file. 8 can cost much strength.",
+    help="Round a network's weights for a smaller file. 8 can cost much strength.",
 )
 @click.option("--max-moves", metavar="N", help="Moves to try in finding positions. Default: 200k, or all for JSON.")
 @run_options
@@ -26,8 +26,8 @@ def export(run: str, game: str, output: str, bits: int, max_moves: str | None, a
 
     \b
     FILE.qarena              for qarena.load_agent, which needs neither Ray nor Redis
-    FILE.onnx                an n-tuple table, for ONNX Runtime in any language
-    FILE.json                an exact table by position, or an n-tuple table's weights
+    FILE.onnx                a network or an n-tuple table, for ONNX Runtime in any language
+    FILE.json                an exact table by position, or the weights of any other
     FILE.parquet, FILE.npz   every row, for analysis; FILE.csv too for an exact table
     """
     from qarena.core.units import parse_count

@@ -6,12 +6,17 @@ from qarena.core.random import seeded
 from qarena.games.contract import State, defines
 from qarena.games.rules import Rules
 from qarena.play.agent import Agent
+from qarena.tables.plain_layer import PlainLayer
 from qarena.tables.plain_network import PlainNetwork
 from qarena.tables.position_arrays import cells_of_states
 
 VERSION = 1
 _EXAMPLES = 8
 
+_WHOLE_TURNS = (
+    " Only the ends of turns have been learned. Where the same player moves again, with no chance between, q is the "
+    "reward plus the highest q of the next position."
+)
 _AT_A_LEVEL = (
     "At a level, play a move that wins at once if there is one. Otherwise draw a move with a probability in proportion "
     "to exp((q - highest q) / temperature), or take the highest q if the temperature is 0."
@@ -26,14 +31,22 @@ def describe_positions(agent: Agent) -> dict[str, Any]:
     return _common(agent, "qarena positions") | {"choosing_a_move": choosing + _AT_A_LEVEL}
 
 
-def describe_network(agent: Agent, network: PlainNetwork) -> dict[str, Any]:
-    rules = agent.rules
-    return _common(agent, "qarena network") | {
+def describe_network(agent: Agent, network: PlainNetwork | PlainLayer) -> dict[str, Any]:
+    rules, layered = agent.rules, isinstance(network, PlainLayer)
+    meaning = (
+        "The rewards still to come for the player who moved into the position, as the table estimates "
+        f"them{_horizon(agent)}. The position is the one right after that move, before any chance event."
+    )
+    choosing = _move_values(rules) + _WHOLE_TURNS * getattr(agent.task.spec.recipe, "whole_turns", False)
+    if isinstance(network, PlainLayer) and (outputs := network.actions.shape[1]):
+        meaning = "For each action, its reward and those still to come for the player to move, as the table estimates."
+        choosing = f"Get the values of the position. The q of a legal action a is value number a modulo {outputs}."
+    return _common(agent, "qarena hidden layer" if layered else "qarena network") | {
         "cell_sizes": network.sizes,
         "cell_meaning": _cell_meaning(rules),
-        "value_meaning": "The rewards still to come for the player who moved into the position, as the table estimates "
-        f"them{_horizon(agent)}. The position is the one right after that move, before any chance event.",
-        "choosing_a_move": f"{_move_values(rules)} Play the highest q. {_AT_A_LEVEL}",
+        **rules.definition.cell_details(),
+        "value_meaning": meaning,
+        "choosing_a_move": f"{choosing} Play the highest q. {_AT_A_LEVEL}",
         "examples": _examples(rules, network),
     }
 
@@ -96,7 +109,7 @@ def _documented(method: object) -> str:
     return " ".join((method.__doc__ or "").split())
 
 
-def _examples(rules: Rules, network: PlainNetwork) -> list[dict[str, Any]]:
+def _examples(rules: Rules, network: PlainNetwork | PlainLayer) -> list[dict[str, Any]]:
     """Positions from one random game, against which a port can check its cells."""
     random, afterstates, movers = seeded(0), list[State](), []
     state = rules.start(random)

@@ -50,13 +50,11 @@ def _check(suffix: str, agent: Agent, bits: int) -> None:
     if suffix in (".csv", ".json", ".onnx") and not (is_network or agent.task.algorithm.row_per_position):
         raise InputError(f"the rows of this {name} table are hashed features: use FILE.qarena, .parquet or .npz")
     if suffix == ".csv" and is_network:
-        raise InputError(f"only exact tables export as CSV, and {name}'s is n-tuple: use FILE.parquet or FILE.npz")
+        raise InputError(f"only exact tables export as CSV, and {name}'s is a network: use FILE.parquet or FILE.npz")
     if suffix == ".onnx" and not is_network:
-        raise InputError(
-            f"only n-tuple tables export as ONNX, and {name}'s is exact: use FILE.json, which is by position"
-        )
+        raise InputError(f"{name}'s table is exact, and ONNX is for networks: use FILE.json, which is by position")
     if bits < 32 and (not is_network or suffix == ".json" or suffix in WRITERS):
-        raise InputError("--bits is for an n-tuple table in FILE.onnx or FILE.qarena: leave it out")
+        raise InputError("--bits is for a network or an n-tuple table in FILE.onnx or FILE.qarena: leave it out")
     check_library(suffix)
 
 

@@ -1,8 +1,9 @@
-"""Writes a table as JSON: an exact table by position, and an n-tuple table as look-ups and weights."""
+"""Writes a table as JSON: an exact table by position, and a network as look-ups and weights."""
 
 import json
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -16,7 +17,8 @@ from qarena.play.agent import Agent
 from qarena.play.unknown_positions import has_learned, without_guesses
 from qarena.search.analysis import Analysis
 from qarena.store.rows import Rows
-from qarena.tables.plain_network import PlainNetwork
+from qarena.tables.plain_layer import LEAK, PlainLayer, by_row
+from qarena.tables.plain_network import Lookup, PlainNetwork
 
 MOST_ROWS = 1_000_000
 _BATCH = 100_000
@@ -78,15 +80,36 @@ def _other_texts(
     return others
 
 
-def write_network(file: BinaryIO, agent: Agent, network: PlainNetwork) -> int:
-    """Returns the number of weights, which leaves out those that are 0."""
+def write_network(file: BinaryIO, agent: Agent, network: PlainNetwork | PlainLayer) -> int:
+    """Returns the number of weights. An n-tuple table leaves out those that are 0."""
+    head = describe_network(agent, network)
+    network = _with_signs_in_weights(network) if isinstance(network, PlainNetwork) and network.negamax else network
+    head["lookups"] = list(map(_lookup, network.lookups))
+    if isinstance(network, PlainLayer):
+        matrix = by_row(network.weights)
+        head |= {"turn": _lookup(network.turn), "heads": network.heads.tolist(), "actions": network.actions.tolist()}
+        head |= {"hidden": matrix.shape[1], "leak": LEAK}
+        head |= {"bounded": network.bounded, "middle": network.middle, "scale": network.scale}
+        _write_with_arrays(file, head, {"weights": matrix.ravel()})
+        return matrix.size
     keys = np.flatnonzero(network.weights)
-    lookups = [{**one._asdict(), "codes": [code.tolist() for code in one.codes]} for one in network.lookups]
-    head = describe_network(agent, network) | {"initial": network.initial, "tanh": network.tanh, "lookups": lookups}
+    head |= {"initial": network.initial, "tanh": network.tanh}
     if ranking := network.ranking:
         head |= {"rank_from": ranking.first, "ranks": ranking.count, "ranking": _RANKING}
     _write_with_arrays(file, head, {"keys": keys, "weights": network.weights[keys]})
     return len(keys)
+
+
+def _with_signs_in_weights(network: PlainNetwork) -> PlainNetwork:
+    """The format has no change of sign. So the sum of the last two cells picks one of three copies of the weights."""
+    weights = network.weights + np.float32(network.initial / len(network.lookups))
+    plain = replace(network, sizes=network.sizes[:-2], initial=0.0, negamax=False).by_seat(2, len(weights))
+    plain.codes[-1] = plain.codes[-2]
+    return replace(plain, weights=np.concatenate([-weights, weights, -weights]))
+
+
+def _lookup(lookup: Lookup) -> dict[str, Any]:
+    return {**lookup._asdict(), "codes": [code.tolist() for code in lookup.codes]}
 
 
 def _write_with_arrays(file: BinaryIO, head: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:

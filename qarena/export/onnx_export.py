@@ -1,11 +1,7 @@
-"""Writes an n-tuple network as an ONNX model of standard operators.
-
-Most weights were never learned and are 0, so the model holds only the others, in order. To find a row's place among
-them, it has a bit for each row, and counts the set bits before that one: this is the `rank` of a succinct bit vector.
-"""
+"""Writes a network as an ONNX model of standard operators."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any, BinaryIO
 
@@ -13,7 +9,8 @@ import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from qarena.core.errors import InputError
-from qarena.tables.plain_network import PlainNetwork
+from qarena.tables.plain_layer import LEAK, PlainLayer, by_row
+from qarena.tables.plain_network import Lookup, PlainNetwork
 from qarena.tables.ranking import Ranking
 
 OPSET, IR_VERSION = 13, 7
@@ -45,16 +42,21 @@ class _Graph:
 
 
 def write_onnx(
-    file: BinaryIO, network: PlainNetwork, numbers: np.ndarray, scale: np.float32, metadata: Mapping[str, Any]
+    file: BinaryIO,
+    network: PlainNetwork | PlainLayer,
+    numbers: np.ndarray,
+    scale: np.float32,
+    metadata: Mapping[str, Any],
 ) -> int:
-    """The weights are `numbers` times `scale`. Returns how many of them are in the file."""
-    graph, kept = _Graph(), numbers != 0
-    bit_counts = graph.constant(np.bitwise_count(np.arange(2**_WORD, dtype=np.uint16)))
-    places = _rank(graph, kept, _rows(graph, network), bit_counts, levels=2)
-    weights = graph.add("Cast", graph.add("Gather", _after_a_zero(numbers[kept]), places), to=TensorProto.FLOAT)
-    total = graph.add("Mul", graph.add("ReduceSum", weights, np.array([1]), keepdims=0), scale)
-    total = graph.add("Add", total, np.float32(network.initial))
-    graph.nodes.append(helper.make_node("Tanh" if network.tanh else "Identity", [total], ["value"]))
+    """The weights are `numbers` times `scale`. Returns how many of them are not 0."""
+    graph, shape = _Graph(), list[str | int](["positions"])
+    cells = graph.add("Cast", "cells", to=TensorProto.INT32)
+    if isinstance(network, PlainLayer):
+        value = _layer_value(graph, cells, network, numbers, scale)
+        shape += network.actions.shape[1:] * bool(network.actions.size)
+    else:
+        value = _tuple_value(graph, cells, network, numbers, scale)
+    graph.nodes.append(helper.make_node("Identity", [value], ["value"]))
     if sum(array.nbytes for array in graph.constants.values()) > MAX_BYTES:
         raise InputError("an ONNX file holds 2 GB at most, and this table needs more: give --bits 16")
 
@@ -63,7 +65,7 @@ def write_onnx(
             graph.nodes,
             metadata["game"],
             [helper.make_tensor_value_info("cells", TensorProto.INT64, ["positions", len(network.sizes)])],
-            [helper.make_tensor_value_info("value", TensorProto.FLOAT, ["positions"])],
+            [helper.make_tensor_value_info("value", TensorProto.FLOAT, shape)],
             [numpy_helper.from_array(array, name) for name, array in graph.constants.items()],
         ),
         ir_version=IR_VERSION,
@@ -76,14 +78,56 @@ def write_onnx(
         model, {key: one if isinstance(one, str) else json.dumps(one) for key, one in metadata.items()}
     )
     file.write(model.SerializeToString())
-    return int(kept.sum())
+    return int(np.count_nonzero(numbers))
 
 
-def _rows(graph: _Graph, network: PlainNetwork) -> str:
+def _layer_value(graph: _Graph, cells: str, layer: PlainLayer, numbers: np.ndarray, scale: np.float32) -> str:
+    """Until the last sum, arrays go by position, output and unit."""
+    add, one, zero = graph.add, np.float32(1), np.float32(0)
+    matrix = add("Mul", add("Cast", by_row(numbers), to=TensorProto.FLOAT), scale)
+    sums = add("ReduceSum", add("Gather", matrix, _rows(graph, cells, layer.lookups, layer.sizes)), np.array([1]))
+    turn = add("Mod", _rows(graph, cells, [layer.turn], layer.sizes), np.int32(len(layer.heads)))
+    if layer.actions.size:
+        sums = add(
+            "Add", sums, add("Gather", matrix, add("Gather", layer.actions, add("Squeeze", turn, np.array([1]))))
+        )
+    seats = np.int32(layer.heads.shape[1])
+    seat = add("Mod", add("Gather", cells, np.array([len(layer.sizes) - 1]), axis=1), seats)
+    head = add("Gather", matrix, add("Gather", layer.heads.ravel(), add("Add", add("Mul", turn, seats), seat)))
+    hidden = add("Mul", sums, add("Add", add("Max", sums, zero), np.float32(LEAK)))
+    output = add("ReduceSum", add("Mul", hidden, head), np.array([2] if layer.actions.size else [1, 2]), keepdims=0)
+    if layer.bounded:
+        shaped = add("Div", output, add("Sqrt", add("Add", add("Mul", output, output), one)))
+    else:
+        shaped = add("Mul", output, add("Add", add("Abs", output), one))
+    return add("Add", add("Mul", shaped, np.float32(layer.scale)), np.float32(layer.middle))
+
+
+def _tuple_value(graph: _Graph, cells: str, network: PlainNetwork, numbers: np.ndarray, scale: np.float32) -> str:
+    """Most weights were never learned and are 0, so the model holds only the others, in order.
+
+    To find a row's place among them, it has a bit for each row, and counts the set bits before that one: this is the
+    `rank` of a succinct bit vector.
+    """
+    kept, bit_counts = numbers != 0, graph.constant(np.bitwise_count(np.arange(2**_WORD, dtype=np.uint16)))
+    rows = _rows(
+        graph, _ranked(graph, cells, network.ranking) if network.ranking else cells, network.lookups, network.sizes
+    )
+    places = _rank(graph, kept, rows, bit_counts, levels=2)
+    weights = graph.add("Cast", graph.add("Gather", _after_a_zero(numbers[kept]), places), to=TensorProto.FLOAT)
+    total = graph.add("Mul", graph.add("ReduceSum", weights, np.array([1]), keepdims=0), scale)
+    total = graph.add("Add", total, np.float32(network.initial))
+    total = graph.add("Tanh", total) if network.tanh else total
+    if not network.negamax:
+        return total
+    turn, seat = (graph.add("Gather", cells, np.int64(len(network.sizes) - back), axis=1) for back in (2, 1))
+    return graph.add("Mul", total, graph.add("Gather", np.array([-1, 1, -1], np.float32), graph.add("Add", turn, seat)))
+
+
+def _rows(graph: _Graph, given: str, lookups: Sequence[Lookup], sizes: Sequence[int]) -> str:
     """The row of each look-up, by position and look-up. A shorter look-up is padded with cell 0, which then adds 0."""
-    lookups = network.lookups
     cells, starts = np.zeros((2, max(1, *(len(lookup.cells) for lookup in lookups)), len(lookups)), np.int32)
-    codes = [0] * network.sizes[0]
+    codes = [0] * sizes[0]
     start_of: dict[bytes, int] = {}
     for number, lookup in enumerate(lookups):
         for place, (cell, code) in enumerate(zip(lookup.cells, lookup.codes, strict=True)):
@@ -91,8 +135,7 @@ def _rows(graph: _Graph, network: PlainNetwork) -> str:
                 start_of[code.tobytes()] = len(codes)
                 codes += code.tolist()
             cells[place, number], starts[place, number] = cell, start_of[code.tobytes()]
-    given = graph.add("Cast", "cells", to=TensorProto.INT32)
-    values = graph.add("Gather", _ranked(graph, given, network.ranking) if network.ranking else given, cells, axis=1)
+    values = graph.add("Gather", given, cells, axis=1)
     added = graph.add("Gather", np.array(codes, np.int32), graph.add("Add", values, starts))
     firsts = np.array([lookup.first for lookup in lookups], np.int32)
     return graph.add("Add", graph.add("ReduceSum", added, np.array([1]), keepdims=0), firsts)

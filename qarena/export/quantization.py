@@ -1,4 +1,4 @@
-"""Rounds the weights of an n-tuple table to fewer bits, for a smaller file."""
+"""Rounds the weights of a network to fewer bits, for a smaller file."""
 
 import numpy as np
 

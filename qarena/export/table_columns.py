@@ -8,6 +8,7 @@ from qarena.core.errors import InputError
 from qarena.export.row_names import RowName, has_afterstates, name_rows
 from qarena.play.agent import Agent
 from qarena.store.rows import Rows, concatenate, empty_rows
+from qarena.tables.plain_network import PlainNetwork
 
 Columns = dict[str, np.ndarray]
 
@@ -19,7 +20,7 @@ def table_columns(agent: Agent, pieces: Iterable[Rows], max_moves: int) -> Colum
     if type(max_moves) is not int or max_moves < 0:
         raise InputError(f"max_moves must be a whole number, 0 or more, not {max_moves!r}")
     rows = joined(agent, pieces)
-    if network := agent.value_table.plain_network():
+    if isinstance(network := agent.value_table.plain_network(), PlainNetwork):
         numbers, patterns = network.patterns(rows.keys)
         labels = {"tuple": numbers} | {f"cell_{place}": pattern for place, pattern in enumerate(patterns)}
     elif not agent.task.algorithm.row_per_position:

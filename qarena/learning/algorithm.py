@@ -61,11 +61,15 @@ class Algorithm(ABC):
     """Whether each row stands for one position or move, so that the table can be listed and quickly read."""
     model_free: ClassVar[bool] = False
     """Whether it learns without trying moves that it does not make, as a game that can only be stepped requires."""
-    divisible: ClassVar[bool] = False
-    """Whether its work falls into parts that workers share out among themselves."""
+    reads_real_numbers: ClassVar[bool] = False
+    """Whether it can learn a game whose positions are continuous."""
+    alternative: ClassVar[str | None] = None
+    """The algorithm that takes its place as a game's default when a setting is given that only that one has."""
 
     schema: Schema
     """The table's columns, each with its merge rule."""
+    divisible: bool = False
+    """Whether a machine trains it best with a worker on each core."""
     discount: float = 1.0
     per_seat: bool = False
     """Whether the table holds a value for each seat, and not one that speaks for all."""

@@ -47,8 +47,10 @@ class EpisodePlan(NamedTuple):
 class EpisodeScheduler:
     """Keeps one worker's schedules in step with the run, and its pool of opponents with the checkpoints."""
 
-    def __init__(self, rules: Rules, recipe: EpisodeRecipe, freeze: Callable[[], Callable[[], QFunction]]) -> None:
-        """`freeze` copies the table, and returns a function that makes a `QFunction` of that copy."""
+    def __init__(
+        self, rules: Rules, recipe: EpisodeRecipe, freeze: Callable[[], Callable[[], QFunction]] | None = None
+    ) -> None:
+        """For a pool, `freeze` copies the table, and returns a function that makes a `QFunction` of that copy."""
         self._rules, self._recipe, self._freeze = rules, recipe, freeze
         self._pool: deque[Callable[[], QFunction]] = deque(maxlen=recipe.pool_size)
         self._progress = Progress(checkpoints=-1)
@@ -57,7 +59,7 @@ class EpisodeScheduler:
     def follow(self, progress: Progress) -> None:
         if progress.episodes != self._progress.episodes:
             self._uncommitted = 0
-        if self._recipe.opponent == "pool" and progress.checkpoints != self._progress.checkpoints:
+        if self._freeze and self._recipe.opponent == "pool" and progress.checkpoints != self._progress.checkpoints:
             self._pool.append(self._freeze())
         self._progress = progress
 

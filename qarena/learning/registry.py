@@ -13,6 +13,7 @@ from qarena.learning.kit.loading import TEXTBOOK, load
 ALGORITHMS = {
     "exact": "qarena.learning.exact.algorithm:QLearning",
     "ntuple": "qarena.learning.ntuple.algorithm:NTupleTD",
+    "network": "qarena.learning.network.algorithm:ValueNetwork",
     "paths": "qarena.puzzles.shortest_paths.algorithm:ShortestPaths",
     "patterns": "qarena.puzzles.patterns.algorithm:Patterns",
     **dict.fromkeys(TEXTBOOK, "qarena.learning.kit.algorithm:KitAlgorithm"),

@@ -34,7 +34,10 @@ def plan_task(
     options = {name: _option(definition, name, value) for name, value in section(chosen, "game").items()}
     levels = levels or definition.default_levels(options)
     facts = _facts(reference, options)
-    chosen = _preset(reference, preset, algorithm, options) | typed  # The options may have changed the cells.
+    # The options may have changed the cells, and with them the default.
+    candidates = _candidates(reference, preset, algorithm, options)
+    fitting = (name for name, known in candidates.items() if all(key in known or "." in key for key in typed))
+    chosen = _preset(reference, preset, next(fitting, algorithm), options) | typed
     registry.note_suspect(facts.name, reference, options)
     rules, declared = Rules(definition.make(options)), algorithms.declared(chosen["algorithm"])
     if not registry.is_built_in(rules.game):
@@ -43,6 +46,8 @@ def plan_task(
         check_learnable(rules.game)
     if not declared.model_free:
         rules.definition.require_look_ahead(f"the algorithm {chosen['algorithm']}")
+    if definition.continuous and not declared.reads_real_numbers:
+        raise InputError(f"{facts.name} has continuous observations, and only algorithm=network can learn from those")
     recipe = _recipe(facts, declared.complete(rules, chosen))
     declared(rules, recipe).load_code()
     return TaskSpec(
@@ -60,9 +65,8 @@ def plan_task(
 def setting_names(game: str, preset: str = "default", algorithm: object = None) -> set[str]:
     """The keys of the recipe and of the game's options. Without an `algorithm`, the preset names one."""
     reference = registry.resolve(game)
-    chosen = _preset(reference, preset, algorithm)
-    facts = _facts(reference, section(chosen, "game"))
-    names = algorithms.declared(chosen["algorithm"]).recipe_type.setting_names(facts)
+    candidates = _candidates(reference, preset, algorithm, section(_preset(reference, preset, algorithm), "game"))
+    names = set[str]().union(*candidates.values())
     return {"algorithm", *names, *(f"game.{name}" for name in registry.definition(reference).option_defaults())}
 
 
@@ -76,6 +80,14 @@ def changed_recipe(spec: TaskSpec, facts: Facts, changes: Mapping[str, Any]) -> 
     typed, settings = flattened(changes), recipe_settings(spec.recipe)
     _check_names(facts, typed, algorithms.declared(spec.recipe.algorithm).recipe_type.setting_names(facts))
     return _recipe(facts, settings | typed)
+
+
+def _candidates(reference: str, preset: str, algorithm: object, options: Mapping[str, Any]) -> dict[str, set[str]]:
+    """The algorithm and, unless it was asked for, its alternative, each with the names of its settings."""
+    names = [_preset(reference, preset, algorithm, options)["algorithm"]]
+    if algorithm is None and (other := algorithms.declared(names[0]).alternative):
+        names += [other] * registry.definition(reference).can_look_ahead
+    return {name: algorithms.declared(name).recipe_type.setting_names(_facts(reference, options)) for name in names}
 
 
 def _check_names(facts: Facts, typed: Mapping[str, Any], known: set[str]) -> None:
@@ -100,11 +112,12 @@ def _preset_name(typed: str) -> str:
 
 def _preset(reference: str, typed: str, algorithm: object, options: Mapping[str, Any] = {}) -> Preset:
     """A preset is tuned for one algorithm. Any other has a `default` of its own."""
-    facts = _facts(reference, options)
-    offered = algorithms.presets(registry.definition(reference), facts)
+    facts, definition = _facts(reference, options), registry.definition(reference)
+    offered = algorithms.presets(definition, facts)
     if (name := _preset_name(typed)) not in offered:
         raise unknown(f"{facts.name} preset", typed, offered)
     tuned_for = offered[name]["algorithm"]
+    algorithm = definition.default_algorithm if algorithm is None and name == "default" else algorithm
     if algorithm is None or (wanted := algorithms.resolve(algorithm)) == tuned_for:
         return offered[name]
     if name != "default":

@@ -9,8 +9,6 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Self, TypeVar
 
-import numpy as np
-
 from qarena.core.errors import InputError, unknown
 from qarena.export.export_formats import export_table
 from qarena.export.exports import open_export, write_export
@@ -79,7 +77,7 @@ class TableReader(ABC):
         first = list(islice(positions, _MOST_POINT_POSITIONS + 1))
         with self._lock:
             if time is None and depth in (None, 1) and len(first) <= _MOST_POINT_POSITIONS:
-                agent = self._agent_with(self._point_agent.keys_for(first))
+                agent = self._agent_for(first)
             else:
                 for position in first:  # Bad input is refused before the table is loaded.
                     self.task.rules.parse(position)
@@ -90,7 +88,7 @@ class TableReader(ABC):
     def act(self, position: str, level: str, seed: int | None = None) -> str:
         """A move at one of the table's levels. It reads only the position's own rows."""
         with self._lock:
-            agent = self._agent_with(self._point_agent.keys_for([position]))
+            agent = self._agent_for([position])
             agent.calibration = self.calibration()
             return agent.act(position, level=level, seed=seed)
 
@@ -143,7 +141,10 @@ class TableReader(ABC):
             lambda source: source.stream(lambda pieces: consume(self._empty_agent(), map(finite, pieces)))
         )
 
-    def _agent_with(self, keys: np.ndarray) -> Agent:
+    def _agent_for(self, positions: Sequence[str]) -> Agent:
+        if self._point_agent.value_table.read_whole:
+            return self.follow()
+        keys = self._point_agent.keys_for(positions)
         rows, generation = self._read(lambda source: source.lookup(keys))
         if self._point_rows and (generation != self._generation or self._point_rows > _MOST_POINT_ROWS):
             self._point_agent.table.clear()

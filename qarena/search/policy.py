@@ -23,6 +23,8 @@ LEVEL       is TABLE for a level of difficulty: however high its temperature, it
 """
 SOONER = 1e-9
 """This is added to an outcome for each ply by which it comes sooner, so that a win now beats a later one."""
+MOST_SLOW_MOVES = 40
+"""With more legal moves than this, rules in Python are too slow for trying every reply to every move."""
 _DECISIVE = 1e12
 
 
@@ -55,6 +57,7 @@ class Policy(NamedTuple):
     values: QFunction
     turns: Turns
     chance: bool
+    slow: bool
     actions: np.ndarray
     scores: np.ndarray
     replies: np.ndarray
@@ -63,8 +66,9 @@ class Policy(NamedTuple):
     def rate(self, game: Game, state: State) -> int:
         """Fills `actions` and their `scores`, and returns how many there are."""
         count = game.legal(state, self.actions)
+        looks_at_replies = self.kind != BARE and not (self.slow and count > MOST_SLOW_MOVES)
         for i in range(count if self.kind != RANDOM else 0):
-            self.scores[i] = self.score(game, state, self.actions[i])
+            self.scores[i] = self.score(game, state, self.actions[i], looks_at_replies)
         return count
 
     def choose(self, game: Game, state: State, random: Random) -> int:
@@ -88,13 +92,13 @@ class Policy(NamedTuple):
                 return self.actions[i]
         return self.actions[softmax_draw(self.scores, count, self.temperature, random)]
 
-    def score(self, game: Game, state: State, action: int) -> float:
+    def score(self, game: Game, state: State, action: int, looks_at_replies: bool) -> float:
         turns = self.turns
         if self.kind == HEURISTIC and turns.players == 1:
             return game.move_heuristic(state, action)
         mover, (after, reward) = turns.mover(game, state, 0), game.play(state, action)
         ends = self.kind != BARE and game.over(after)
-        threat = -np.inf if ends or self.kind == BARE else self.threat(game, after, mover)
+        threat = self.threat(game, after, mover) if looks_at_replies and not ends else -np.inf
         if self.kind == HEURISTIC:
             prospect = np.sign(self.lead(game, mover, after, reward)) if ends else -1.0 if threat > -np.inf else 0.0
             return game.move_heuristic(state, action) + _DECISIVE * prospect
@@ -150,7 +154,8 @@ def policy(rules: Rules, kind: int, values: QFunction | None = None, temperature
     """Policies with the same type of `values` share their kernels, whatever their `kind`."""
     values = heuristic_q(rules) if values is None else values
     scratch = rules.action_buffer(), np.empty(rules.facts.actions + 1), rules.action_buffer()
-    return Policy(kind, values, rules.turns, rules.facts.chance, *scratch, float(temperature))
+    slow = not rules.definition.compiled
+    return Policy(kind, values, rules.turns, rules.facts.chance, slow, *scratch, float(temperature))
 
 
 @kernel

@@ -44,7 +44,9 @@ def values_of(rules: Rules, table: ValueTable, positions: Positions, player: int
             raise InputError("an array of cells says whose value is meant: give `player` to `cells` instead")
         return network.values(_checked(rules, cells_of(rules, given, player) if are_texts else given))
     if not are_texts:
-        raise InputError("only an n-tuple table reads cells: give this table its positions as a list of texts")
+        raise InputError(
+            "only a network or an n-tuple table reads cells: give this table its positions as a list of texts"
+        )
     states = [rules.parse(position) for position in given]
     if (values := table.afterstate_values(states, _players(rules, states, player))) is None:
         raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 
 from qarena.games.contract import Game, State
 from qarena.store.rows import Reader, Rows
+from qarena.tables.plain_layer import PlainLayer
 from qarena.tables.plain_network import PlainNetwork
 
 Move = tuple[State, int, State]
@@ -31,6 +32,8 @@ class ValueTable(ABC):
     table: Reader
     columns: tuple[str, ...]
     """The columns that playing needs."""
+    read_whole: bool = False
+    """Whether every value rests on most of the rows, so that a query had better load them all."""
     cache_in_search: bool = False
     """Whether values depend on the afterstate alone, and take longer to compute than to find in a cache."""
 
@@ -68,6 +71,6 @@ class ValueTable(ABC):
         """
         return None
 
-    def plain_network(self) -> PlainNetwork | None:
-        """The table as arrays, if it is an n-tuple network."""
+    def plain_network(self) -> PlainNetwork | PlainLayer | None:
+        """The table as arrays, if it is a network."""
         return None

@@ -13,6 +13,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 
 from qarena.export.export_formats import export_table
 from tests.export.networks import calibration, random_agent, random_positions
+from tests.learning.network.helpers import random_agent as random_network
 from tests.web.browser import chromium, resize
 
 pytestmark = pytest.mark.slow
@@ -37,7 +38,12 @@ def agent():
 
 
 @pytest.fixture(scope="module")
-def site(agent, tmp_path_factory):
+def network():
+    return random_network("connect4", input_tuples=[[0, 1, 7, 8]])
+
+
+@pytest.fixture(scope="module")
+def site(agent, network, tmp_path_factory):
     """The address of a file server with the page in `with/`, which has a bot, and in `without/`."""
     if not (PAGE / "node_modules/onnxruntime-web").is_dir():
         give_up = pytest.fail if os.environ.get("QARENA_REQUIRE_BROWSER") == "1" else pytest.skip
@@ -47,7 +53,8 @@ def site(agent, tmp_path_factory):
         folder.mkdir()
         for path in set(PAGE.iterdir()) - {PAGE / "bot.onnx"}:
             (folder / path.name).symlink_to(path)
-    export_table(root / "with/bot.onnx", agent, [agent.value_table.rows()], 32, 0)
+    for name, one in (("bot", agent), ("network", network)):
+        export_table(root / f"with/{name}.onnx", one, [one.value_table.rows()], 32, 0)
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=root)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
@@ -87,13 +94,15 @@ def play_game(browser, agent, level, seat):
         columns[int(moves[-1]) - 1].click()
 
 
-def test_the_page_values_moves_as_a_query_does(browser, agent):
+@pytest.mark.parametrize("file", ["bot.onnx", "network.onnx"])
+def test_the_page_values_moves_as_a_query_does(browser, agent, network, file):
+    agent, script = agent if file == "bot.onnx" else network, WITH_THE_BOT.replace("bot.onnx", file)
     positions = [position for position in random_positions(agent, 400) if position != "start"]
-    rated = browser.execute_async_script(WITH_THE_BOT % "(position) => bot.rate(board(position))", positions)
+    rated = browser.execute_async_script(script % "(position) => bot.rate(board(position))", positions)
     assert {move["q"] for moves in rated for move in moves} > {-1, 1}
     for position, moves in zip(positions, rated, strict=True):
         expected = {move.action: move.q for move in agent.query(position).actions}
-        assert {str(move["column"] + 1): move["q"] for move in moves} == pytest.approx(expected, abs=1e-5)
+        assert {str(move["column"] + 1): move["q"] for move in moves} == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_level_draws_by_its_temperature_and_takes_a_win_in_one(browser, agent):

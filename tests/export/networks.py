@@ -6,12 +6,14 @@ from qarena.play.agent import Agent
 from qarena.play.levels import Calibration
 from tests.games.turn_games import TRIO
 from tests.learning.helpers import SMALL_2048, SMALL_CONNECT4, make_task, random_states
+from tests.learning.network.helpers import PAIRS
 
 SETTINGS = {
     "2048": ("2048", {"preset": "points", "tuples": SMALL_2048, "initial": 3}),
     "ranked 2048": ("2048", {"tuples": SMALL_2048, "rank_from": 4, "ranks": 2}),
     "connect4": ("connect4", {"tuples": SMALL_CONNECT4}),
     "trio": (TRIO, {"algorithm": "ntuple", "tuples": [[0], [1, 2], [2, 3]], "bins": [[0, [2, 5, 9]], [0, [4]]]}),
+    "named movers": (PAIRS, {"tuples": [[0], [0, 1]], "per_seat": False, "initial": 0.2}),
 }
 
 

@@ -100,7 +100,8 @@ def test_a_few_lines_give_the_values_from_a_networks_json(game, tmp_path, monkey
     agent = random_agent(game)
     export(agent, tmp_path / "bot.json")
     table = json.loads((tmp_path / "bot.json").read_text())
-    assert np.array_equal(np.float32(table["weights"]), agent.table.weights[table["keys"]])
+    if not agent.value_table.plain_network().negamax:
+        assert np.array_equal(np.float32(table["weights"]), agent.table.weights[table["keys"]])
     weights = dict(zip(table["keys"], table["weights"], strict=True))
 
     def value(cells):

@@ -19,6 +19,7 @@ from qarena.core.jit.simd import BLOCK, load_vector, prefetch_at, prefetch_for_w
 from qarena.core.memory import reserve
 from qarena.games.contract import Facts, Game, State
 from qarena.games.turns import Turns
+from qarena.learning.cell_groups import check_cell_facts
 from qarena.tables.ranking import Ranking
 
 MAX_LOOKUPS = 1024
@@ -220,18 +221,12 @@ def _interleaved(radices: list[int]) -> list[np.ndarray]:
 
 
 def check_cells(facts: Facts) -> None:
-    cells, grid = facts.cells, math.prod(facts.shape or (1,))
-    if not cells:
-        raise InputError(f"{facts.name} lists no cells, so it cannot have an n-tuple table")
-    if not 1 <= min(cells) <= max(cells) <= (4096 if len(cells) <= _FEW_CELLS else 256) or len(cells) > 512:
+    cells = facts.cells
+    if cells and not (
+        len(cells) <= 512 and 1 <= min(cells) <= max(cells) <= (4096 if len(cells) <= _FEW_CELLS else 256)
+    ):
         raise InputError(f"{facts.name} may have up to 512 cells of 1 to 256 values, or {_FEW_CELLS} of up to 4,096")
-    if facts.shape is not None and (len(facts.shape) != 2 or min(facts.shape) < 1 or grid > len(cells)):
-        raise InputError(
-            f"the shape of {facts.name} must be the rows and columns of a grid within its {len(cells)} cells"
-        )
-    for image in facts.cell_images:
-        if sorted(image) != list(range(len(cells))) or tuple(cells[to] for to in image) != cells:
-            raise InputError(f"each of the cell_images of {facts.name} must list every cell once, like for like")
+    check_cell_facts(facts, "an n-tuple table")
 
 
 def _check(facts: Facts, tuples: tuple[tuple[int, ...], ...], bins: Bins, images: int) -> None:

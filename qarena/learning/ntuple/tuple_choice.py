@@ -19,6 +19,7 @@ import numpy as np
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games.contract import Facts
+from qarena.learning.cell_groups import grid_of, is_small, patches
 from qarena.learning.ntuple.network import MAX_LOOKUPS, Bins, check_cells
 
 View = tuple[int, tuple[int, ...]]
@@ -27,7 +28,7 @@ Family = list[tuple[View, ...]]
 
 _ENOUGH_LOOKUPS = 400
 """A move's time grows with the look-ups, so only the first family may go beyond this."""
-_LONG_TUPLE_ROWS, _WHOLE_GAME_ROWS, _LONGEST = 2**16, 2**20, 8
+_LONG_TUPLE_ROWS, _LONGEST = 2**16, 8
 MOST_KINDS = 16
 """A cell with more values than this is taken for a number, whose neighbouring values may share a weight."""
 _FEW_NUMBERS, _PAIRED_CELLS, _DRAWN_GROUPS = 6, 24, 48
@@ -55,11 +56,6 @@ def choose_tuples(
     return tuple(tuple(numbers.get(view, view[0]) for view in views) for views in chosen.values()), tuple(bins)
 
 
-def is_small(facts: Facts) -> bool:
-    """Whether one tuple can hold all cells, and so a weight for each position."""
-    return math.prod(facts.cells) <= _WHOLE_GAME_ROWS
-
-
 def _flags(facts: Facts) -> list[int]:
     """The few small cells beside the board, like the turn. They change what the rest mean, so all tuples have them."""
     first = math.prod(facts.shape) if facts.shape else 0
@@ -81,17 +77,17 @@ def _families(facts: Facts, flags: list[int], seen: Sequence[Sequence[int]]) -> 
     cells = [cell for cell, values in enumerate(facts.cells) if values > 1 and cell not in flags] or [0]
     loose = cells
     if facts.shape:
-        grid = np.arange(math.prod(facts.shape)).reshape(facts.shape)
+        grid = grid_of(facts)
         kinds = max(facts.cells[: grid.size])
         if kinds <= 4 or len(cells) > _PAIRED_CELLS:  # On a small grid of numbers, far cells matter to each other too.
             loose = [cell for cell in cells if cell >= grid.size]
-        yield binned(_patches(grid, 2, 2) or _patches(grid, 1, 1))
+        yield binned(patches(grid, 2, 2) or patches(grid, 1, 1))
     yield [(_exact(facts, cell),) for cell in cells if cell in loose or facts.cells[cell] > MOST_KINDS]
     yield binned(combinations(loose, 2) if len(loose) <= _PAIRED_CELLS else _runs(loose, 2), 128)
     if facts.shape:
         yield binned(run for line in _lines(grid) for run in _runs(line, _length(kinds)))
-        yield binned(_patches(grid, 2, 3) + _patches(grid, 3, 2) if kinds <= MOST_KINDS else ())
-        yield binned(_patches(grid, 3, 3) if kinds <= 4 else ())
+        yield binned(patches(grid, 2, 3) + patches(grid, 3, 2) if kinds <= MOST_KINDS else ())
+        yield binned(patches(grid, 3, 3) if kinds <= 4 else ())
     if len(loose) > _FEW_NUMBERS:
         length = _length(max(facts.cells[cell] for cell in loose))
         yield binned(_runs(loose, length))
@@ -106,11 +102,6 @@ def _families(facts: Facts, flags: list[int], seen: Sequence[Sequence[int]]) -> 
 def _length(values: int) -> int:
     """How many such cells make a long tuple."""
     return min(_LONGEST, round(math.log(_LONG_TUPLE_ROWS, min(max(values, 2), MOST_KINDS)) - 0.499))
-
-
-def _patches(grid: np.ndarray, height: int, width: int) -> list[list[int]]:
-    corners = np.ndindex(max(0, grid.shape[0] - height + 1), max(0, grid.shape[1] - width + 1))
-    return [grid[row : row + height, column : column + width].ravel().tolist() for row, column in corners]
 
 
 def _lines(grid: np.ndarray) -> list[list[int]]:

@@ -1,0 +1,48 @@
+"""Values moves without trying them: each action has a row of its own, which is added to the sums of the position.
+
+It reads one position a move, so it suits rules that are slow or can only be stepped. Its values include the reward.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from qarena.core.jit.decorators import compiled
+from qarena.games.contract import Game, State
+from qarena.learning.network.form import Form
+
+
+@compiled
+class ActionNetwork(Form):
+    def q_for(self, game: Game, state: State, action: int, after: State, reward: float, player: int) -> float:
+        mover = self.turns.mover(game, state, 0)
+        self.inputs.read(game, state, self.rows)
+        return self.value(self.accumulate(mover)[0], action, self.seat(player, mover))
+
+    def value(self, head: int, action: int, seat: int) -> float:
+        """The position must have been accumulated."""
+        self.added[0] = self.action_row(head, action)
+        return self.layer.link.value(self.layer.output_after(self.removed, 0, self.added, 1, head + seat))
+
+    def action_row(self, head: int, action: int) -> int:
+        turn = (head - self.first_head) // self.turns.players
+        return self.first_action + turn * self.action_rows + action % self.action_rows
+
+    def rate(self, game: Game, state: State, mover: int) -> int:
+        count = game.legal(state, self.actions)
+        self.inputs.read(game, state, self.rows)
+        self.seen[0] = head = self.accumulate(mover)[0]
+        for i in range(count):
+            self.scores[i] = self.value(head, self.actions[i], 0)
+        return count
+
+    def follow(self, game: Game, state: State, option: int) -> tuple[State, float, int]:
+        after, reward = game.play(state, self.actions[option])
+        return after, 1.0 * reward, 1
+
+    def value_option(self, game: Game, state: State, option: int, mover: int, returns: np.ndarray) -> None:
+        for player in range(self.turns.players):
+            returns[player] = self.value(self.seen[0], self.actions[option], self.seat(player, mover))
+
+    def describe(self, option: int, mover: int, sample: Any, filled: np.ndarray) -> None:
+        self.fill_sample(sample, filled, self.rows, mover, self.action_row(self.seen[0], self.actions[option]))

@@ -1,0 +1,97 @@
+"""RMSprop, along directions that may span several rows of weights. A row that no sample touched is left alone."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qarena.core.jit.decorators import compiled, kernel
+from qarena.core.jit.intrinsics import borrowed
+from qarena.core.jit.simd import WIDE, load_wide, multiply_add, square_roots, store_floats, wide_zeros
+from qarena.core.random import Random
+from qarena.learning.network.gradient import Gradient
+from qarena.learning.network.layer import Layer
+from qarena.learning.network.replay import Replay
+
+_F: Any = np.float32
+_TINY = 1e-18
+"""Keeps the mean squares of an idle unit above the subnormal numbers, which are very slow."""
+_FORGETTING, _EPSILON, _WARM_UP_STEPS = 0.005, 0.001, 20
+
+
+class Directions(NamedTuple):
+    """Direction d is the sum of `rows[i]` times `shares[i]`, for i from `starts[d]` up to `starts[d + 1]`."""
+
+    starts: np.ndarray
+    rows: np.ndarray
+    shares: np.ndarray
+    rates: np.ndarray
+    """What the learning rate is multiplied by, for each direction."""
+
+
+@compiled
+class RMSProp(NamedTuple):
+    directions: Directions
+    steps: np.ndarray
+    """How many steps each direction has taken."""
+    squares: np.ndarray
+
+    def step(self, layer: Layer, gradient: Gradient, learning_rate: float, decay: float) -> None:
+        """Moves the weights, shrinks those that were touched, and clears the gradient."""
+        (starts, rows, _, rates), kept = self.directions, 1 - decay * learning_rate
+        for direction in range(len(rates)):
+            touched = False
+            for i in range(starts[direction], starts[direction + 1]):
+                touched |= gradient.touched[rows[i]]
+            if touched:
+                self.steps[direction] += 1
+                self.move(layer, gradient, direction, learning_rate * rates[direction])
+        for row in range(len(gradient.touched)):
+            if gradient.touched[row]:
+                gradient.touched[row] = False
+                for first in range(0, layer.width, WIDE):
+                    store_floats(gradient.sums, layer.place(row, first), wide_zeros())
+                    store_floats(layer.weights, layer.place(row, first), layer.block(row, first) * kept)
+
+    def move(self, layer: Layer, gradient: Gradient, direction: int, rate: float) -> None:
+        (starts, rows, shares, rates), steps = self.directions, self.steps[direction]
+        # At first the mean is a plain one and the rate warms up, so that a worker may start on a trained table.
+        fresh, rate = max(_FORGETTING, 1 / steps), rate * min(1.0, steps / _WARM_UP_STEPS)
+        for first in range(0, layer.width, WIDE):
+            slope, at = wide_zeros(), first * len(rates) + direction * WIDE
+            for i in range(starts[direction], starts[direction + 1]):
+                if gradient.touched[rows[i]]:
+                    slope = multiply_add(load_wide(gradient.sums, layer.place(rows[i], first)), shares[i], slope)
+            square = load_wide(self.squares, at)
+            square = multiply_add(slope * slope - square, fresh, square + _TINY)
+            store_floats(self.squares, at, square)
+            step = slope * rate / (square_roots(square) + _EPSILON)
+            for i in range(starts[direction], starts[direction + 1]):
+                moved = multiply_add(step, shares[i], layer.block(rows[i], first))
+                store_floats(layer.weights, layer.place(rows[i], first), moved)
+
+
+@kernel
+def learn(
+    layer: Layer,
+    gradient: Gradient,
+    optimizer: RMSProp,
+    replay: Replay,
+    batches: int,
+    size: int,
+    learning_rate: float,
+    decay: float,
+    random: Random,
+) -> float:
+    """Takes a step for each batch, and returns the mean |error|."""
+    layer, gradient, optimizer, replay, random = borrowed((layer, gradient, optimizer, replay, random))
+    errors = 0.0
+    for _ in range(batches):
+        errors += gradient.add_batch(layer, replay, size, random)
+        optimizer.step(layer, gradient, learning_rate, decay)
+    return errors / max(batches * size, 1)
+
+
+@kernel
+def blend(average: np.ndarray, weights: np.ndarray, share: float) -> None:
+    for i in range(len(average)):
+        average[i] += _F(share) * (weights[i] - average[i])

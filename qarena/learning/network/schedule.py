@@ -1,0 +1,36 @@
+"""How the width and the steps follow a network's age: the millions of samples that it has learned from.
+
+The age is stored with the weights. So no budget has to be known, and a run that is resumed or extended goes on as a
+longer one would have.
+"""
+
+_FIRST_STEP, _SETTLING_AGE = 0.003, 2.0
+_WIDENING_AGE, _WIDENING_POWER = 2.0, 0.4
+_FIRST_BATCH, _LARGEST_BATCH, _BATCH_AGE = 32, 256, 0.1
+_AVERAGED_SHARE = 0.15
+_MOMENTUM_POWER = 0.5
+
+
+def blocks(age: float) -> int:
+    """The width in blocks. It doubles when the age has grown about sixfold."""
+    return int((1 + age / _WIDENING_AGE) ** _WIDENING_POWER)
+
+
+def step_size(age: float, width_in_blocks: int) -> float:
+    """All units' steps add up in the output, so a layer that is wide for its age takes smaller ones."""
+    return _FIRST_STEP * (min(blocks(age) / width_in_blocks, 1) / (1 + age / _SETTLING_AGE)) ** 0.5
+
+
+def batch_size(age: float, rows: int) -> int:
+    """A young network gains more from many rough steps than from a few exact ones, unless its rows make steps dear."""
+    return int(min(max(_FIRST_BATCH * (1 + age / _BATCH_AGE) ** 0.5, rows / 16), _LARGEST_BATCH))
+
+
+def averaging(age: float, learned: float) -> float:
+    """The share by which the served weights move towards the latest, after `learned` more of that age."""
+    return min(1.0, learned / (_AVERAGED_SHARE * age)) if age else 0.0
+
+
+def momentum(replicas: int) -> float:
+    """The mean change of N replicas has 1 / N of the variance, so it can be followed about sqrt(N) times as far."""
+    return 1 - replicas**-_MOMENTUM_POWER

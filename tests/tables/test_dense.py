@@ -1,0 +1,74 @@
+"""A dense replica follows the store, whatever order its changes and the merged rounds come in."""
+
+import numpy as np
+import pytest
+
+from qarena.core.errors import QarenaError
+from qarena.store.merging import merge_round
+from qarena.store.rows import Rows, concatenate
+from qarena.tables.dense import SCHEMA, DenseTable, DenseWeights
+
+COUNTER = 2
+
+
+def first_block(number):
+    return np.arange(4, dtype=np.float32) + 10 * number
+
+
+def replica():
+    return DenseTable(first_block, 3, COUNTER)
+
+
+def learn(table, random):
+    table.widen(random.integers(1, 4))
+    table.values[:, : table.size] += random.integers(-2, 3, (2, table.size))
+
+
+def merged(changes):
+    return concatenate(list(merge_round(SCHEMA, [iter([one]) for one in changes])))
+
+
+def test_a_round_averages_the_weights_and_adds_up_the_counter():
+    tables = [replica(), replica()]
+    for table, amount in zip(tables, (2, 4), strict=True):
+        table.values[1, [0, COUNTER]] += amount
+    result = merged([table.cut().rows() for table in tables])
+    assert (result.keys.tolist(), result.columns["latest"].tolist()) == ([0, COUNTER], [3, 6])
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("beside_play", [True, False])
+def test_replicas_equal_the_store_and_keep_what_they_learned_meanwhile(seed, beside_play):
+    random, tables, reader = np.random.default_rng(seed), [replica(), replica()], DenseWeights(first_block, 3)
+    for _ in range(4):
+        for table in tables:
+            learn(table, random)
+        own = [table.cut() for table in tables]
+        reader.apply(result := merged([changes.rows() for changes in own]))
+        for table, changes in zip(tables, own, strict=True):
+            table.values[0, 1] += 8
+            if beside_play:
+                table.apply_beside_play([result], [changes.rows()])
+            else:
+                table.undo(recent := table.cut())
+                table.undo(changes)
+                table.apply(result)
+                table.redo(recent)
+            np.testing.assert_allclose(
+                table.values[0, : reader.size] - reader.values[0, : reader.size],
+                8 * (np.arange(reader.size) == 1),
+                atol=1e-5,
+            )
+
+
+def test_momentum_is_sent_on_as_the_workers_own_change_and_spares_the_counter():
+    table, change = replica(), np.float32([4, 4])
+    table.momentum = 0.5
+    table.apply_beside_play([Rows(np.uint64([0, COUNTER]), {"weight": change, "latest": change})], [])
+    sent = table.cut().rows()
+    assert (sent.keys.tolist(), sent.columns["latest"].tolist(), sent.columns["weight"].tolist()) == ([0], [2], [0])
+
+
+def test_rows_beyond_the_network_are_refused():
+    with pytest.raises(QarenaError, match="another recipe"):
+        DenseWeights(first_block, 3).load(Rows(np.uint64([12]), {"weight": np.float32([1])}))
