@@ -91,6 +91,11 @@ def turns_of(game: Game, facts: Facts) -> Turns:
     if not 1 <= facts.players <= MAX_PLAYERS:
         raise InputError(f"{facts.name} must have 1 to {MAX_PLAYERS} players, not {facts.players}")
     names_mover, pays = defines(type(game), "current_player"), defines(type(game), "payoff")
+    if defines(type(game), "view") and not names_mover and facts.players > 1:
+        raise InputError(
+            f"{facts.name} has views, so a position must say whose turn it is: "
+            "add the method current_player(self, state), which counts from 0"
+        )
     listed = second_players_keys(game, facts) if pays and not names_mover and facts.players == 2 else None
     if not names_mover and listed is None and facts.players > (1 if pays else 2):
         cause = "a payoff for each seat" if pays else f"{facts.players} players"

@@ -15,8 +15,9 @@ from qarena.core.random import Random, seeded
 from qarena.games.checker.positions import InvariantError, Position, frozen, require
 from qarena.games.checker.user_tracebacks import PLAIN_ADVICE, explain_compile_error
 from qarena.games.contract import Game, State
+from qarena.games.views import has_views
 
-_STATES = {"start", "apply_symmetry", "play", "sample_outcome", "outcome"}
+_STATES = {"start", "apply_symmetry", "play", "sample_outcome", "outcome", "resample"}
 _WRAPPING = "compiled integers wrap at 64 bits, as signed() and mix() do"
 
 
@@ -31,6 +32,8 @@ def compiling(at: Position) -> None:
             calls[_chance] = game, move.after, seeded(at.ply)
     if at.context.turns.names_mover:
         calls[_seat] = game, state, at.ply % facts.players
+    if has_views(game) and at.moves:
+        calls[_views] = game, state, at.context.turns.mover(game, state, at.ply), cell, seeded(at.ply)
     if at.ply == 0:
         kinds: dict[str, Any] = {}
         for caller, arguments in calls.items():
@@ -71,7 +74,7 @@ def _check_types(kinds: dict[str, Any], in_python: Any) -> None:
         kind = kinds[method][0] if method in ("play", "outcome") else kinds[method]
         wanted = in_python if method == "start" else _general(kinds["start"])
         require(_fits(kind, wanted), f"compiled, {method} gives a state of {kind} in place of {wanted}: {advice}")
-    for method in sorted(kinds.keys() & {"legal", "key", "cell", "outcomes", "current_player"}):
+    for method in sorted(kinds.keys() & {"legal", "key", "cell", "outcomes", "current_player", "view", "view_cell"}):
         kind = kinds[method][0] if method == "legal" else kinds[method]
         require(_fits(kind, types.int64), f"compiled, {method} gives {kind} in place of int64: {advice}")
 
@@ -110,7 +113,13 @@ def _seat(game: Game, state: State, player: int) -> tuple:
     return 0 if over else game.current_player(state), 1.0 * game.payoff(state, player) if over else 0.0
 
 
+@kernel
+def _views(game: Any, state: State, player: int, cell: int, random: Random) -> tuple:
+    return game.player_view(state, player), game.view_cell(state, player, cell), game.resample(state, player, random)
+
+
 _METHODS_CALLED = {
+    _views: ("view", "view_cell", "resample"),
     _seat: ("current_player", "payoff"),
     _position: ("start", "over", "legal", "key", "apply_symmetry", "cell"),
     _move: ("play", "known_value", "heuristic_value", "move_heuristic", "shaped_reward"),

@@ -12,6 +12,7 @@ import numpy as np
 from qarena.core.jit.objects import PythonObject
 from qarena.core.random import seeded
 from qarena.games.checker.positions import (
+    VIEW_ADVICE,
     CheckContext,
     InvariantError,
     Position,
@@ -24,6 +25,7 @@ from qarena.games.checker.positions import (
 from qarena.games.checker.user_tracebacks import PLAIN_ADVICE
 from qarena.games.contract import SEATS, Game, State, defines
 from qarena.games.notation import REFUSALS, START_WORDS
+from qarena.games.views import has_views
 
 _SOLO_RESULTS = ("over", "solved", "stuck")
 _NONSENSE = ("no such position!", "9" * 99)
@@ -177,10 +179,13 @@ def symmetries(at: Position) -> None:
 
 
 def cells(at: Position) -> None:
-    game, facts = at.context.game, at.context.facts
-    for state in [at.state, *(move.after for move in at.some_moves(1))]:
+    game, facts, hidden = at.context.game, at.context.facts, has_views(at.context.game)
+    if hidden and not (at.moves and defines(type(game), "view_cell")):
+        return
+    seat = at.context.turns.mover(game, at.state, at.ply) if hidden else 0
+    for state in [at.state, *(move.after for move in at.some_moves(0 if hidden else 1))]:
         for number, values in enumerate(facts.cells):
-            value = game.cell(state, number)
+            value = game.view_cell(state, seat, number) if hidden else game.cell(state, number)
             if not (is_integer(value) and 0 <= value < values):
                 allowed = f"Facts.cells allows 0 to {values - 1}"
                 raise InvariantError(f"cell {number} of {game.show(state)} is {value!r}: {allowed}")
@@ -266,7 +271,8 @@ def _same_future(context: CheckContext, kind: str, state: State, future: Hashabl
     expected, earlier = context.keys.setdefault((kind, key), (hash(future), state))
     if hash(future) != expected:
         one, other = context.game.show(state), context.game.show(earlier)
-        raise InvariantError(f"{one} and {other} have the same key, {key}, but do not play alike")
+        advice = f". {VIEW_ADVICE}" * (context.facts.players > 1 and not has_views(context.game))
+        raise InvariantError(f"{one} and {other} have the same key, {key}, but do not play alike{advice}")
 
 
 def _reads_back(context: CheckContext, text: str, state: State, writer: str) -> None:

@@ -1,7 +1,7 @@
 """A position under check, and its moves. The game runs as Python, and each of its answers is validated."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,10 @@ from qarena.games.contract import Facts, Game, State
 from qarena.games.turns import Turns, turns_of
 
 _SPARE_ACTIONS = 4096
+VIEW_ADVICE = (
+    "If players do not see the whole state, say what each knows in the method view(self, state, player), "
+    "and let key tell all states apart"
+)
 
 
 class InvariantError(Exception):
@@ -25,8 +29,10 @@ class CheckContext:
     game: Game
     facts: Facts
     start: State
-    keys: dict[tuple[str, int], tuple[Hashable, State]] = field(default_factory=dict)
+    keys: dict[tuple, tuple[Hashable, State]] = field(default_factory=dict)
     frequencies_checked: bool = False
+    resample_checked: bool = False
+    deals_checked: bool = False
 
     @cached_property
     def turns(self) -> Turns:
@@ -47,6 +53,8 @@ class Position:
     ply: int = 0
     rewards: tuple[float, ...] = ()
     """What `play` has paid each player so far."""
+    own_moves: Mapping[int, tuple[State, int]] = field(default_factory=dict)
+    """The latest position and action of each player who has moved."""
 
     @cached_property
     def moves(self) -> list[PlayedMove]:

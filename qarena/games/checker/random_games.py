@@ -9,11 +9,12 @@ import numpy as np
 from qarena.core.errors import InputError, RulesFault
 from qarena.core.random import Random, seeded
 from qarena.core.watchdog import Watch
-from qarena.games.checker import compile_check, invariants
+from qarena.games.checker import compile_check, invariants, undeclared_views, view_invariants
 from qarena.games.checker.positions import CheckContext, InvariantError, Position
 from qarena.games.checker.user_tracebacks import explain_crash, source_file
 from qarena.games.contract import Game, State, defines
 from qarena.games.plain.laws import laws_for
+from qarena.games.views import has_views
 
 Invariant = Callable[[Position], None]
 
@@ -24,6 +25,9 @@ INVARIANTS: Mapping[str, Invariant] = {
     "turns": invariants.turns,
     "endings": invariants.endings,
     "keys": invariants.keys,
+    "open deal": undeclared_views.open_deal,
+    "views": view_invariants.views,
+    "recall": view_invariants.recall,
     "notation": invariants.notation,
     "symmetries": invariants.symmetries,
     "cells": invariants.cells,
@@ -36,7 +40,8 @@ _FOUNDATIONS = ("plain states", "legal moves", "repeatability", "chance", "turns
 """Without these no game can be played on, so the other invariants go unchecked."""
 _ESSENTIALS = ("legal moves", "turns", "cells", "compiling")
 """Breaking one of these would crash a worker, or corrupt its memory."""
-_LEARNED_FROM = ("repeatability", "chance", "keys", "symmetries")
+_LEARNED_FROM = ("repeatability", "chance", "keys", "open deal", "views", "recall", "symmetries")
+_ONLY_IF = {"open deal": undeclared_views.is_dealt_openly, "views": has_views, "recall": has_views}
 _ESSENTIAL_POSITIONS, _LEARNED_POSITIONS = 50, 150
 _CHECKED_PLIES = 500
 """The limit for one game, so that a long one does not use up the whole check."""
@@ -93,7 +98,9 @@ class InvalidGame(InputError):
 def check(game: Game, positions: int, seed: int = 0, chosen: Mapping[str, Invariant] = INVARIANTS) -> CheckReport:
     """The first violation of each invariant, within about that many `positions`."""
     with np.errstate(over="ignore"):  # NumPy's integers wrap, as compiled ones do.
-        return _Check(game, laws_for(game, chosen), seeded(seed)).run(positions)
+        laws = laws_for(game, chosen).items()
+        fitting = {name: law for name, law in laws if name not in _ONLY_IF or _ONLY_IF[name](game)}
+        return _Check(game, fitting, seeded(seed)).run(positions)
 
 
 def check_essentials(game: Game) -> None:
@@ -166,7 +173,8 @@ class _Check:
             turns = context.turns
             mover = turns.mover(game, at.state, at.ply)
             rewards = tuple(paid + turns.reward_to(seat, mover, move.reward) for seat, paid in enumerate(at.rewards))
-            at = replace(at, state=state, ply=at.ply + 1, rewards=rewards)
+            own_moves = {**at.own_moves, mover: (at.state, move.action)}
+            at = replace(at, state=state, ply=at.ply + 1, rewards=rewards, own_moves=own_moves)
             yield at
 
     def _inspect(self, at: Position) -> None:

@@ -1,4 +1,4 @@
-"""Signs that a game for two is wrong about whose turn it is. They are evidence and not proof, so they only warn."""
+"""Signs that a game is wrong about whose turn it is, or about what is seen. They are no proof, so they only warn."""
 
 import logging
 import re
@@ -9,6 +9,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
+from qarena.games.checker.undeclared_views import deal_warnings
 from qarena.games.contract import Game, State, defines
 from qarena.games.sample_games import RandomMove, sample_games
 
@@ -26,6 +27,10 @@ def log_turn_warnings(game: Game) -> None:
 
 
 def turn_warnings(game: Game) -> list[str]:
+    return _order_warnings(game) + deal_warnings(game)
+
+
+def _order_warnings(game: Game) -> list[str]:
     facts = game.facts()
     if facts.players != 2 or defines(type(game), "current_player"):
         return []
