@@ -90,7 +90,7 @@ class GymnasiumEnv(gymnasium.Env):
         return self._episode.mask().astype(bool)
 
     def render(self) -> Any:
-        return self._episode.text() if self.render_mode else None
+        return self._episode.text(self._seat) if self.render_mode else None
 
     def _replies(self) -> float:
         """Plays on until it is the player's turn or the game is over, and returns what that pays the player."""
@@ -104,7 +104,7 @@ class GymnasiumEnv(gymnasium.Env):
         return paid
 
     def _info(self, illegal: bool) -> dict[str, Any]:
-        return self._episode.info() | {"action_mask": self._episode.mask(), "illegal": illegal}
+        return self._episode.info(self._seat) | {"action_mask": self._episode.mask(), "illegal": illegal}
 
 
 class PettingZooEnv(AECEnv):
@@ -161,7 +161,7 @@ class PettingZooEnv(AECEnv):
         return self._episode.mask().astype(bool)
 
     def render(self) -> str | None:
-        return self._episode.text() if self.render_mode else None
+        return self._episode.text(self._episode.now.mover) if self.render_mode else None
 
     def close(self) -> None:
         """It holds nothing open."""
@@ -171,7 +171,7 @@ class PettingZooEnv(AECEnv):
         self.agent_selection = self.possible_agents[episode.now.mover]
         self.terminations = dict.fromkeys(self.agents, not episode.legal)
         self.truncations = dict.fromkeys(self.agents, bool(episode.legal) and episode.moves == self._max_moves)
-        self.infos = {agent: episode.info() for agent in self.agents}
+        self.infos = {agent: episode.info(self.possible_agents.index(agent)) for agent in self.agents}
 
 
 # A step limit also ends the episode of a policy that repeats an illegal action.

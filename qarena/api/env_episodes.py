@@ -12,6 +12,7 @@ from gymnasium.spaces import Box
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games import registry
+from qarena.games.contract import defines
 from qarena.games.registry import make
 from qarena.games.rules import Rules
 from qarena.play.episode import Episode
@@ -32,7 +33,8 @@ def episode_of(game: str, levels: Levels) -> "EnvEpisode":
     if levels is not None:
         raise InputError(f"levels are for sokoban, not for {name}")
     kinds = {"tictactoe": MarksEpisode, "connect4": MarksEpisode, "2048": TilesEpisode}
-    return kinds.get(name, OwnGameEpisode)(Rules(make(name)))
+    rules = Rules(make(name))
+    return kinds.get(name, HiddenCardsEpisode if rules.has_views else OwnGameEpisode)(rules)
 
 
 class EnvEpisode(Episode):
@@ -82,11 +84,11 @@ class EnvEpisode(Episode):
     def board_space(self) -> Box:
         return Box(0, self.highest, self.board(0).shape, np.int8)
 
-    def info(self) -> dict[str, Any]:
+    def info(self, seat: int) -> dict[str, Any]:
         return {"position": self.game.show(self.state)}
 
-    def text(self) -> str:
-        grid = self.game.grid(self.state)
+    def text(self, seat: int) -> str:
+        grid = self.rules.grid(self.state, seat)
         width = self.label_width or 1 + max(1, *(len(label) for row in grid for label in row))
         return "\n".join("".join((label or self.empty_label).rjust(width) for label in row) for row in grid)
 
@@ -100,7 +102,7 @@ class OwnGameEpisode(EnvEpisode):
         actions, longest = set[int](), 0
         for seed in range(_SAMPLE_MOVES):
             actions.update(self.legal.values())
-            longest = max(longest, len(self.info()["position"].encode()))
+            longest = max(longest, *(len(self._line(seat).encode()) for seat in range(rules.facts.players)))
             if self.legal:
                 self.step(self.chance.below(len(self.legal)))
             else:
@@ -109,23 +111,23 @@ class OwnGameEpisode(EnvEpisode):
         self.restart(0)
 
     def board(self, seat: int) -> np.ndarray:
-        if cells := self.rules.facts.cells:
-            numbers: Any = [self.game.cell(self.state, number) for number in range(len(cells))]
+        if self._has_cells:
+            numbers: Any = [self._cell(seat, number) for number in range(len(self.rules.facts.cells))]
         elif self.rules.definition.compiled:
-            numbers = _flat(self.state)
+            numbers = self._numbers(seat)
         else:
-            numbers = self.info()["position"].encode()[: self._text_bytes].ljust(self._text_bytes, b"\0")
+            numbers = self._line(seat).encode()[: self._text_bytes].ljust(self._text_bytes, b"\0")
         return np.array([seat, self.now.mover, *numbers], np.int64)
 
     def board_space(self) -> Box:
         facts, shape = self.rules.facts, self.board(0).shape
-        if facts.cells:
+        if self._has_cells:
             return Box(0, np.array([facts.players, facts.players, *facts.cells]) - 1, shape, np.int64)
         return Box(-np.inf, np.inf, shape, np.int64) if self.rules.definition.compiled else Box(0, 255, shape, np.int64)
 
-    def info(self) -> dict[str, Any]:
+    def info(self, seat: int) -> dict[str, Any]:
         moves = {number: self.game.name_action(self.state, action) for number, action in self.legal.items()}
-        return super().info() | {"moves": moves}
+        return super().info(seat) | {"moves": moves}
 
     @property
     def legal(self) -> dict[int, int]:
@@ -135,6 +137,39 @@ class OwnGameEpisode(EnvEpisode):
         if strays := [action for action in self.now.legal if not 0 <= action < self.rules.facts.actions]:
             raise InputError(f"the action {strays[0]} is beyond the environment's: raise Facts.actions above it")
         return super().legal
+
+    @property
+    def _has_cells(self) -> bool:
+        return bool(self.rules.facts.cells)
+
+    def _cell(self, seat: int, number: int) -> int:
+        return self.game.cell(self.state, number)
+
+    def _numbers(self, seat: int) -> list[int]:
+        return _flat(self.state)
+
+    def _line(self, seat: int) -> str:
+        return self.game.show(self.state)
+
+
+class HiddenCardsEpisode(OwnGameEpisode):
+    """The observer's view stands in for the position, and only the mover is told its moves."""
+
+    def info(self, seat: int) -> dict[str, Any]:
+        return {"view": self._line(seat), "moves": super().info(seat)["moves"] if seat == self.now.mover else {}}
+
+    @cached_property
+    def _has_cells(self) -> bool:
+        return bool(self.rules.facts.cells) and defines(type(self.game), "view_cell")
+
+    def _cell(self, seat: int, number: int) -> int:
+        return self.game.view_cell(self.state, seat, number)
+
+    def _numbers(self, seat: int) -> list[int]:
+        return [self.game.view(self.state, seat)]
+
+    def _line(self, seat: int) -> str:
+        return self.game.show_view(self.state, seat)
 
 
 class MarksEpisode(EnvEpisode):

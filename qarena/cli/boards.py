@@ -30,7 +30,8 @@ def draw_answer(rules: Rules, answer: Answer, most: int | None = None) -> Render
     listed = _move_table(view, most) if moves else Text(result_text(view.result, view.winners))
     layout = Columns([draw_board(answer.grid, hints), listed], padding=(0, 3))
     notes = [Text(note, style) for note, style in [(unit_note(view), "dim"), (answer.remark(), "")] if note]
-    return Group(Text(answer.position if "\n" not in answer.position else "", style="bold"), layout, *notes)
+    title = answer.position if answer.seen is None else answer.seen
+    return Group(Text("" if "\n" in title else title, style="bold"), layout, *notes)
 
 
 def draw_board(grid: list[list[str]], hints: dict[Cell, Text] | None = None) -> RenderableType:

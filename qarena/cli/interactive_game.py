@@ -16,10 +16,11 @@ from qarena.games.contract import SEATS, State
 from qarena.games.drawing import ARROWS
 from qarena.games.registry import make
 from qarena.games.rules import Rules
+from qarena.games.views import can_resample
 from qarena.play.answers import ActionValue, Answer
 from qarena.play.choice import PlayOptions
 from qarena.play.episode import Episode, saved_rules
-from qarena.play.players import Player, baseline, by_search
+from qarena.play.players import Player, baseline, by_ismcts, by_search
 from qarena.play.playouts import MAX_MOVES, choose, hopeless
 from qarena.play.presentation import presentation_of
 from qarena.play.saved_games import Header, SavedGame
@@ -29,6 +30,7 @@ from qarena.runs.player_loader import LoadedPlayers
 
 _HINTED_MOVES = 16
 """A longer list would push the board off the screen."""
+_HINT_PLAYOUTS = 200
 
 
 class InteractiveGame(Episode):
@@ -119,9 +121,12 @@ class InteractiveGame(Episode):
         self._cycle_state[:], self._given_up = 0, False
 
     def drawing(self, hints: bool = False) -> RenderableType:
-        if (hints or self.hints) and (answer := self._advice()).actions:
+        if (hints or self.hints) and self.adviser.rate and (answer := self._advice()).actions:
             return draw_answer(self._adviser_rules, answer, _HINTED_MOVES)
-        return draw_board(self.rules.game.grid(self.state))
+        if self.watched or not self.rules.has_views:
+            return draw_board(self.rules.game.grid(self.state))
+        people = [seat for seat, player in enumerate(self.seats) if player.chooser is None]
+        return draw_board(self.rules.grid(self.state, self.now.mover if self.now.mover in people else people[0]))
 
     def score_line(self) -> str:
         """Describes the progress of a solo game."""
@@ -151,15 +156,16 @@ class InteractiveGame(Episode):
 
     def _advice(self) -> Answer:
         rules, state, adviser = self._adviser_rules, self.state, self.adviser
-        position = rules.game.show(state)
+        position, name = rules.game.show(state), rules.game.name_action
         if adviser.agent:
             return adviser.agent.query(position, adviser.options.depth, adviser.options.time)
         assert adviser.rate
         moves = [
-            ActionValue(rules.game.name_action(state, action), q, None, rules.play(state, action)[1], "")
+            ActionValue(name(state, action), q, None, None if rules.has_views else rules.play(state, action)[1], None)
             for action, q in zip(*adviser.rate(state), strict=True)
         ]
-        return Answer(position, not moves, rules.game.grid(state), moves, unit=unit_of(rules, {}).name)
+        seen = rules.game.show_view(state, rules.mover(state)) if rules.has_views and moves else None
+        return Answer(position, not moves, rules.grid(state), moves, unit=unit_of(rules, {}).name, seen=seen)
 
 
 def read_move(rules: Rules, state: State, typed: str) -> int | None:
@@ -197,14 +203,17 @@ def _fill_seats(loaded: LoadedPlayers, seats: list[Player]) -> list[Player]:
 
 
 def _adviser(loaded: LoadedPlayers, seated: int) -> Player:
-    """The player named for hints, else the first at the table that has values, else a short search."""
+    """The player named for hints, else the first at the table that has values, else a short search that is fair."""
     for player in loaded.players[seated:]:
         if player.rate is None:
             raise InputError(
                 f"{player.name} has no values to show: give --hints a run, a file, perfect, search:D or mcts:N"
             )
         return player
-    depth = 4 if loaded.rules.facts.players == 2 and not loaded.rules.facts.chance else 2
-    return next((seat for seat in loaded.players if seat.rate), None) or by_search(
-        f"search:{depth}", loaded.rules, PlayOptions(depth)
-    )
+    rules = loaded.rules
+    if seat := next((seat for seat in loaded.players if seat.rate), None):
+        return seat
+    if can_resample(rules.game):
+        return by_ismcts(f"ismcts:{_HINT_PLAYOUTS}", rules, _HINT_PLAYOUTS)
+    depth = 4 if rules.facts.players == 2 and not rules.facts.chance else 2
+    return Player("nobody", None) if rules.has_views else by_search(f"search:{depth}", rules, PlayOptions(depth))

@@ -35,9 +35,9 @@ def play(
 ) -> None:
     """Play in the terminal, or watch. Without players, you play: against heuristic in any other seats.
 
-    A PLAYER is human, random, heuristic, perfect, search:D, mcts:N, file.py:function, RUN, RUN@N, RUN@best or an
-    exported file. A run or an export may be followed by :level=easy, :depth=D, :time=50ms or :temperature=T. Players
-    take the seats in the order named; if there are seats to spare, you take the first.
+    A PLAYER is human, random, heuristic, perfect, search:D, mcts:N, ismcts:N, file.py:function, RUN, RUN@N, RUN@best
+    or an exported file. A run or an export may be followed by :level=easy, :depth=D, :time=50ms or :temperature=T.
+    Players take the seats in the order named; if there are seats to spare, you take the first.
     """
     if delay is not None and not 0 <= delay <= 60:
         raise InputError(f"--delay takes seconds from 0 to 60, not {delay}")

@@ -63,7 +63,9 @@ def _watch(game: InteractiveGame, console: Console, delay: float | None) -> None
         time.sleep(_DELAY_SECONDS * console.is_terminal if delay is None else delay)
     title = game.title(game.now.mover)
     game.move_automatically()
-    if told:
+    if game.rules.has_views and not game.watched:  # A person's next view holds whatever may be known of the move.
+        console.print(f"{title} moves.")
+    elif told:
         console.print(f"{title} plays {game.move_name()}.")
 
 
@@ -80,7 +82,9 @@ def _take_turn(game: InteractiveGame, console: Console) -> bool:
         command = "" if directed or typed in rules.moves(game.state) else _COMMANDS.get(typed.lower(), typed.lower())
         if command == "quit":
             break
-        if command == "hint":
+        if command == "hint" and not game.adviser.rate:
+            console.print("Nobody here can value moves without seeing hidden cards: name a run with --hints.")
+        elif command == "hint":
             console.print(f"Values by {game.adviser.name}:", game.drawing(hints=True))
         elif command == "undo":
             if game.undo():
@@ -120,6 +124,6 @@ def _mistake(rules: Rules, state: State, typed: str) -> str:
 def _with_move_names(rules: Rules, state: State) -> RenderableType:
     """Each move's name stands in the cell that it fills. Moves without a cell are listed below."""
     cells = rules.move_cells(state) if rules.facts.players > 1 else {}
-    board = draw_board(rules.game.grid(state), {cell: Text(name, "dim") for name, cell in cells.items()})
+    board = draw_board(rules.grid(state), {cell: Text(name, "dim") for name, cell in cells.items()})
     others = [name for name in rules.moves(state) if name not in cells]
     return Group(board, Text(f"Moves: {listed_moves(others)}", "dim")) if others else board

@@ -105,7 +105,8 @@ def _record(record: Record) -> str:
 
 
 def _ranged(interval: Interval, sign: str = "") -> str:
-    digits = 0 if max(map(abs, interval.bounds)) >= 10 else 1
+    size = max(map(abs, interval.bounds))
+    digits = 0 if size >= 10 else 1 if size >= 1 else 2
     return format(interval, f"{sign}z,.{digits}f")
 
 

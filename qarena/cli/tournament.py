@@ -32,9 +32,9 @@ def tournament(
 ) -> None:
     """Let every player meet every other, and rate them.
 
-    A PLAYER is random, heuristic, perfect, search:D, mcts:N, file.py:function, human, RUN, RUN@N, RUN@best or an
-    exported file. A run or an export may be followed by :level=easy, :depth=D, :time=50ms, :temperature=T, or :bare for
-    the table alone.
+    A PLAYER is random, heuristic, perfect, search:D, mcts:N, ismcts:N, file.py:function, human, RUN, RUN@N, RUN@best
+    or an exported file. A run or an export may be followed by :level=easy, :depth=D, :time=50ms, :temperature=T, or
+    :bare for the table alone.
     """
     if save and no_save:
         raise InputError("give --save or --no-save, not both")

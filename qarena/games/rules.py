@@ -1,5 +1,6 @@
 """Calls the compiled rules of any game from Python, with lists in place of buffers and with checked positions."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -14,7 +15,7 @@ from qarena.games.checker.random_games import check_essentials
 from qarena.games.contract import Game, State
 from qarena.games.notation import REFUSALS, START_WORDS, quoted
 from qarena.games.turns import Turns, turns_of
-from qarena.games.views import has_views, view_key
+from qarena.games.views import has_views, require_open_play, view_key
 
 T = TypeVar("T")
 
@@ -33,6 +34,15 @@ class Rules:
         if not registry.is_built_in(game):
             check_essentials(game)
         self.definition = registry.definition_of(game)
+
+    @property
+    def can_search(self) -> bool:
+        return self.definition.can_look_ahead and not self.has_views
+
+    def require_search(self, user: str) -> None:
+        """Raises `InputError` if moves cannot be tried, or if trying them would show a player what is hidden."""
+        self.definition.require_look_ahead(user)
+        require_open_play(self.game, user, "play by a table without a depth or time, or use ismcts:N")
 
     def action_buffer(self) -> np.ndarray:
         """Room for `Game.legal`, with a spare place so that a game can write an action before it counts it."""
@@ -78,12 +88,30 @@ class Rules:
     def view_key(self, state: State, player: int) -> int:
         return self._call(_view_key, state, player)
 
+    def known_key(self, state: State) -> int:
+        """Names all that the mover knows of a position that is not over."""
+        return self.view_key(state, self.mover(state)) if self.has_views else self.key(state)
+
+    def grid(self, state: State, seat: int | None = None) -> list[list[str]]:
+        """The board as `seat` may see it. By default that is the mover, and a finished game lies open."""
+        if not self.has_views or (seat is None and not self.legal(state)):
+            return self.game.grid(state)
+        return self.game.view_grid(state, self.mover(state) if seat is None else seat)
+
     def moves(self, state: State) -> dict[str, int]:
         """The legal actions by name."""
         return {self.game.name_action(state, action): action for action in self.legal(state)}
 
     def move_cells(self, state: State) -> dict[str, tuple[int, int]]:
-        """The row and column that each move fills, if it fills one: where a mark is placed or a box is pushed."""
+        """The row and column that each move fills, if it fills one: where a mark is placed or a box is pushed.
+
+        Where something is hidden no move is tried, and a move's cell is the one that bears its label: a card in hand.
+        """
+        if self.has_views:
+            cells = [(label, (y, x)) for y, row in enumerate(self.grid(state)) for x, label in enumerate(row)]
+            moves = {self.definition.drawing.move_label(move, None): move for move in self.moves(state)}
+            labels = Counter(label for label, _ in cells)
+            return {moves[label]: cell for label, cell in cells if label in moves and labels[label] == 1}
         if (is_piece := self.definition.placed_pieces(self.facts.players)) is None:
             return {}
 
@@ -102,7 +130,7 @@ class Rules:
             raise InputError(f"{quoted(position)} is longer than a position can be ({MAX_POSITION_CHARACTERS:,})")
         if position.strip().lower() not in START_WORDS:
             return self._parse_written(position.replace("\r\n", "\n").replace("\r", "\n"))
-        if self.facts.chance and self._starts_at_random():
+        if (self.facts.chance or self.has_views) and self._starts_at_random():
             raise InputError(f"{self.facts.name} has no one fixed start: give a position, such as {self._example()}")
         if starts := self.definition.starts(self.game):
             return starts[0]

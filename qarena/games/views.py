@@ -10,6 +10,10 @@ def has_views(game: Game) -> bool:
     return defines(type(game), "view")
 
 
+def can_resample(game: Game) -> bool:
+    return has_views(game) and defines(type(game), "resample")
+
+
 @inline
 def view_key(game: Game, state: State, player: int) -> int:
     """Names a view among those of all players, since two of them may know the same."""

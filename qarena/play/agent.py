@@ -125,7 +125,7 @@ class Agent:
         seeds = (
             (random.getrandbits(63) if temperature or level else 0,)
             if seed is None
-            else (int(seed), self.rules.key(state))
+            else (int(seed), self.rules.known_key(state))
         )
         return self.rules.game.name_action(state, chooser(state, seeded(*seeds)))
 
@@ -172,7 +172,7 @@ class Agent:
         analysis = self.consult(state, limits, only_best)
         if lacks_its_mask(state):
             analysis = without_guesses(self.rules, self.value_table, state, analysis)
-        if limits.depth != 1 or self._has_learned(state, analysis):
+        if limits.depth != 1 or self.rules.has_views or self._has_learned(state, analysis):
             return analysis
         if not hasattr(self._local, "fallback"):
             self._local.fallback = FallbackSearch(self.rules, self.value_table)
@@ -212,7 +212,12 @@ class Agent:
     def _answer(self, position: str, state: State, analysis: Analysis, with_line: bool) -> Answer:
         game, unit = self.rules.game, self.unit if analysis.learned else unit_of(self.rules, {})
         answer = self.answer_type(
-            position, not analysis.actions, game.grid(state), _rules=self.rules, unit=unit.name, is_score=unit.is_score
+            position,
+            not analysis.actions,
+            self.rules.grid(state),
+            _rules=self.rules,
+            unit=unit.name,
+            is_score=unit.is_score,
         )
         if answer.terminal:
             return replace(answer, result=game.result(state))
@@ -226,6 +231,8 @@ class Agent:
             not self.task.algorithm.row_per_position or self._has_learned(state, self.consult(state, Limits(1, None)))
         )
         answer = replace(answer, actions=valued, value=values[best], best=valued[best].action, known=known)
+        if self.rules.has_views:
+            answer = replace(answer, seen=game.show_view(state, self.rules.mover(state)))
         if not with_line:
             return answer
         variation = self._move_names(state, analysis.variation)
@@ -239,13 +246,13 @@ class Agent:
     def _valued(
         self, position: str, state: State, action: int, q: float | None, top: float | None, is_best: bool
     ) -> ActionValue:
-        after, reward = self.rules.play(state, action)
+        (after, reward), hidden = self.rules.play(state, action), self.rules.has_views
         return ActionValue(
             self.rules.game.name_action(state, action),
             q,
             self.value_table.visits((state, action, after)),
-            int(reward) if reward.is_integer() else reward,
-            self.rules.append_move(position, state, action),
+            None if hidden else int(reward) if reward.is_integer() else reward,
+            None if hidden else self.rules.append_move(position, state, action),
             behind=None if q is None or top is None else max(round(top - q, 6), 0.0),
             probability=float(is_best),
         )

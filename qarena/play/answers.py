@@ -17,9 +17,9 @@ class ActionValue:
     """None if the table never made the move, and the game allows no search."""
     visits: int | None
     """How often training played into this row; None for an n-tuple table."""
-    reward: float
-    after: str
-    """The position after the move, before chance."""
+    reward: float | None
+    after: str | None
+    """The position after the move, before chance. In a game with hidden cards, it and the reward are None."""
     behind: float | None = None
     """How much worse it is than the best move."""
     probability: float = 0.0
@@ -49,6 +49,8 @@ class Answer:
     """What `value` and each `q` count."""
     is_score: bool = True
     """Whether play can be expected to earn them. If not, only their differences mean something."""
+    seen: str | None = None
+    """In a game with hidden cards, the mover's view. The rest of the answer follows from that alone."""
 
     @property
     def lost(self) -> bool:
@@ -73,6 +75,8 @@ class Answer:
         if self.depth is not None:
             verdict |= {name: getattr(self, name) for name in ("depth", "variation", "proved", "nodes")}
         verdict |= {"known": self.known, "unit": self.unit}
+        if self.seen is not None:
+            verdict["view"] = self.seen
         actions = [dict(vars(action)) for action in self.actions]
         return {"position": self.position, "terminal": self.terminal, **verdict, "actions": actions}
 
@@ -84,7 +88,8 @@ class Answer:
         moves = []
         for move in sorted(self.actions, key=lambda move: (move.action != self.best, move.q is None, -(move.q or 0))):
             q = math.nan if move.q is None else move.q
-            moves.append(MoveView(move.action, q, move.visits, move.reward, cells.get(move.action), q <= dead_end))
+            drawn = MoveView(move.action, q, move.visits, move.reward or 0, cells.get(move.action), q <= dead_end)
+            moves.append(drawn._replace(probability=move.probability))
         look = rules.definition.drawing.look(self.grid)
         view = AnswerView(rules.facts.name, rules.facts.players == 1, self.grid, moves, self.result, look)
         valued = any(move.q is not None for move in self.actions)

@@ -99,7 +99,7 @@ class MoveChooser:
     def _wins(self, state: State, action: int, is_best: bool) -> bool:
         """Whether the move wins at once. A lone player has nobody to beat: its win is a best move that ends play."""
         rules, (after, reward) = self._rules, self._rules.play(state, action)
-        if rules.legal(after):
+        if rules.has_views or rules.legal(after):  # Only the hidden cards could tell.
             return False
         paid = list(map(add, rules.rewards(mover := rules.mover(state), reward), rules.payoffs(after)))
         return paid.pop(mover) > max(paid) if len(paid) > 1 else is_best

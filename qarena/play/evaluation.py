@@ -9,9 +9,10 @@ from typing import Any
 from qarena.core.errors import InputError
 from qarena.core.intervals import Interval, share_interval
 from qarena.games.rules import Rules
+from qarena.games.views import can_resample
 from qarena.play.agent import Agent
 from qarena.play.choice import PlayOptions
-from qarena.play.players import Player, as_learned, baseline, yardsticks
+from qarena.play.players import Player, as_learned, baseline, by_ismcts, yardsticks
 from qarena.play.referee import ENOUGH_GAMES, Evaluation, GameAgainst, Referee, mean_bounds
 from qarena.play.stopwatch import OutOfTime, Stopwatch
 from qarena.play.strength import Gauge
@@ -19,6 +20,7 @@ from qarena.play.strength import Gauge
 GAMES = 1000
 _GAUGE_SHARE, _GAUGE_SECONDS = 0.25, 0.008
 """For each game against a baseline there are at most this many against `mcts`, in about this many seconds."""
+_ISMCTS_PLAYOUTS, _FEWEST_ROTATIONS = 200, 5
 
 
 def evaluate(agent: Agent, games: int | None = None, depth: int = 1, seed: int = 0) -> Evaluation:
@@ -45,13 +47,27 @@ def evaluate_fully(
 ) -> Evaluation:
     """Unless opponents are named, it also finds the `mcts:N` that a player among several is level with."""
     evaluation, games = evaluate_player(rules, player, games, seed, opponents), games or GAMES
-    if opponents or rules.facts.players == 1 or not rules.definition.can_look_ahead:
+    if not opponents and rules.facts.players > 1 and can_resample(rules.game):
+        evaluation = _with_ismcts(evaluation, Referee(rules, seed), player, games)
+    if opponents or rules.facts.players == 1 or not rules.can_search:
         return evaluation
     gauge, rotations = Gauge(Referee(rules, seed, opening=0)), math.ceil(_GAUGE_SHARE * games / rules.facts.players)
     gauge.measure(player, Stopwatch(rules), rotations * rules.facts.players, _GAUGE_SECONDS * games)
     playouts = gauge.belief.playouts
     details = evaluation.details | {"playouts": playouts._asdict()}
     return replace(evaluation, headline=f"{playouts}; {evaluation.headline}", details=details)
+
+
+def _with_ismcts(evaluation: Evaluation, referee: Referee, player: Player, games: int) -> Evaluation:
+    """Adds games against `ismcts`, unless the rules are too slow for enough of them."""
+    rules, stopwatch = referee.rules, Stopwatch(referee.rules)
+    stopwatch.count_games(seats := rules.facts.players, _ISMCTS_PLAYOUTS)
+    if (affordable := int(_GAUGE_SECONDS * games / stopwatch.seconds)) < _FEWEST_ROTATIONS:
+        return evaluation
+    opponent = by_ismcts(f"ismcts:{_ISMCTS_PLAYOUTS}", rules, _ISMCTS_PLAYOUTS)
+    found = against(referee, player, [opponent], min(games, affordable * seats), stopwatch)
+    details = evaluation.details | {"against": evaluation.details["against"] | found.details["against"]}
+    return replace(evaluation, headline=f"{evaluation.headline}; {found.headline}", details=details)
 
 
 def against(
@@ -75,8 +91,20 @@ def against(
         words.append(f"{share.value if enough else share:.0%} against {opponent.name}")
     par = f" (an equal player scores {1 / rules.facts.players:.0%})" if rules.facts.players > 2 else ""
     details = {"games": min(one["games"] for one in results.values()), "against": results}
+    if rules.has_views:
+        return _by_mean_score(details)
     headline = f"scores {', '.join(words)}{par}"
     return Evaluation(f"score against {opponent.name}", share.value, headline, details, (share.low, share.high))
+
+
+def _by_mean_score(details: dict[str, Any]) -> Evaluation:
+    """With hidden cards it is the stakes that count: good play may well give up more hands than it wins."""
+    words = []
+    for name, results in details["against"].items():
+        score, bounds = results["mean_score"], results["mean_score_interval"]
+        words.append(f"{score:z.3g}{' ({:z.3g} to {:z.3g})'.format(*bounds) if bounds else ''} against {name}")
+    headline = f"mean score {', '.join(words)}"
+    return Evaluation(f"mean score against {name}", score, headline, details, bounds and tuple(bounds))
 
 
 def _independent(rules: Rules, games: Sequence[GameAgainst]) -> int:
@@ -95,6 +123,6 @@ def _results(rules: Rules, games: Sequence[GameAgainst]) -> dict[str, Any]:
     wins, losses, share = points.count(1), points.count(0), _share(rules, games)
     figures: dict[str, Any] = {"games": len(games), "wins": wins, "draws": len(games) - wins - losses, "losses": losses}
     figures |= {"score": share.value, "interval": share.bounds, "distinct": len({game.digest for game in games})}
-    if not rules.turns.zero_sum:
+    if rules.has_views or not rules.turns.zero_sum:
         figures |= {"mean_score": fmean(scores), "mean_score_interval": mean_bounds(scores)}
     return figures

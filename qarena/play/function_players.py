@@ -20,7 +20,7 @@ from qarena.games.notation import quoted
 from qarena.games.rules import Rules
 from qarena.games.user_code import load_module
 
-_BY_NAME = ("rng", "game")
+_BY_NAME = ("rng", "game", "view")
 _MOST_LISTED = 24
 
 
@@ -33,7 +33,10 @@ class PlayerSource(NamedTuple):
 
 
 class FunctionChooser:
-    """Calls `function(position, moves)`, with `rng` and `game` too if it has parameters of those names."""
+    """Calls `function(position, moves)`, with `rng`, `game` and `view` too if it has parameters of those names.
+
+    A position is the whole state, so a fair player of a game with hidden cards reads only `view`.
+    """
 
     def __init__(self, name: str, rules: Rules, source: PlayerSource) -> None:
         suspect(f"the player {name}")
@@ -45,7 +48,7 @@ class FunctionChooser:
     def __call__(self, state: State, ties: Random) -> int:
         game, moves = self._rules.game, self._rules.moves(state)
         position, thread = game.show(state), threading.current_thread()
-        extras = {name: game if name == "game" else random.Random(ties.bits()) for name in self._keywords}
+        extras = {name: self._extra(name, state, position, ties) for name in self._keywords}
         with Watch(self._rules.facts.name, blame=partial(self._fault, thread, position)):
             try:
                 move = self._function(*(position, list(moves))[: self._positional], **extras)
@@ -60,6 +63,12 @@ class FunctionChooser:
                 f"return the name of a legal move, one of {listed_moves(list(moves))}"
             )
         return moves[str(move)]
+
+    def _extra(self, name: str, state: State, position: str, ties: Random) -> object:
+        rules = self._rules
+        if name == "view":
+            return rules.game.show_view(state, rules.mover(state)) if rules.has_views else position
+        return rules.game if name == "game" else random.Random(ties.bits())
 
     def _fault(self, thread: threading.Thread, position: str, what: str) -> QarenaError:
         frame = sys._current_frames().get(thread.ident or 0)

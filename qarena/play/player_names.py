@@ -27,7 +27,7 @@ _LAST_OPTION = re.compile(r"(.+):(bare|\d+|depth|time|temperature|level|\w+=[^:/
 class PlayerSpec(NamedTuple):
     name: str
     """The player as the user typed it."""
-    kind: Literal["built-in", "search", "mcts", "function", "table"]
+    kind: Literal["built-in", "search", "mcts", "ismcts", "function", "table"]
     reference: str = ""
     """The built-in player, or the run or file."""
     options: PlayOptions = PlayOptions()
@@ -50,8 +50,8 @@ def parse_player(typed: PathLike) -> PlayerSpec:
         return PlayerSpec(name, "built-in", head)
     if head == "search":
         return _search(name, rest)
-    if head == "mcts" and colon and not rest.startswith(("depth", "bare", "level", "temperature")):
-        return PlayerSpec(name, "mcts", playouts=_playouts(name, rest))
+    if head in ("mcts", "ismcts") and colon and not rest.startswith(("depth", "bare", "level", "temperature")):
+        return PlayerSpec(name, "mcts" if head == "mcts" else "ismcts", playouts=_playouts(name, head, rest))
     if match := re.fullmatch(r"(.+\.py)(?::([^/\\]*))?", name):
         return PlayerSpec(name, "function", source=_source(match[1], match[2]))
     return parse_table(name)
@@ -100,11 +100,11 @@ def _depth(name: str, text: str, example: str) -> int:
     return int(text)
 
 
-def _playouts(name: str, text: str) -> int:
+def _playouts(name: str, kind: str, text: str) -> int:
     with suppress(InputError):
         if (playouts := parse_count(text)) <= MAX_PLAYOUTS:
             return playouts
-    raise InputError(f"the player {quoted(name)} needs from 1 to {MAX_PLAYOUTS:,} playouts a move, as in mcts:1000")
+    raise InputError(f"the player {quoted(name)} needs from 1 to {MAX_PLAYOUTS:,} playouts a move, as in {kind}:1000")
 
 
 def _source(file: str, function: str | None) -> PlayerSource:

@@ -14,6 +14,7 @@ from qarena.play.choice import GREEDY, MoveChooser, PlayOptions
 from qarena.play.function_players import FunctionChooser, PlayerSource
 from qarena.play.playouts import Chooser, choose
 from qarena.search.analysis import Analysis
+from qarena.search.ismcts import Ismcts
 from qarena.search.mcts import Mcts
 from qarena.search.policy import BARE, HEURISTIC, LEVEL, RANDOM, SOONER, TABLE, Policy, heuristic_q, policy
 from qarena.search.searcher import Searcher
@@ -89,12 +90,19 @@ def by_mcts(name: str, rules: Rules, playouts: int) -> Player:
     return Player(name, mcts.choose, mcts.rate)
 
 
+def by_ismcts(name: str, rules: Rules, playouts: int) -> Player:
+    ismcts = Ismcts(rules, playouts)
+    return Player(name, ismcts.choose, ismcts.rate)
+
+
 def by_function(name: str, rules: Rules, source: PlayerSource) -> Player:
     return Player(name, FunctionChooser(name, rules, source))
 
 
 def perfect(name: str, rules: Rules) -> Player:
     """Solves the whole game first. It wins as soon and loses as late as it can, and draws by any move that will."""
+    if rules.has_views:
+        rules.require_search("the perfect player")
     solver = _MaxN(rules)
     if rules.facts.players == 1 or rules.facts.chance or not solver.solves(rules.start(seeded(0))):
         raise InputError(

@@ -113,6 +113,8 @@ class Presentation:
     def scores(self, now: Turn) -> Sequence[str]:
         """How each seat of a game for several stands, in a few words. It is empty if there is nothing to count."""
         game = self.rules.game
+        if self.rules.has_views:  # Until the end, only a player's view says what it knows of the scores.
+            return [] if now.legal else [f"{score:z,.6g}" for score in now.scores]
         if told := self.drawing.scores(game.show(now.state)):
             return told
         scores = now.scores
@@ -137,7 +139,8 @@ class Presentation:
 
     @cached_property
     def _games(self) -> list[Episode]:
-        return list(self._random_games(_SAMPLE_MOVES)) if self.rules.facts.players > 1 else []
+        drawn_whole = self.rules.facts.players > 1 and not self.rules.has_views
+        return list(self._random_games(_SAMPLE_MOVES)) if drawn_whole else []
 
     @cached_property
     def _moves(self) -> list[_DrawnMove]:

@@ -50,7 +50,7 @@ class Assessment:
         else:
             tries += ["a lower `learning_rate`"] * bool(stalled)
             tries += ["a larger model (`--set algorithm=network --set hidden=256`)"]
-        tries += ["search in play (`--time 50ms`)"] * agent.rules.definition.can_look_ahead
+        tries += ["search in play (`--time 50ms`)"] * agent.rules.can_search
         return " ".join([*filter(None, found), f"Try {', or '.join(tries)}."])
 
 
@@ -130,7 +130,7 @@ class _MatchMeter(ProgressMeter):
 
     def __init__(self, rules: Rules, opponents: Sequence[Player]) -> None:
         self._rules, self._opponents, self._referee = rules, opponents, Referee(rules, 0, opening=0)
-        self._gauge = Gauge(self._referee) if rules.definition.can_look_ahead and not opponents else None
+        self._gauge = Gauge(self._referee) if rules.can_search and not opponents else None
         self._reference: _Reference | None = None
         self._lead = _NO_GAIN
         """That of the latest table over the reference."""

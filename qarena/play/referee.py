@@ -113,7 +113,9 @@ class Referee:
         if count == 1:
             return [(self.solo_game(a, stream, number, of).scores[0], self.solo_game(b, stream, number, of).scores[0])]
         games = (self.rotated_game((a, b), stream, count * number + leg) for leg in range(count))
-        return [(game.scores[0], game.scores[1]) for game in games]
+        scores = [(game.scores[0], game.scores[1]) for game in games]
+        # As in duplicate bridge, a deal goes to whoever has made more of the same cards.
+        return [(fmean(a for a, _ in scores), fmean(b for _, b in scores))] * count if self.rules.has_views else scores
 
     def game_against(self, player: Player, opponent: Player, number: int) -> GameAgainst:
         """Game `number` of a series in which the player takes each seat by turns. No two games share their luck."""
@@ -174,7 +176,7 @@ class Referee:
         rest = play_out(rules, choosers, state, chance, seeded(seed, _TIES, leg), len(moves))
         scores = list(map(add, opening_scores, self.final_scores(rest)))
         actions = np.concatenate([moves, rest.actions]) if len(moves) else rest.actions
-        digest = xxhash.xxh3_64_intdigest(actions.tobytes(), seed if rules.facts.chance else place)
+        digest = xxhash.xxh3_64_intdigest(actions.tobytes(), seed if rules.facts.chance or rules.has_views else place)
         return Played(seed, start, actions, len(moves), scores, rest.end, digest, place)
 
     def _open(self, start: State, seed: int, length: int) -> tuple[Playout, Random]:
@@ -220,9 +222,9 @@ def mean_of_trials(values: Sequence[float], per_trial: int = 1) -> Interval:
 def usual_opening(rules: Rules) -> int:
     """The length of an opening is a fifth of a random game, and at least one move.
 
-    Games of chance and solo games need none to be distinct.
+    Games of chance, games with a deal and solo games need none to be distinct.
     """
-    if rules.facts.players == 1 or rules.facts.chance:
+    if rules.facts.players == 1 or rules.facts.chance or rules.has_views:
         return 0
     random, longest = seeded(0), 5 * _LONGEST_OPENING
     walks = [random_walk(rules, draw_start(rules, random), longest, random, random)[0] for _ in range(50)]

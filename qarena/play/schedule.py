@@ -72,7 +72,7 @@ class Outcome:
     pairs: Counter[str] = field(default_factory=Counter)
     """With two seats, the results of pairs of games, for the first of the batch's players."""
     scores: list[list[float]] = field(default_factory=list)
-    """The scores of the batch's players in each game, unless the game is for two and zero-sum."""
+    """The scores of the batch's players in each game, unless the game is for two, zero-sum and open."""
     end_figures: list[int] = field(default_factory=list)
     """What the game's `end_metric` measured in each solo game."""
     matches: Counter[str] = field(default_factory=Counter)
@@ -137,7 +137,7 @@ def play_batch(
 
     def keep(game: SeatedGame, **notes: int) -> None:
         outcome.digests.append(game.played.digest)
-        if not rules.turns.zero_sum:
+        if rules.has_views or not rules.turns.zero_sum:
             outcome.scores.append(game.scores)
         if saving:
             outcome.lines.append(game_line(rules, [seat.name for seat in game.seats], game.played, notes))

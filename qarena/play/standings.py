@@ -36,7 +36,7 @@ class Standing(BaseModel):
     low: float
     high: float
     mean_score: Interval | None = None
-    """In a solo game, and wherever payoffs need not add up to 0."""
+    """In a solo game, with hidden cards, and wherever payoffs need not add up to 0."""
     mean_max_tile: Interval | None = None
     """In a game whose `end_metric` is its largest tile."""
     solved: int | None = None
@@ -114,6 +114,8 @@ def tabulate(
     ratings = fit(len(names), trials, turns=two_players)
     anchor = next((at for at, name in enumerate(names) if name.lower() == "random"), 0)
     order = sorted(range(len(names)), key=lambda at: -ratings.gap(at, anchor).value)
+    if referee.rules.has_views:  # In poker, the better player may well win fewer hands.
+        order.sort(key=lambda at: -np.mean(_scores_of(rated, at)))
     players = [Standing(name=names[at], **ratings.row(at, anchor), **_own_figures(rated, at, referee)) for at in order]
     pairs = [
         Pair(a=names[a], b=names[b], places=(order.index(a), order.index(b)), gap=ratings.gap(a, b), **more)

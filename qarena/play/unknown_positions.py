@@ -24,6 +24,8 @@ def has_learned(rules: Rules, table: ValueTable, state: State, analysis: Analysi
     A move that ends the game needs no row. Nor does one that a mask may forbid, since the agent will not make it.
     """
     best = analysis.actions[analysis.best()]
+    if rules.has_views:  # Whether a move ends the game may be hidden from its mover.
+        return _knows(rules, table, state, best)
     if _knows(rules, table, state, best) or all(_ends(rules, state, action) for action in analysis.actions):
         return True
     needs_no_row = _ends(rules, state, best) or lacks_its_mask(state)

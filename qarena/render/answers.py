@@ -30,6 +30,7 @@ class MoveView(NamedTuple):
     dead_end: bool = False
     label: str = ""
     """What a person reads, if it is not `action`."""
+    probability: float = 0.0
 
     @property
     def measured(self) -> bool:
@@ -117,6 +118,8 @@ def move_columns(answer: AnswerView) -> dict[str, list[str]]:
         return {}
     if not answer.relative:
         columns["value"] = [move_figure(answer, move) for move in moves]
+    if any(0 < move.probability < 1 for move in moves):
+        columns["played"] = [f"{move.probability:.0%}" for move in moves]
     columns["behind"] = [_behind(answer, move) for move in moves]
     if any(0 < move.reward != move.q for move in moves):
         columns["reward"] = [f"{move.reward:,g}" for move in moves]

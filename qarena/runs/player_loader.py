@@ -25,6 +25,7 @@ from qarena.play.players import (
     as_learned,
     baseline,
     by_function,
+    by_ismcts,
     by_mcts,
     by_search,
     by_table,
@@ -117,9 +118,9 @@ def open_player(reference: str, game: str | None, runs: PathLike | None, redis: 
         if not redis:
             Runs(runs).find(run)
     except InputError:
-        known = [*BUILT_IN, "search:4", "mcts:1000", *Runs(runs).names()]
+        known = [*BUILT_IN, "search:4", "mcts:1000", "ismcts:200", *Runs(runs).names()]
         close = get_close_matches(run.lower(), known, n=1)
-        kinds = ", ".join([*BUILT_IN, "search:D", "mcts:N", "file.py:function", "an exported file"])
+        kinds = ", ".join([*BUILT_IN, "search:D", "mcts:N", "ismcts:N", "file.py:function", "an exported file"])
         choices = f"use {kinds}, or a run in {Runs(runs).root}"
         advice = f"did you mean {close[0]!r}?" if close else choices
         raise InputError(f"unknown player {quoted(reference)}: {advice}") from None
@@ -153,13 +154,15 @@ def make_players(rules: Rules, specs: Sequence[PlayerSpec], agents: Mapping[str,
 
     def player(spec: PlayerSpec) -> Player:
         if spec.kind in ("search", "mcts") or spec.options.searches:
-            rules.definition.require_look_ahead(f"the player {spec.name}")
+            rules.require_search(f"the player {spec.name}")
         if spec.kind == "table":
             return table_player(spec.name, agents[spec.reference], spec.options)
         if spec.kind == "search":
             return by_search(spec.name, rules, spec.options)
         if spec.kind == "mcts":
             return by_mcts(spec.name, rules, spec.playouts)
+        if spec.kind == "ismcts":
+            return by_ismcts(spec.name, rules, spec.playouts)
         if spec.source:
             return by_function(spec.name, rules, spec.source)
         if spec.reference in BASELINES:

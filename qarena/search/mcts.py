@@ -171,7 +171,7 @@ class Mcts:
     def __init__(self, rules: Rules, playouts: int) -> None:
         if type(playouts) is not int or not 1 <= playouts <= MAX_PLAYOUTS:
             raise InputError(f"the playouts must be a whole number from 1 to {MAX_PLAYOUTS:,}, not {playouts!r}")
-        rules.definition.require_look_ahead("mcts")
+        rules.require_search("mcts")
         self._rules, self._playouts = rules, playouts
 
     def choose(self, state: State, random: Random) -> int:

@@ -57,7 +57,7 @@ class Searcher:
 
     def analyse(self, values: QFunction, state: State, limits: Limits, only_best: bool = False) -> Analysis:
         if limits != (1, None):
-            self._rules.definition.require_look_ahead("search")
+            self._rules.require_search("search")
         if self._policy.values is not values:
             self._policy = self._policy._replace(values=values)
         with Watch(self._rules.facts.name):

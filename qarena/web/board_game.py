@@ -1,4 +1,4 @@
-"""The game on a page's board. The server keeps nothing of it: each request brings the `Moment` that it starts from."""
+"""The game on a page's board. Each request brings the `Moment` that it starts from, or else a ticket for it."""
 
 import re
 from collections.abc import Sequence
@@ -49,8 +49,9 @@ class BoardStep:
 
 
 class BoardGame:
-    def __init__(self, rules: Rules, starts: Sequence[GameLevel], seed: int) -> None:
-        """`seed` is for chance, so each request needs another."""
+    def __init__(self, rules: Rules, starts: Sequence[GameLevel], seed: int, viewer: int | None = None) -> None:
+        """`seed` is for chance, so each request needs another. With hidden cards, all is drawn for the `viewer`."""
+        self.viewer = viewer
         self.rules, self.drawing, self._starts = rules, rules.definition.drawing, starts
         self.presentation = presentation_of(rules)
         self._seed, self._stepped = seed, isinstance(rules.game, SteppedGame)
@@ -84,6 +85,10 @@ class BoardGame:
             episode.play(action)
         return episode
 
+    def may_see_moves(self, mover: int | None) -> bool:
+        """Another player's legal moves would give its cards away."""
+        return self.viewer is None or mover == self.viewer
+
     def stay(self, moment: Moment, picked: Sequence[str] = ()) -> BoardStep:
         now = self.episode(moment).now
         return BoardStep(moment, now.mover if now.legal else None, walked=True, picked=picked)
@@ -95,8 +100,10 @@ class BoardGame:
         if (action := rules.moves(state).get(move)) is None:
             raise InputError(f"{quoted(move)} is not a legal move here")
         now = episode.play(action)
-        before, between, grid = map(rules.game.grid, (state, now.after, now.state))
-        chance, scores = rules.facts.chance, [now.state.episode_return()] if self._stepped else now.scores
+        chance, scores = (
+            rules.facts.chance or rules.has_views,
+            [now.state.episode_return()] if self._stepped else now.scores,
+        )
         following = Moment(
             position=rules.game.show(now.state) if chance else rules.append_move(moment.position, state, action),
             turn=now.mover if now.legal and self.presentation.shown_mover(now.state) is None else 0,
@@ -104,6 +111,10 @@ class BoardGame:
             start=moment.start,
             episode=f"{moment.episode},{action}" * self._stepped,
         )
+        if self.viewer is not None:  # The viewer's board shows whatever may be known of another's move.
+            label = self.drawing.move_label(move, None) if episode.turns[0].mover == self.viewer else "?"
+            return BoardStep(following, now.mover if now.legal else None, label)
+        before, between, grid = map(rules.game.grid, (state, now.after, now.state))
         cell = rules.move_cells(state).get(move)
         moved, drawn = changed_cells(before, between), changed_cells(between, grid)
         cells = [cell] if cell else drawn if drawn and rules.facts.players == 1 else moved or drawn
@@ -123,6 +134,8 @@ class BoardGame:
 
     def picking(self, state: State, picked: Sequence[str]) -> tuple[Grid, dict[Cell, str]]:
         """The board after the parts of a move that have been made, and what can be clicked next, as `Look.picks`."""
+        if self.viewer is not None:
+            return self.rules.grid(state, self.viewer), {}
         position = self.presentation.follow(state, _parts(picked))[0]
         grid = self.rules.game.grid(self.rules.parse(position) if len(picked) > 1 else state)
         roles = {part.partition("/")[0]: "from" for part in self.drawing.parts(position)}
@@ -141,7 +154,7 @@ class BoardGame:
 
     def _new_game(self) -> Moment:
         rules, seed = self.rules, self._seed % 10**9 if self._stepped else self._seed
-        position = rules.game.show(rules.start(seeded(seed))) if rules.facts.chance else "start"
+        position = rules.game.show(rules.start(seeded(seed))) if rules.facts.chance or rules.has_views else "start"
         return Moment(position=position, episode=str(seed) * self._stepped)
 
     def _open(self, moment: Moment) -> Episode:
@@ -158,7 +171,7 @@ class BoardGame:
     def _replay(self, typed: str, state: State) -> list[BoardStep]:
         """The steps from the start, if the position is written as its moves, with whatever spaces between them."""
         rules, words = self.rules, re.split(r"[\s,;]+", typed.strip())
-        if rules.facts.chance or not defines(type(rules.game), "append_move"):
+        if rules.facts.chance or rules.has_views or not defines(type(rules.game), "append_move"):
             return []
         for position in dict.fromkeys([typed.strip(), "".join(words), ",".join(words), " ".join(words)]):
             if (steps := self._steps_to(position)) and rules.key(rules.parse(position)) == rules.key(state):

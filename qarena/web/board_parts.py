@@ -18,7 +18,9 @@ def drawn_parts(
     rules, shown, episode = played.rules, played.presentation, played.episode(step.moment)
     state, over, solo = episode.state, step.mover is None, rules.facts.players == 1
     view = answer.view(rules) if answer and values else _view_without_values(rules, state)
+    shows_moves = played.may_see_moves(step.mover)
     moves = [move._replace(label=played.drawing.move_label(move.action, move.cell)) for move in view.moves]
+    moves *= shows_moves
     grid, picks = played.picking(state, step.picked)
     view = view._replace(moves=moves, grid=grid, look=shown.look(grid)._replace(picks=picks))
     score = (step.moment.score or episode.now.scores)[0]
@@ -30,7 +32,7 @@ def drawn_parts(
         episode.winners() if over else [],
         rules.game.result(state) if over else None,
         [played.drawing.score_text(rules.game, score)] if solo else shown.scores(episode.now),
-        shown.must_pass(state),
+        shows_moves and shown.must_pass(state),
         bool(answer and answer.lost),
     )
     return {

@@ -49,6 +49,7 @@ class AnswerBody(BaseModel):
     """Values are for the player to move."""
 
     position: str
+    view: str | None = Field(default=None, description="With hidden cards: all that the rest depends on.")
     terminal: bool
     value: float | None = Field(default=None, description="Unless the game is over.")
     known: bool | None = Field(default=None, description="False where an exact table has never met the position.")

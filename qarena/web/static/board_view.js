@@ -7,6 +7,7 @@ const LISTED_STEPS = 60; // on either side of the one on show
 
 export const byId = (id) => document.getElementById(id);
 export const ownSeat = () => (byId("seat").value === "" ? null : Number(byId("seat").value));
+export const hidesCards = () => "hiddenCards" in byId("explorer").dataset;
 
 /** `where` is "move", "search" or "position": the notice stands beside what it is about. */
 export function complain(where, message = "") {
@@ -22,6 +23,13 @@ export function offer(choices) {
   };
   fill("seat", choices.seats.length > 1 ? choices.seats.map((name, seat) => [seat, name]) : []);
   fill("start", choices.starts);
+  if (choices.hidden) {
+    // Nobody may play all sides, or have the agent look ahead.
+    byId("explorer").dataset.hiddenCards = "";
+    Object.assign(byId("seat").options[0], { hidden: true, disabled: true });
+    byId("seat").value = "0";
+    for (const id of ["depth", "time"]) byId(id).closest("label").hidden = true;
+  }
   fill("level", choices.levels.map((name) => [name, capital(name)]));
   byId("calibrate").hidden = choices.levels.length > 0 || choices.starts.length > 0;
   byId("level-warnings").textContent = choices.warnings.map(capital).join(". ");
@@ -30,6 +38,7 @@ export function offer(choices) {
 
 export function draw(drawn) {
   const [board, { picked }] = [parse(drawn.board), drawn.steps.at(-1)];
+  if ("seat" in drawn) byId("seat").value = drawn.seat; // A deal keeps the seat that it was made for.
   for (const [row, column] of picked.length ? [] : line.step.cells) {
     board.querySelector("table").rows[row].cells[column].dataset.last = "";
   }

@@ -2,7 +2,7 @@
 // while the server is busy. Moves are drawn at once with the table's own values; a search follows beside the queue.
 
 import { ask, NO_ANSWER } from "./ask.js";
-import { byId, complain, draw, offer, ownSeat, writePosition } from "./board_view.js";
+import { byId, complain, draw, hidesCards, offer, ownSeat, writePosition } from "./board_view.js";
 import { line, queryOf } from "./line.js";
 
 const PAUSE_MILLISECONDS = 250;
@@ -24,6 +24,7 @@ const effort = () => (byId("time").value ? { time: byId("time").value } : { dept
 const deep = () => Boolean(byId("time").value || settings().depth);
 const puzzle = () => !byId("start").closest("label").hidden;
 const training = () => `${byId("episodes").textContent} ${byId("heading").querySelector(".qa-state").textContent}`;
+const positionText = () => (hidesCards() ? "" : line.step.moment.position);
 export const midMove = () => picked.length > 0;
 
 function settings() {
@@ -54,7 +55,7 @@ function show(drawn, push) {
   draw(drawn);
   line.record(settings(), push);
   const typing = document.activeElement === byId("position") && byId("position").value !== written;
-  if (!typing && line.step.moment.position !== written) writePosition((written = line.step.moment.position));
+  if (!typing && positionText() !== written) writePosition((written = positionText()));
 }
 
 /** The next thing to do. A move that was asked for during the agent's turn waits for the agent's reply. */
@@ -172,7 +173,7 @@ async function begin(moment) {
   const push = Boolean(line.step);
   line.begin(drawn.steps);
   complain("position");
-  writePosition((written = line.step.moment.position));
+  writePosition((written = positionText()));
   show(drawn, push);
 }
 
@@ -211,8 +212,9 @@ export function changeSettings() {
   work();
 }
 
-/** If it is then the agent's turn, the agent plays on from the step on show. */
+/** If it is then the agent's turn, the agent plays on from the step on show. Hidden cards are dealt anew. */
 export function changeSeat() {
+  if (hidesCards()) return newGame();
   request(async () => {
     if (agentsTurn()) line.cut();
     await redraw();
