@@ -7,7 +7,7 @@ import numpy as np
 from qarena.games.contract import Game, State
 from qarena.games.turns import Turns
 from qarena.learning.network.inputs import Inputs
-from qarena.learning.network.layer import Layer
+from qarena.learning.network.layer import HiddenLayer
 
 OPTION = np.dtype(
     [("action", "i8"), ("reward", "f8"), ("from", "i4"), ("moves", "i4"), ("turn", "i4"), ("solved", "?")], align=True
@@ -18,7 +18,7 @@ OPTION = np.dtype(
 class Form(NamedTuple):
     """Each player to move has heads of their own, one for each seat counted from that player."""
 
-    layer: Layer
+    layer: HiddenLayer
     inputs: Inputs
     turns: Turns
     first_head: int

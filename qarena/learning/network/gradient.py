@@ -10,7 +10,7 @@ from qarena.core.jit.simd import WIDE, load_wide, multiply_add, store_floats, wi
 from qarena.core.memory import reserve
 from qarena.core.random import Random
 from qarena.learning.network.inputs import Inputs
-from qarena.learning.network.layer import BIAS, Layer
+from qarena.learning.network.layer import BIAS, HiddenLayer
 from qarena.learning.network.layout import Layout
 from qarena.learning.network.replay import Replay
 
@@ -34,7 +34,7 @@ class Gradient(NamedTuple):
     rows: np.ndarray
     errors: np.ndarray
 
-    def add_batch(self, layer: Layer, replay: Replay, size: int, random: Random) -> float:
+    def add_batch(self, layer: HiddenLayer, replay: Replay, size: int, random: Random) -> float:
         """Adds samples that are drawn at random, each in a random symmetry. Returns the sum of their |errors|."""
         filled, total = min(replay.added[0], len(replay.samples)), 0.0
         following = random.below(filled)
@@ -50,7 +50,7 @@ class Gradient(NamedTuple):
             total += self.add(layer, sample, count + (sample["action_row"] > 0))
         return total
 
-    def add(self, layer: Layer, sample: Any, count: int) -> float:
+    def add(self, layer: HiddenLayer, sample: Any, count: int) -> float:
         """Adds one sample, whose inputs are the first `count` of `rows`."""
         head, total = sample["head"], 0.0
         layer.accumulate(self.rows, count)
@@ -71,7 +71,7 @@ class Gradient(NamedTuple):
                 self.add_block(layer, self.rows[_U(i)], first, back)
         return total / self.heads
 
-    def add_block(self, layer: Layer, row: int, first: int, block: Any) -> None:
+    def add_block(self, layer: HiddenLayer, row: int, first: int, block: Any) -> None:
         at, self.touched[_U(row)] = layer.place(row, first), True
         store_floats(self.sums, at, load_wide(self.sums, at) + block)
 

@@ -48,7 +48,7 @@ class Link(NamedTuple):
 
 
 @compiled
-class Layer(NamedTuple):
+class HiddenLayer(NamedTuple):
     weights: np.ndarray
     rows: int
     width: int

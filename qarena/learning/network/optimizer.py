@@ -9,7 +9,7 @@ from qarena.core.jit.intrinsics import borrowed
 from qarena.core.jit.simd import WIDE, load_wide, multiply_add, square_roots, store_floats, wide_zeros
 from qarena.core.random import Random
 from qarena.learning.network.gradient import Gradient
-from qarena.learning.network.layer import Layer
+from qarena.learning.network.layer import HiddenLayer
 from qarena.learning.network.replay import Replay
 
 _F: Any = np.float32
@@ -35,7 +35,7 @@ class RMSProp(NamedTuple):
     """How many steps each direction has taken."""
     squares: np.ndarray
 
-    def step(self, layer: Layer, gradient: Gradient, learning_rate: float, decay: float) -> None:
+    def step(self, layer: HiddenLayer, gradient: Gradient, learning_rate: float, decay: float) -> None:
         """Moves the weights, shrinks those that were touched, and clears the gradient."""
         (starts, rows, _, rates), kept = self.directions, 1 - decay * learning_rate
         for direction in range(len(rates)):
@@ -52,7 +52,7 @@ class RMSProp(NamedTuple):
                     store_floats(gradient.sums, layer.place(row, first), wide_zeros())
                     store_floats(layer.weights, layer.place(row, first), layer.block(row, first) * kept)
 
-    def move(self, layer: Layer, gradient: Gradient, direction: int, rate: float) -> None:
+    def move(self, layer: HiddenLayer, gradient: Gradient, direction: int, rate: float) -> None:
         (starts, rows, shares, rates), steps = self.directions, self.steps[direction]
         # At first the mean is a plain one and the rate warms up, so that a worker may start on a trained table.
         fresh, rate = max(_FORGETTING, 1 / steps), rate * min(1.0, steps / _WARM_UP_STEPS)
@@ -72,7 +72,7 @@ class RMSProp(NamedTuple):
 
 @kernel
 def learn(
-    layer: Layer,
+    layer: HiddenLayer,
     gradient: Gradient,
     optimizer: RMSProp,
     replay: Replay,

@@ -11,7 +11,7 @@ from qarena.learning.network.actions import ActionNetwork
 from qarena.learning.network.afterstates import AfterstateNetwork
 from qarena.learning.network.form import OPTION, Form
 from qarena.learning.network.inputs import PARITY
-from qarena.learning.network.layer import BIAS, Layer
+from qarena.learning.network.layer import BIAS, HiddenLayer
 from qarena.learning.network.layout import AGE, Layout
 from qarena.learning.network.whole_turns import MOST_STEPS, SEEN_SLOTS, TurnNetwork
 from qarena.store.rows import Rows
@@ -87,7 +87,7 @@ def new_form(layout: Layout, weights: np.ndarray, blocks: int) -> Form:
     recipe, rules, inputs = layout.recipe, layout.rules, layout.inputs()
     options, sums = rules.facts.actions + MOST_STEPS * recipe.whole_turns, layout.most_blocks * WIDE
     return (ActionNetwork if recipe.outputs else TurnNetwork if recipe.whole_turns else AfterstateNetwork)(
-        Layer(weights, layout.rows, blocks * WIDE, layout.link, reserve(sums, np.float32, huge_pages=False)),
+        HiddenLayer(weights, layout.rows, blocks * WIDE, layout.link, reserve(sums, np.float32, huge_pages=False)),
         inputs,
         rules.turns,
         layout.first_head,
