@@ -5,7 +5,7 @@
     ```toml file=NAME     is written to that file, in any language
     ```sh no-run          is only parsed, as is any line that needs a server or a cluster
 
-Training is cut to a few hundred episodes in this process, and tournaments to two games.
+Training is cut to a few hundred episodes in this process, and tournaments and evaluations to two games.
 """
 
 import ast
@@ -23,6 +23,7 @@ import qarena
 import qarena.api.run
 from qarena.cli.main import COMMANDS
 from qarena.cli.main import qarena as command_line
+from qarena.cluster.launch import Placement, Session
 from qarena.games import kit
 from qarena.games.tictactoe.game import TicTacToe
 from qarena.store.merging import merge_round
@@ -35,6 +36,13 @@ MOST_WORDS = 30_000
 BLOCK = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 NEEDS_A_SERVER = re.compile(r"^(serve|scale|extend|stop|remove-keys|doctor)\b|--(ray|redis|detach)\b|://")
 EPISODES = 300
+FEW_GAMES = {"evaluation_games": 2}
+BRIEFLY = {
+    "tournament": ["--games", "2", "--in-process"],
+    "eval": ["--games", "2"],
+    "play": ["--delay", "0"],
+    "sweep": ["--episodes", str(EPISODES), "--set", "evaluation_games=2", "--in-process"],
+}
 SLOW_PAGES = {"experiments", "library-games", "solve-sokoban", "teach", "your-own-algorithm", "your-own-game"}
 
 
@@ -51,12 +59,12 @@ def command(name):
 
 
 def shorten_training(monkeypatch, rated):
-    plan_job, validated, placement = qarena.api.run.plan_job, qarena.api.run.validated, qarena.api.run.Placement
+    plan_job, validated = qarena.api.run.plan_job, qarena.api.run.validated
     brief, tournament = {"time": None, "episodes": EPISODES, "workers": 1, "threads": 1}, qarena.tournament
 
-    def brief_job(*arguments):
-        planned = plan_job(*arguments)
-        tasks = {name: task.model_copy(update=brief) for name, task in planned.job.tasks.items()}
+    def brief_job(*arguments, **keywords):
+        planned = plan_job(*arguments, **keywords)
+        tasks = {name: task.model_copy(update=brief | FEW_GAMES) for name, task in planned.job.tasks.items()}
         settings = planned.job.settings.model_copy(update={"seed": 1} | ({} if rated else {"tournament_share": 0}))
         return replace(planned, job=planned.job.model_copy(update={"tasks": tasks, "settings": settings}))
 
@@ -65,7 +73,7 @@ def shorten_training(monkeypatch, rated):
 
     monkeypatch.setattr(qarena.api.run, "plan_job", brief_job)
     monkeypatch.setattr(qarena.api.run, "validated", lambda *arguments: validated(*arguments).model_copy(update=brief))
-    monkeypatch.setattr(qarena.api.run, "Placement", lambda *_: placement(in_process=True))
+    monkeypatch.setattr(qarena.api.run, "Session", lambda _: Session(Placement(in_process=True)))
     monkeypatch.setitem(vars(qarena), "tournament", brief_tournament)
 
 
@@ -79,10 +87,7 @@ def commands_in(script):
 
 
 def run_command(words):
-    if words[0] == "tournament" and "--workers" in words:
-        del words[words.index("--workers") : words.index("--workers") + 2]
-    briefly = {"tournament": ["--games", "2", "--in-process"], "eval": ["--games", "2"], "play": ["--delay", "0"]}
-    result = CliRunner().invoke(command_line, [*words, *briefly.get(words[0], [])], input="", catch_exceptions=False)
+    result = CliRunner().invoke(command_line, [*words, *BRIEFLY.get(words[0], [])], input="", catch_exceptions=False)
     assert result.exit_code == 0, f"qarena {shlex.join(words)}\n{result.output}"
     return result.stdout
 
