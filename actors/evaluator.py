@@ -138,6 +138,7 @@ class Evaluator:
             score=evaluation.score,
             interval=evaluation.interval,
             playouts=evaluation.details.get("playouts"),
+            exploitability=evaluation.details.get("exploitability"),
             advice=assessment.advice(agent),
             rating=round(rating.value, 1) if rating else None,
             rating_margin=round(rating.margin, 1) if rating else None,

@@ -31,6 +31,15 @@ def describe_positions(agent: Agent) -> dict[str, Any]:
     return _common(agent, "qarena positions") | {"choosing_a_move": choosing + _AT_A_LEVEL}
 
 
+def describe_views(agent: Agent) -> dict[str, Any]:
+    choosing = (
+        "`views` has an entry for each seat, from 0. Look the mover's view up in its seat's, as `show_view` writes it, "
+        "and draw a move by its `probability`. Do not play the highest q, which opponents could exploit. If the view "
+        "is missing, draw any legal move. At a level with the temperature T, do so with the probability T / (1 + T)."
+    )
+    return _common(agent, "qarena views") | {"choosing_a_move": choosing}
+
+
 def describe_network(agent: Agent, network: PlainNetwork | PlainLayer) -> dict[str, Any]:
     rules, layered = agent.rules, isinstance(network, PlainLayer)
     meaning = (

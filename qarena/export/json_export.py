@@ -9,8 +9,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from qarena.core.errors import InputError
-from qarena.export.bot_description import describe_network, describe_positions
+from qarena.export.bot_description import describe_network, describe_positions, describe_views
 from qarena.export.row_names import RatedMove, has_afterstates, known_positions, lookahead_q, next_positions
+from qarena.export.view_export import strategy_by_view
 from qarena.games.contract import State
 from qarena.games.stepping import lacks_its_mask
 from qarena.play.agent import Agent
@@ -19,6 +20,7 @@ from qarena.search.analysis import Analysis
 from qarena.store.rows import Rows
 from qarena.tables.plain_layer import LEAK, PlainLayer, by_row
 from qarena.tables.plain_network import Lookup, PlainNetwork
+from qarena.tables.strategy_table import StrategyTable
 
 MOST_ROWS = 1_000_000
 _BATCH = 100_000
@@ -35,6 +37,10 @@ def write_positions(file: BinaryIO, agent: Agent, rows: Rows, max_moves: int | N
             f"this table has {len(rows):,} rows, and JSON by position takes at most {MOST_ROWS:,}: "
             "use FILE.qarena, or --max-moves N for the positions nearest to the start"
         )
+    if isinstance(agent.value_table, StrategyTable):
+        seats = strategy_by_view(agent, agent.value_table, max_moves)
+        file.write(_encoded(describe_views(agent) | {"views": seats}) + b"\n")
+        return sum(len(moves) for views in seats for moves in views.values())
     rules, game = agent.rules, agent.rules.game
     stored = agent.value_table.readable(rows).columns
     places = {key: place for place, key in enumerate(rows.keys.tolist())}

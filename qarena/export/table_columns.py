@@ -6,9 +6,11 @@ import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.export.row_names import RowName, has_afterstates, name_rows
+from qarena.export.view_export import view_columns
 from qarena.play.agent import Agent
 from qarena.store.rows import Rows, concatenate, empty_rows
 from qarena.tables.plain_network import PlainNetwork
+from qarena.tables.strategy_table import StrategyTable
 
 Columns = dict[str, np.ndarray]
 
@@ -25,6 +27,9 @@ def table_columns(agent: Agent, pieces: Iterable[Rows], max_moves: int) -> Colum
         labels = {"tuple": numbers} | {f"cell_{place}": pattern for place, pattern in enumerate(patterns)}
     elif not agent.task.algorithm.row_per_position:
         labels = {}
+    elif isinstance(agent.value_table, StrategyTable):
+        agent.table.load(rows)
+        labels = view_columns(agent, agent.value_table, rows.keys, max_moves)
     else:
         agent.table.load(rows)
         labels = _names(agent, rows.keys, max_moves)

@@ -1,19 +1,25 @@
 """The algorithms, by the name that `--set algorithm=` gives them."""
 
+from functools import lru_cache
 from pkgutil import resolve_name
+from typing import Any
 
 from qarena.core.errors import unknown
 from qarena.games.contract import Facts
-from qarena.games.definition import GameDefinition, Preset
+from qarena.games.definition import GameDefinition, Options, Preset
+from qarena.games.rules import Rules
 from qarena.games.user_code import resolve_class
+from qarena.games.views import has_views
 from qarena.learning.algorithm import Algorithm
 from qarena.learning.kit.algorithm import KitAlgorithm, with_settings
 from qarena.learning.kit.loading import TEXTBOOK, load
+from qarena.search.tree_size import can_list_views
 
 ALGORITHMS = {
     "exact": "qarena.learning.exact.algorithm:QLearning",
     "ntuple": "qarena.learning.ntuple.algorithm:NTupleTD",
     "network": "qarena.learning.network.algorithm:ValueNetwork",
+    "cfr": "qarena.learning.cfr.algorithm:Cfr",
     "paths": "qarena.puzzles.shortest_paths.algorithm:ShortestPaths",
     "patterns": "qarena.puzzles.patterns.algorithm:Patterns",
     **dict.fromkeys(TEXTBOOK, "qarena.learning.kit.algorithm:KitAlgorithm"),
@@ -42,6 +48,17 @@ def stored(name: str) -> type[Algorithm]:
     if name not in ALGORITHMS and ":" not in name:
         raise unknown("algorithm", name, ALGORITHMS)
     return resolve_name(ALGORITHMS[name]) if name in ALGORITHMS else KitAlgorithm
+
+
+def default_for(definition: GameDefinition, options: Options) -> str | None:
+    """Whose `default` preset a game gets, if its facts alone do not show that."""
+    return _default_for(definition, tuple(options.items()))
+
+
+@lru_cache(8)
+def _default_for(definition: GameDefinition, options: tuple[tuple[str, Any], ...]) -> str | None:
+    game = definition.make(dict(options))
+    return "cfr" if has_views(game) and can_list_views(Rules(game)) else definition.default_algorithm
 
 
 def presets(definition: GameDefinition, facts: Facts) -> dict[str, Preset]:

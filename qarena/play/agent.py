@@ -29,6 +29,7 @@ from qarena.search.searcher import Searcher
 from qarena.store.errors import Damaged
 from qarena.store.rows import Reader, Rows
 from qarena.tables.position_arrays import Positions, cells_of, values_of
+from qarena.tables.strategy_table import StrategyTable
 
 
 def finite(rows: Rows) -> Rows:
@@ -93,8 +94,15 @@ class Agent:
         """A copy is rebuilt from its task and rows, because compiled code and per-thread state cannot be pickled."""
         return _rebuilt, (self.task.spec, self.task.source, self.value_table.rows(), self.calibration)
 
+    @property
+    def mixes(self) -> bool:
+        """Whether it draws its moves by probabilities that it has learned, and does not just play its best value."""
+        return isinstance(self.value_table, StrategyTable)
+
     @cached_property
     def unit(self) -> Unit:
+        if self.mixes:
+            return Unit("expected return of the whole game, given the mover's view")
         return unit_of(self.rules, self.task.spec.recipe.model_dump())
 
     def fork(self) -> "Agent":
@@ -115,7 +123,8 @@ class Agent:
         """The best move, by the table alone or by a search to a `depth`, for a `time`, or until either is reached.
 
         With a `temperature`, in units of value, a move is drawn in proportion to exp(q / it). A `level` is a calibrated
-        temperature. With a `seed`, one position always gets the same draw.
+        temperature. With a `seed`, one position always gets the same draw. A mixed strategy always draws its move,
+        and its temperature is the odds of a random one.
         """
         options = PlayOptions(depth, time, temperature, level).checked()
         if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**63):
@@ -123,7 +132,7 @@ class Agent:
         state, chooser = self._open_state(position), self._chooser(options)
         # The position goes into the stream, so that one seed for a whole game does not correlate its moves.
         seeds = (
-            (random.getrandbits(63) if temperature or level else 0,)
+            (random.getrandbits(63) if temperature or level or self.mixes else 0,)
             if seed is None
             else (int(seed), self.rules.known_key(state))
         )
@@ -181,6 +190,11 @@ class Agent:
     def consult(self, state: State, limits: Limits, only_best: bool = False) -> Analysis:
         """Values the moves by the table, at the end of a search within the `limits`."""
         table, local = self.value_table, self._local
+        if isinstance(table, StrategyTable):
+            if limits != (1, None):
+                self.rules.require_search("search")
+            mixed = table.mixed_move(state)
+            return Analysis(mixed.actions, mixed.values, learned=mixed.known, probabilities=mixed.probabilities)
         if not hasattr(local, "searcher"):
             local.searcher = Searcher(self.rules, self.task.algorithm.discount, table.cache_in_search)
         elif local.changes != self.table.changes:
@@ -210,7 +224,7 @@ class Agent:
         return MoveChooser(self.rules, self.analyse, options, self.calibration, shares_ties=options.level is not None)
 
     def _answer(self, position: str, state: State, analysis: Analysis, with_line: bool) -> Answer:
-        game, unit = self.rules.game, self.unit if analysis.learned else unit_of(self.rules, {})
+        game, unit = self.rules.game, self.unit if analysis.learned or self.mixes else unit_of(self.rules, {})
         answer = self.answer_type(
             position,
             not analysis.actions,
@@ -223,14 +237,21 @@ class Agent:
             return replace(answer, result=game.result(state))
         values = [self._shown(score, analysis.learned) for score in analysis.scores]
         best = analysis.best()
+        shares = analysis.probabilities or [float(at == best) for at in range(len(values))]
+        top = value = values[best]
+        if analysis.probabilities and value is not None:
+            top, value = (
+                self._shown(max(analysis.scores), True),
+                self._shown(np.dot(shares, analysis.scores).item(), True),
+            )
         valued = [
-            self._valued(position, state, action, values[at], values[best], at == best)
+            self._valued(position, state, action, values[at], top, shares[at])
             for at, action in enumerate(analysis.actions)
         ]
         known = analysis.learned and (
             not self.task.algorithm.row_per_position or self._has_learned(state, self.consult(state, Limits(1, None)))
         )
-        answer = replace(answer, actions=valued, value=values[best], best=valued[best].action, known=known)
+        answer = replace(answer, actions=valued, value=value, best=valued[best].action, known=known)
         if self.rules.has_views:
             answer = replace(answer, seen=game.show_view(state, self.rules.mover(state)))
         if not with_line:
@@ -244,7 +265,7 @@ class Agent:
         return round(self.value_table.shown(score) if learned else score, 6) + 0.0  # Adding zero turns -0.0 into 0.0.
 
     def _valued(
-        self, position: str, state: State, action: int, q: float | None, top: float | None, is_best: bool
+        self, position: str, state: State, action: int, q: float | None, top: float | None, probability: float
     ) -> ActionValue:
         (after, reward), hidden = self.rules.play(state, action), self.rules.has_views
         return ActionValue(
@@ -254,7 +275,7 @@ class Agent:
             None if hidden else int(reward) if reward.is_integer() else reward,
             None if hidden else self.rules.append_move(position, state, action),
             behind=None if q is None or top is None else max(round(top - q, 6), 0.0),
-            probability=float(is_best),
+            probability=probability,
         )
 
     def _move_names(self, state: State, actions: Sequence[int]) -> list[str]:

@@ -6,12 +6,15 @@ Strength falls as the temperature rises, so each is found by bisection on its lo
 2. Unless the user has chosen it, the gap is two thirds of that, which leaves `easy` a gap above random play.
 3. `medium` is placed that far below `hard`, and `easy` that far below `medium`, in games against each other.
 4. All are measured in fresh games, since those of the search flatter its choices.
+
+A mixed strategy in a game whose tree can be listed needs no search by games. Its levels are placed exactly, so that
+`medium` gives up a third of what random play would against `hard`, and `easy` two thirds.
 """
 
 import math
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, pairwise
 from statistics import fmean
 
@@ -21,8 +24,10 @@ from qarena.core.errors import InputError
 from qarena.core.random import mix, seeded
 from qarena.core.watchdog import Watch
 from qarena.play.agent import Agent
+from qarena.play.choice import PlayOptions
+from qarena.play.exploitability import cost_of_temperature, listed_tree
 from qarena.play.levels import LEVEL_NAMES, Calibration, Difficulty, LevelGap
-from qarena.play.players import Player, baseline, yardsticks
+from qarena.play.players import Player, as_learned, baseline, yardsticks
 from qarena.play.playouts import advance, choose, draw_start
 from qarena.play.ratings import ELO, Trial, fit
 from qarena.play.referee import Referee, Scores, letters_of, points_of
@@ -40,6 +45,8 @@ _USUAL_GAPS = 200, 400
 _UNEVEN = 1.5
 _MARGIN = 30
 """The range of temperatures reaches this factor beyond the usual differences between the values of moves."""
+_ODDS = 0.001, 1000.0
+"""The range of a mixed strategy's temperatures."""
 _STEPS = 10
 _FIRST_LOOK = 24
 _CLEAR_Z = 3.5
@@ -65,7 +72,9 @@ def calibrate_agent(
         raise InputError(f"a seed is a whole number from 0 to 2**63 - 1, not {seed!r}")
     matches = _TemperatureMatches(agent, seed, progress or (lambda done, total: None))
     trials = -(-games // agent.rules.facts.players)
-    lowest, highest = _temperature_range(agent, seed)
+    if agent.mixes and gap is None and listed_tree(agent.rules):
+        return _by_cost(matches, trials)
+    lowest, highest = _ODDS if agent.mixes else _temperature_range(agent, seed)
 
     def halfway(trials: int) -> float:
         return matches.bisect(
@@ -130,6 +139,8 @@ class _TemperatureMatches:
     def _make_player(self, entry: Entry) -> Player:
         if isinstance(entry, str):
             return baseline(self.rules, entry, self.agent)
+        if self.agent.mixes:
+            return as_learned("", self.agent, PlayOptions(temperature=entry))
         return Player("", policy(self.rules, LEVEL, self.agent.value_table.q_function(), entry))
 
     def _trial(self, a: Entry, b: Entry, phase: int, number: int) -> Scores:
@@ -141,6 +152,23 @@ class _TemperatureMatches:
         """Where a game has fixed starts, each trial draws one of them."""
         starts = self.referee.most_games(MOST_GAMES)
         return self.referee.solo_game(self._player(entry), (phase, number), mix(number) % starts, starts).scores[0]
+
+
+def _by_cost(matches: _TemperatureMatches, trials: int) -> Calibration:
+    cost = partial(cost_of_temperature, matches.agent)
+    most = cost(_ODDS[1])
+
+    def giving_up(share: float) -> float:
+        return matches.bisect(*_ODDS, 1, lambda at, _: np.array([cost(at) - share * most]))
+
+    # Where random play costs nothing, any temperatures will do that differ.
+    temperatures = (giving_up(2 / 3), giving_up(1 / 3), 0.0) if most > 1e-6 else (2.0, 0.5, 0.0)
+    calibration = _measure(matches, temperatures, trials)
+    for level in calibration.levels.values():
+        level.mean_score = round(-cost(level.temperature), 6) + 0.0
+    if most <= 1e-6:
+        calibration.warnings = ["the levels are equally strong: random moves lose nothing against this strategy"]
+    return calibration
 
 
 def _temperature_range(agent: Agent, seed: int) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from numbers import Real
 from operator import add
@@ -15,6 +15,7 @@ from qarena.games.rules import Rules
 from qarena.play.levels import Calibration, level_name, temperature_of
 from qarena.search.analysis import Analysis
 from qarena.search.limits import Limits
+from qarena.tables.strategy_table import at_temperature
 
 Analyse = Callable[[State, Limits, bool], Analysis]
 """Values the moves of a position. If it is given True, only the best one's value need be right."""
@@ -55,6 +56,7 @@ GREEDY = PlayOptions()
 class MoveChooser:
     """Plays the best move, or at a temperature draws one in proportion to exp(q / temperature).
 
+    A mixed strategy is drawn from as it stands, with random moves added by its temperature.
     `search.policy.Policy` follows the same rule in kernels, where nothing is searched.
     """
 
@@ -80,7 +82,10 @@ class MoveChooser:
         """The probability of each legal action, in a position that has some."""
         found = self._analyse(state, self._limits, not self.temperature)
         top = found.scores[best := found.best()]
-        if self.temperature:
+        weights: Sequence[float]
+        if found.probabilities:
+            weights = [at_temperature(one, 1 / len(found.actions), self.temperature) for one in found.probabilities]
+        elif self.temperature:
             wins = [self._at_a_level and self._wins(state, one, one == found.actions[best]) for one in found.actions]
             weights = (
                 wins if any(wins) else [math.exp((q - top) / self.temperature) if q < top else 1 for q in found.scores]

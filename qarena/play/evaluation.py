@@ -11,13 +11,16 @@ from qarena.core.intervals import Interval, share_interval
 from qarena.games.rules import Rules
 from qarena.games.views import can_resample
 from qarena.play.agent import Agent
-from qarena.play.choice import PlayOptions
+from qarena.play.choice import GREEDY, PlayOptions
+from qarena.play.exploitability import exploitability_of, listed_tree
 from qarena.play.players import Player, as_learned, baseline, by_ismcts, yardsticks
 from qarena.play.referee import ENOUGH_GAMES, Evaluation, GameAgainst, Referee, mean_bounds
 from qarena.play.stopwatch import OutOfTime, Stopwatch
 from qarena.play.strength import Gauge
+from qarena.render.scales import SOUNDNESS
 
 GAMES = 1000
+_ROUNDING = 1e-15
 _GAUGE_SHARE, _GAUGE_SECONDS = 0.25, 0.008
 """For each game against a baseline there are at most this many against `mcts`, in about this many seconds."""
 _ISMCTS_PLAYOUTS, _FEWEST_ROTATIONS = 200, 5
@@ -47,6 +50,10 @@ def evaluate_fully(
 ) -> Evaluation:
     """Unless opponents are named, it also finds the `mcts:N` that a player among several is level with."""
     evaluation, games = evaluate_player(rules, player, games, seed, opponents), games or GAMES
+    if player.agent and listed_tree(player.agent.rules):
+        exact = evaluate_exactly(player.agent, player.options)
+        headline, details = f"{exact.headline}; {evaluation.headline}", exact.details | evaluation.details
+        evaluation = replace(evaluation, headline=headline, details=details)
     if not opponents and rules.facts.players > 1 and can_resample(rules.game):
         evaluation = _with_ismcts(evaluation, Referee(rules, seed), player, games)
     if opponents or rules.facts.players == 1 or not rules.can_search:
@@ -56,6 +63,15 @@ def evaluate_fully(
     playouts = gauge.belief.playouts
     details = evaluation.details | {"playouts": playouts._asdict()}
     return replace(evaluation, headline=f"{playouts}; {evaluation.headline}", details=details)
+
+
+def evaluate_exactly(agent: Agent, options: PlayOptions = GREEDY) -> Evaluation:
+    """The exploitability, and what each seat can expect in self-play. The game must have a `listed_tree`."""
+    exploitability, returns = exploitability_of(agent, options)
+    values = [round(one, 9) + 0.0 for one in returns]
+    details = {"exploitability": exploitability, "value": values[0], "seat_values": values}
+    headline = f"exploitability {exploitability:.3g}, value {values[0]:z.4g} to the first player"
+    return Evaluation(SOUNDNESS, -math.log10(max(exploitability, _ROUNDING)), headline, details)
 
 
 def _with_ismcts(evaluation: Evaluation, referee: Referee, player: Player, games: int) -> Evaluation:

@@ -28,7 +28,7 @@ class Difficulty(BaseModel):
     rating: float
     """Elo points above `easy`."""
     mean_score: float | None = None
-    """In a solo game."""
+    """In a solo game. For a mixed strategy, how much more than `hard` it can expect among players at `hard`."""
     against: dict[str, float] = {}
     """Its share of the points against each baseline."""
 

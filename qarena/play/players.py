@@ -48,7 +48,7 @@ def yardsticks(rules: Rules) -> list[str]:
 
 def baseline(rules: Rules, name: str, beside: Agent | None = None) -> Player:
     """`beside` changes nothing in its play, but lets it use the kernels that are compiled for that agent."""
-    values: QFunction | None = beside.value_table.q_function() if beside else None
+    values: QFunction | None = beside.value_table.q_function() if beside and not beside.mixes else None
     return Player(name, policy(rules, BASELINES[name], values))
 
 
@@ -63,6 +63,8 @@ def by_table(name: str, agent: Agent, options: PlayOptions = GREEDY) -> Player:
 def as_learned(name: str, agent: Agent, options: PlayOptions = GREEDY) -> Player:
     """No search makes up for what the table lacks, so this is the player by which learning is measured."""
     chooser = MoveChooser(agent.rules, agent.fork().consult, options, agent.calibration)
+    if agent.mixes:
+        return Player(name, chooser, chooser.rate, agent, options)
     kind = BARE if options.bare else TABLE if options.level is None else LEVEL
     compiled = policy(agent.rules, kind, agent.value_table.q_function(), chooser.temperature)
     return Player(name, chooser if options.searches else compiled, chooser.rate, agent, options)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from qarena.core.intervals import Interval
 from qarena.games.rules import Rules
 from qarena.play.agent import Agent
-from qarena.play.evaluation import against
+from qarena.play.evaluation import against, evaluate_exactly
+from qarena.play.exploitability import listed_tree
 from qarena.play.players import Player, as_learned, baseline
 from qarena.play.ratings import fit
 from qarena.play.referee import Evaluation, Referee, letters_of
@@ -41,7 +42,7 @@ class Assessment:
 
     def advice(self, agent: Agent) -> str | None:
         weak, stalled = self.weakness, self.standstill
-        if not (weak or stalled):
+        if not (weak or stalled) or agent.mixes:  # Near an equilibrium, sounder play wins no more from earlier tables.
             return None
         found = [weak and f"The bot is weak: {weak}.", stalled and f"It has stopped improving: {stalled}."]
         tries = [] if stalled else ["more training (`qarena resume RUN --time 10m`)"]
@@ -75,7 +76,19 @@ class ProgressMeter(ABC):
 
 
 def progress_meter(rules: Rules, opponents: Sequence[Player] = ()) -> ProgressMeter:
+    if not opponents and listed_tree(rules):
+        return _ExactMeter()
     return _SoloMeter(rules) if rules.facts.players == 1 else _MatchMeter(rules, opponents)
+
+
+class _ExactMeter(ProgressMeter):
+    """Exploitability needs no games, and owes nothing to luck."""
+
+    def resume(self, agent: Agent, episodes: int, last: Assessment) -> None:
+        """Each assessment stands alone."""
+
+    def assess(self, agent: Agent, episodes: int, allowance: Allowance) -> Assessment:
+        return Assessment(evaluate_exactly(agent))
 
 
 class _SoloMeter(ProgressMeter):

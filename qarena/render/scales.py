@@ -6,6 +6,8 @@ from qarena.render.numbers import short
 
 STRENGTH = "log2 of the mcts playouts that it is level with"
 """The measure of a game for several, as evaluations store it."""
+SOUNDNESS = "minus log10 of the exploitability"
+"""The measure of a small game with hidden cards. As with every measure, more is better."""
 
 _MOST_TICKS = 6
 
@@ -41,8 +43,17 @@ class _PlayoutScale(Scale):
         return ticks or [low, high]
 
 
-LINEAR, _PLAYOUTS = Scale(), _PlayoutScale()
+class _ExploitabilityScale(Scale):
+    def name(self, measure: str) -> str:
+        return "exploitability"
+
+    def text(self, value: float) -> str:
+        return f"{10**-value:.2g}"
+
+
+LINEAR = Scale()
+_SCALES = {STRENGTH: _PlayoutScale(), SOUNDNESS: _ExploitabilityScale()}
 
 
 def scale_of(measure: str) -> Scale:
-    return _PLAYOUTS if measure == STRENGTH else LINEAR
+    return _SCALES.get(measure, LINEAR)

@@ -66,6 +66,8 @@ class Evaluated(_StatusModel):
     """The score's 95% interval."""
     playouts: dict[str, int | None] | None = None
     """The `mcts:N` that the bot is level with, as `even`, `low` and `high`."""
+    exploitability: float | None = None
+    """It is exact, and is given for a game with hidden cards whose tree can be listed."""
     advice: str | None = None
     """What to try, if the bot is weak or has stopped improving."""
     rating: float | None = None

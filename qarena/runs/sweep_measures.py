@@ -10,7 +10,7 @@ from qarena.store.disk.metrics_log import Line
 
 SCORE = "score"
 _NAMES = (
-    *(SCORE, "rating", "episode_length", "td_error", "learning_rate", "epsilon"),
+    *(SCORE, "rating", "exploitability", "episode_length", "td_error", "learning_rate", "epsilon"),
     *("episodes", "moves", "seconds", "rows", "new_rows", "moves_per_second"),
 )
 _PER_EPISODE = "per_episode."

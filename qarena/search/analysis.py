@@ -19,7 +19,11 @@ class Analysis:
     nodes: int = 0
     learned: bool = True
     """False if the table had nothing to say, so that the scores are those of a search without it."""
+    probabilities: list[float] | None = None
+    """How often a mixed strategy plays each action."""
 
     def best(self) -> int:
-        """The place of the best action."""
+        """The place of the best action, or of a mixed strategy's likeliest."""
+        if self.probabilities:
+            return self.probabilities.index(max(self.probabilities))
         return self.actions.index(self.variation[0]) if self.variation else self.scores.index(max(self.scores))
