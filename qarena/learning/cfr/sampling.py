@@ -173,16 +173,26 @@ class SamplingLearner:
         shape = LONGEST_GAME, rules.facts.actions + 1
         self._random, self._nodes = seeded(*seeds), np.zeros(LONGEST_GAME, _NODE)
         self._scratch = np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape)
+        self._head_start: int | None = None
+        """A table from another run holds heavy weights, beside which a count from 0 would teach it nothing."""
         self._play(0, 0, 1)
 
     def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
         deadline, stats, pace = time.monotonic() + seconds, TrainStats(), progress.replicas
         self.table.workers = pace
+        if self._head_start is None:
+            self._head_start = max(self._episodes_in_table() - progress.episodes, 0)
+        first = self._head_start + progress.episodes
         while stats.episodes < episodes:
-            stats += self._play(episodes - stats.episodes, progress.episodes + stats.episodes * pace, pace)
+            stats += self._play(episodes - stats.episodes, first + stats.episodes * pace, pace)
             if time.monotonic() >= deadline or self.table.changed >= _CHANGES_PER_SYNC:
                 break
         return stats
+
+    def _episodes_in_table(self) -> int:
+        """The mean weight of a visit is half the last."""
+        records = self.table.slots.records
+        return int(2 * records["reach"].sum() / max(records["visits"].sum(), 1))
 
     def _play(self, episodes: int, first: int, pace: int) -> TrainStats:
         table, rules, before, counts = self.table, self._rules, len(self.table), np.zeros(3, np.int64)

@@ -156,6 +156,15 @@ def test_full_passes_go_on_from_a_stored_table():
     assert agent.policy("JQb") == pytest.approx(trained_agent(task, 500).policy("JQb"))
 
 
+def test_sampling_from_another_runs_table_gives_new_episodes_their_full_weight():
+    task = make_task(COMPILED, sampling=True)
+    learner = task.algorithm.learner([1], 1)
+    learner.table.load(trained_agent(task, 5000).value_table.rows())
+    learner.train(100, math.inf, Progress())
+    changes = learner.table.cut().rows().columns
+    assert changes["reach"].sum() / changes["visits"].sum() == pytest.approx(5050, rel=0.05)
+
+
 def after_rounds(task, count, moves, seed=0):
     nodes = Nodes(in_memory(), task, count, seed)
     for left in reversed(range(30)):
