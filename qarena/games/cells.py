@@ -36,3 +36,28 @@ def _compiled_reader(game, state, unrolled, sizes, offsets, cells):  # type: ign
         return stray
 
     return at_once if isinstance(state, ObjectType) else one_by_one
+
+
+def read_view_cells(
+    game: Game, state: State, player: int, sizes: np.ndarray, offsets: np.ndarray, cells: np.ndarray
+) -> bool:
+    """The same for the cells as `player` sees them."""
+    raise NotImplementedError
+
+
+@overload(read_view_cells, jit_options={"forceinline": True})
+def _compiled_view_reader(game, state, player, sizes, offsets, cells):  # type: ignore[no-untyped-def]  # As above
+    def at_once(game, state, player, sizes, offsets, cells):  # type: ignore[no-untyped-def]
+        values = game.views.cells(state, player)  # They have been checked.
+        for number in range(len(offsets)):
+            cells[number] = offsets[number] + values[number]
+        return False
+
+    def one_by_one(game, state, player, sizes, offsets, cells):  # type: ignore[no-untyped-def]
+        stray = False
+        for number in range(len(offsets)):
+            value = np.uint16(game.view_cell(state, player, number))
+            cells[number], stray = offsets[number] + value, stray | (value >= sizes[number])
+        return stray
+
+    return at_once if isinstance(state, ObjectType) else one_by_one

@@ -8,6 +8,7 @@ import numpy as np
 from qarena.core.random import seeded
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
+from qarena.games.views import seen_cells
 
 _MOVES, _LONGEST_GAME = 400, 100
 
@@ -37,7 +38,7 @@ def _random_games(game: Game, left: int) -> Iterator[list[RandomMove]]:
         state, moves = game.start(random), list[RandomMove]()
         while not game.over(state) and len(moves) < _LONGEST_GAME and (count := game.legal(state, actions)):
             with Watch(facts.name):
-                cells = tuple(game.cell(state, number) for number in range(len(facts.cells)))
+                cells = seen_cells(game, state, len(facts.cells))
                 after, reward = game.play(state, int(actions[random.below(count)]))
                 moves.append(RandomMove(state, cells, count, after, reward))
                 state = after if game.over(after) else game.sample_outcome(after, random)

@@ -14,6 +14,14 @@ def can_resample(game: Game) -> bool:
     return has_views(game) and defines(type(game), "resample")
 
 
+def seen_cells(game: Game, state: State, count: int) -> tuple[int, ...]:
+    """The first `count` cells, in Python. Where something is hidden they are the mover's."""
+    if not has_views(game):
+        return tuple(game.cell(state, number) for number in range(count))
+    mover = game.current_player(state)
+    return tuple(game.view_cell(state, mover, number) for number in range(count))
+
+
 @inline
 def view_key(game: Game, state: State, player: int) -> int:
     """Names a view among those of all players, since two of them may know the same."""

@@ -1,6 +1,7 @@
-"""`openspiel:NAME`: a turn-based OpenSpiel game that hides nothing, as a plain game."""
+"""`openspiel:NAME`: an OpenSpiel game as a plain game. Simultaneous moves are made in turn, unseen."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, ClassVar
@@ -14,18 +15,23 @@ from qarena.games.contract import SEATS, Facts
 from qarena.games.libraries.names import LibraryName, option_value
 from qarena.games.libraries.openspiel_cells import SpielCells
 from qarena.games.libraries.openspiel_memory import Memory, memory_of
+from qarena.games.libraries.openspiel_views import ViewCells
 from qarena.games.notation import quoted
 from qarena.games.plain.definition import PlainDefinition
+from qarena.games.plain.keys import stable_key
 from qarena.games.plain.states import LibraryGame
 
 _CACHE_BYTES = 4 * 2**20
 """A history seldom comes up twice, and OpenSpiel's states are larger than they look from Python."""
+_MOST_EXPLAINED, _LINE = 60, 44
+_RESAMPLED = ("bargaining", "colored_trails", "euchre", "hearts", "kuhn_poker", "leduc_poker", "oh_hell")
+"""The games in which OpenSpiel can deal the unseen cards anew. It has no way to ask, short of an error."""
 
 
 class SpielPosition:
     """One of OpenSpiel's states, which is never changed. Its history is part of it, so it equals no other."""
 
-    __slots__ = ("cells", "chances", "memory", "moved", "paid", "state")
+    __slots__ = ("cells", "chances", "digests", "memory", "moved", "paid", "state")
 
     def __init__(self, state: Any, memory: Any = 0, paid: float = 0.0, moved: int | None = None) -> None:
         """`memory` stands for what the picture leaves out. `paid` is the part of a lone player's return that `play` has
@@ -36,6 +42,7 @@ class SpielPosition:
         self.state, self.memory, self.paid, self.moved = state, memory, paid, moved
         self.chances: list[tuple[SpielPosition, float]] | None = None
         self.cells: np.ndarray | None = None
+        self.digests: dict[int, int] = {}
 
     def after_chance(self, state: Any) -> "SpielPosition":
         return SpielPosition(state, self.memory, self.paid)
@@ -46,7 +53,8 @@ class SpielGame(LibraryGame):
 
     name: ClassVar[LibraryName]
     game: ClassVar[Any]
-    cells: ClassVar[SpielCells]
+    cells: ClassVar[Any]
+    """A `SpielCells`, or the `ViewCells` of a game that hides something."""
     remember: ClassVar[Memory | None]
     version: ClassVar[int]
     """2 if keys hold a memory. Tables of version 1 were learned without."""
@@ -164,6 +172,61 @@ class GeneralSpielGame(SpielGame):
         return after.chances
 
 
+class HiddenSpielGame(GeneralSpielGame):
+    """A game with hidden information. A view is OpenSpiel's information state."""
+
+    def key(self, position: SpielPosition) -> str:
+        return position.state.history_str()
+
+    def view(self, position: SpielPosition, player: int) -> str:
+        return position.state.information_state_string(player)
+
+    def show_view(self, position: SpielPosition, player: int) -> str:
+        return self.view(position, player).replace("\n", " | ")
+
+    def view_grid(self, position: SpielPosition, player: int) -> list[list[str]]:
+        """Moves go by their numbers, so the mover is also told what those stand for."""
+        state, lines = position.state, self._picture(position, player).strip("\n").split("\n")
+        if state.current_player() == player and len(actions := state.legal_actions()) <= _MOST_EXPLAINED:
+            moves = [f"{action}={state.action_to_string(player, action)}".replace(" ", "\xa0") for action in actions]
+            lines += ["", "  ".join(moves)]
+        return [[part] for line in lines for part in textwrap.wrap(line, _LINE) or [""]]
+
+    def view_cell(self, position: SpielPosition, player: int, number: int) -> int:
+        return self.view_cell_array(position, player)[number]
+
+    def view_cell_array(self, position: SpielPosition, player: int) -> np.ndarray:
+        return self.cells.read(position.state, player)
+
+    def resample(self, position: SpielPosition, player: int, random: Random) -> SpielPosition:
+        return position.after_chance(position.state.resample_from_infostate(player, random.uniform))
+
+    def _picture(self, position: SpielPosition, player: int) -> str:
+        return self.view(position, player)
+
+
+class ObservedSpielGame(HiddenSpielGame):
+    """OpenSpiel gives no information state for it, so a view is the present observation and a digest of the player's
+    earlier ones and own moves. A position's `memory` is the position and the action before it."""
+
+    def _memory(self, position: SpielPosition, action: int, after: Any) -> Any:
+        return position, action
+
+    def view(self, position: SpielPosition, player: int) -> str:
+        unread = [position]
+        while unread[-1].memory and player not in unread[-1].digests:
+            unread.append(unread[-1].memory[0])
+        for one in reversed(unread):
+            before, action = one.memory or (None, None)
+            past = before and (before.digests.get(player), action if self.current_player(before) == player else None)
+            if player not in one.digests:
+                one.digests[player] = stable_key((past, self._picture(one, player)))
+        return f"{self._picture(position, player)} #{position.digests[player] % 2**64:016x}"
+
+    def _picture(self, position: SpielPosition, player: int) -> str:
+        return position.state.observation_string(player)
+
+
 def _after_chance(state: Any, random: Random) -> Any:
     while state.is_chance_node():
         left = random.uniform()
@@ -189,21 +252,40 @@ def define(name: LibraryName, first_version: bool) -> PlainDefinition:
     parameters = _parameters(name)
     try:
         game = pyspiel.load_game(name.name, parameters)
+        if game.get_type().dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS:
+            game = pyspiel.convert_to_turn_based(game)
         game.new_initial_state()
     except (pyspiel.SpielError, ValueError, LookupError, TypeError) as error:
         raise InputError(f"cannot load {name}: {error}") from None
     kind = game.get_type()
     if obstacle := _obstacle(kind):
-        raise InputError(f"{name} {obstacle}, and qarena learns turn-based games in which everything is in view")
+        raise InputError(f"qarena cannot learn {name}: it {obstacle}")
+    attributes = {"name": name, "game": game, "longest": game.max_move_number(), "__module__": __name__}
+    if kind.information != kind.Information.PERFECT_INFORMATION:
+        return _define_hidden(pyspiel, game, attributes)
     opposed = game.num_players() == 2 and kind.utility == kind.Utility.ZERO_SUM
     base = SpielGame if opposed and kind.chance_mode == kind.ChanceMode.DETERMINISTIC else GeneralSpielGame
     remember, in_use = (None, False) if first_version else memory_of(pyspiel, {"name": name.name, **parameters})
     cells = SpielCells(game)
-    attributes = {"name": name, "game": game, "cells": cells, "longest": game.max_move_number()}
-    attributes |= {"remember": remember, "version": 1 + in_use, "__module__": __name__}
+    attributes |= {"cells": cells, "remember": remember, "version": 1 + in_use}
     definition = PlainDefinition(type(base.__name__, (base,), attributes), _CACHE_BYTES)
     definition.default_algorithm = "network" if cells.is_large else "exact"
     return definition
+
+
+def _define_hidden(pyspiel: Any, game: Any, attributes: dict[str, Any]) -> PlainDefinition:
+    """A method that is set to None counts as left out."""
+    base = HiddenSpielGame if game.get_type().provides_information_state_string else ObservedSpielGame
+    try:
+        cells = ViewCells(game)
+    except (pyspiel.SpielError, ValueError, LookupError) as error:
+        raise InputError(f"cannot load {attributes['name']}: {error}") from None
+    attributes |= {"cells": cells, "remember": None, "version": 1, "cell": None}
+    if not cells.sizes:
+        attributes["view_cell"] = None
+    if game.get_type().short_name not in _RESAMPLED:
+        attributes["resample"] = None
+    return PlainDefinition(type(base.__name__, (base,), attributes), _CACHE_BYTES)
 
 
 def _parameters(name: LibraryName) -> dict[str, Any]:
@@ -225,12 +307,8 @@ def _parameters(name: LibraryName) -> dict[str, Any]:
 
 
 def _obstacle(kind: Any) -> str | None:
-    if kind.dynamics == kind.Dynamics.SIMULTANEOUS:
-        return "has simultaneous moves"
-    if kind.dynamics != kind.Dynamics.SEQUENTIAL:
+    if kind.dynamics == kind.Dynamics.MEAN_FIELD:
         return "is a mean-field game"
-    if kind.information != kind.Information.PERFECT_INFORMATION:
-        return "has hidden information"
     if kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC:
-        return "has hidden information, as it keeps its random draws to itself"
+        return "keeps its random draws to itself, so that no position can be written down"
     return None

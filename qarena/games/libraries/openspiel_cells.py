@@ -30,7 +30,7 @@ class SpielCells:
         seen, pictures, bits = list[np.ndarray](), list[str](), list[float]()
         while len(seen) < _SAMPLED_MOVES or len(bits) < _SAMPLED_GAMES:
             bits.append(0.0)
-            for state in _random_game(game, seeded(len(bits))):
+            for state in random_game(game, seeded(len(bits))):
                 seen.append(self._numbers(state).copy())
                 if not state.is_chance_node():
                     pictures.append(str(state))
@@ -38,7 +38,7 @@ class SpielCells:
             if not pictures:
                 break
         self.is_large = np.mean(bits) > np.log2(LISTED_GAMES) and seldom_repeats(pictures)
-        self._lows, steps, self._highest = np.array([_scale(numbers) for numbers in np.transpose(seen)], np.float32).T
+        self._lows, steps, self._highest = np.array([scale_of(numbers) for numbers in np.transpose(seen)], np.float32).T
         self._offsets, self._factors = 0.5 - self._lows / steps, 1 / steps
         self.sizes = (*(self._highest + 1).astype(int).tolist(), game.num_players() + 1)
 
@@ -69,14 +69,14 @@ class SpielCells:
         shape, ways = tuple(game.observation_tensor_shape()), 1
         if len(shape) != 3 or game.num_players() == 1 or shape[1] * shape[2] > _MOST_BOARD_CELLS:
             return None
-        for state in _random_game(game, seeded(0)):
+        for state in random_game(game, seeded(0)):
             if (np.count_nonzero(self._numbers(state).reshape(shape), axis=0) != 1).any():
                 return None
             ways *= len(state.legal_actions())
         return shape if ways > LISTED_GAMES else None
 
 
-def _scale(seen: np.ndarray) -> tuple[float, float, int]:
+def scale_of(seen: np.ndarray) -> tuple[float, float, int]:
     """The lowest value, the step and the highest level of one number. Good play may reach twice as far as random."""
     values = np.union1d(seen, [0])
     if np.isin(values, (0, 1)).all():
@@ -86,7 +86,7 @@ def _scale(seen: np.ndarray) -> tuple[float, float, int]:
     return low, step, round((high - low) / step)
 
 
-def _random_game(game: Any, random: Random) -> Iterator[Any]:
+def random_game(game: Any, random: Random) -> Iterator[Any]:
     """It yields one state again and again, as the game goes on."""
     state = game.new_initial_state()
     while not state.is_terminal() and state.move_number() < game.max_move_number():

@@ -31,6 +31,9 @@ class LibraryGame:
     def cell_array(self, state: Any) -> np.ndarray:
         raise NotImplementedError
 
+    def view_cell_array(self, state: Any, player: int) -> np.ndarray:
+        raise NotImplementedError
+
 
 class PlainRules(PythonObject):
     """An instance of the author's class, with the states that it has lately been asked about."""

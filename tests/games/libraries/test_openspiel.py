@@ -179,8 +179,7 @@ def test_a_position_must_be_one_in_which_a_player_moves(position, message):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("kuhn_poker", "has hidden information"),
-        ("matrix_rps", "has simultaneous moves"),
+        ("mfg_crowd_modelling", "is a mean-field game"),
         ("stones_and_gems", "keeps its random draws to itself"),
         ("tictactoe", "did you mean 'tic_tac_toe'"),
         ("pig(win_score=5)", "did you mean 'winscore'"),
