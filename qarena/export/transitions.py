@@ -7,6 +7,7 @@ import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.export.table_columns import Columns
+from qarena.games.contract import defines
 from qarena.games.rules import Rules
 from qarena.play.episode import Episode, saved_rules
 from qarena.play.saved_games import SavedGame, read_games
@@ -57,7 +58,10 @@ def _episode(rules: Rules, saved: SavedGame, number: int, path: str | Path) -> C
         "terminated": last & over,
         "truncated": last & (not over),
     }
-    if rules.facts.cells:
+    if rules.has_views:  # A position is the whole truth, and a learner must take these in its place.
+        views = [rules.game.show_view(state, mover) for state, mover in zip(states[:-1], movers, strict=False)]
+        columns["view"] = np.array(views)
+    if rules.facts.cells and (not rules.has_views or defines(type(rules.game), "view_cell")):
         for name, some in {"cells": states[:-1], "after_cells": afterstates, "next_cells": states[1:]}.items():
             cells = cells_of_states(rules, some, movers[:-1])
             columns[name] = cells.astype(np.min_scalar_type(max(rules.facts.cells) - 1))

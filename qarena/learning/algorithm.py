@@ -9,6 +9,7 @@ from qarena.core.settings import flattened
 from qarena.games.contract import Facts
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
+from qarena.games.views import require_open_play
 from qarena.learning.recipe import Recipe
 from qarena.store.rows import Replica, Schema
 from qarena.store.train_stats import TrainStats
@@ -63,6 +64,8 @@ class Algorithm(ABC):
     """Whether it learns without trying moves that it does not make, as a game that can only be stepped requires."""
     reads_real_numbers: ClassVar[bool] = False
     """Whether it can learn a game whose positions are continuous."""
+    plays_by_view: ClassVar[bool] = False
+    """Whether its tables read only what the mover knows, as a game with hidden cards requires."""
     alternative: ClassVar[str | None] = None
     """The algorithm that takes its place as a game's default when a setting is given that only that one has."""
 
@@ -77,6 +80,13 @@ class Algorithm(ABC):
     @abstractmethod
     def __init__(self, rules: Rules, recipe: Any) -> None:
         """Raises `InputError` if the recipe does not suit the game. It compiles nothing."""
+
+    @classmethod
+    def require_fair(cls, rules: Rules, name: str) -> None:
+        """Raises `InputError` if its bot would see hidden cards. `name` is the algorithm's."""
+        if not cls.plays_by_view:
+            mend = "train with algorithm=cfr or algorithm=network, or leave the choice to qarena"
+            require_open_play(rules.game, f"the algorithm {name}", mend)
 
     @classmethod
     def presets(cls, facts: Facts) -> dict[str, Preset]:

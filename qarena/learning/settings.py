@@ -17,6 +17,7 @@ from qarena.games.definition import GameDefinition, GameLevel, Preset
 from qarena.games.libraries.names import is_library_game
 from qarena.games.playthrough import record_playthrough
 from qarena.games.rules import Rules
+from qarena.games.views import has_views
 from qarena.learning import registry as algorithms
 from qarena.learning.recipe import Recipe
 from qarena.learning.task import TaskSpec
@@ -44,6 +45,7 @@ def plan_task(
         log_turn_warnings(rules.game)
     if reference not in registry.BUILT_IN and not is_library_game(reference):
         check_learnable(rules.game)
+    declared.require_fair(rules, chosen["algorithm"])
     if not declared.model_free:
         rules.definition.require_look_ahead(f"the algorithm {chosen['algorithm']}")
     if definition.continuous and not declared.reads_real_numbers:
@@ -86,7 +88,8 @@ def _candidates(reference: str, preset: str, algorithm: object, options: Mapping
     """The algorithm and, unless it was asked for, its alternative, each with the names of its settings."""
     names = [_preset(reference, preset, algorithm, options)["algorithm"]]
     if algorithm is None and (other := algorithms.declared(names[0]).alternative):
-        names += [other] * registry.definition(reference).can_look_ahead
+        definition = registry.definition(reference)
+        names += [other] * (definition.can_look_ahead and not has_views(definition.make(options)))
     return {name: algorithms.declared(name).recipe_type.setting_names(_facts(reference, options)) for name in names}
 
 
@@ -117,7 +120,8 @@ def _preset(reference: str, typed: str, algorithm: object, options: Mapping[str,
     if (name := _preset_name(typed)) not in offered:
         raise unknown(f"{facts.name} preset", typed, offered)
     tuned_for = offered[name]["algorithm"]
-    algorithm = definition.default_algorithm if algorithm is None and name == "default" else algorithm
+    if algorithm is None and name == "default":
+        algorithm = "network" if has_views(definition.make(options)) else definition.default_algorithm
     if algorithm is None or (wanted := algorithms.resolve(algorithm)) == tuned_for:
         return offered[name]
     if name != "default":

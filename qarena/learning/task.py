@@ -65,5 +65,6 @@ class Task:
                 f"this {spec.name} table was learned under version {spec.rules_version} of the rules, "
                 f"but the game is at version {self.rules.facts.version}: use the earlier game, or train again"
             )
-        self.algorithm = algorithms.stored(spec.recipe.algorithm)(self.rules, spec.recipe)
+        (kind := algorithms.stored(spec.recipe.algorithm)).require_fair(self.rules, spec.recipe.algorithm)
+        self.algorithm = kind(self.rules, spec.recipe)
         self.schema = self.algorithm.schema

@@ -12,7 +12,7 @@ from qarena.games.rules import Rules
 from qarena.games.turns import Turns
 from qarena.tables.value_table import QFunction
 
-RANDOM, HEURISTIC, TABLE, BARE, LEVEL = range(5)
+RANDOM, HEURISTIC, TABLE, BARE, LEVEL, LIKING = range(6)
 """The kinds of policy:
 
 RANDOM      plays any legal move.
@@ -20,6 +20,7 @@ HEURISTIC   wins at once if it can, else avoids losing at once, and else follows
 TABLE       plays by a table's values, but gives a move that wins or loses at once its true value.
 BARE        plays by a table's values alone.
 LEVEL       is TABLE for a level of difficulty: however high its temperature, it never misses a win at once.
+LIKING      follows the game's `move_heuristic` alone.
 """
 SOONER = 1e-9
 """This is added to an outcome for each ply by which it comes sooner, so that a win now beats a later one."""
@@ -94,7 +95,7 @@ class Policy(NamedTuple):
 
     def score(self, game: Game, state: State, action: int, looks_at_replies: bool) -> float:
         turns = self.turns
-        if self.kind == HEURISTIC and turns.players == 1:
+        if self.kind == LIKING or (self.kind == HEURISTIC and turns.players == 1):
             return game.move_heuristic(state, action)
         mover, (after, reward) = turns.mover(game, state, 0), game.play(state, action)
         ends = self.kind != BARE and game.over(after)
@@ -151,7 +152,12 @@ def _always_ends(game: Game, after: State) -> bool:
 
 
 def policy(rules: Rules, kind: int, values: QFunction | None = None, temperature: float = 0.0) -> Policy:
-    """Policies with the same type of `values` share their kernels, whatever their `kind`."""
+    """Policies with the same type of `values` share their kernels, whatever their `kind`.
+
+    In a game with hidden cards, the end of a move would give them away. So no kind looks for wins or threats there.
+    """
+    if rules.has_views and kind != RANDOM:
+        kind = BARE if kind != HEURISTIC else LIKING if rules.definition.has_heuristic(rules.game) else RANDOM
     values = heuristic_q(rules) if values is None else values
     scratch = rules.action_buffer(), np.empty(rules.facts.actions + 1), rules.action_buffer()
     slow = not rules.definition.compiled

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from qarena.core.errors import InputError
 from qarena.core.jit.decorators import kernel
-from qarena.games.contract import Game, State
+from qarena.games.contract import Game, State, defines
 from qarena.games.rules import Rules
 from qarena.tables.value_table import ValueTable
 
@@ -20,17 +20,23 @@ def cell_sizes(rules: Rules) -> tuple[int, ...]:
 
 
 def cells_of(rules: Rules, positions: Iterable[str], player: int | None = None) -> np.ndarray:
-    if not rules.facts.cells:
+    if not rules.facts.cells or (rules.has_views and not defines(type(rules.game), "view_cell")):
         raise InputError(f"{rules.facts.name} lists no cells: use its positions as text")
     states = [rules.parse(position) for position in _listed(positions)]
     return cells_of_states(rules, states, _players(rules, states, player))
 
 
 def cells_of_states(rules: Rules, states: Sequence[State], players: Sequence[int]) -> np.ndarray:
-    """A game with its own turn order gets two more columns: the current player, and the player whose value is meant."""
+    """A game with its own turn order gets two more columns: the current player, and the player whose value is meant.
+
+    With hidden cards, the cells are that player's view.
+    """
     cells, count = np.empty((len(states), len(cell_sizes(rules))), np.int64), len(rules.facts.cells)
-    for state, row in zip(states, cells, strict=True):
-        _fill(rules.game, state, row[:count])
+    for state, player, row in zip(states, players, cells, strict=True):
+        if rules.has_views:
+            _fill_view(rules.game, state, player, row[:count])
+        else:
+            _fill(rules.game, state, row[:count])
     if rules.names_mover:
         cells[:, count], cells[:, count + 1] = [rules.mover(state) for state in states], players
     return cells
@@ -65,8 +71,15 @@ def _listed(positions: object) -> list:
 
 
 def _players(rules: Rules, states: Sequence[State], player: int | None) -> list[int]:
-    """Whose value is meant in each position. By default it is that of the seat before the current player's."""
+    """Whose value is meant in each position. By default it is that of the seat before the current player's.
+
+    With hidden cards a table values only the moves of the current player.
+    """
     players = rules.facts.players
+    if rules.has_views:
+        if player is not None:
+            raise InputError(f"in {rules.facts.name} cells and values are always the mover's: leave out `player`")
+        return [rules.mover(state) for state in states]
     if player is None:
         return [(rules.mover(state) - 1) % players if rules.names_mover else 0 for state in states]
     if not rules.names_mover:
@@ -97,3 +110,9 @@ def _checked(rules: Rules, given: ArrayLike) -> np.ndarray:
 def _fill(game: Game, state: State, row: np.ndarray) -> None:
     for number in range(len(row)):
         row[number] = game.cell(state, number)
+
+
+@kernel
+def _fill_view(game: Game, state: State, player: int, row: np.ndarray) -> None:
+    for number in range(len(row)):
+        row[number] = game.view_cell(state, player, number)

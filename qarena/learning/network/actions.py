@@ -14,9 +14,12 @@ from qarena.learning.network.form import Form
 
 @compiled
 class ActionNetwork(Form):
+    def read(self, game: Game, state: State, mover: int) -> None:
+        self.inputs.read(game, state, self.rows)
+
     def q_for(self, game: Game, state: State, action: int, after: State, reward: float, player: int) -> float:
         mover = self.turns.mover(game, state, 0)
-        self.inputs.read(game, state, self.rows)
+        self.read(game, state, mover)
         return self.value(self.accumulate(mover)[0], action, self.seat(player, mover))
 
     def value(self, head: int, action: int, seat: int) -> float:
@@ -30,7 +33,7 @@ class ActionNetwork(Form):
 
     def rate(self, game: Game, state: State, mover: int) -> int:
         count = game.legal(state, self.actions)
-        self.inputs.read(game, state, self.rows)
+        self.read(game, state, mover)
         self.seen[0] = head = self.accumulate(mover)[0]
         for i in range(count):
             self.scores[i] = self.value(head, self.actions[i], 0)
@@ -46,3 +49,14 @@ class ActionNetwork(Form):
 
     def describe(self, option: int, mover: int, sample: Any, filled: np.ndarray) -> None:
         self.fill_sample(sample, filled, self.rows, mover, self.action_row(self.seen[0], self.actions[option]))
+
+
+@compiled
+class ViewNetwork(ActionNetwork):
+    """For a game with hidden cards. It reads nothing but the mover's view."""
+
+    def read(self, game: Game, state: State, mover: int) -> None:
+        self.inputs.read_view(game, state, mover, self.rows)
+
+    def knows_for(self, player: int, mover: int) -> bool:
+        return player == mover

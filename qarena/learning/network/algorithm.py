@@ -7,6 +7,7 @@ from qarena.core.jit.simd import WIDE
 from qarena.games.contract import Facts
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
+from qarena.games.views import require_open_play
 from qarena.learning.algorithm import Algorithm
 from qarena.learning.network import defaults
 from qarena.learning.network.layout import Layout
@@ -22,7 +23,7 @@ _BYTES_A_WEIGHT = 64
 class ValueNetwork(Algorithm):
     schema = SCHEMA
     recipe_type = NetworkRecipe
-    threaded = preallocated = model_free = reads_real_numbers = True
+    threaded = preallocated = model_free = reads_real_numbers = plays_by_view = True
     row_per_position = False
     round_episodes = 200
     alternative = "ntuple"
@@ -30,6 +31,7 @@ class ValueNetwork(Algorithm):
     def __init__(self, rules: Rules, recipe: NetworkRecipe) -> None:
         if not recipe.outputs:
             rules.definition.require_look_ahead("a network without outputs")
+            require_open_play(rules.game, "a network without outputs", "leave out the setting `outputs`")
         if recipe.whole_turns and (recipe.outputs or recipe.discount < 1 or rules.facts.players == 1):
             raise InputError("whole_turns is for a game of several players, without outputs or a discount")
         low, high = recipe.returns

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from qarena.games.contract import Facts
+from qarena.core.errors import InputError
+from qarena.games.contract import Facts, defines
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
 from qarena.games.sample_games import RandomMove, sample_games
@@ -31,6 +32,11 @@ def suits(facts: Facts) -> bool:
 
 def complete(rules: Rules, settings: Preset) -> Preset:
     facts = rules.facts
+    if rules.has_views and not (facts.cells and defines(type(rules.game), "view_cell")):
+        raise InputError(
+            f"a network learns from cells, and {facts.name} has none that a player sees: "
+            "give it Facts.cells and the method view_cell(self, state, player, number), or try algorithm=cfr"
+        )
     check_cell_facts(facts, "a network")
     games = sample_games(rules.game)
     moves = [(ply, move) for game in games for ply, move in enumerate(game)]
@@ -52,6 +58,8 @@ def _scale(rules: Rules) -> Preset:
     stakes = stakes_of(rules)
     if stakes.win_or_lose:
         return {"returns": (-1.0 if rules.turns.zero_sum else stakes.low, stakes.high), "bounded": True}
+    if rules.has_views and not rules.turns.zero_sum and stakes.low < stakes.high:
+        return {"returns": (stakes.low, stakes.high)}
     reach = max(abs(stakes.low), abs(stakes.high)) or 1.0
     return {"returns": (-reach, reach)}
 
@@ -72,7 +80,7 @@ def _tuples(facts: Facts) -> list[list[int]]:
 
 def _form(rules: Rules, games: _Games, settings: Preset) -> Preset:
     definition, choices = rules.definition, [move.choices for game in games for move in game] or [0]
-    if not definition.can_look_ahead or (not definition.compiled and np.mean(choices) > MOST_SLOW_MOVES):
+    if not rules.can_search or (not definition.compiled and np.mean(choices) > MOST_SLOW_MOVES):
         actions = {action for game in games for move in game for action in rules.legal(move.state)} or {0}
         outputs = max(rules.facts.actions, max(actions) + 1)
         numbered = min(actions) >= 0 and outputs * rules.facts.players <= _MOST_OUTPUTS
@@ -111,6 +119,8 @@ def _learning(rules: Rules) -> Preset:
             | {"epsilon": 0.3, "td_lambda": 0.5}
             | ({} if rules.definition.can_look_ahead else {"replays": 32, "weight_decay": 0})
         )
+    if rules.has_views:
+        return suited | {"epsilon": 0.2, "temperature": 0.1, "td_lambda": 0.7}
     if facts.chance:
         return suited | {"epsilon": 0.1, "temperature": 0.05, "td_lambda": 0.7}
     return suited | {"epsilon": 0.3, "td_lambda": 0.8, "opening_share": 0.5, "opening_moves": 10}

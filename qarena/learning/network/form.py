@@ -42,6 +42,10 @@ class Form(NamedTuple):
     def q(self, game: Game, state: State, action: int, after: State, reward: float) -> float:
         return self.q_for(game, state, action, after, reward, self.turns.mover(game, state, 0))  # type: ignore[attr-defined]
 
+    def knows_for(self, player: int, mover: int) -> bool:
+        """Whether its values at the turn of `mover` rest on all that `player` knows."""
+        return True
+
     def accumulate(self, turn: int) -> tuple[int, int]:
         """Sums up the position in `rows`. Returns the head of the player `turn`, and how many cells are filled."""
         filled = self.inputs.list_filled(self.rows, self.added)

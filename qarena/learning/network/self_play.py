@@ -6,6 +6,9 @@ values of those two moves in the next position, and G for the return of the move
     what is paid on the way + discount * (best + lambda * (G - played))
 
 Taking `played` out of the return keeps an exploring move from counting against the moves before it.
+
+With hidden cards, another player's view lacks the cards that decide a move's worth. So lambda is 1 across the others'
+turns, and a target rests on its player's own next decision, or on the final return.
 """
 
 from typing import Any, NamedTuple
@@ -23,9 +26,7 @@ from qarena.search.policy import softmax_draw
 
 STRETCH = 512
 """A longer game is learned from in stretches of so many moves."""
-STEP = np.dtype(
-    [("slot", "i8"), ("trace", "f8")] + [(name, "f8", (MAX_PLAYERS,)) for name in ("best", "played", "paid")]
-)
+STEP = np.dtype([("slot", "i8")] + [(name, "f8", (MAX_PLAYERS,)) for name in ("trace", "best", "played", "paid")])
 """`played` leaves out the reward that its option lists, and `paid` holds all other rewards up to the next position."""
 
 
@@ -65,7 +66,8 @@ def play(
                 elif random.uniform() < epsilon:
                     pick = softmax_draw(net.scores, count, how.temperature, random)
                 pick = best if net.options[pick]["solved"] else pick  # Such a move has nothing to teach.
-                step["trace"] = how.td_lambda * (length >= opening)
+                for player in range(turns.players):
+                    step["trace"][player] = how.td_lambda * (length >= opening) if net.knows_for(player, mover) else 1.0
                 _note_values(game, net, state, best, pick, mover, step)
                 ends = length >= limit or net.options[pick]["solved"]
                 if ends and length < limit:
@@ -131,4 +133,4 @@ def _write_targets(steps: np.ndarray, waiting: int, players: int, discount: floa
         for at in range(waiting - 1, -1, -1):
             step = steps[at]
             replay.samples[step["slot"]]["targets"][player] = target = step["paid"][player] + discount * onward
-            onward = step["best"][player] + step["trace"] * (target - step["played"][player])
+            onward = step["best"][player] + step["trace"][player] * (target - step["played"][player])

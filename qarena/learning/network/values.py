@@ -7,7 +7,7 @@ import numpy as np
 
 from qarena.core.jit.simd import WIDE
 from qarena.core.memory import reserve
-from qarena.learning.network.actions import ActionNetwork
+from qarena.learning.network.actions import ActionNetwork, ViewNetwork
 from qarena.learning.network.afterstates import AfterstateNetwork
 from qarena.learning.network.form import OPTION, Form
 from qarena.learning.network.inputs import PARITY
@@ -86,7 +86,8 @@ def new_form(layout: Layout, weights: np.ndarray, blocks: int) -> Form:
     """A view of the weights for one thread."""
     recipe, rules, inputs = layout.recipe, layout.rules, layout.inputs()
     options, sums = rules.facts.actions + MOST_STEPS * recipe.whole_turns, layout.most_blocks * WIDE
-    return (ActionNetwork if recipe.outputs else TurnNetwork if recipe.whole_turns else AfterstateNetwork)(
+    by_action = ViewNetwork if rules.has_views else ActionNetwork
+    return (by_action if recipe.outputs else TurnNetwork if recipe.whole_turns else AfterstateNetwork)(
         HiddenLayer(weights, layout.rows, blocks * WIDE, layout.link, reserve(sums, np.float32, huge_pages=False)),
         inputs,
         rules.turns,
