@@ -17,10 +17,12 @@ _WHOLE_TURNS = (
     " Only the ends of turns have been learned. Where the same player moves again, with no chance between, q is the "
     "reward plus the highest q of the next position."
 )
-_AT_A_LEVEL = (
-    "At a level, play a move that wins at once if there is one. Otherwise draw a move with a probability in proportion "
-    "to exp((q - highest q) / temperature), or take the highest q if the temperature is 0."
+_DRAW = (
+    "draw a move with a probability in proportion to exp((q - highest q) / temperature), or take the highest q if the "
+    "temperature is 0."
 )
+_AT_A_LEVEL = f"At a level, play a move that wins at once if there is one. Otherwise {_DRAW}"
+_AT_A_HIDDEN_LEVEL = f"At a level, {_DRAW}"
 
 
 def describe_positions(agent: Agent) -> dict[str, Any]:
@@ -50,12 +52,13 @@ def describe_network(agent: Agent, network: PlainNetwork | PlainLayer) -> dict[s
     if isinstance(network, PlainLayer) and (outputs := network.actions.shape[1]):
         meaning = "For each action, its reward and those still to come for the player to move, as the table estimates."
         choosing = f"Get the values of the position. The q of a legal action a is value number a modulo {outputs}."
+    at_a_level = _AT_A_HIDDEN_LEVEL if rules.has_views else _AT_A_LEVEL
     return _common(agent, "qarena hidden layer" if layered else "qarena network") | {
         "cell_sizes": network.sizes,
         "cell_meaning": _cell_meaning(rules),
         **rules.definition.cell_details(),
         "value_meaning": meaning,
-        "choosing_a_move": f"{choosing} Play the highest q. {_AT_A_LEVEL}",
+        "choosing_a_move": f"{choosing} Play the highest q. {at_a_level}",
         "examples": _examples(rules, network),
     }
 
@@ -89,6 +92,9 @@ def _horizon(agent: Agent) -> str:
 def _cell_meaning(rules: Rules) -> str:
     facts = rules.facts
     sentences = [_documented(rules.game.cell) or "Cell n is the game's `cell(state, n)`."]
+    if rules.has_views:
+        sentences = ["Cell n is the game's `view_cell(state, mover, n)`, so it holds only what the mover sees."]
+        sentences += filter(None, [_documented(rules.game.view_cell)])
     if facts.shape:
         sentences.append(f"The first cells are a grid of {facts.shape[0]} rows and {facts.shape[1]} columns, by rows.")
     if rules.names_mover:
@@ -120,14 +126,15 @@ def _documented(method: object) -> str:
 
 def _examples(rules: Rules, network: PlainNetwork | PlainLayer) -> list[dict[str, Any]]:
     """Positions from one random game, against which a port can check its cells."""
-    random, afterstates, movers = seeded(0), list[State](), []
+    random, shown, movers = seeded(0), list[State](), []
     state = rules.start(random)
-    while len(afterstates) < _EXAMPLES and (actions := rules.legal(state)):
+    while len(shown) < _EXAMPLES and (actions := rules.legal(state)):
+        after = rules.play(state, actions[random.below(len(actions))])[0]
         movers.append(rules.mover(state))
-        afterstates.append(rules.play(state, actions[random.below(len(actions))])[0])
-        state = rules.sample_outcome(afterstates[-1], random)
-    cells = cells_of_states(rules, afterstates, movers)
+        shown.append(state if rules.has_views else after)
+        state = rules.sample_outcome(after, random)
+    cells = cells_of_states(rules, shown, movers)
     return [
-        {"position": rules.game.show(after), "grid": rules.game.grid(after), "cells": row, "value": value}
-        for after, row, value in zip(afterstates, cells.tolist(), network.values(cells).tolist(), strict=True)
+        {"position": rules.game.show(one), "grid": rules.grid(one), "cells": row, "value": value}
+        for one, row, value in zip(shown, cells.tolist(), network.values(cells).tolist(), strict=True)
     ]

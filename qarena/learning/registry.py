@@ -58,7 +58,9 @@ def default_for(definition: GameDefinition, options: Options) -> str | None:
 @lru_cache(8)
 def _default_for(definition: GameDefinition, options: tuple[tuple[str, Any], ...]) -> str | None:
     game = definition.make(dict(options))
-    return "cfr" if has_views(game) and can_list_views(Rules(game)) else definition.default_algorithm
+    if not has_views(game):
+        return definition.default_algorithm
+    return "cfr" if can_list_views(Rules(game)) else "network"
 
 
 def presets(definition: GameDefinition, facts: Facts) -> dict[str, Preset]:

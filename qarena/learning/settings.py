@@ -121,7 +121,7 @@ def _preset(reference: str, typed: str, algorithm: object, options: Mapping[str,
         raise unknown(f"{facts.name} preset", typed, offered)
     tuned_for = offered[name]["algorithm"]
     if algorithm is None and name == "default":
-        algorithm = "network" if has_views(definition.make(options)) else definition.default_algorithm
+        algorithm = algorithms.default_for(definition, options)
     if algorithm is None or (wanted := algorithms.resolve(algorithm)) == tuned_for:
         return offered[name]
     if name != "default":

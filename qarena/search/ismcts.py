@@ -26,7 +26,7 @@ _EDGE = np.dtype([("key", "i8"), ("visits", "i8"), ("total", "f8")])
 
 
 @compiled
-class Tree(NamedTuple):
+class ViewTree(NamedTuple):
     edges: np.ndarray
     """A hash table with linear probing. A playout adds one edge at most, so it stays half empty."""
     places: np.ndarray
@@ -86,7 +86,7 @@ class Tree(NamedTuple):
 
 
 @kernel
-def _grow(game: Game, tree: Tree, rollout: Rollout, state: State, player: int, playouts: int, moves: int) -> int:
+def _grow(game: Game, tree: ViewTree, rollout: Rollout, state: State, player: int, playouts: int, moves: int) -> int:
     """Adds playouts for about `moves` moves, so that Ctrl-C is noticed. Returns how many are left."""
     tree, rollout = borrowed((tree, rollout))
     pause = rollout.counts[0] + moves
@@ -125,7 +125,7 @@ class Ismcts:
         """The visits and the mean return of each move that was tried."""
         rules, left = self._rules, self._playouts
         edges, path = np.zeros(2 << left.bit_length(), _EDGE), np.empty((_LONGEST_PATH, 2), np.int64)
-        tree = Tree(edges, rules.action_buffer(), path, np.array([math.inf, -math.inf]))
+        tree = ViewTree(edges, rules.action_buffer(), path, np.array([math.inf, -math.inf]))
         rollout, mover = rollout_for(rules, random), rules.mover(state)
         while left:
             with Watch(rules.facts.name, rollout.counts):
