@@ -5,6 +5,7 @@ from typing import Any
 from qarena.core.random import seeded
 from qarena.games.contract import State, defines
 from qarena.games.rules import Rules
+from qarena.games.sample_games import sample_games
 from qarena.play.agent import Agent
 from qarena.tables.plain_layer import PlainLayer
 from qarena.tables.plain_network import PlainNetwork
@@ -49,14 +50,16 @@ def describe_network(agent: Agent, network: PlainNetwork | PlainLayer) -> dict[s
         f"them{_horizon(agent)}. The position is the one right after that move, before any chance event."
     )
     choosing = _move_values(rules) + _WHOLE_TURNS * getattr(agent.task.spec.recipe, "whole_turns", False)
+    details = rules.definition.cell_details()
     if isinstance(network, PlainLayer) and (outputs := network.actions.shape[1]):
         meaning = "For each action, its reward and those still to come for the player to move, as the table estimates."
         choosing = f"Get the values of the position. The q of a legal action a is value number a modulo {outputs}."
+        details = details | _named_outputs(rules, outputs)
     at_a_level = _AT_A_HIDDEN_LEVEL if rules.has_views else _AT_A_LEVEL
     return _common(agent, "qarena hidden layer" if layered else "qarena network") | {
         "cell_sizes": network.sizes,
         "cell_meaning": _cell_meaning(rules),
-        **rules.definition.cell_details(),
+        **details,
         "value_meaning": meaning,
         "choosing_a_move": f"{choosing} Play the highest q. {at_a_level}",
         "examples": _examples(rules, network),
@@ -80,6 +83,14 @@ def _common(agent: Agent, form: str) -> dict[str, Any]:
         for level in levels["levels"].values():  # Values are exported on the scale that the table learned them on.
             level["temperature"] *= agent.value_table.shown(1.0) - agent.value_table.shown(0.0)
     return description
+
+
+def _named_outputs(rules: Rules, outputs: int) -> dict[str, Any]:
+    """A plain game's move may be text, whose action is a hash that other programs cannot work out."""
+    states = (move.state for game in sample_games(rules.game) for move in game)
+    actions = {name: action for state in states for name, action in rules.moves(state).items()}
+    hashed = any(not 0 <= action < outputs for action in actions.values())
+    return {"outputs_of_moves": {name: actions[name] % outputs for name in sorted(actions)}} if hashed else {}
 
 
 def _horizon(agent: Agent) -> str:

@@ -1,6 +1,9 @@
 """Swaps the hidden cards, and finds that nothing which plays has noticed."""
 
+import json
+
 import numpy as np
+import onnx
 import pytest
 
 from qarena.core.errors import InputError
@@ -52,9 +55,11 @@ def test_the_network_learns_what_its_own_card_is_worth(agent):
 
 
 def test_an_onnx_export_plays_by_the_movers_cells(agent, tmp_path):
-    export(agent, tmp_path / "bot.onnx")
-    [values] = run_model(str(tmp_path / "bot.onnx"), np.array([[1, 2, 1, 1]]))  # A queen, after a bet, in seat 1.
-    assert values == pytest.approx([move.q for move in agent.query("KQb").actions], abs=1e-4)
+    export(agent, path := str(tmp_path / "bot.onnx"))
+    [values] = run_model(path, np.array([[1, 2, 1, 1]]))  # A queen, after a bet, in seat 1.
+    outputs = json.loads({one.key: one.value for one in onnx.load(path).metadata_props}["outputs_of_moves"])
+    expected = {move.action: move.q for move in agent.query("KQb").actions}
+    assert {move: values[at] for move, at in outputs.items()} == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["search:2", "mcts:10", "perfect", "bot:depth=2", "bot:time=5ms"])
