@@ -2,10 +2,10 @@
 
 import threading
 from array import array
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from qarena.core.errors import InputError
 from qarena.core.watchdog import Watch
 from qarena.games.contract import State, defines
 from qarena.games.draws import listed_draws
+from qarena.games.plain.adapter import PlainGame
+from qarena.games.plain.states import LibraryGame
 from qarena.games.rules import Rules
 from qarena.games.views import view_key
 from qarena.search.sequence_form import SequenceForm
@@ -60,16 +62,18 @@ def game_tree(rules: Rules) -> GameTree:
 @lru_cache(2)
 def _built(rules: Rules) -> GameTree | str:
     try:
-        return _TreeWalk(rules).tree()
+        is_library = isinstance(rules.game, PlainGame) and isinstance(rules.game.rules.game, LibraryGame)
+        return (_LibraryWalk if is_library else _TreeWalk)(rules).tree()
     except NoTreeError as error:
         return str(error)
 
 
 class _TreeWalk:
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._game, self._players = rules, rules.game, range(rules.facts.players)
+        self._rules, self._players = rules, range(rules.facts.players)
+        self._game: Any = rules.game
         self._lists_outcomes = defines(type(rules.game), "outcomes")
-        self._views: dict[tuple[int, int], TreeView] = {}
+        self._views: dict[tuple[int, Hashable], TreeView] = {}
         self._sequences, self._histories = rules.facts.players, array("q", [0])
         self._leaves, self._chances, self._returns = array("I"), array("d"), array("d")
         self._actions = rules.action_buffer()
@@ -103,8 +107,8 @@ class _TreeWalk:
 
     def _view(self, state: State, mover: int, parent: int) -> TreeView:
         game, name = self._game, self._rules.facts.name
-        actions = sorted(self._actions[: game.legal(state, self._actions)].tolist())
-        if (view := self._views.get(identity := (mover, int(game.view(state, mover))))) is None:
+        actions = sorted(self._legal(state))
+        if (view := self._views.get(identity := (mover, game.view(state, mover)))) is None:
             view = self._views[identity] = TreeView(state, mover, actions, parent, self._sequences)
             self._sequences += len(actions)
         elif (view.parent, view.actions) != (parent, actions):
@@ -113,6 +117,9 @@ class _TreeWalk:
                 f"in {name}, player {mover} has one view of {game.show(view.state)} and {game.show(state)}, but {fault}"
             )
         return view
+
+    def _legal(self, state: State) -> list[int]:
+        return self._actions[: self._game.legal(state, self._actions)].tolist()
 
     def _outcomes(self, after: State) -> Sequence[tuple[State, float]]:
         game = self._game
@@ -123,7 +130,7 @@ class _TreeWalk:
         return self._draws("sample_outcome", after) if defines(type(game), "sample_outcome") else ((after, 1.0),)
 
     def _draws(self, method: str, *states: State) -> Sequence[tuple[State, float]]:
-        if (listed := listed_draws(self._game, method, *states, most=MOST_HISTORIES)) is None:
+        if (listed := listed_draws(self._rules.game, method, *states, most=MOST_HISTORIES)) is None:
             raise NoTreeError(f"the draws of {method} in {self._rules.facts.name} cannot be listed")
         return listed
 
@@ -141,5 +148,27 @@ class _TreeWalk:
             chances,
             np.ascontiguousarray(np.reshape(self._returns, (-1, players)).T * chances),
         )
-        keys = [key for view in views for key in move_keys(view_key(self._game, view.state, view.player), view.actions)]
+        keys = [
+            key
+            for view in views
+            for key in move_keys(view_key(self._rules.game, view.state, view.player), view.actions)
+        ]
         return GameTree(form, views, np.array(keys, np.uint64), self._histories[0])
+
+
+class _LibraryWalk(_TreeWalk):
+    """A library's answers need no checks, and none is asked for twice. So this goes round the plain game's wrappers."""
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__(rules)
+        self._plain, self._game = self._game.rules, self._game.rules.game
+
+    def _legal(self, state: State) -> list[int]:
+        return self._game.legal(state)
+
+    def _draws(self, method: str, *states: State) -> Sequence[tuple[State, float]]:
+        return [(state.value, odds) for state, odds in super()._draws(method, *map(self._plain.state, states))]
+
+    def _flattened(self) -> GameTree:
+        self._views = {name: view._replace(state=self._plain.state(view.state)) for name, view in self._views.items()}
+        return super()._flattened()
