@@ -1,4 +1,4 @@
-"""Ludo for five, with three pawns each on a ring of 40 squares. It is a game for many, with chance and captures.
+"""Ludo for five, with two pawns each on a ring of 30 squares. It is a game for many, with chance and captures.
 
 A 6 brings a pawn into play and earns another throw. Landing on another player's pawn sends it back. After one round a
 pawn is home, and the first player with all pawns home wins.
@@ -10,7 +10,7 @@ import numpy as np
 
 from qarena.games.kit import Facts, InputError, Random, game, mix
 
-PLAYERS, PAWNS, RING = 5, 3, 40
+PLAYERS, PAWNS, RING = 5, 2, 30
 HOME, PASS = RING + 1, PAWNS
 TURN, DIE = PLAYERS * PAWNS, PLAYERS * PAWNS + 1
 """A state is an array: how far each pawn has come, from 0 for waiting, and then the mover and the die, or 0."""
