@@ -92,7 +92,9 @@ def share(rules: Rules, one: Player, others: Player, games: int, opening: int) -
         while actions := rules.legal(state):
             mover = rules.mover(state, ply)
             player = one if mover == game % players else others
-            after, reward = rules.play(state, actions[random.below(len(actions))] if ply < opening else player(state, random))
+            after, reward = rules.play(
+                state, actions[random.below(len(actions))] if ply < opening else player(state, random)
+            )
             state, ply, returns = rules.sample_outcome(after, random), ply + 1, returns + rules.rewards(mover, reward)
         winners = (returns := returns + rules.payoffs(state)) == returns.max()
         shares.append(winners[game % players] / winners.sum())
@@ -108,11 +110,17 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, nargs="+", default=[240])
     parser.add_argument("--seed", type=int, default=1)
     given, results = parser.parse_args(), {}
-    game, against, games = (one or usual for one, usual in zip((given.game, given.against, given.games), GAMES[given.name], strict=True))
+    game, against, games = (
+        one or usual for one, usual in zip((given.game, given.against, given.games), GAMES[given.name], strict=True)
+    )
     stages = trained(game, given.seconds, given.seed)
     rules = stages[0][0].rules
     if tables := against in ("ntuple", "earlier"):
-        rivals = trained(game, given.seconds, given.seed, algorithm="ntuple") if against == "ntuple" else stages[:1] + stages[:-1]
+        rivals = (
+            trained(game, given.seconds, given.seed, algorithm="ntuple")
+            if against == "ntuple"
+            else stages[:1] + stages[:-1]
+        )
         opponents = [by_table(agent) for agent, _ in rivals]
     else:
         opponents = [pubeval(rules) if against == "pubeval" else Mcts(rules, int(against[5:])).choose] * len(stages)
@@ -120,7 +128,13 @@ def main() -> None:
         won, margin = share(rules, by_table(agent), opponent, games, _OPENING * (tables and not rules.facts.chance))
         results[f"{seconds:g} s"] = {"moves": moves, "share": won, "margin": margin}
     bars = {stage: result["share"] for stage, result in results.items()}
-    facts = {"game": game, "algorithm": agent.task.spec.recipe.algorithm, "against": against, "games": games, "seed": given.seed}
+    facts = {
+        "game": game,
+        "algorithm": agent.task.spec.recipe.algorithm,
+        "against": against,
+        "games": games,
+        "seed": given.seed,
+    }
     report(f"network-{given.name}", facts | results, {f"Share of the wins against {against}": bars})
 
 

@@ -7,8 +7,6 @@ import numpy as np
 from qarena.core.errors import InputError
 from qarena.games.contract import Facts
 
-_WHOLE_GAME_ROWS = 2**20
-
 
 def check_cell_facts(facts: Facts, table: str) -> None:
     cells = facts.cells
@@ -23,11 +21,6 @@ def check_cell_facts(facts: Facts, table: str) -> None:
     for image in facts.cell_images:
         if sorted(image) != list(range(len(cells))) or tuple(cells[to] for to in image) != cells:
             raise InputError(f"each of the cell_images of {facts.name} must list every cell once, like for like")
-
-
-def is_small(facts: Facts) -> bool:
-    """Whether one tuple can hold all cells, and so a weight for each position."""
-    return math.prod(facts.cells) <= _WHOLE_GAME_ROWS
 
 
 def grid_of(facts: Facts) -> np.ndarray:

@@ -50,7 +50,7 @@ class Assessment:
             tries += ["more exploration (`--set epsilon=0.3`)", "a table that generalises (`--set algorithm=network`)"]
         else:
             tries += ["a lower `learning_rate`"] * bool(stalled)
-            tries += ["a larger model (`--set algorithm=network --set hidden=256`)"]
+            tries += ["the other kind of table in a new run (`--set algorithm=network` or `ntuple`)"]
         tries += ["search in play (`--time 50ms`)"] * agent.rules.can_search
         return " ".join([*filter(None, found), f"Try {', or '.join(tries)}."])
 

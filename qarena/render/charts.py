@@ -72,7 +72,7 @@ def curves_chart(title: str, note: str, curves: Sequence[Curve], axis: Axis, *, 
     points = [point for curve in curves for point in curve.points]
     end = max(point.x for point in points) or 1
     size, unit = _unit(axis, end)
-    heights = [height for point in points for height in point.interval or [point.y]]
+    heights = [height for point in points for height in point.band or [point.y]]
     low, high = 0 if from_zero else min(heights), max(heights)
     span = (min(low, high - abs(high) / 20), high) if any(heights) else (0, 1)  # A flat curve needs a range too.
     chart = _chart(x_title=unit, xrange=(0, end / size), range=span)
@@ -80,7 +80,7 @@ def curves_chart(title: str, note: str, curves: Sequence[Curve], axis: Axis, *, 
     chart.y_labels = [{"value": tick, "label": scale.text(tick)} for tick in scale.ticks(*span)]
     classes, readings = [], []
     for curve in curves:
-        if banded := [(point.x / size, point.interval) for point in curve.points if point.interval]:
+        if banded := [(point.x / size, point.band) for point in curve.points if point.band]:
             outline = [(x, ends[0]) for x, ends in banded] + [(x, ends[1]) for x, ends in reversed(banded)]
             chart.add("", outline, show_dots=False)
             classes.append(f"{'qa-band' if len(banded) > 1 else 'qa-interval'} {colour_classes(curve.colour)}")

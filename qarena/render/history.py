@@ -22,6 +22,10 @@ class Point:
     scale: Scale = LINEAR
 
     @property
+    def band(self) -> Interval:
+        return self.interval and (self.interval[0], min(self.interval[1], max(self.y, self.scale.ceiling)))
+
+    @property
     def figures(self) -> str:
         wide = self.interval and self.interval[0] < self.interval[1]
         text = self.scale.text

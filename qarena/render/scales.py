@@ -13,6 +13,9 @@ _MOST_TICKS = 6
 
 
 class Scale:
+    ceiling = math.inf
+    """An interval is drawn no further up than this, or than its own point."""
+
     def name(self, measure: str) -> str:
         return measure
 
@@ -28,6 +31,8 @@ class Scale:
 
 class _PlayoutScale(Scale):
     """A strength is averaged and plotted as a logarithm, and read as the opponent that it stands for."""
+
+    ceiling = math.log2(10**7)  # No stronger mcts can be played.
 
     def name(self, measure: str) -> str:
         return "opponent of equal strength"

@@ -11,7 +11,7 @@ from qarena.games.contract import Facts, defines
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
 from qarena.games.sample_games import RandomMove, sample_games
-from qarena.learning.cell_groups import check_cell_facts, grid_of, is_small, patches
+from qarena.learning.cell_groups import check_cell_facts, grid_of, patches
 from qarena.learning.network.inputs import NO_CLUE, PARITY
 from qarena.learning.network.layout import MOST_ROWS
 from qarena.learning.network.symmetry import find_symmetries
@@ -20,14 +20,15 @@ from qarena.search.stakes import stakes_of
 
 _Games = Sequence[Sequence[RandomMove]]
 _MOST_OUTPUTS, _HASHED_OUTPUTS = 24_000, 4093
-_MOST_PATTERNS = 20_000
+_COVERED_POSITIONS, _MOST_PATTERNS = 2**24, 20_000
 _MOVES_A_TURN, _MOST_TURNS = 1.5, 2000
 """Turns are chosen whole if they mostly have several moves, and can be played in fewer ways than this."""
 
 
 def suits(facts: Facts) -> bool:
-    """N-tuples stay the default where the author has chosen some, where they are exact, and for a lone player."""
-    return facts.players > 1 and not facts.tuples and not is_small(facts) and sum(facts.cells) < MOST_ROWS // 2
+    """N-tuples stay the default where the author has chosen some, where they cover the game, and for a lone player."""
+    is_large = math.prod(facts.cells) > _COVERED_POSITIONS and sum(facts.cells) < MOST_ROWS // 2
+    return facts.players > 1 and not facts.tuples and is_large
 
 
 def complete(rules: Rules, settings: Preset) -> Preset:

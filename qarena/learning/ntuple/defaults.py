@@ -6,9 +6,8 @@ from qarena.games.contract import Facts
 from qarena.games.definition import Preset
 from qarena.games.rules import Rules
 from qarena.games.sample_games import sample_games
-from qarena.learning.cell_groups import is_small
 from qarena.learning.ntuple.network import check_cells
-from qarena.learning.ntuple.tuple_choice import MOST_KINDS, choose_tuples
+from qarena.learning.ntuple.tuple_choice import MOST_KINDS, choose_tuples, is_small
 from qarena.learning.turn_cells import cells_show_turn
 from qarena.search.stakes import stakes_of
 from qarena.tables.flat import NTupleTable

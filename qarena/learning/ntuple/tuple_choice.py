@@ -19,7 +19,7 @@ import numpy as np
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games.contract import Facts
-from qarena.learning.cell_groups import grid_of, is_small, patches
+from qarena.learning.cell_groups import grid_of, patches
 from qarena.learning.ntuple.network import MAX_LOOKUPS, Bins, check_cells
 
 View = tuple[int, tuple[int, ...]]
@@ -28,7 +28,7 @@ Family = list[tuple[View, ...]]
 
 _ENOUGH_LOOKUPS = 400
 """A move's time grows with the look-ups, so only the first family may go beyond this."""
-_LONG_TUPLE_ROWS, _LONGEST = 2**16, 8
+_LONG_TUPLE_ROWS, _WHOLE_GAME_ROWS, _LONGEST = 2**16, 2**20, 8
 MOST_KINDS = 16
 """A cell with more values than this is taken for a number, whose neighbouring values may share a weight."""
 _FEW_NUMBERS, _PAIRED_CELLS, _DRAWN_GROUPS = 6, 24, 48
@@ -54,6 +54,11 @@ def choose_tuples(
     bins = sorted({view for views in chosen for view in views if view != _exact(facts, view[0])})
     numbers = {view: number for number, view in enumerate(bins, len(facts.cells))}
     return tuple(tuple(numbers.get(view, view[0]) for view in views) for views in chosen.values()), tuple(bins)
+
+
+def is_small(facts: Facts) -> bool:
+    """Whether one tuple can hold all cells, and so a weight for each position."""
+    return math.prod(facts.cells) <= _WHOLE_GAME_ROWS
 
 
 def _flags(facts: Facts) -> list[int]:

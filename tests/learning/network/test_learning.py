@@ -77,7 +77,7 @@ def test_the_first_weights_never_change_since_stored_tables_rest_on_them():
 @declare(compiled=False)
 class Large(Marks):
     def facts(self):
-        return Facts("large", players=2, actions=9, cells=(3,) * 9 + (9,) * 3, shape=(3, 3))
+        return Facts("large", players=2, actions=9, cells=(3,) * 9 + (9,) * 4, shape=(3, 3))
 
     def cell(self, state, number):
         return super().cell(state, number) if number < 9 else 0
