@@ -10,7 +10,6 @@ from math import floor
 from typing import Any
 from weakref import WeakSet
 
-from qarena.core.errors import RulesFault
 from qarena.core.random import Random
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
@@ -140,6 +139,6 @@ def _run(game: Any, method: str, states: tuple[State, ...], script: _Script) -> 
             drawn = game.rules.state(game.rules.ask(method, *(state.value for state in states), script))
         else:
             drawn = getattr(game, method)(*states, script)
-    except (TypeError, AttributeError, RulesFault):
+    except Exception:
         return None
     return None if script.undecided else drawn  # The state must not keep a number that has no value.

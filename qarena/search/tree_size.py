@@ -18,6 +18,10 @@ _MOST_VIEWS, _MOST_VIEWS_IN_PYTHON = 2_000_000, 100_000
 _PROBES = 300
 _LINES, _DEALS = 8, 150
 
+_View = tuple[int, int]
+"""A player and its view."""
+_Move = tuple[_View, int]
+
 
 def can_list_views(rules: Rules) -> bool:
     """Whether a table with a row for each view suits the game."""
@@ -26,29 +30,36 @@ def can_list_views(rules: Rules) -> bool:
 
 @lru_cache(4)
 def tree_fits(rules: Rules) -> bool:
-    """Whether the whole tree can be listed, by Knuth's estimate: a history counts 1 / the probability of meeting it."""
-    random, histories = seeded(0), 0.0
+    """Whether the whole tree can be listed, by Knuth's estimate: a history counts 1 / the probability of meeting it.
+
+    A game in which a player is seen to forget has no such tree.
+    """
+    random, histories, parents = seeded(0), 0.0, dict[_View, _Move | None]()
     for _ in range(_PROBES):
         with Watch(rules.facts.name):
-            histories += _probe(rules, random) / _PROBES
+            histories += _probe(rules, random, parents) / _PROBES
         if histories > MOST_HISTORIES:
             return False
     return True
 
 
-def _probe(rules: Rules, random: Random) -> float:
-    game, actions, total = rules.game, rules.action_buffer(), 0.0
+def _probe(rules: Rules, random: Random, parents: dict[_View, _Move | None]) -> float:
+    """`parents` collects the mover's last move before each view."""
+    game, actions, total, last = rules.game, rules.action_buffer(), 0.0, dict[int, _Move]()
     drawn, stands_for = one_draw(game, "start", random=random), 1.0
-    for _ in range(LONGEST_GAME):
+    for ply in range(LONGEST_GAME):
         if drawn is None or not drawn[1] or total > _PROBES * MOST_HISTORIES:
             break
         state, stands_for = drawn[0], stands_for / drawn[1]
         total += stands_for
         if game.over(state):
             return total
-        count = game.legal(state, actions)
-        after = game.play(state, int(actions[random.below(count)]))[0]
-        drawn, stands_for = _after_chance(rules, after, random), stands_for * count
+        mover, count = rules.turns.mover(game, state, ply), game.legal(state, actions)
+        view, action = (mover, game.view(state, mover)), int(actions[random.below(count)])
+        if parents.setdefault(view, last.get(mover)) != last.get(mover):
+            break
+        last[mover] = view, action
+        drawn, stands_for = _after_chance(rules, game.play(state, action)[0], random), stands_for * count
     return math.inf
 
 

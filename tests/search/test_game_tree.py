@@ -37,8 +37,10 @@ def test_a_random_strategy_is_as_exploitable_as_openspiel_says(name):
 
 
 def test_a_player_who_forgets_has_no_tree():
+    rules = Rules(make(f"{__name__}:Forgetful"))
+    assert not tree_fits(rules)
     with pytest.raises(NoTreeError, match="player 0 has one view of JQ and JQpb, but has forgotten"):
-        game_tree(Rules(make(f"{__name__}:Forgetful")))
+        game_tree(rules)
 
 
 @pytest.mark.parametrize(

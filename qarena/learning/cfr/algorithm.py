@@ -38,8 +38,9 @@ class Cfr(Algorithm):
     def load_code(self, source: str | None = None) -> None:
         if not self.recipe.sampling and not tree_fits(self.rules):
             raise InputError(
-                f"full passes need a tree of at most {MOST_HISTORIES:,} histories, whose deals are drawn with "
-                f"random.below, and {self.rules.facts.name} has none: use --set sampling=true"
+                f"full passes need a tree of at most {MOST_HISTORIES:,} histories, with deals that are drawn by "
+                f"random.below and players who forget nothing. {self.rules.facts.name} has none: "
+                "use --set sampling=true"
             )
 
     def memory_bytes(self) -> int:
