@@ -101,7 +101,7 @@ def print_next_steps(status: RunStatus, flags: Mapping[str, Any]) -> None:
         duel = next((game for game in ("connect4", "tictactoe") if game in games), None)
         shown = duel or games[0]
         steps = [
-            command_line("query", run, shown, _example_position(status, shown)),
+            _first_look(status, run, shown),
             command_line("eval", run, "2048" if "2048" in games else shown),
             *(
                 [command_line("play", duel, "human", run), command_line("tournament", duel, run, "heuristic", "random")]
@@ -121,10 +121,13 @@ def resume_command(status: RunStatus, flags: Mapping[str, Any]) -> str:
     return command_line(*words, *(["--in-process"] if flags.get("in_process") else []))
 
 
-def _example_position(status: RunStatus, task: str) -> str:
-    """A library's game may start at random, and then has no position called `start`."""
-    game = task if task in BUILT_IN else json.loads(RunFolder.at(status.folder).task_spec(task))["game"]
-    return definition(game).example_position if code_of(game) is None else "start"
+def _first_look(status: RunStatus, run: str, task: str) -> str:
+    """A library's game may start at random, and a card game does. Neither then has a position called `start`."""
+    spec = {"game": task} if task in BUILT_IN else json.loads(RunFolder.at(status.folder).task_spec(task))
+    game = spec["game"]
+    if "views" in (spec.get("playthrough") or {}).get("digests", ()):
+        return command_line("play", task, "human", run)
+    return command_line("query", run, task, definition(game).example_position if code_of(game) is None else "start")
 
 
 def _facts(task: TaskStatus) -> list[str]:
