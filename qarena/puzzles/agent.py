@@ -36,7 +36,7 @@ class PuzzleAnswer(Answer):
         moves: dict[str, str] = {}
         while answer.best and not (answer.lost or answer.position in moves) and len(moves) < _MOVES_AHEAD:
             moves[answer.position] = answer.best
-            answer = query(next(move.after for move in answer.actions if move.action == answer.best))
+            answer = query(next(str(move.after) for move in answer.actions if move.action == answer.best))
         return replace(self, variation=list(moves.values()), solves=True) if answer.result == "solved" else self
 
     def remark(self, labels: Sequence[str] | None = None) -> str:

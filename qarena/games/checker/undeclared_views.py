@@ -83,7 +83,7 @@ def _withheld(context: CheckContext, one: State, other: State, seed: int) -> boo
         shared = sorted({*actions_of(context, one)} & {*actions_of(context, other)})
         if mover != turns.mover(game, other, ply) or not shared:
             return withheld
-        if mover == first and not equal:
+        if (mover == first and not equal) or game.key(one) == game.key(other):
             return False
         shown, withheld = shown or not equal, withheld or (shown and mover == first)
         action, luck = shared[random.below(len(shared))], random.bits()
