@@ -123,7 +123,7 @@ def resume_command(status: RunStatus, flags: Mapping[str, Any]) -> str:
 
 def _first_look(status: RunStatus, run: str, task: str) -> str:
     """A library's game may start at random, and a card game does. Neither then has a position called `start`."""
-    spec = {"game": task} if task in BUILT_IN else json.loads(RunFolder.at(status.folder).task_spec(task))
+    spec: Any = {"game": task} if task in BUILT_IN else json.loads(RunFolder.at(status.folder).task_spec(task))
     game = spec["game"]
     if "views" in (spec.get("playthrough") or {}).get("digests", ()):
         return command_line("play", task, "human", run)
