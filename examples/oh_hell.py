@@ -1,7 +1,7 @@
 """Oh Hell: a card game for 3 or 4. Bid how many tricks you will take, then take just that many.
 
     qarena train examples/oh_hell.py:OhHell --time 2m --name hell
-    qarena eval hell --against ismcts:200
+    qarena eval hell oh-hell --against ismcts:200
     qarena serve
 
 Each player gets seven of the 32 cards from 7 to ace, and the rest stay face down. All bid in turn, and the first player
@@ -67,7 +67,8 @@ class Cards(Drawing):
     .qa-board[data-game="oh-hell"] td:is([data-piece$="♣"], [data-piece$="♠"]) { --face: #fff; --ink: #1d2433; }
     .qa-board[data-game="oh-hell"] td:is([data-piece$="♦"], [data-piece$="♥"]) { --face: #fff; --ink: #c2302a; }
     .qa-board[data-game="oh-hell"] td:has(.qa-mark) > span { visibility: hidden; }
-    .qa-board[data-game="oh-hell"] .qa-mark:not(.qa-best) { background: #fff3c4; color: var(--ink); }
+    .qa-board[data-game="oh-hell"] .qa-mark { background: #fff3c4; color: var(--ink); }
+    .qa-board[data-game="oh-hell"] .qa-mark.qa-best { background: #ffd54a; }
     """
 
     def move_label(self, move: str, cell: tuple[int, int] | None) -> str:
