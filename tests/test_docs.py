@@ -43,7 +43,15 @@ BRIEFLY = {
     "play": ["--delay", "0"],
     "sweep": ["--episodes", str(EPISODES), "--set", "evaluation_games=2", "--in-process"],
 }
-SLOW_PAGES = {"experiments", "library-games", "solve-sokoban", "teach", "your-own-algorithm", "your-own-game"}
+SLOW_PAGES = {
+    "experiments",
+    "hidden-cards",
+    "library-games",
+    "solve-sokoban",
+    "teach",
+    "your-own-algorithm",
+    "your-own-game",
+}
 
 
 def text_of(page):
