@@ -34,7 +34,7 @@ def open_spiel_moves_per_second(seconds: float) -> float:
 @click.command(help=__doc__)
 @click.option("--time", "duration", default="20s")
 def main(duration: str) -> None:
-    settings = [f"--set={setting}" for setting in ("opponent=self", "step=0.5", "epsilon=0.2", "discount=1")]
+    settings = [f"--set={setting}" for setting in ("opponent=self", "learning_rate=0.5", "epsilon=0.2", "discount=1")]
     with scratch_runs() as runs:
         ours = trained("connect4", runs / "run", "--preset", "classic", "--workers", 1, "--time", duration, *settings)
     speeds = {"qarena": ours["moves_per_second"]}

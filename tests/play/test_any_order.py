@@ -126,11 +126,11 @@ def test_chance_may_choose_the_mover_and_end_the_game(tmp_path):
         assert pair.wins == sum(game["scores"][game["players"].index(pair.a)] > 0 for game in own)
 
 
-def test_an_evaluation_shares_the_point_among_three(trio, master):
+def test_an_evaluation_shares_the_point_among_three(master):
     against = evaluate(master, 300).details["against"]["random"]
     assert against["wins"] + against["losses"] == 300
     assert against["interval"][0] > 1 / 3
-    assert against["mean_score"] > evaluate(Agent(trio), 300).details["against"]["random"]["mean_score"]
+    assert against["mean_score_interval"][0] > 1.4 / 3  # That is a third of all that the game pays.
 
 
 def test_a_table_for_three_plays_by_max_n_and_takes_the_title(trio, master):

@@ -185,9 +185,10 @@ def test_an_exception_in_training_gives_the_position_and_the_authors_line(tmp_pa
         play(learner, 5000)
 
 
-def test_ctrl_c_stops_a_kernel(tmp_path):
-    interrupt = "__import__('signal').raise_signal(2)"
+def test_ctrl_c_stops_a_kernel(tmp_path, monkeypatch):
+    interrupt = "'TRAINING' in __import__('os').environ and __import__('signal').raise_signal(2)"
     learner = make_task(rare_fault(tmp_path, interrupt)).algorithm.learner([0], 1)
+    monkeypatch.setenv("TRAINING", "1")  # Planning a task plays random games too.
     with pytest.raises(KeyboardInterrupt):
         play(learner, 5000)
 

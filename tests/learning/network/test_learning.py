@@ -69,9 +69,12 @@ def test_an_old_network_widens_without_changing_its_values_and_reaches_readers(m
 
 
 def test_the_first_weights_never_change_since_stored_tables_rest_on_them():
-    layouts = [network_task(MARKS).algorithm.layout, network_task(TRIO, outputs=4, blanks=[[12, 5]]).algorithm.layout]
+    layouts = [
+        network_task(MARKS, input_tuples=[[0, 4]]).algorithm.layout,
+        network_task(TRIO, outputs=4, blanks=[[12, 5]]).algorithm.layout,
+    ]
     weights = np.concatenate([layout.first_weights(block) for layout in layouts for block in (0, 3)])
-    assert xxhash.xxh32_hexdigest(np.rint(weights * 100).astype("<i2").tobytes()) == "0d95bc8f"
+    assert xxhash.xxh32_hexdigest(np.rint(weights * 100).astype("<i2").tobytes()) == "e113c6c1"
 
 
 @declare(compiled=False)

@@ -71,7 +71,7 @@ def test_bins_keep_apart_the_values_that_play_meets(values, common, shape):
 def test_a_game_gets_bins_from_its_own_positions(tmp_path):
     """Its heaps hold 0 to 7 sticks, which these cells count from 60 on."""
     shifted = ("actions=16)", "actions=16, cells=(100,) * 8)"), ("    def parse(", SHIFTED_CELL + "    def parse(")
-    bins = make_task(edited(NIM, tmp_path, *shifted)).spec.recipe.bins
+    bins = make_task(edited(NIM, tmp_path, *shifted), algorithm="ntuple").spec.recipe.bins
     assert bins and all(set(range(61, 66)) <= set(edges) for _, edges in bins)
 
 

@@ -123,12 +123,12 @@ def test_classic_learns_the_starters_optimum():
 
 @pytest.mark.parametrize(("limit", "value"), [(1, 0), (2, -2 + 0.99 * 1000)])
 def test_classic_truncates_without_a_bonus(limit, value):
-    learner, agent = classic([level("######|#@$ .#|######")], max_moves=limit, step=1, epsilon=0.5)
+    learner, agent = classic([level("######|#@$ .#|######")], max_moves=limit, learning_rate=1, epsilon=0.5)
     greedy_moves(learner, agent, 500)
     assert {action.action: action.q for action in agent.query("start").actions}["R"] == pytest.approx(value)
 
 
 def test_classic_does_not_shuttle_a_box_for_reward():
     room = level("########|#      #|#@$..  #|# $    #|#      #|########")
-    moves = greedy_moves(*classic([room], epsilon=0.3, step=1), episodes=1000)
+    moves = greedy_moves(*classic([room], epsilon=0.3, learning_rate=1), episodes=1000)
     assert solves(room, moves) and len(moves) == 8
