@@ -15,7 +15,7 @@ test: develop
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 test-slow: develop
-	$(BIN)/pytest --numprocesses 3 --dist loadfile -m slow $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m slow $(ARGS)
 
 soak: develop  ## Half an hour of real faults, and 10,000 simulated schedules.
 	$(BIN)/pytest -m soak $(ARGS)
