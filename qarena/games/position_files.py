@@ -11,7 +11,7 @@ from qarena.core.random import seeded
 from qarena.games.rules import Rules
 
 _SEPARATORS = "\t;, "
-_RECORD = re.compile(r'^(?:[^\n"]++|(?<![^\n\t;, ])"(?:[^"]|"")*+"(?![^\n\t;, ])|")*+', re.MULTILINE)
+_RECORD = re.compile(r'^(?>(?:[^\n"]++|(?<![^\n\t;, ])"(?>(?:[^"]++|"")*)"(?![^\n\t;, ])|")*)', re.MULTILINE)
 """A line, or several if a field in quotes runs on."""
 _HEADINGS = ("position", "positions", "board", "state", "observation", "obs", "fen", "pos", "sequence", "moves")
 """What a column of positions may be called. Of several such columns, the one that is earliest here counts."""

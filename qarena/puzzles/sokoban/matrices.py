@@ -17,7 +17,7 @@ _MAX_DEPTH = 100
 _SMALLEST_SIDE = 3
 
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
-_STRING = r""""(?:[^"\\\n]|\\.){0,1000}+"|'(?:[^'\\\n]|\\.){0,1000}+'"""
+_STRING = r""""(?>(?:[^"\\\n]|\\.){0,1000})"|'(?>(?:[^'\\\n]|\\.){0,1000})'"""
 _IS_SCRIPT = re.compile(rf"""\[(?:\s|{_COMMENT}){{0,200}}+(?:\[\s*+["']?\d|["'][ _\-\d]*+#)""", re.DOTALL)
 _TOKEN = re.compile(
     rf"""(?P<row>\[[\d\s,]*+\])|(?P<skip>{_COMMENT})|["']?\b(?:title|name)["']?\s*+:\s*+(?P<title>{_STRING})"""
@@ -25,7 +25,8 @@ _TOKEN = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _SEPARATED = re.compile(r"""[,;\t]|\d +\d""")
-_NAMED_LIST = re.compile(r"[\s;]*+[^\W\d_]{3}[\w-]*+(?: [^\W\d]++)*+[:= ]")
+# Python before 3.11.5 mishandles a possessive repeat of a group, so such repeats stand in atomic groups.
+_NAMED_LIST = re.compile(r"[\s;]*+[^\W\d_]{3}[\w-]*+(?>(?: [^\W\d]++)*)[:= ]")
 """A note such as `boxorder: 1 2 3` is not a row of a matrix."""
 
 

@@ -17,11 +17,12 @@ _EMPTY = re.compile(r"""[\s,;"\u200b]*+""")
 _ROW = re.compile(rf"[{_FLOOR}#@+$*.pPbB0-9()|]++")
 _NO_WALL_ROW = re.compile(rf"[{_FLOOR}0-9]*+[*B](?:[{_FLOOR}@+$*.pPbB0-9]*[*B])?[{_FLOOR}]*+")
 _FLOOR_ROW = re.compile(rf"[{_FLOOR}]++")
-_NUMBERING = re.compile(r"\s*+#++\s*+\d++(?:[a-z]|(?:[-.]\d++)*+)[\s.)]*+")
+_NUMBERING = re.compile(r"\s*+#++\s*+\d++(?:[a-z]|(?>(?:[-.]\d++)*))[\s.)]*+")
 _WORD = re.compile(r"(?![pPbB]{3})([^\W\d_])(?!\1\1)[^\W\d_]{2}")
 _PLAYER = re.compile(r"[@+pP]")
 _COMMENT_BLOCK = re.compile(
-    r"^[ \t]*+comments?+:[ \t]*+\n((?:(?![ \t]*+(?:comment|title))[^\n]*+\n){1,1000}+)(?=[ \t]*+comments?+[-_ ]?end)",
+    r"^[ \t]*+comments?+:[ \t]*+\n((?>(?:(?![ \t]*+(?:comment|title))[^\n]*+\n){1,1000}))"
+    r"(?=[ \t]*+comments?+[-_ ]?end)",
     re.MULTILINE | re.IGNORECASE,
 )
 _SOLUTION_WIDTH = 70
