@@ -30,7 +30,7 @@ def slow_loss(weights, rows, heads, targets, link):
 @pytest.mark.parametrize("form", FORMS)
 def test_the_gradient_is_that_of_a_slow_network(form):
     game, settings = FORMS[form]
-    agent, random = random_agent(game, **settings), np.random.default_rng(2)
+    agent, random = random_agent(game, symmetries=[], **settings), np.random.default_rng(2)
     layout, layer, model = (
         agent.task.algorithm.layout,
         agent.value_table.plain_network(),
