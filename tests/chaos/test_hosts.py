@@ -97,17 +97,18 @@ def test_a_worker_that_comes_back_after_its_replacement_started_is_refused():
         head.qarena_json("scale", "demo", "--workers", 0, "--redis", redis)
         paused = when(head, redis, lambda status: not status["tasks"]["tictactoe"]["workers"])["tasks"]["tictactoe"]
 
-        # Redis alone can be reached again, so Ray cannot end the worker before it has tried to commit.
+        # Redis alone can be reached again, so Ray cannot end the worker before it has tried to write.
         client = f"redis-cli -h {head.address} -a only-for-this-test --no-auth-warning"
         head.start("sh", "-c", f"{client} monitor > commands")
         until(lambda: (head.files / "commands").exists() and (head.files / "commands").read_text())
         far.sh("nft insert rule ip cut out tcp dport 6379 accept")
 
-        def tried_to_commit():
+        def tried_to_write():
+            """Its first script may be a reservation or a commit, and it ends as soon as one is refused."""
             lines = (head.files / "commands").read_text().splitlines()
-            return any(f" {far.address}:" in line and "overdrawn" in line for line in lines)
+            return any(f" {far.address}:" in line and '"EVAL' in line for line in lines)
 
-        until(tried_to_commit)
+        until(tried_to_write)
         status = head.qarena_json("stop", "demo", "--redis", redis)
         assert visits(head, redis) == status["tasks"]["tictactoe"]["episodes"] == paused["episodes"]
 
