@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from ml_dtypes import bfloat16
 from xxhash import xxh3_64_intdigest as checksum
 
 from qarena.store.errors import Damaged
@@ -20,7 +19,8 @@ SEGMENT_BYTES = 256 * 1024 - 256
 """It is a little under 256 KB, so that with Redis's header and the padding it fills an allocator's size class."""
 BLOCK_ROWS = 256
 """The sparse index holds one key in this many."""
-ROUNDED = np.dtype(bfloat16)
+ROUNDED = np.dtype([("bfloat16", "<u2")])
+"""The upper half of a float32."""
 
 ColumnLayout = tuple[tuple[str, np.dtype[Any]], ...]
 """The name and type of each stored column."""
@@ -59,7 +59,7 @@ def read_schema(described: Iterable[Sequence[Any]]) -> Schema:
 def read_column(data: bytes, dtype: np.dtype[Any], count: int = -1, offset: int = 0) -> np.ndarray:
     """Rounded columns are widened to float32. The others are read-only views of `data`."""
     column = np.frombuffer(data, dtype, count, offset)
-    return column.astype(np.float32) if dtype == ROUNDED else column
+    return np.left_shift(column.view("<u2"), 16, dtype=np.uint32).view(np.float32) if dtype == ROUNDED else column
 
 
 class Segment(NamedTuple):
@@ -154,10 +154,17 @@ def _pack(rows: Rows, layout: ColumnLayout) -> Encoded:
         stored_keys, starts = encode_gaps(keys, BLOCK_ROWS)
     else:
         stored_keys = (keys - keys[0]).astype("<u4")
-    arrays = [stored_keys, *(np.ascontiguousarray(rows.columns[name], dtype) for name, dtype in layout)]
+    arrays = [stored_keys, *(_stored(rows.columns[name], dtype) for name, dtype in layout)]
     data = b"".join(part for array in arrays for part in (array.view(np.uint8).data, bytes(-array.nbytes % 8)))
     index = keys[::BLOCK_ROWS].tobytes()
     return Segment(len(keys), first, last, len(data), checksum(data), index, starts.tobytes()), data
+
+
+def _stored(column: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
+    if dtype != ROUNDED:
+        return np.ascontiguousarray(column, dtype)
+    bits = np.ascontiguousarray(column, np.float32).view(np.uint32)
+    return (bits + 0x7FFF + (bits >> 16 & 1) >> 16).astype("<u2")  # To nearest, and ties to even.
 
 
 def _padded(size: int) -> int:

@@ -3,7 +3,9 @@
 from typing import Any
 
 from numba.core import types
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic
+
+from qarena.core.jit.decorators import compiled_version
 
 _MASK = 2**64 - 1
 
@@ -27,6 +29,6 @@ def _popcount(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
-overload(count_ones, jit_options={"forceinline": True})(lambda bits: lambda bits: _popcount(bits))
-overload(lowest_one, jit_options={"forceinline": True})(lambda bits: lambda bits: _popcount(~bits & bits - 1))
-overload(signed, jit_options={"forceinline": True})(lambda bits: lambda bits: types.int64(bits))
+compiled_version(count_ones)(lambda bits: lambda bits: _popcount(bits))
+compiled_version(lowest_one)(lambda bits: lambda bits: _popcount(~bits & bits - 1))
+compiled_version(signed)(lambda bits: lambda bits: types.int64(bits))

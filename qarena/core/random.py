@@ -1,11 +1,11 @@
 """The one hash behind keys, and the random numbers that kernels pass to games."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
-from qarena.core.jit.decorators import compiled
+from qarena.core.jit.decorators import compiled, compiled_version
 
 _MASK = 2**64 - 1
 _GOLDEN = 0x9E3779B97F4A7C15
@@ -24,9 +24,9 @@ def mix(number: int) -> int:
     return x - (x >> 63 << 64)
 
 
-@overload(mix, jit_options={"forceinline": True})
-def _compiled_mix(number):  # type: ignore[no-untyped-def]  # Numba wants both signatures alike
-    def wrapping(number):  # type: ignore[no-untyped-def]
+@compiled_version(mix)
+def _compiled_mix(kind: Any) -> Callable[[Any], Any]:
+    def wrapping(number: Any) -> Any:
         x = np.uint64(number) + np.uint64(_GOLDEN)
         x = (x ^ x >> np.uint64(30)) * np.uint64(_FIRST)
         x = (x ^ x >> np.uint64(27)) * np.uint64(_SECOND)

@@ -1,8 +1,11 @@
 """Reads all the cells of a position at once, in the way that is quickest for the kind of game."""
 
-import numpy as np
-from numba.extending import overload
+from collections.abc import Callable
+from typing import Any
 
+import numpy as np
+
+from qarena.core.jit.decorators import compiled_version
 from qarena.core.jit.objects import ObjectType
 from qarena.games.contract import Game, State
 
@@ -10,54 +13,38 @@ MOST_UNROLLED = 256
 
 
 def read_cells(
-    game: Game, state: State, unrolled: tuple[int, ...], sizes: np.ndarray, offsets: np.ndarray, cells: np.ndarray
+    game: Game,
+    state: State,
+    player: int | None,
+    unrolled: tuple[int, ...],
+    sizes: np.ndarray,
+    offsets: np.ndarray,
+    cells: np.ndarray,
 ) -> bool:
     """Fills `cells` with each value plus its offset, and says if one is beyond its size. Only kernels can call it.
 
-    `unrolled` has an item for each cell, or none. A tuple's length is a constant to the compiler, which can then read
-    many cells in one instruction. Rules in Python are asked once for all cells.
+    With a `player`, they are the cells of that player's view. `unrolled` has an item for each cell, or none. A tuple's
+    length is a constant to the compiler, which can then read many cells in one instruction. Rules in Python are asked
+    once for all cells.
     """
     raise NotImplementedError
 
 
-@overload(read_cells, jit_options={"forceinline": True})
-def _compiled_reader(game, state, unrolled, sizes, offsets, cells):  # type: ignore[no-untyped-def]  # Numba wants both signatures alike
-    def at_once(game, state, unrolled, sizes, offsets, cells):  # type: ignore[no-untyped-def]
-        values, stray = state.cells(), False
-        for number in range(len(offsets)):
-            cells[number], stray = offsets[number] + values[number], stray | (values[number] >= sizes[number])
-        return stray
-
-    def one_by_one(game, state, unrolled, sizes, offsets, cells):  # type: ignore[no-untyped-def]
-        stray = False
-        for number in range(len(unrolled) or len(offsets)):
-            value = np.uint16(game.cell(state, number))
-            cells[number], stray = offsets[number] + value, stray | (value >= sizes[number])
-        return stray
-
-    return at_once if isinstance(state, ObjectType) else one_by_one
+@compiled_version(read_cells)
+def _compiled_reader(game: Any, state: Any, *others: Any) -> Callable[..., Any]:
+    return _at_once if isinstance(state, ObjectType) else _one_by_one
 
 
-def read_view_cells(
-    game: Game, state: State, player: int, sizes: np.ndarray, offsets: np.ndarray, cells: np.ndarray
-) -> bool:
-    """The same for the cells as `player` sees them."""
-    raise NotImplementedError
+def _at_once(game: Any, state: Any, player: int | None, unrolled: Any, sizes: Any, offsets: Any, cells: Any) -> bool:
+    values, stray = state.cells() if player is None else game.views.cells(state, player), False
+    for number in range(len(offsets)):
+        cells[number], stray = offsets[number] + values[number], stray | (values[number] >= sizes[number])
+    return stray
 
 
-@overload(read_view_cells, jit_options={"forceinline": True})
-def _compiled_view_reader(game, state, player, sizes, offsets, cells):  # type: ignore[no-untyped-def]  # As above
-    def at_once(game, state, player, sizes, offsets, cells):  # type: ignore[no-untyped-def]
-        values = game.views.cells(state, player)  # They have been checked.
-        for number in range(len(offsets)):
-            cells[number] = offsets[number] + values[number]
-        return False
-
-    def one_by_one(game, state, player, sizes, offsets, cells):  # type: ignore[no-untyped-def]
-        stray = False
-        for number in range(len(offsets)):
-            value = np.uint16(game.view_cell(state, player, number))
-            cells[number], stray = offsets[number] + value, stray | (value >= sizes[number])
-        return stray
-
-    return at_once if isinstance(state, ObjectType) else one_by_one
+def _one_by_one(game: Any, state: Any, player: int | None, unrolled: Any, sizes: Any, offsets: Any, cells: Any) -> Any:
+    stray: Any = False
+    for number in range(len(unrolled) or len(offsets)):
+        value = np.uint16(game.cell(state, number) if player is None else game.view_cell(state, player, number))
+        cells[number], stray = offsets[number] + value, stray | (value >= sizes[number])
+    return stray

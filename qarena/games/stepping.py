@@ -5,12 +5,13 @@ It keeps the contract as a solo game of chance. `play` only notes the move, and 
 games needs nothing new. A learner needs each step's reward, and must tell truncation from termination: `as_transition`.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
 from qarena.core.errors import InputError
+from qarena.core.jit.decorators import compiled_version
 from qarena.core.jit.objects import PythonObject
 from qarena.core.random import Random
 from qarena.games.contract import Facts, Game, State, game
@@ -174,8 +175,8 @@ def as_transition(game: Game, following: State, reward: float) -> tuple[State, f
     return following.transition() if isinstance(following, EpisodeState) else (following, reward, False)
 
 
-@overload(as_transition, jit_options={"forceinline": True})
-def _compiled_transition(game, following, reward):  # type: ignore[no-untyped-def]  # Numba wants both signatures alike
+@compiled_version(as_transition)
+def _compiled_transition(game: Any, following: Any, reward: Any) -> Callable[..., Any]:
     if following == EpisodeState._numba_type_:
         return lambda game, following, reward: following.transition()
     return lambda game, following, reward: (following, reward, False)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import inline, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import Random, seeded
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
@@ -172,7 +171,6 @@ def _play_out(
     gives_up: bool,
 ) -> tuple[int, State]:
     """`firsts` has a bit set for each seat that `first` takes, and `second` takes the others."""
-    first, second, chance, ties, scores = borrowed((first, second, chance, ties, scores))
     # With a literal 0 for `moves`, Numba would compile `hopeless` twice.
     turns, moves, watch = first.turns, int(np.int64(0)), np.zeros(2, np.int64)
     while moves < len(actions) and not game.over(state) and not (gives_up and hopeless(game, state, moves, watch)):

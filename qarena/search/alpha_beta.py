@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import compiled, inline, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import mix
 from qarena.games.contract import Game, State
 from qarena.games.turns import Turns
@@ -196,7 +195,6 @@ def search(
 
     A value beyond `low` or `high` is only a bound. At ply 0, a move within the share `slack` of the best gets a value.
     """
-    values, context = borrowed((values, context))
     if not context.budget.visit():
         return 0.0, -np.inf, np.inf
     key = context.key(game, state, depth)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import compiled, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import mix, seeded
 from qarena.games.contract import MAX_PLAYERS, Game, State
 from qarena.games.rules import Rules
@@ -179,7 +178,6 @@ def _expectimax(
 
     Returns whether those values are proved.
     """
-    values, context = borrowed((values, context))
     turns, expected, best, actions = context.turns, context.expected[depth], context.best[depth], context.actions[depth]
     players, solved = context.sides.players(), True
     for player in range(players):

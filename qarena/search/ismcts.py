@@ -11,7 +11,6 @@ import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.core.jit.decorators import compiled, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import Random, mix, seeded
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
@@ -88,7 +87,6 @@ class ViewTree(NamedTuple):
 @kernel
 def _grow(game: Game, tree: ViewTree, rollout: Rollout, state: State, player: int, playouts: int, moves: int) -> int:
     """Adds playouts for about `moves` moves, so that Ctrl-C is noticed. Returns how many are left."""
-    tree, rollout = borrowed((tree, rollout))
     pause = rollout.counts[0] + moves
     while playouts and rollout.counts[0] < pause:
         for seat in range(len(rollout.returns)):

@@ -12,7 +12,6 @@ import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.core.jit.decorators import compiled, inline, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.memory import reserve
 from qarena.core.random import Random, seeded
 from qarena.core.watchdog import Watch
@@ -147,7 +146,6 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 @kernel
 def _grow(game: Game, tree: Tree, rollout: Rollout, state: State, playouts: int, moves: int) -> bool:
     """Adds playouts for about `moves` moves, so that Ctrl-C is noticed. Returns whether the search is complete."""
-    tree, rollout = borrowed((tree, rollout))
     root, pause = tree.nodes[_ROOT], rollout.counts[0] + moves
     while root["visits"] < playouts and not root["proved"]:
         if rollout.counts[0] >= pause:

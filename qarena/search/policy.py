@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import compiled, inline, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import Random
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
@@ -166,7 +165,6 @@ def policy(rules: Rules, kind: int, values: QFunction | None = None, temperature
 
 @kernel
 def choose_move(game: Game, player: Policy, state: State, random: Random) -> int:
-    player, random = borrowed((player, random))
     count = player.rate(game, state)
     return player.draw(game, state, count, random) if player.temperature > 0 else player.best(count, random)
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import compiled, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import Random
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
@@ -54,7 +53,6 @@ class Rollout(NamedTuple):
 @kernel
 def play_randomly(game: Game, rollout: Rollout, state: State, ply: int) -> bool:
     """Plays on from a position that is not over. Returns whether the game ended within `LONGEST_ROLLOUT` moves."""
-    rollout = borrowed(rollout)
     for later in range(ply, ply + LONGEST_ROLLOUT):
         action = rollout.actions[rollout.random.below(game.legal(state, rollout.actions))]
         state, ended, _ = rollout.play(game, state, action, rollout.turns.mover(game, state, later))

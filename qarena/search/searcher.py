@@ -11,7 +11,6 @@ from functools import partial
 from time import monotonic
 
 from qarena.core.jit.decorators import kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
@@ -110,4 +109,4 @@ class Searcher:
 
 @kernel
 def _rate(game: Game, player: Policy, state: State) -> int:
-    return borrowed(player).rate(game, state)
+    return player.rate(game, state)

@@ -55,14 +55,16 @@ class Batch:
         return sum(segment.rows for segment in self.segments)
 
     def pack(self) -> bytes:
-        columns = [(name, dtype.name if dtype == ROUNDED else dtype.str) for name, dtype in self.layout]
+        columns = [(name, "bfloat16" if dtype == ROUNDED else dtype.str) for name, dtype in self.layout]
         return msgpack.packb((self.name, self.segments, columns))
 
     @classmethod
     def unpack(cls, data: bytes, implied: ColumnLayout) -> "Batch":
         """A manifest of version 1 does not list its columns, and has the `implied` ones."""
         name, segments, *listed = msgpack.unpackb(data)
-        layout = tuple((column, np.dtype(dtype)) for column, dtype in listed[0]) if listed else implied
+        layout = implied
+        if listed:
+            layout = tuple((column, ROUNDED if kind == "bfloat16" else np.dtype(kind)) for column, kind in listed[0])
         return cls(name, tuple(Segment(*segment) for segment in segments), layout)
 
 

@@ -1,8 +1,10 @@
-"""The three decorators that make code compile.
+"""The decorators that make code compile.
 
 `@kernel`    an entry point, called from Python: compiled for each game on first use, cached on disk, free of the GIL
              unless it is given a Python object.
-`@inline`    a helper for kernels. Called from Python it is an ordinary function.
+`@inline`    a function for kernels. Called from Python it is an ordinary function.
+`@helper`    the same for a large one, which is not copied into its callers. It takes every integer as an int64 and
+             counts no references, so it can neither make nor return an array.
 `@compiled`  a NamedTuple whose public methods kernels may call. This is how one kernel serves every game: it is
              specialised by the class of its argument.
 
@@ -18,29 +20,42 @@ from typing import Any, TypeVar
 import numba
 from numba.core import types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import lower_builtin, register_jitable
+from numba.extending import lower_builtin
 
 from qarena.core.jit.cache import KernelCache
-from qarena.core.jit.linking import LinkOnlyCompiler
-from qarena.core.jit.objects import GilKeepingCompiler
+from qarena.core.jit.pipeline import OPTIONS, KernelCompiler, register_fragment
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 
-# Nothing calls these functions from C, and the wrapper for that takes a sixth of the time to compile.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _methods: dict[tuple[type, str], Callable[..., Any]] = {}
 _names: Counter[str] = Counter()
 
 
 def kernel(function: F) -> F:
-    dispatcher = numba.njit(nogil=True, pipeline_class=GilKeepingCompiler, **_OPTIONS)(function)
+    dispatcher = numba.jit(nogil=True, pipeline_class=KernelCompiler, **OPTIONS)(function)
     KernelCache(dispatcher)
     return dispatcher
 
 
 def inline(function: F) -> F:
-    return register_jitable(forceinline=True, pipeline_class=LinkOnlyCompiler, **_OPTIONS)(function)
+    register_fragment(function, lambda *kinds: function, forceinline=True)
+    return function
+
+
+def helper(function: F) -> F:
+    register_fragment(function, lambda *kinds: function, widens=True, forceinline=False, _nrt=False)
+    return function
+
+
+def compiled_version(function: Callable[..., Any]) -> Callable[[F], F]:
+    """For a function that is given the types of the arguments, and returns what kernels run in place of `function`."""
+
+    def register(body_for: F) -> F:
+        register_fragment(function, body_for, forceinline=True)
+        return body_for
+
+    return register
 
 
 def compiled(cls: type[T]) -> type[T]:

@@ -32,27 +32,6 @@ def emit_prefetch(builder: Any, address: Any, to_write: bool = False) -> None:
 
 
 @intrinsic
-def borrowed(typing: Any, value: Any) -> Any:
-    """`value` with arrays that count no references. Counting is atomic, so it stalls loops and makes threads collide.
-
-    The caller must keep the original alive, as Python does for a kernel's arguments.
-    """
-
-    def strip(context: Any, builder: Any, kind: Any, member: Any) -> Any:
-        if isinstance(kind, types.Array):
-            array = context.make_array(kind)(context, builder, member)
-            array.meminfo, array.parent = array.meminfo.type(None), array.parent.type(None)
-            return array._getvalue()
-        if isinstance(kind, types.BaseTuple):
-            for at, inner in enumerate(kind):
-                stripped = strip(context, builder, inner, builder.extract_value(member, at))
-                member = builder.insert_value(member, stripped, at)
-        return member
-
-    return value(value), lambda context, builder, signature, args: strip(context, builder, value, args[0])
-
-
-@intrinsic
 def prefetch(typing: Any, array: Any, offset: Any) -> Any:
     """Starts to bring `array[offset]` into the nearest cache, without waiting for it."""
 

@@ -1,69 +1,63 @@
-"""`@helper`: a part of a large kernel, made cheap to compile.
+"""Optimises a kernel once, with all that it calls.
 
-Numba optimises and emits each function with a copy of everything that it calls, and again for each width of integer
-and each set of options that a caller has. A helper is compiled once, counts no references, and stays LLVM code until
-a kernel links it in. So it can neither make nor return an array. Called from Python it is an ordinary function.
+Numba optimises and emits each function with a copy of everything that the function calls, so code that lies five calls
+deep is optimised six times. Here a function that only kernels call stays a `Fragment` of LLVM code.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-from llvmlite import ir
-from numba.core import types
+import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
-from numba.core.registry import CPUDispatcher
-from numba.core.typing.templates import infer_global
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-_OPTIONS = {"nopython": True, "error_model": "numpy", "_nrt": False, "forceinline": False}
-_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_dispatchers: list[CPUDispatcher] = []
-"""This keeps the dispatchers alive, because Numba holds only weak references to them."""
 
 
-def helper(function: F) -> F:
-    dispatcher = _Dispatcher(function, targetoptions=_OPTIONS | _NO_WRAPPERS, pipeline_class=_HelperCompiler)
-    infer_global(function, types.Dispatcher(dispatcher))
-    _dispatchers.append(dispatcher)
-    return function
+class _Library(JITCodeLibrary):
+    def add_linking_library(self, library: Any) -> None:
+        self._linking_libraries.append(library)
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Only turns variables into registers, so that there is less to copy wherever the function is inlined."""
+        module.data_layout, passes = self._codegen._data_layout, llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+    def _link_callees(self, module: Any) -> None:
+        # The linker leaves out a function that nothing calls yet, so callers come before what they call.
+        for library in reversed(_callees_first(self, {})):
+            self._reload_init.update(library._reload_init)
+            code = library._final_module if isinstance(library, Fragment) else library._get_module_for_linking()
+            module.link_in(code, preserve=True)
 
 
-class _Dispatcher(CPUDispatcher):
-    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        widened = (types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind) for kind in arguments)
-        return super().get_call_template(tuple(widened), keywords)
+def _callees_first(caller: _Library, listed: dict[Any, None]) -> dict[Any, None]:
+    for library in caller._linking_libraries:
+        if library not in listed and isinstance(library, Fragment):
+            _callees_first(library, listed)
+        listed.setdefault(library)
+    return listed
 
 
-class _LinkOnlyLibrary(JITCodeLibrary):
-    def _finalize_final_module(self) -> None:
-        # Numba goes on to store a pointer to the function's environment, so that variable alone must really exist.
-        stub = self._codegen._create_empty_module(self.name)
-        for variable in self._final_module.global_variables:
-            if variable.name.startswith("_ZN08NumbaEnv"):
-                pointer = ir.GlobalVariable(stub, ir.PointerType(ir.IntType(8)), variable.name)
-                pointer.linkage, pointer.initializer = "common", pointer.value_type(None)
-        self._stub = JITCodeLibrary(self._codegen, self.name)
-        self._stub.add_ir_module(stub)
-        self._stub._finalize_final_module()
+class Fragment(_Library):
+    def finalize(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == llvm.Linkage.external:
+                function.linkage = "linkonce_odr"
         self._finalized = True
 
+    def _get_module_for_linking(self) -> Any:
+        """For a caller that Numba compiles in its own way."""
+        if self._shared_module is None:
+            self._shared_module = self._final_module.clone()
+            self._link_callees(self._shared_module)
+        return self._shared_module
 
-class _UnoptimisedLibrary(_LinkOnlyLibrary):
+
+class KernelLibrary(_Library):
+    def finalize(self) -> None:
+        self._link_callees(self._final_module)
+        self._linking_libraries.clear()
+        super().finalize()
+
     def _optimize_final_module(self) -> None:
-        pass
-
-
-class LinkOnlyCompiler(Compiler):
-    """Makes no machine code, for a function that is called only from the copy that each kernel links in."""
-
-    library_type = _LinkOnlyLibrary
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.state.library = self.library_type(self.state.targetctx.codegen(), "linked")
-
-
-class _HelperCompiler(LinkOnlyCompiler):
-    library_type = _UnoptimisedLibrary
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)

@@ -12,7 +12,6 @@ import numpy as np
 import xxhash
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.compiler import Compiler
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, signature
 from numba.extending import NativeValue, box, lower_builtin, models, register_model, unbox
 from numba.np.numpy_support import as_dtype
@@ -41,22 +40,6 @@ class ObjectType(types.Type):
         # The annotations decide how calls are compiled, and the name carries them into the kernel cache's fingerprint.
         annotations = [(name, method.__annotations__) for name, method in inspect.getmembers(cls, inspect.isfunction)]
         super().__init__(f"{cls.__qualname__}_{xxhash.xxh32_hexdigest(repr(annotations).encode())}")
-
-
-class GilKeepingCompiler(Compiler):
-    """A kernel that is given a Python object keeps the GIL. Taking it back for each call would starve the kernel.
-
-    Other threads still get their turns, since the interpreter hands the GIL round during those calls.
-    """
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        if any(map(_holds_object, self.state.args)):
-            self.state.flags.release_gil = False
-
-
-def _holds_object(kind: Any) -> bool:
-    return isinstance(kind, ObjectType) or (isinstance(kind, types.BaseTuple) and any(map(_holds_object, kind)))
 
 
 def _numba_type(annotation: Any) -> Any:

@@ -22,6 +22,7 @@ class SpielCells:
 
     def __init__(self, game: Any) -> None:
         self._game, self._local = game, threading.local()
+        self._has_tensor = game.get_type().provides_observation_tensor
         self.board = self._find_board()
         """How many things a place can hold, the rows and the columns."""
         if self.board:
@@ -38,8 +39,8 @@ class SpielCells:
             if not pictures:
                 break
         self.is_large = np.mean(bits) > np.log2(LISTED_GAMES) and seldom_repeats(pictures)
-        self._lows, steps, self._highest = np.array([scale_of(numbers) for numbers in np.transpose(seen)], np.float32).T
-        self._offsets, self._factors = 0.5 - self._lows / steps, 1 / steps
+        lows, steps, self._highest = np.array([scale_of(numbers) for numbers in np.transpose(seen)], np.float32).T
+        self._offsets, self._factors = 0.5 - lows / steps, 1 / steps
         self.sizes = (*(self._highest + 1).astype(int).tolist(), game.num_players() + 1)
 
     def read(self, state: Any, moved: int | None) -> np.ndarray:
@@ -53,7 +54,7 @@ class SpielCells:
 
     def _numbers(self, state: Any) -> np.ndarray:
         """The next call overwrites them. A game without an observation is told by the actions that have been played."""
-        if not self._game.get_type().provides_observation_tensor:
+        if not self._has_tensor:
             return np.bincount(state.history(), minlength=self._game.num_distinct_actions()).astype(np.float32)
         if not hasattr(self._local, "observation"):
             from open_spiel.python.observation import make_observation
@@ -64,7 +65,7 @@ class SpielCells:
 
     def _find_board(self) -> tuple[int, int, int] | None:
         game, kind = self._game, self._game.get_type()
-        if not kind.provides_observation_tensor or kind.chance_mode != kind.ChanceMode.DETERMINISTIC:
+        if not self._has_tensor or kind.chance_mode != kind.ChanceMode.DETERMINISTIC:
             return None
         shape, ways = tuple(game.observation_tensor_shape()), 1
         if len(shape) != 3 or game.num_players() == 1 or shape[1] * shape[2] > _MOST_BOARD_CELLS:

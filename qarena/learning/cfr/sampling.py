@@ -12,7 +12,6 @@ import numpy as np
 
 from qarena.core.errors import InputError
 from qarena.core.jit.decorators import compiled, inline, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import Random, seeded
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
@@ -157,7 +156,7 @@ def _walk(game: Game, sampler: Sampler, player: int, weight: float) -> None:
 @kernel
 def _sample(game: Game, sampler: Sampler, episodes: int, first: int, pace: int, moves: int, rows: int) -> int:
     """Plays up to `episodes`, and stops early after `moves` or at `rows`. The run's nth episode has the weight n."""
-    sampler, played = borrowed(sampler), 0
+    played = 0
     while played < episodes and not (played and (sampler.counts[_MOVES] >= moves or sampler.slots.sizes[0] >= rows)):
         for player in range(sampler.turns.players):
             _walk(game, sampler, player, 1.0 + first + played * pace)

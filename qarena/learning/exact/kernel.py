@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import inline, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import Random
 from qarena.games.contract import Game, State
 from qarena.learning.episodes import EpisodePlan
@@ -67,7 +66,6 @@ def train(
     Expected updates and rows for each seat need every position again. With None for `expected_outcomes` there are
     neither, and the values noted in play are enough, which is twice as fast.
     """
-    targets, backup, transitions, tally, random = borrowed((targets, backup, transitions, tally, random))
     counts, table = tally[0], targets.table
     states = [game.start(random)][:0]
     while counts["episodes"] < plan.episodes and _has_room(table, backup, plan):

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import inline, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import Random, seeded
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
@@ -107,7 +106,6 @@ def _plan(
     starts: Random,
 ) -> int:
     """`marks` holds, for each slot of the table, the last sweep that came to its row."""
-    targets, passes, marks, starts = borrowed((targets, passes, marks, starts))
     this, frames, changed = passes[0], passes[0]["frames"], 0
     states, depth = [_start(game, starts, seed, this["number"])], 1
     while steps > 0 and this["quiet"] < reach.starts:

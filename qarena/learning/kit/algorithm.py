@@ -21,7 +21,7 @@ from qarena.learning.kit.checks import check, explain_failure
 from qarena.learning.kit.columns import AlgorithmError
 from qarena.learning.kit.declaration import Declaration
 from qarena.learning.kit.episode import empty_record
-from qarena.learning.kit.kernel import PLAYED, rows_needed, scheduled, train
+from qarena.learning.kit.kernel import PLAYED, rows_needed, train
 from qarena.learning.kit.loading import TEXTBOOK, load
 from qarena.learning.kit.recipe import DECLARED, KitRecipe
 from qarena.learning.kit.table import KitValues, schema_of
@@ -130,7 +130,9 @@ class KitLearner(BatchedLearner):
                 with Watch(values.rules.facts.name, record.cursor, played, writes):
                     self._state = train(game, algorithm, table, plan, opponent, record, self._state, played)
             except AlgorithmError as error:
-                explain_failure(self._declaration, scheduled(algorithm, plan, played["episodes"].item()), record, error)
+                episode = played["episodes"].item()
+                algorithm = algorithm._replace(epsilon=plan.epsilon(episode), learning_rate=plan.learning_rate(episode))
+                explain_failure(self._declaration, algorithm, record, error)
             if played["episodes"].item() == episodes:
                 break
         self._scheduler.played(episodes)

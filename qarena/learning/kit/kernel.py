@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import inline, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.games.contract import Game, State
 from qarena.games.stepping import as_transition
 from qarena.learning.episodes import EpisodePlan
@@ -49,14 +48,13 @@ def train(
 ) -> State:
     """Plays until `played` counts `plan.episodes`, or until there is too little room. The next call goes on from the
     state that this one returns."""
-    algorithm, table, record, played = borrowed((algorithm, table, record, played))
     return play(game, algorithm, table, plan, opponent, record, state, played)
 
 
 @inline
 def play(
     game: Game,
-    algorithm: Any,
+    given: Any,
     table: KitQ,
     plan: EpisodePlan,
     opponent: Policy | None,
@@ -64,10 +62,11 @@ def play(
     state: State,
     played: np.ndarray,
 ) -> State:
-    cursor, counts, turns, random = record.cursor[0], played[0], table.turns, algorithm.random
+    cursor, counts, turns, random = record.cursor[0], played[0], table.turns, given.random
     negamax = opponent is None and turns.zero_sum
     while counts["episodes"] < plan.episodes:
-        algorithm = scheduled(algorithm, plan, counts["episodes"])
+        # The first two fields of an algorithm are epsilon and the learning rate.
+        algorithm = type(given)(plan.epsilon(counts["episodes"]), plan.learning_rate(counts["episodes"]), *given[2:])
         if not cursor["open"]:
             state = game.start(random)
             cursor["open"], cursor["t"], cursor["rows"], cursor["limit"] = 1, 0, 0, plan.max_moves
@@ -118,12 +117,6 @@ def play(
         cursor["open"] = 0
         counts["episodes"] += 1
     return state
-
-
-@inline
-def scheduled(algorithm: Any, plan: EpisodePlan, episode: int) -> Any:
-    """Its first two fields are epsilon and the learning rate."""
-    return type(algorithm)(plan.epsilon(episode), plan.learning_rate(episode), *algorithm[2:])
 
 
 @inline

@@ -12,7 +12,7 @@ from qarena.core.bits import lowest_one
 from qarena.core.errors import RulesFault
 from qarena.core.jit.decorators import compiled, inline
 from qarena.core.jit.intrinsics import differences
-from qarena.games.cells import read_cells, read_view_cells
+from qarena.games.cells import read_cells
 from qarena.games.contract import Game, State
 
 LINE = 64
@@ -43,11 +43,11 @@ class Inputs(NamedTuple):
 
     def read(self, game: Game, state: State, rows: np.ndarray) -> None:
         """Good play can reach positions that the checker's random games never do, so each one is checked."""
-        if read_cells(game, state, self.unrolled, self.sizes, self.first_rows, rows):
+        if read_cells(game, state, None, self.unrolled, self.sizes, self.first_rows, rows):
             raise RulesFault("`cell` gave a value beyond the size that `Facts.cells` has for it: make that larger")
 
     def read_view(self, game: Game, state: State, player: int, rows: np.ndarray) -> None:
-        if read_view_cells(game, state, player, self.sizes, self.first_rows, rows):
+        if read_cells(game, state, player, (), self.sizes, self.first_rows, rows):
             raise RulesFault("`view_cell` gave a value beyond the size that `Facts.cells` has for it: make that larger")
 
     def list_filled(self, rows: np.ndarray, filled: np.ndarray) -> int:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import compiled, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.jit.simd import WIDE, load_wide, multiply_add, square_roots, store_floats, wide_zeros
 from qarena.core.random import Random
 from qarena.learning.network.gradient import Gradient
@@ -83,7 +82,6 @@ def learn(
     random: Random,
 ) -> float:
     """Takes a step for each batch, and returns the mean |error|."""
-    layer, gradient, optimizer, replay, random = borrowed((layer, gradient, optimizer, replay, random))
     errors = 0.0
     for _ in range(batches):
         errors += gradient.add_batch(layer, replay, size, random)

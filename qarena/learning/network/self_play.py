@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import inline, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.random import Random
 from qarena.games.contract import MAX_PLAYERS, Game, State
 from qarena.games.stepping import as_transition
@@ -48,7 +47,6 @@ def play(
     random: Random,
 ) -> tuple[int, int, float]:
     """Plays whole episodes until `most_moves` are made. Returns the episodes, the moves and a lone player's score."""
-    net, steps, replay, random = borrowed((net, steps, replay, random))
     turns, episodes, moves, score = net.turns, 0, 0, 0.0
     while episodes < plan.episodes and moves < most_moves:
         state, opening, epsilon = game.start(random), plan.opening(random), plan.epsilon(episodes)

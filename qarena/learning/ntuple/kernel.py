@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import inline, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.jit.simd import load_vector, store_vector
 from qarena.core.memory import reserve
 from qarena.core.random import Random
@@ -86,7 +85,6 @@ def train(
     random: Random,
 ) -> tuple[int, int, float, float]:
     """Returns the episodes and moves played, the rewards of the episodes' first attempts, and the mean |TD error|."""
-    net, update, batch, random = borrowed((net, update, batch, random))
     most_actions = len(batch.actions) - 1
     state = game.start(random)
     afterstates, restart_points = [state] * len(batch.options), [state] * len(batch.episodes)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import inline, kernel
-from qarena.core.jit.intrinsics import borrowed
 from qarena.core.jit.simd import load_vector, store_vector
 from qarena.core.memory import reserve
 from qarena.core.random import Random
@@ -68,7 +67,6 @@ def train(
     `on_policy` learns from the moves played after the opening, as Sarsa does, and not from the greedy ones.
     With None for `expected_outcomes` or `opponent`, the code for them is not compiled.
     """
-    seats, update, work, random = borrowed((seats, update, work, random))
     turns, targets = seats.net.turns, work.targets
     episodes = moves = updates = 0
     score = errors = 0.0

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.decorators import kernel
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper, kernel
 from qarena.core.random import Random
 from qarena.games.contract import Game
 from qarena.puzzles.contract import UNREACHABLE

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.decorators import compiled, kernel
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import compiled, helper, kernel
 from qarena.games.contract import Game, State
 from qarena.puzzles.contract import UNREACHABLE
 from qarena.puzzles.move_features import DescribedMoves, MoveFeatures

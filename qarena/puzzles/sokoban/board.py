@@ -12,8 +12,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qarena.core.jit.decorators import inline, kernel
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper, inline, kernel
 from qarena.core.random import mix
 
 WALL, GOAL, BOX, _PLAYER = 1, 2, 4, 8

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.decorators import kernel
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper, kernel
 from qarena.puzzles.sokoban.board import NEVER, WALL, WIDTH, offset
 
 _MOST_BITS = 1 << 26

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper
 from qarena.core.random import mix
 from qarena.puzzles.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, copy, fill, flood, is_free, is_stray, offset
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper
 from qarena.puzzles.contract import BOUND, CLOSED, CLUTTER, CONNECTIVITY, COST, MOVE, OBSTRUCTION, OUT_OF_PLAN, PROGRESS
 from qarena.puzzles.sokoban import board, deadlocks
 from qarena.puzzles.sokoban.board import BOX, NEVER, PLAYER, copy, fill, flood, offset

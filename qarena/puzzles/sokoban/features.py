@@ -17,10 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.decorators import compiled, kernel
+from qarena.core.jit.decorators import compiled, helper, kernel
 from qarena.core.jit.indirect import address_of, call_at
-from qarena.core.jit.intrinsics import borrowed
-from qarena.core.jit.linking import helper
 from qarena.core.random import mix
 from qarena.puzzles.move_features import DescribedMoves
 from qarena.puzzles.sokoban import outlook as view
@@ -126,7 +124,6 @@ def push_features(most_pushes: int) -> PushFeatures:
 
 @kernel
 def _describe(moves: DescribedMoves, scratch: FeatureScratch, given: np.ndarray) -> int:
-    moves, scratch = borrowed((moves, scratch))
     size, lists, salt, count, goals = len(given), scratch.lists, mix(given[WIDTH]), 0, 0
     for cell in range(size - 2):
         salt = (salt ^ given[cell] & (WALL | GOAL)) * 0x100000001B3

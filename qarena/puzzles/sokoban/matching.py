@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper
 from qarena.puzzles.sokoban.board import NEVER, is_free
 from qarena.puzzles.sokoban.slides import CELL, LENGTH, find_slides, free_sides
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper
 from qarena.puzzles.sokoban.board import BOX, PLAYER, walks
 from qarena.puzzles.sokoban.slides import CELL, free_sides, slide_scratch, slides_of
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper
 from qarena.puzzles.move_features import DescribedMoves
 from qarena.puzzles.sokoban import deadlocks
 from qarena.puzzles.sokoban.board import BOX, NEVER, PLAYER, copy, fill, flood, offset

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper
 from qarena.puzzles.sokoban.board import WALL, copy, is_free, offset
 from qarena.puzzles.sokoban.deadlocks import FROZEN, QUEUE
 

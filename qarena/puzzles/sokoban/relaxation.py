@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper
 from qarena.core.random import mix
 from qarena.puzzles.contract import BOUND, CLUTTER, CONNECTIVITY, COST, MOVE, OBSTRUCTION, PROGRESS
 from qarena.puzzles.sokoban.board import BOX, NEVER, PLAYER, copy, fill, flood

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.decorators import compiled, kernel
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import compiled, helper, kernel
 from qarena.core.random import Random, mix
 from qarena.puzzles.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, WIDTH, offset, walks
 

@@ -6,8 +6,7 @@ exactly when their edges lie in one biconnected block of the floor, so a single 
 
 import numpy as np
 
-from qarena.core.jit.decorators import kernel
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper, kernel
 from qarena.puzzles.sokoban.board import BOX, NEVER, fill, is_free, offset
 
 CELL, SIDE, SIDES, LENGTH, PREVIOUS = range(5)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper
 from qarena.puzzles.contract import BOUND, CLOSED, CLUTTER, CONNECTIVITY, OBSTRUCTION, OUT_OF_PLAN, PROGRESS
 
 RANK_BITS = 42

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.decorators import kernel
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper, kernel
 from qarena.core.random import Random
 from qarena.puzzles.contract import BOUND, COLUMNS, CONNECTIVITY, COST, MOVE, PROGRESS, Puzzle
 from qarena.puzzles.solver.advisors import RANK_BITS, advice, feature_rank

@@ -7,7 +7,7 @@ search on from wherever anybody has got to. A lead is only ever one of a node's 
 
 from typing import Protocol
 
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper
 from qarena.puzzles.contract import COST, MOVE, PROGRESS, Puzzle
 from qarena.puzzles.solver.tree import BACKWARD, SearchTree, begin_child, find_slot, try_move
 

@@ -6,7 +6,7 @@ plateau so wide. A move that a queue has seldom been offered was made possible o
 
 import numpy as np
 
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper
 from qarena.core.random import mix
 
 _MOST_COUNTERS, _MOST_COUNT = 1 << 20, (1 << 16) - 1

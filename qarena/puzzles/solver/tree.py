@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.linking import helper
+from qarena.core.jit.decorators import helper
 from qarena.puzzles.contract import COLUMNS, Puzzle
 from qarena.puzzles.solver.novelty import make_counts
 
