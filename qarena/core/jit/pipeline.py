@@ -29,6 +29,23 @@ class _Lowering(BaseNativeLowering):
     _name, lowering_class = "borrowing_lowering", BorrowingLower
 
 
+class _RememberingContext:
+    """Type inference asks for the type of each operation again and again, and each answer tries dozens of templates."""
+
+    def __init__(self, context: Any) -> None:
+        self._context, self._signatures = context, dict[Any, Any]()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, args: Any, keywords: Any) -> Any:
+        if keywords or isinstance(function, types.Dispatcher):
+            return self._context.resolve_function_type(function, args, keywords)
+        if (key := (function, *args)) not in self._signatures:
+            self._signatures[key] = self._context.resolve_function_type(function, args, keywords)
+        return self._signatures[key]
+
+
 class KernelCompiler(Compiler):
     library_type: type = KernelLibrary
 
@@ -40,6 +57,7 @@ class KernelCompiler(Compiler):
         # kernel. Other threads still get their turns during those calls.
         if any(isinstance(leaf, ObjectType) for kind in state.args for leaf in leaves(kind)):
             state.flags.release_gil = False
+        state.typingctx = _RememberingContext(state.typingctx)
         pipeline = DefaultPassBuilder.define_nopython_pipeline(state)
         pipeline.passes = [(_Lowering if one is NativeLowering else one, text) for one, text in pipeline.passes]
         pipeline.finalize()
