@@ -25,7 +25,7 @@ from qarena.store.redis.client import RedisClient
 from qarena.store.redis.run_record import LEASE_SECONDS, Lease, RunRecord
 
 _TICK_SECONDS, _QUICK_TICK_SECONDS, _MILESTONE_TICK_SECONDS = 0.4, 0.08, 0.02
-_LAST_RATING_SHARE, _LAST_RATING_SECONDS = 0.05, (3.0, 20.0)
+_LAST_RATING_SHARE, _LAST_RATING_SECONDS = 0.05, (3.0, 6.0)
 """After training, the last checkpoints are rated at full speed, for this share of its time within these bounds."""
 
 
@@ -66,6 +66,7 @@ class Coordinator:
         self._lease: Lease | None = None
         self._controllers: dict[str, TaskController] = {}
         self._stopping = False
+        self._holding = session_config.cores is not None and len(job.tasks) > 1
         self._error: str | None = None
         self._rules_fault: tuple[RulesFault, list[Suspect | None]] | None = None
         self._traceback: str | None = None
@@ -162,9 +163,11 @@ class Coordinator:
 
     def _tick(self) -> None:
         plan = self._plan()
+        # A game that began to train would take the cores from those that still compile, and the run would end later.
+        self._holding &= any(controller.preparing for controller in self._controllers.values())
         for name, controller in self._controllers.items():
             try:
-                controller.tick(plan[name], self._stopping)
+                controller.tick(plan[name], self._stopping, self._holding)
             except (Fenced, Unreachable):
                 raise
             except Exception as error:

@@ -9,6 +9,7 @@ from qarena.actors.event_log import EventLog
 from qarena.actors.executors import BackgroundJob, SerialExecutor
 from qarena.actors.failures import as_qarena_error, traceback_of
 from qarena.actors.pacing import rest_after
+from qarena.core import activity
 from qarena.core.intervals import Interval
 from qarena.learning.task import Task
 from qarena.play.agent import Agent
@@ -26,11 +27,11 @@ from qarena.store.redis.table import Table, TableState
 _LEAST_REST_SECONDS = 2.0
 _GROWTH = 0.2
 """An evaluation takes the share of this part of the training so far, so they grow longer and rarer."""
-_SECONDS, _LAST_SECONDS = (0.1, 10.0), (1.0, 3.0)
+_SECONDS, _LAST_SECONDS = (0.1, 10.0), (1.0, 2.5)
 """The range of an evaluation's processor time. The user waits for the last one, and goes by it."""
 _COUNTED_SECONDS, _LAST_COUNTED_SECONDS, _COUNTED_WEIGHT = 0.2, 1.0, 0.25
 """Evaluations at exact counts are repeatable, unless the rules take four times as long as most."""
-_GRACE_SECONDS = 4.0
+_GRACE_SECONDS = 2.0
 """A game is given up once its evaluation has taken twice its time, and this much more."""
 
 
@@ -41,15 +42,20 @@ class Evaluator:
         self._task, self._table, self._settings, self._share, self._events = task, table, settings, share, events
         self._every = settings.evaluate_every or (math.inf if settings.evaluate_every_episodes else None)
         self._on = settings.evaluation_games != 0
-        self._job = BackgroundJob(executor)
+        self._executor, self._job = executor, BackgroundJob(executor)
         self._meter: ProgressMeter | None = None
         self._interim: Stopwatch | None = None
         """That of an evaluation which the last one need not wait for."""
         self._due: float | None = None
         self._given_up_at = 0
         self.latest: Evaluated | None = None
-        if self._on:  # This compiles before the task's clock starts. Any error will come again in `tick`.
-            executor.submit(self._warm_up)
+        self._warmed = False
+
+    def warm_up(self) -> None:
+        """Compiles what evaluations need, once. Any error will come again in `tick`."""
+        if self._on and not self._warmed:
+            self._warmed = True
+            self._executor.submit(self._warm_up)
 
     def tick(self, episodes: int, *, at_once: bool = False, last: bool = False) -> bool:
         """Starts an evaluation if one is due. Returns whether the table with `episodes` needs none any more."""
@@ -66,6 +72,14 @@ class Evaluator:
         if not self._job.running and (at_once or last or time.monotonic() >= self._due):
             self._job.start(partial(self._evaluate, last))
         return False
+
+    @property
+    def doing(self) -> str | None:
+        return (
+            ": ".join(filter(None, ["evaluating", activity.current(self._executor.thread)]))
+            if self._job.running
+            else None
+        )
 
     def abandon(self) -> None:
         self._job.cancel()
@@ -87,7 +101,7 @@ class Evaluator:
 
     def _warm_up(self) -> None:
         rules = self._task.rules
-        allowance = Allowance(Stopwatch(rules, limit=2 * _GRACE_SECONDS), 0, games=1)
+        allowance = Allowance(Stopwatch(rules, limit=_LAST_SECONDS[1]), 0, games=1)
         progress_meter(rules, self._opponents).assess(Agent(self._task), 1, allowance)
 
     def _load(self) -> tuple[Agent, TableState]:

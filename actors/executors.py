@@ -15,7 +15,8 @@ class SerialExecutor:
 
     def __init__(self) -> None:
         self._queue: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
-        threading.Thread(target=self._serve, daemon=True).start()
+        self.thread = threading.Thread(target=self._serve, daemon=True)
+        self.thread.start()
 
     def submit(self, work: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
@@ -68,9 +69,14 @@ class Executors:
     """It runs restores, compactions and checkpoints."""
     documents: SerialExecutor = field(default_factory=SerialExecutor)
     """It writes the status and metrics files."""
-    evaluations: SerialExecutor = field(default_factory=SerialExecutor)
     tournaments: SerialExecutor = field(default_factory=SerialExecutor)
+    _evaluations: list[SerialExecutor] = field(default_factory=list)
+
+    def for_evaluations(self) -> SerialExecutor:
+        """Each task has its own, so that their last evaluations run side by side."""
+        self._evaluations.append(SerialExecutor())
+        return self._evaluations[-1]
 
     def close(self) -> None:
-        for executor in vars(self).values():
+        for executor in (self.store, self.documents, self.tournaments, *self._evaluations):
             executor.close()

@@ -60,7 +60,7 @@ class _ThreadHandle:
 
     def poll(self, command: WorkerCommand) -> WorkerReport:
         self._worker.command = command
-        return self._worker.report
+        return self._worker.latest_report()
 
     def obstacle(self) -> None:
         return None

@@ -66,6 +66,8 @@ class WorkerCommand:
     seconds: float | None = None
     episodes: int | None = None
     """These two are the task's budget. A lower limit in the store is a milestone, at which the worker waits."""
+    hold: bool = False
+    """A worker that is ready is not to begin yet."""
 
 
 @dataclass(frozen=True)
@@ -91,8 +93,11 @@ class WorkerTimes:
 class WorkerReport:
     node: str
     pid: int
-    playing: bool = False
+    ready: bool = False
     """Its kernels are compiled and its replica is loaded."""
+    playing: bool = False
+    doing: str = ""
+    """This says what it is busy with before that."""
     episodes: int = 0
     """This incarnation has published this many."""
     times: WorkerTimes = field(default_factory=WorkerTimes)

@@ -1,45 +1,64 @@
 """How often to do work that takes time from training: syncs, evaluations and tournaments."""
 
+import math
 import threading
 import time
+from typing import NamedTuple
 
 _FIRST_PERIOD, _LONG_PERIOD, _LONGEST_PERIOD = 0.5, 10.0, 20.0
-_SHORTEST_SHARED_PERIOD = 0.1
-"""Workers learn from each other only once a round, so a small table is worth syncing as often as it cheaply can."""
+_SHORTEST_SHARED_PERIOD = 0.05
 _GROWTH = 2.5
-# A lone worker syncs only so that others can read its table. Several also learn from each other, which is worth more.
-_SHARE_ALONE, _SHARE_TOGETHER = 0.03, 0.04
-_SHARE_BEYOND_LONG = 0.05
-"""With one worker the period is at most 10 s, unless syncs would then take over this share of its time."""
-_MOST_STALENESS = 0.35
+_SHARE_ALONE, _SHARE_BEYOND_LONG = 0.03, 0.05
+"""A lone worker syncs only so that others can read its table. Its period is at most 10 s, unless syncs would then take
+over the second share of its time."""
+_SHARE_A_DOUBLING = 0.035
+"""Workers learn from each other only in rounds, and the more there are, the more of them learn the same thing between
+two. So syncs may take this much more of their time whenever their number doubles."""
+_EARLY_FACTOR, _LEAST_ROUNDS = 2.0, 10
+"""They may take so many times that share to make a round at most this part of the training so far."""
+_MOST_STALENESS = 0.6
 """This is the share of a round that may pass before the round before it has been merged and applied."""
-_LEAST_ROUNDS = 10
-"""Where longer rounds save little, a round is at most this part of the training so far, unless a sync takes longer."""
 _LONGEST_STEP = 1.0
 """A longer step of throttled work was compiling, which should not use up the time that it has left."""
+
+
+class SyncCost(NamedTuple):
+    """What some rounds have cost one worker."""
+
+    rounds: int = 0
+    lost_seconds: float = 0
+    """Play would have got this much further without them."""
+    stale_seconds: float = 0
+    """It went on for this long between a cut and the arrival of the merged change."""
+
+    def plus(self, lost_seconds: float, stale_seconds: float) -> "SyncCost":
+        return SyncCost(self.rounds + 1, self.lost_seconds + lost_seconds, self.stale_seconds + stale_seconds)
 
 
 class SyncPeriod:
     """The seconds between syncs that a worker asks for. It starts short, because early rounds change most."""
 
-    def __init__(self, fixed: float | None = None, sparse: bool = False) -> None:
+    def __init__(self, fixed: float | None = None, sparse: bool = False, workers: int = 1) -> None:
         """A `sparse` table has a row for each position, so a longer round changes about as many more rows."""
         self._fixed, self._sparse = fixed, sparse
-        self.seconds = fixed or _FIRST_PERIOD
+        self.seconds = fixed or (_FIRST_PERIOD if workers == 1 else _SHORTEST_SHARED_PERIOD)
+        self.between_full_syncs = self.seconds
 
-    def adapt(self, paused_seconds: float, exchange_seconds: float, workers: int, trained_seconds: float) -> None:
-        """Takes for how long the last sync paused play, and for how long it went on beside play."""
-        if self._fixed:
-            return
-        if workers == 1:
-            cost = paused_seconds + exchange_seconds
-            wanted = min(rest_after(cost, _SHARE_ALONE), max(_LONG_PERIOD, rest_after(cost, _SHARE_BEYOND_LONG)))
-        else:
-            wanted = max(rest_after(paused_seconds, _SHARE_TOGETHER), exchange_seconds / _MOST_STALENESS)
-            if self._sparse:
-                wanted = min(wanted, max(trained_seconds / _LEAST_ROUNDS, paused_seconds + exchange_seconds))
-        shortest = _FIRST_PERIOD if workers == 1 else _SHORTEST_SHARED_PERIOD
-        self.seconds = max(shortest, min(wanted, self.seconds * _GROWTH, _LONGEST_PERIOD))
+    def adapt(self, cost: SyncCost, workers: int, trained_seconds: float) -> None:
+        """Takes the cost of the rounds from one full sync up to the next."""
+        if not self._fixed:
+            lost, shortest = cost.lost_seconds, _FIRST_PERIOD if workers <= 1 else _SHORTEST_SHARED_PERIOD
+            if workers <= 1:
+                wanted = min(rest_after(lost, _SHARE_ALONE), max(_LONG_PERIOD, rest_after(lost, _SHARE_BEYOND_LONG)))
+            else:
+                usual = lost / (_SHARE_A_DOUBLING * math.log2(workers))
+                early = max(trained_seconds / _LEAST_ROUNDS, lost if self._sparse else usual / _EARLY_FACTOR)
+                wanted = max(min(usual, early), cost.stale_seconds / _MOST_STALENESS)
+            wanted = min(wanted, _LONGEST_PERIOD) / cost.rounds
+            # A round is as long as the most that any worker asks for, so one slow sync must not count in full.
+            steady = wanted if workers <= 1 else math.sqrt(wanted * self.seconds)
+            self.seconds = max(shortest, min(steady, self.seconds * _GROWTH))
+        self.between_full_syncs = self.seconds * cost.rounds
 
 
 def rest_after(work_seconds: float, share: float) -> float:

@@ -21,7 +21,7 @@ from qarena.actors.pacing import Throttle
 from qarena.actors.placement import Demand, Slot
 from qarena.actors.rater import Rater
 from qarena.actors.recovery import load_table
-from qarena.actors.scaling_limit import scaling_limit
+from qarena.actors.scaling_limit import estimated_worth, scaling_limit
 from qarena.actors.worker_pool import WorkerPool
 from qarena.core.errors import RulesFault
 from qarena.core.watchdog import Watchdog
@@ -80,15 +80,17 @@ class TaskController:
         self._pool = WorkerPool(self._manager, context.host, events, self._worker_config)
         self._pool.times = WorkerTimes(**before.model_dump(include=set(asdict(WorkerTimes()))))
         share = _EVALUATION_SHARE / len(context.job.tasks)
-        self._evaluator = Evaluator(self.task, self._table, self._settings, share, executors.evaluations, events)
+        self._evaluator = Evaluator(self.task, self._table, self._settings, share, executors.for_evaluations(), events)
         self._evaluator.latest = before.evaluation
+        if not context.session.in_process:  # One process compiles one kernel at a time, and the learner's comes first.
+            self._evaluator.warm_up()
         self._rater = Rater(self.task, folder, settings.seed, context.throttle, executors.tournaments, events)
         self._milestones = Milestones(self._settings.evaluate_every_episodes, self._settings.checkpoint_every_episodes)
         self._limit = math.inf
         self._tracker: BudgetTracker | None = None
         self._next_maintenance = 0.0
         self._duties = [self._maintain, self._save]
-        self._merged = False
+        self._merged = self._sized = False
         self._phase = _Phase.LOADING
         self._job = BackgroundJob(executors.store)
         self._job.start(partial(self._load, before.generation))
@@ -101,6 +103,10 @@ class TaskController:
     @property
     def done(self) -> bool:
         return self._phase is _Phase.DONE
+
+    @property
+    def preparing(self) -> bool:
+        return self._phase is _Phase.LOADING or (self.training and not self._sized) or self._pool.preparing
 
     @property
     def complete(self) -> bool:
@@ -127,7 +133,9 @@ class TaskController:
         workers = session.workers if self.requested_workers is None else self.requested_workers
         return Demand.of(self.task, self._settings, workers, session.threads)
 
-    def tick(self, slots: Sequence[Slot], stopping: bool) -> None:
+    def tick(self, slots: Sequence[Slot], stopping: bool, hold: bool = False) -> None:
+        """With `hold`, workers get ready and do not begin."""
+        self._pool.hold = hold
         if fault := self._watchdog.fault():  # It sees evaluations, ratings, and workers that are threads.
             raise fault
         if self._crash and self._phase is _Phase.TRAINING:  # By now there is a table to save.
@@ -170,11 +178,12 @@ class TaskController:
     def status(self) -> TaskStatus:
         tracker, pool = self._tracker, self._pool
         if tracker is None:
-            return self._before
+            return self._before.model_copy(update={"doing": None if self.done else "loading the table"})
         state = tracker.state
         times: dict[str, Any] = {name: round(total, 3) for name, total in asdict(pool.times).items()}
         status = TaskStatus(
             state=self._run_state(tracker),
+            doing=self._doing(),
             episodes=state.stats.episodes,
             moves=state.stats.moves,
             rows=state.rows,
@@ -195,7 +204,16 @@ class TaskController:
             generation=state.generation,
             **times,
         )
-        return status.model_copy(update={"scaling_limit": scaling_limit(status, self._context.session.cores)})
+        cores = self._context.session.cores
+        worth = estimated_worth(status, cores, state.merged_rounds, self.task.algorithm.rounds_a_worker)
+        return status.model_copy(update={"worth": worth, "scaling_limit": scaling_limit(status, cores, worth)})
+
+    def _doing(self) -> str | None:
+        if self._phase is not _Phase.CLOSING:
+            return "loading the table" if self._phase is _Phase.LOADING else self._pool.doing
+        if self._job.running:
+            return f"writing checkpoint {(self._checkpointer.latest or 0) + 1}"
+        return self._evaluator.doing or f"rating checkpoint {self._checkpointer.latest}"
 
     def _explained(self, divergence: Diverged) -> str:
         kept = self._checkpointer.latest
@@ -243,11 +261,13 @@ class TaskController:
         self._tracker.note_settled(self._pool.settled)
         ending = stopping or self.complete
         self._pool.resize([] if ending else slots)
+        self._sized = True
         if ending and not self._pool:
             self._phase = _Phase.CLOSING
             return
         if self._pool.playing:
             self._checkpointer.start()
+            self._evaluator.warm_up()
         held = self.at_milestone and not ending
         must_evaluate = held and self._milestones.evaluates_at(episodes)
         evaluated = not ending and self._evaluator.tick(episodes, at_once=must_evaluate)

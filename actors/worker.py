@@ -5,17 +5,20 @@ That thread has them merged with the other workers' changes. The worker plays on
 
 import math
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from qarena.actors.executors import SerialExecutor
 from qarena.actors.failures import as_qarena_error, traceback_of
 from qarena.actors.messages import WorkerCommand, WorkerConfig, WorkerReport, WorkerTimes
-from qarena.actors.pacing import SyncPeriod
+from qarena.actors.pacing import SyncCost, SyncPeriod
+from qarena.core import activity
 from qarena.core.clock import Clock, awake_time
 from qarena.core.units import MAX_COUNT
 from qarena.core.watchdog import Watchdog
@@ -26,17 +29,29 @@ from qarena.store.redis.client import RedisClient
 from qarena.store.redis.log_reader import Download
 from qarena.store.redis.replica_sync import Contribution, ReplicaSync
 from qarena.store.redis.table import Table
+from qarena.store.redis.writer import Grant
 from qarena.store.train_stats import TrainStats
 
 _SLICE_SECONDS = 1.0
 """A round is played in slices, between which the worker looks at its command and at the store."""
-_SLICES_WHILE_MERGING = 20
+_SLICES_WHILE_MERGING, _SHORTEST_SLICE_SECONDS = 20, 0.01
 """While a merged change is on its way, a slice is this part of the period, so that the change is soon applied."""
+_GRANT_SECONDS = 0.25
+"""Play waits for the round trip of a new grant, but an old one may not tell that the round has been cut short."""
 _FIRST_SLICE_EPISODES = 32
 _IDLE_SECONDS, _MILESTONE_POLL_SECONDS = 0.1, 0.02
 _PATIENCE_SHARE, _LEAST_PATIENCE_SECONDS = 0.25, 0.25
-"""A round waits this share of a period for a late worker."""
+"""A round waits this share of the time between full syncs for a late worker."""
 _ROUNDS_A_STAGE = 20
+_FEWEST_CORES = 0.02
+
+
+class _Exchanged(NamedTuple):
+    download: Download
+    grant: Grant
+    granted_at: float
+    processor_seconds: float
+    full: bool
 
 
 class Worker:
@@ -47,12 +62,15 @@ class Worker:
     ) -> None:
         self._config, self._connect, self._clock = config, connect, clock
         self._executor = SerialExecutor()
-        self._exchange: Future[tuple[Download | None, float]] | None = None
+        self._exchange: Future[_Exchanged | None] | None = None
         self._unsynced = TrainStats()
         """This is what it has played since its last cut."""
         self._cut_episodes = 0
         self._slice_episodes = _FIRST_SLICE_EPISODES
-        self._cut_seconds = 0.0
+        self._cut_seconds = self._processor_at_cut = 0.0
+        self._cost = SyncCost()
+        """That of the rounds since the last full sync."""
+        self._thread: threading.Thread | None = None
         self.command = WorkerCommand()
         self.report = WorkerReport(node, os.getpid())
 
@@ -60,17 +78,23 @@ class Worker:
         while self.step():
             pass
 
+    def latest_report(self) -> WorkerReport:
+        doing = activity.current(self._thread) if self._thread and not self.report.ready else ""
+        return replace(self.report, doing=doing)
+
     def checked_report(self) -> WorkerReport:
         """Returns the report, with an error if the game's rules have hung on the worker's threads."""
         if self.report.playing and (fault := self._watchdog.fault()):
             self.report = replace(self.report, left=True, error=fault)
-        return self.report
+        return self.latest_report()
 
     def step(self) -> bool:
         """Gets ready, or plays one slice. An error ends the worker, and goes into its report."""
         try:
-            if not self.report.playing:
+            if not self.report.ready:
                 self._prepare()
+            elif not self.report.playing:
+                self._begin()
             elif self._config.repeatable:
                 self._play_counted_round()
             else:
@@ -82,7 +106,7 @@ class Worker:
         return not self.report.left
 
     def _prepare(self) -> None:
-        config = self._config
+        config, self._thread = self._config, threading.current_thread()
         self._task = Task(TaskSpec.model_validate_json(config.spec), config.source)
         self._watchdog = Watchdog(self._task.name, config.stall_seconds)
         if crash := earlier_crash(self._task.rules, config.crash_log):
@@ -93,8 +117,17 @@ class Worker:
         self._table = Table(self._connect(), config.run, self._task.name, self._task.schema)
         self._sync = ReplicaSync(self._table, config.token, self._learner.table)
         self._sync.compile()
-        self._state = self._sync.log_reader.catch_up()
-        self._period = SyncPeriod(config.sync_every, sparse=not self._task.algorithm.preallocated)
+        with activity.doing("loading the table"):
+            self._state = self._sync.log_reader.catch_up()
+        self.report = replace(self.report, ready=True)
+
+    def _begin(self) -> None:
+        if self.command.hold or self.command.leave:
+            self.report = replace(self.report, left=self.command.leave)
+            time.sleep(_MILESTONE_POLL_SECONDS)
+            return
+        config = self._config
+        self._period = SyncPeriod(config.sync_every, not self._task.algorithm.preallocated, self.command.workers)
         self._sync.writer.period = self._period.seconds
         self._reserve(0)
         self._round, self._cut_at = self._grant.open_round, self._clock()
@@ -109,15 +142,17 @@ class Worker:
             self._leave()
         elif self._exchange:
             # While a round is stuck, playing on would put ever more at risk.
-            stuck = self._clock() - self._cut_at > 2 * max(self._period.seconds, _SLICE_SECONDS)
-            if stuck or not self._train(self._period.seconds / (2 if self._grant.alone else _SLICES_WHILE_MERGING)):
+            stuck = self._clock() - self._cut_at > 2 * max(self._period.between_full_syncs, _SLICE_SECONDS)
+            seconds = self._period.seconds / (2 if self._grant.alone else _SLICES_WHILE_MERGING)
+            if stuck or not self._train(max(seconds, _SHORTEST_SLICE_SECONDS)):
                 with self._timed("wait_seconds"):
                     wait([self._exchange], _IDLE_SECONDS)
-        elif not (self._train(math.inf) and self._seconds_left_in_round() > 0) and not self._is_over():
-            if not self._unsynced.episodes:  # Others hold the last episodes, or the coordinator is behind.
-                with self._timed("wait_seconds"):
+        elif not ((goes_on := self._train(math.inf)) and self._seconds_left_in_round() > 0) and not self._is_over():
+            if not (self._unsynced.episodes or self._sync.held.episodes):
+                with self._timed("wait_seconds"):  # Others hold the last episodes, or the coordinator is behind.
                     time.sleep(_IDLE_SECONDS)
-            self._exchange = self._executor.submit(partial(self._exchange_changes, self._cut()))
+            contribution = self._cut(may_hold=goes_on and not self._config.sync_every)
+            self._exchange = self._executor.submit(partial(self._exchange_changes, contribution))
 
     def _wait_at_milestone(self) -> None:
         """Waits while the coordinator evaluates or saves the table at an exact count. The task's clock stops too."""
@@ -136,7 +171,10 @@ class Worker:
     def _train(self, most_seconds: float) -> bool:
         """Plays one slice. Returns False if there is nothing to play, or if a sync should not wait."""
         played, settled = self._cut_episodes + self._unsynced.episodes, self._learner.settled
-        allowed = self._reserve(played + self._portion() if self._state.limit else MAX_COUNT) - played
+        wanted = self._portion() if self._state.limit else MAX_COUNT - played
+        if self._grant.episodes - played <= wanted / 2 or self._clock() - self._granted_at > _GRANT_SECONDS:
+            self._reserve(played + wanted)
+        allowed = self._grant.episodes - played
         if self._state.congested or allowed <= 0:  # It is negative if a failover has lost a reservation.
             return False
         seconds = min(most_seconds, _SLICE_SECONDS, self._seconds_left())
@@ -185,37 +223,46 @@ class Worker:
             self._grant, self._granted_at = self._sync.writer.reserve(episodes), self._clock()
         return self._grant.episodes
 
-    def _cut(self) -> Contribution:
+    def _cut(self, may_hold: bool = False) -> Contribution:
         began, stats, self._unsynced = self._clock(), self._unsynced, TrainStats()
         with self._timed("sync_seconds"):
             direct = self._grant.alone and not self._sync.awaits_round
-            contribution = self._sync.cut(stats, None if direct else self._round)
+            contribution = self._sync.cut(stats, None if direct else self._round, may_hold)
         self.report = replace(self.report, period=began - self._cut_at)
         self._cut_episodes += stats.episodes
-        self._cut_at, self._cut_seconds = began, self._clock() - began
+        self._cut_at, self._cut_seconds, self._processor_at_cut = began, self._clock() - began, time.process_time()
         return contribution
 
-    def _exchange_changes(self, contribution: Contribution) -> tuple[Download | None, float]:
-        """Runs in the background. It also returns the processor time that it took."""
+    def _exchange_changes(self, contribution: Contribution) -> _Exchanged | None:
+        """Runs in the background. The new grant tells when the next round ends."""
         began = time.thread_time()
-        download = self._sync.exchange(contribution, self._patience, self.command.rank)
-        return download, time.thread_time() - began
+        if not (download := self._sync.exchange(contribution, self._patience, self.command.rank)):
+            return None
+        grant = self._sync.writer.reserve(0 if download.view.state.limit else MAX_COUNT)
+        return _Exchanged(download, grant, self._clock(), time.thread_time() - began, contribution.full)
 
     def _rebase(self) -> None:
         assert self._exchange
-        (download, exchange_seconds), self._exchange = self._exchange.result(), None
-        assert download
-        began = self._clock()
+        exchanged, self._exchange = self._exchange.result(), None
+        assert exchanged
+        began, exchange_seconds = self._clock(), exchanged.processor_seconds
         with self._timed("sync_seconds"):
-            self._state = self._sync.rebase(download)
-        self._round = self._state.merged_rounds + 1
+            self._state = self._sync.rebase(exchanged.download)
+        self._round, self._grant, self._granted_at = (
+            self._state.merged_rounds + 1,
+            exchanged.grant,
+            exchanged.granted_at,
+        )
         staleness, paused = began - self._cut_at, self._cut_seconds + self._clock() - began
-        beside_play = exchange_seconds if self._grant.alone else staleness
-        self._period.adapt(paused, beside_play, self._grant.writers, self._grant.trained_seconds)
-        self._sync.writer.period = self._period.seconds
+        # On a loaded machine a worker gets less than its cores, and each second of them is a longer time of play.
+        cores = min((time.process_time() - self._processor_at_cut) / max(staleness, 1e-3), self._config.threads)
+        self._cost = self._cost.plus(paused + exchange_seconds / max(cores, _FEWEST_CORES), staleness)
+        if exchanged.full:
+            self._period.adapt(self._cost, self._grant.writers, self._grant.trained_seconds)
+            self._sync.writer.period, self._cost = self._period.seconds, SyncCost()
         self.report = replace(
             self.report,
-            episodes=self._cut_episodes,
+            episodes=self._cut_episodes - self._sync.held.episodes,
             times=self.report.times + WorkerTimes(exchange_seconds=exchange_seconds),
             staleness=staleness,
             settled=self._learner.settled,
@@ -239,7 +286,7 @@ class Worker:
 
     @property
     def _patience(self) -> float:
-        return max(_PATIENCE_SHARE * self._period.seconds, _LEAST_PATIENCE_SECONDS)
+        return max(_PATIENCE_SHARE * self._period.between_full_syncs, _LEAST_PATIENCE_SECONDS)
 
     def _progress(self, checkpoints: int) -> Progress:
         command, replicas = self.command, max(self._grant.writers, 1)

@@ -58,6 +58,7 @@ class WorkerPool:
         self._polled = time.monotonic()
         self.checkpoints = 0
         self.budget = Budget()
+        self.hold = False
         self.times = WorkerTimes()
         """This is the sum over all workers, earlier ones included."""
 
@@ -67,6 +68,20 @@ class WorkerPool:
     @property
     def playing(self) -> bool:
         return any(worker.playing for worker in self._workers)
+
+    @property
+    def preparing(self) -> bool:
+        """Returns whether it has workers, and none of them is ready."""
+        return bool(self._workers) and not any(worker.report and worker.report.ready for worker in self._workers)
+
+    @property
+    def doing(self) -> str | None:
+        """Returns what the workers are busy with, until one of them plays."""
+        if self.playing or not self._workers:
+            return None
+        if not self.preparing:
+            return "waiting for the other games"
+        return next((one.report.doing for one in self._workers if one.report and one.report.doing), "starting a worker")
 
     @property
     def settled(self) -> bool:
@@ -134,7 +149,9 @@ class WorkerPool:
         return [worker for worker in self._workers if not worker.leaving]
 
     def _command(self, rank: int, workers: int, leave: bool) -> WorkerCommand:
-        return WorkerCommand(rank, workers, self.checkpoints, leave, self.budget.seconds, self.budget.episodes)
+        return WorkerCommand(
+            rank, workers, self.checkpoints, leave, self.budget.seconds, self.budget.episodes, self.hold
+        )
 
     def _start(self, slot: Slot, workers: int) -> None:
         taken = {worker.id for worker in self._workers}

@@ -1,109 +1,141 @@
-"""Simulated nodes: they take turns on one core and one table, and sync through the real store code and a real Redis.
+"""Simulated nodes: they take turns on one core, and sync through the real store code and a real Redis.
 
-In its turn a node finishes its round, publishes it, and plays on for as long as a real node would while the round is
-being merged. Its changes then leave the table until its next turn. No clock is involved, so a seed gives one result.
+Each has a learner and a table of its own. It plays on while a round is being merged, for as long as a real node would.
 """
 
 import math
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from statistics import fmean
+from typing import Any, NamedTuple
 
-from qarena.learning.algorithm import Progress
+from qarena.actors.pacing import SyncCost, SyncPeriod
+from qarena.learning.algorithm import Learner, Progress
 from qarena.learning.task import Task
 from qarena.play.agent import Agent
 from qarena.store.redis.client import RedisClient
 from qarena.store.redis.log_reader import LogReader
+from qarena.store.redis.replica_sync import ReplicaSync
 from qarena.store.redis.table import Table
 from qarena.store.redis.table_manager import TableManager
-from qarena.store.redis.writer import Writer
-from qarena.store.rows import ChangeSet
 from qarena.store.train_stats import TrainStats
 
-STALENESS = 0.25
-"""The share of a round that a node plays before the round before it arrives."""
+_LATENCY_SECONDS = 7 * 0.004
+"""A round takes seven round trips one after another, here with 2 ms of delay each way."""
 
 
 @dataclass
 class _Node:
-    writer: Writer
-    recent: ChangeSet | None = None
-    """What it learned while the last round was being merged."""
-    recent_stats: TrainStats = field(default_factory=TrainStats)
+    learner: Learner
+    sync: ReplicaSync
+    played: TrainStats = field(default_factory=TrainStats)
+    at_cut: TrainStats = field(default_factory=TrainStats)
 
 
-@dataclass(frozen=True)
-class Traffic:
-    """The means over all nodes in one round."""
-
-    rows_sent: float
-    bytes_sent: float
-    bytes_read: float
-    """A node reads the contributions of its key range, and then the merged change."""
-    rows_merged: int
+class Round(NamedTuple):
+    full: bool
+    sync_seconds: float
+    """The processor time of a node's sync, on average."""
+    stale_seconds: float
+    """From the cut to the merged change, if every node had a core of its own."""
 
 
 class Nodes:
     def __init__(self, client: RedisClient, task: Task, count: int, seed: int) -> None:
-        self._task, self._learner = task, task.algorithm.learner([seed, count], 1)
-        self._table = Table(client, "nodes", task.name, task.schema)
+        self._task, self._table = task, Table(client, "nodes", task.name, task.schema)
         self._manager = TableManager(self._table, epoch=1, grace_seconds=0)
         self._manager.restore(None)
-        self._reader = LogReader(self._table, self._learner.table)
-        self._state = self._reader.catch_up()
-        writers = [Writer(self._table, self._manager.issue(f"node-{number}")) for number in range(count)]
-        self._nodes = [_Node(writer) for writer in writers]
-        for writer in writers:
-            writer.reserve(0)
-        self._moves_an_episode = math.inf
+        self._nodes = []
+        for rank in range(count):
+            learner = task.algorithm.learner([seed, count, rank], 1)
+            sync = ReplicaSync(self._table, self._manager.issue(f"node-{rank}"), learner.table)
+            sync.compile()
+            self._state = sync.log_reader.catch_up()
+            sync.writer.reserve(0)
+            self._nodes.append(_Node(learner, sync))
+        self._due = self.play_seconds = self.sync_seconds = 0.0
+        """The last two are processor time, for each node."""
 
     @property
     def moves_each(self) -> float:
-        """Only the moves whose changes are in the store count."""
+        """Only the moves whose changes are all in the store count."""
         return self._state.stats.moves / len(self._nodes)
+
+    @property
+    def charged_moves(self) -> float:
+        """What a node could have played in the processor time of its play and its syncs."""
+        return self._due * (1 + self.sync_seconds / self.play_seconds) if self.play_seconds else 0
+
+    def traffic(self) -> dict[str, float]:
+        """A node's bytes so far, on average. It reads the contributions that it merges, and every merged change."""
+        syncs = [node.sync for node in self._nodes]
+        return {
+            "rounds": self._state.merged_rounds,
+            "bytes sent": fmean(sync.writer.bytes_sent for sync in syncs),
+            "bytes read": fmean(sync.writer.bytes_merged + sync.log_reader.bytes_received for sync in syncs),
+        }
 
     def agent(self) -> Agent:
         agent = Agent(self._task)
         LogReader(self._table, agent.table).catch_up()
         return agent
 
-    def play_round(self, moves: float, next_moves: float) -> Traffic:
-        """Plays and merges a round. `next_moves` is the length of the next one, or 0 if there is none."""
-        replica, alone, rows = self._learner.table, len(self._nodes) == 1, 0
-        for_round = None if alone else self._state.merged_rounds + 1
-        for rank, node in enumerate(self._nodes):
-            node.writer.bytes_sent = node.writer.bytes_merged = 0
-            if node.recent:
-                replica.redo(node.recent)
-            stats = self._play(rank, node.recent_stats, moves, 0)
-            changes = replica.cut()
-            node.writer.publish(sent := changes.rows(), stats, for_round)
-            rows += len(sent)
-            if not alone:
-                node.recent_stats = self._play(rank, TrainStats(), STALENESS * next_moves, stats.episodes)
-                node.recent = replica.cut()
-                replica.undo(node.recent)
-            if not alone and rank < len(self._nodes) - 1:  # The last node's changes stay, for the round to replace.
-                replica.undo(changes)
-        for rank, node in enumerate(self._nodes):
-            node.writer.merge_part(patience=None, preferred=rank)
-        download = self._reader.download()
-        if alone or replica.apply_beside_play([piece for some in download.entries.values() for piece in some], [sent]):
-            self._state = self._reader.skip(download.view)
-        else:
-            replica.undo(changes)
-            self._state = self._reader.apply(download)
-        self._manager.maintain()
-        count, entries = len(self._nodes), download.view.entries
-        sent, merged = (
-            sum(getattr(node.writer, name) for node in self._nodes) for name in ("bytes_sent", "bytes_merged")
-        )
-        read = merged / count + sum(entry.size for entry in entries)
-        return Traffic(rows / count, sent / count, read, sum(entry.rows for entry in entries))
+    def train(self, charged_moves: float) -> None:
+        """Plays rounds that are paced as real workers' are, with processor time for the clock."""
+        period = SyncPeriod(None, not self._task.algorithm.preallocated, len(self._nodes))
+        cost, last, speed = SyncCost(), Round(True, 0, 0), 10_000.0
+        stale = {True: 0.0, False: 0.0}
+        while (left := charged_moves - self.charged_moves) > 0:
+            moves = speed * max(period.seconds - last.sync_seconds, last.stale_seconds, 1e-3)
+            if ending := moves * 1.5 > left:
+                moves = left
+            last = self.play_round(moves, None if ending else lambda full: speed * stale[full])
+            stale[last.full], speed = last.stale_seconds, self._due / self.play_seconds
+            cost = cost.plus(last.sync_seconds, last.stale_seconds + last.sync_seconds)
+            if last.full:
+                period.adapt(cost, len(self._nodes), self.play_seconds + self.sync_seconds)
+                cost = SyncCost()
 
-    def _play(self, rank: int, stats: TrainStats, moves: float, unmerged_episodes: int) -> TrainStats:
-        count = len(self._nodes)
-        while stats.moves < moves:
-            episodes = self._state.stats.episodes + (unmerged_episodes + stats.episodes) * count
-            batch = max(2, int(min(moves - stats.moves, 1e6) / self._moves_an_episode / 2))
-            played = self._learner.train(batch, math.inf, Progress(episodes, rank, count, replicas=count))
-            stats, self._moves_an_episode = stats + played, played.moves / played.episodes
-        return stats
+    def play_round(self, moves: float, stale_moves: Callable[[bool], float] | None) -> Round:
+        """`stale_moves` says how much of the next round is played before this one arrives, given whether this one is
+        full. With None there is no next round."""
+        count, self._due = len(self._nodes), self._due + moves
+        self._play(self._due)
+        number = None if count == 1 else self._state.merged_rounds + 1
+        cuts: list[Any] = []
+
+        def publish(node: _Node) -> None:
+            cuts.append(node.sync.cut(node.played - node.at_cut, number, may_hold=stale_moves is not None))
+            node.sync.publish(cuts[-1])
+            node.at_cut = node.played
+
+        def rebase(node: _Node) -> None:
+            self._state = node.sync.rebase(node.sync.download())
+
+        publishing = [_timed(partial(publish, node)) for node in self._nodes]
+        merging = [_timed(partial(node.sync.writer.merge_part, None, rank)) for rank, node in enumerate(self._nodes)]
+        if stale_moves and count > 1:
+            self._play(self._due + stale_moves(cuts[0].full))
+        rebasing = [_timed(partial(rebase, node)) for node in self._nodes]
+        self._manager.maintain()
+        seconds = sum(map(fmean, (publishing, merging, rebasing)))
+        self.sync_seconds += seconds
+        return Round(cuts[0].full, seconds, fmean(publishing) + max(merging) + fmean(rebasing) / 2 + _LATENCY_SECONDS)
+
+    def _play(self, until: float) -> None:
+        count, began = len(self._nodes), time.process_time()
+        for rank, node in enumerate(self._nodes):
+            while (played := node.played).moves < until:
+                unmerged = node.sync.unmerged_episodes + played.episodes - node.at_cut.episodes
+                progress = Progress(self._state.stats.episodes + unmerged * count, rank, count, replicas=count)
+                wanted = min(until - played.moves, played.moves) * played.episodes / max(played.moves, 1)
+                node.played += node.learner.train(max(math.ceil(wanted), 1), math.inf, progress)
+        self.play_seconds += (time.process_time() - began) / count
+
+
+def _timed(work: Callable[[], object]) -> float:
+    began = time.process_time()
+    work()
+    return time.process_time() - began

@@ -28,7 +28,7 @@ def curve(task: Task, count: int, moves: float, rounds: int, seed: int, points: 
     with TemporaryDirectory() as folder, closing(PrivateRedis(Path(folder))) as redis:
         nodes = Nodes(connect(redis.url, timeout=60), task, count, seed)
         for left in reversed(range(rounds)):
-            nodes.play_round(length, length if left else 0)
+            nodes.play_round(length, (lambda full: length / 4) if left else None)
             if left < points:
                 found.append((nodes.moves_each, exploitability_of(nodes.agent()).value))
     return found

@@ -25,7 +25,8 @@ def merge_round(schema: Schema, contributions: Sequence[Iterator[Rows]]) -> Iter
         keys, places = _union(pieces)
         merged: dict[str, np.ndarray] = {}
         for column in schema:
-            merged |= (_blended if column.rule == "blend" else _reduced)(column, len(keys), pieces, places)
+            rule = _averaged if column.averaged else _blended if column.rule == "blend" else _reduced
+            merged |= rule(column, len(keys), pieces, places)
         yield Rows(keys, merged)
 
 
@@ -58,6 +59,16 @@ def _blended(column: Column, count: int, pieces: list[Rows], places: list[np.nda
     return {name: values.astype(column.dtype) for name, values in merged.items()}
 
 
+def _averaged(column: Column, count: int, pieces: list[Rows], places: list[np.ndarray]) -> dict[str, np.ndarray]:
+    total, workers = np.zeros((2, count), column.dtype)
+    for piece, at in zip(pieces, places, strict=True):
+        if at[-1] - at[0] < len(at):  # Workers mostly change the same rows, and then each piece fills a stretch.
+            at = slice(at[0], at[-1] + 1)
+        total[at] += piece.columns[column.name]
+        workers[at] += 1
+    return {column.name: total / workers}
+
+
 def _reduced(column: Column, count: int, pieces: list[Rows], places: list[np.ndarray]) -> dict[str, np.ndarray]:
     values = np.zeros(count, column.dtype)
     if column.rule != "add":  # Any one of a row's bounds will do to start from.
@@ -70,6 +81,8 @@ def _reduced(column: Column, count: int, pieces: list[Rows], places: list[np.nda
 
 def _union(pieces: list[Rows]) -> tuple[np.ndarray, list[np.ndarray]]:
     """The distinct keys in order, and where each piece's keys stand among them."""
+    if all(np.array_equal(piece.keys, pieces[0].keys) for piece in pieces[1:]):
+        return pieces[0].keys, [np.arange(len(pieces[0]))] * len(pieces)
     joined = np.concatenate([piece.keys for piece in pieces])
     first, last = min(piece.keys[0] for piece in pieces), max(piece.keys[-1] for piece in pieces)
     if last - first < _DENSE * len(joined):

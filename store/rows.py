@@ -11,7 +11,7 @@ arithmetic in the column's own type, so all of them hold the same bits.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -30,6 +30,8 @@ class Column:
     The change to an approximate blended column is the plain difference, which is small and so rounds well. It carries
     a `saturation` of 1 - keep for the merge of a round, and is applied by adding it.
     """
+    averaged: bool = field(default=False, compare=False)
+    """Whether every change to an approximate blended column is saturated, so that a round takes their mean."""
 
     @property
     def keep(self) -> str:
@@ -113,6 +115,17 @@ class Replica(Reader, Protocol):
 
         A table that cannot do that changes nothing, and returns False.
         """
+
+
+@runtime_checkable
+class HotRows(Protocol):
+    """A `Replica` in which a few rows do most of the learning. They can be synced without the many others."""
+
+    def watch_hot_rows(self, changes: Any) -> None:
+        """Until the next `cut`, the rows that changed most in `changes`, the cut just before, are the hot ones."""
+
+    def cut_hot_rows(self) -> ChangeSet:
+        """Like `cut`, but it leaves the changes to the other rows for that."""
 
 
 def empty_rows(schema: Schema) -> Rows:

@@ -44,7 +44,7 @@ def entry_layout(schema: Schema) -> ColumnLayout:
 
 def contribution_layout(schema: Schema) -> ColumnLayout:
     """Changes as a worker hands them in for the merge of a round."""
-    blended = (column for column in schema if column.approximate and column.rule == "blend")
+    blended = (column for column in schema if column.approximate and column.rule == "blend" and not column.averaged)
     return entry_layout(schema) + tuple((column.saturation, ROUNDED) for column in blended)
 
 

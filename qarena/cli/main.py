@@ -5,10 +5,12 @@ import importlib
 import os
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import click
 
 from qarena.cli.contained import run_contained
+from qarena.cli.waiting import waits_shown
 from qarena.core.containment import is_contained
 from qarena.core.errors import InputError, QarenaError, RulesFault
 
@@ -74,7 +76,8 @@ def main() -> None:
 def _run(arguments: list[str], stand_in: Callable[..., object] | None = None) -> int | str | None:
     """Returns the exit status."""
     try:
-        return qarena.main(arguments, "qarena", standalone_mode=False, obj=stand_in)
+        with waits_shown() if is_contained() else nullcontext():
+            return qarena.main(arguments, "qarena", standalone_mode=False, obj=stand_in)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.ClickException as error:

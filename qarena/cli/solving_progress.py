@@ -6,9 +6,10 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from qarena.cli.waiting import silence
 from qarena.runs.status import RunStatus
 
-_LINE_SECONDS = 10.0
+_LINE_SECONDS, _WAIT_SECONDS = 10.0, 5.0
 
 
 class SolvingDisplay:
@@ -32,6 +33,7 @@ class SolvingDisplay:
     def show(self, status: RunStatus) -> None:
         task, now = status.tasks["sokoban"], time.monotonic()
         if self._next_line is None:
+            silence()
             self._next_line = now
             self._console.print(
                 f"Run {status.run}: solving {self.levels:,} level(s). Checkpoints go to {status.folder}"
@@ -40,11 +42,11 @@ class SolvingDisplay:
         words = f"{solved:,} of {self.levels:,} solved" + (f", {unsolvable:,} unsolvable" if unsolvable else "")
         limit = task.budget.seconds if task.budget else None
         words += f", {task.seconds:.0f} s" + (f" of {limit:.0f}" if limit else "")
+        words = words if task.episodes else f"Starting: {task.doing or 'the coordinator'}"
         if self._console.is_interactive:
-            words = words if task.episodes else "Starting. The first time on a machine, this also compiles the search."
             self._bar.start()
             self._bar.update(self._row, total=self.levels, completed=solved + unsolvable, description=words)
             self._bar.refresh()
-        elif task.episodes and status.active and now >= self._next_line:
-            self._next_line = now + max(_LINE_SECONDS, task.seconds / 50)
+        elif status.active and now >= self._next_line:
+            self._next_line = now + (max(_LINE_SECONDS, task.seconds / 50) if task.episodes else _WAIT_SECONDS)
             self._console.print(words)

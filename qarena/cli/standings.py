@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from qarena.cli.summary import plain_table
+from qarena.cli.waiting import silence
 from qarena.core.intervals import Interval
 from qarena.play.standings import Pair, Record, Standing, Tournament
 
@@ -31,6 +32,7 @@ def progress_display(unit: str, quiet: bool) -> Iterator[Callable[[int, int], No
     if quiet or not console.is_interactive:
         yield write_line
         return
+    silence()
     columns = SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TextColumn(unit), TimeRemainingColumn()
     with Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4) as bar:
         task = bar.add_task("", total=None)

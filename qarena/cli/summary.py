@@ -65,10 +65,14 @@ def print_details(status: RunStatus) -> None:
         if task.time_shares:
             shares = ", ".join(f"{share:.0%} {activity}" for activity, share in task.time_shares.items())
             console.print(f"  The workers' time: {shares}", soft_wrap=True)
+        if task.worth:
+            console.print(
+                f"  Its {len(task.workers)} workers are worth about {task.worth:g} lone ones, by a rough estimate"
+            )
         if task.scaling_limit:
             console.print(f"  Warning: more workers would not help, as {task.scaling_limit}", style="yellow")
         for worker in task.workers:
-            rounds = f", rounds of {worker.period:.1f} s, {worker.staleness:.1f} s stale" if worker.period else ""
+            rounds = f", rounds of {worker.period:.2f} s, {worker.staleness:.2f} s stale" if worker.period else ""
             where = f"on {worker.node}, pid {worker.pid}, {worker.threads} thread(s)"
             console.print(f"  {worker.id}: {worker.state} {where}{rounds}", soft_wrap=True)
         for pending in task.pending:
@@ -131,7 +135,7 @@ def _first_look(status: RunStatus, run: str, task: str) -> str:
 
 
 def _facts(task: TaskStatus) -> list[str]:
-    facts = [task.shown_state, f"{task.progress:.0%} of its budget"]
+    facts = [task.shown_state, *filter(None, [task.doing]), f"{task.progress:.0%} of its budget"]
     if task.unseen_share is not None:
         facts.append(f"{task.unseen_share:.0%} of moves in unseen positions")
     facts += [f"checkpoint {task.checkpoint}"] if task.checkpoint else ["no checkpoint yet"]

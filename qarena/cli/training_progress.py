@@ -10,10 +10,11 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from qarena.cli.summary import learned, plain_table, speed
+from qarena.cli.waiting import silence
 from qarena.render.numbers import short
 from qarena.runs.status import RunStatus, TaskStatus
 
-_LINE_SECONDS = 10.0
+_LINE_SECONDS, _WAIT_SECONDS, _WAIT_LINE_SECONDS = 10.0, 1.5, 5.0
 
 
 class ProgressDisplay:
@@ -24,6 +25,7 @@ class ProgressDisplay:
         self._live: Live | None = None
         self._began = time.monotonic()
         self._next_lines = 0.0
+        self._next_wait_line = time.monotonic() + _WAIT_SECONDS
         self._said: set[tuple[str, str]] = set()
         self.last: RunStatus | None = None
 
@@ -39,6 +41,7 @@ class ProgressDisplay:
         if self._quiet or not status.active:
             return
         if first:
+            silence()
             self._console.print(
                 f"Run {status.run}: training {', '.join(status.tasks)}. Checkpoints go to {status.folder}"
             )
@@ -55,8 +58,8 @@ class ProgressDisplay:
         self._live.update(self._picture(status), refresh=True)
 
     def _picture(self, status: RunStatus) -> RenderableType:
-        if status.state == "starting" and not any(task.workers or task.pending for task in status.tasks.values()):
-            return Spinner("dots", Text(f"Starting ({time.monotonic() - self._began:.0f} s)")).render(time.monotonic())
+        if status.state == "starting" and not status.coordinator:
+            return Spinner("dots", Text(self._wait_line(status))).render(time.monotonic())
         table = plain_table("game", "", "episodes>", "moves/s>", "workers>", "")
         for name, task in status.tasks.items():
             bar = ProgressBar(total=1, completed=task.progress, width=16)
@@ -70,24 +73,31 @@ class ProgressDisplay:
                 self._said.add(key)
                 self._console.print(line)
         now = time.monotonic()
+        if status.coordinator and not any(task.doing for task in status.tasks.values()):
+            self._next_wait_line = now + _WAIT_SECONDS
+        elif now >= self._next_wait_line:
+            self._next_wait_line = now + _WAIT_LINE_SECONDS
+            self._console.print(self._wait_line(status))
         if now < self._next_lines or not any(task.episodes for task in status.tasks.values()):
             return
         self._next_lines = now + max(_LINE_SECONDS, (now - self._began) / 50)
         for name, task in status.tasks.items():
-            if (name, "finished") not in self._said:
+            if (name, "finished") not in self._said and not task.doing:
                 self._said.add((name, task.state))
                 self._console.print(
                     f"{name}: {task.progress:.0%}, {task.seconds:.0f} s, {task.episodes:,} episodes, "
                     f"{speed(task)} moves/s, {len(task.workers)} worker(s), {_doing(task)}"
                 )
 
+    def _wait_line(self, status: RunStatus) -> str:
+        busy = "; ".join(f"{name}: {task.doing}" for name, task in status.tasks.items() if task.doing)
+        return f"After {time.monotonic() - self._began:.0f} s, {busy or 'starting the coordinator'}"
+
 
 def _doing(task: TaskStatus) -> str:
-    if task.state == "starting":
-        return "compiling or loading" if task.workers else "starting"
     if task.paused:
         return "paused"
-    return learned(task) or ("training" if task.progress < 1 else "saving")
+    return task.doing or learned(task) or ("starting" if task.state == "starting" else "training")
 
 
 def _waiting(status: RunStatus) -> list[str]:

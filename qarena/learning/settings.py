@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from qarena.core.activity import doing
 from qarena.core.errors import InputError, unknown
 from qarena.core.settings import flattened, section, unknown_setting
 from qarena.core.validation import converted, first_fault
@@ -23,6 +24,7 @@ from qarena.learning.recipe import Recipe
 from qarena.learning.task import TaskSpec
 
 
+@doing("checking the game and its recipe")
 def plan_task(
     game: str, *, preset: str = "default", settings: Mapping[str, Any] = {}, levels: Sequence[GameLevel] | None = None
 ) -> TaskSpec:

@@ -86,6 +86,8 @@ class Rating(_StatusModel):
 
 class TaskStatus(_StatusModel):
     state: RunState = "starting"
+    doing: str | None = None
+    """This says what it is busy with before and after training, and how far that is."""
     episodes: int = 0
     moves: int = 0
     rows: int = 0
@@ -108,6 +110,8 @@ class TaskStatus(_StatusModel):
     wait_seconds: float = 0
     exchange_seconds: float = 0
     """These four are the fields of `WorkerTimes`, summed over all workers."""
+    worth: float | None = None
+    """This estimates how many lone workers the present ones are worth, if there are several."""
     scaling_limit: str | None = None
     """This says why more workers would not help, if they would not."""
     unseen_share: float | None = None
@@ -193,10 +197,9 @@ class RunStatus(_StatusModel):
 
     def ended(self, state: RunState, error: str | None = None) -> "RunStatus":
         """This status with no process left in it."""
+        idle: dict[str, Any] = {"workers": [], "pending": [], "doing": None}
         tasks = {
-            name: task.model_copy(
-                update={"state": "finished" if task.state == "finished" else state, "workers": [], "pending": []}
-            )
+            name: task.model_copy(update=idle | {"state": "finished" if task.state == "finished" else state})
             for name, task in self.tasks.items()
         }
         return self.model_copy(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qarena.core.activity import doing
 from qarena.core.errors import InputError
 from qarena.core.watchdog import Watch
 from qarena.games.contract import State, defines
@@ -79,7 +80,7 @@ class _TreeWalk:
         self._actions = rules.action_buffer()
 
     def tree(self) -> GameTree:
-        with Watch(self._rules.facts.name, self._histories):
+        with Watch(self._rules.facts.name, self._histories), doing("listing the tree", "histories") as self._listing:
             for state, chance in self._draws("start"):
                 self._visit(state, 0, chance, list(self._players), [0.0 for _ in self._players])
             return self._flattened()
@@ -87,7 +88,7 @@ class _TreeWalk:
     def _visit(self, state: State, ply: int, chance: float, sequences: list[int], paid: list[float]) -> None:
         """`sequences` are those that led here, and `paid` holds the rewards on the way."""
         game, turns = self._game, self._rules.turns
-        self._histories[0] += 1
+        self._listing.done = self._histories[0] = self._histories[0] + 1
         if game.over(state):
             self._leaves.extend(sequences)
             self._chances.append(chance)

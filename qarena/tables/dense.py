@@ -4,18 +4,20 @@ A row of the store is one weight, and its key is its index. It holds how far the
 so an empty table is a new network. The array grows by blocks, as far as the keys reach.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from qarena.core.errors import QarenaError
+from qarena.core.jit.simd import WIDE
 from qarena.core.memory import reserve
 from qarena.store.rows import Column, Rows, Schema
 
-WEIGHT = Column("weight", "<f4", "blend", approximate=True)
+WEIGHT = Column("weight", "<f4", "blend", approximate=True, averaged=True)
 """What players go by: a running mean of `latest`, which is free of the noise of the last steps."""
-LATEST = Column("latest", "<f4", "blend", approximate=True)
+LATEST = Column("latest", "<f4", "blend", approximate=True, averaged=True)
 SCHEMA = (WEIGHT, LATEST)
 
 
@@ -83,15 +85,13 @@ class DenseChanges:
 
     before: np.ndarray
     amounts: np.ndarray
-    counter: int
+    line: int
 
     def rows(self) -> Rows:
-        """A round averages the workers' changes to a weight, and adds up those to the counter."""
-        keys = np.flatnonzero(self.amounts.any(axis=0))
-        saturation, columns = (keys != self.counter).astype(np.float32), dict[str, np.ndarray]()
-        for column, amounts in zip(SCHEMA, self.amounts, strict=True):
-            columns |= {column.name: amounts[keys], column.saturation: saturation}
-        return Rows(keys.view(np.uint64), columns)
+        """Weights go by whole lines, so that all workers send the same keys, which merge quickly."""
+        changed = np.repeat(self.amounts.reshape(len(SCHEMA), -1, self.line).any(axis=(0, 2)), self.line)
+        columns = {column.name: amounts[changed] for column, amounts in zip(SCHEMA, self.amounts, strict=True)}
+        return Rows(np.flatnonzero(changed).view(np.uint64), columns)
 
 
 class DenseTable(DenseWeights):
@@ -104,7 +104,7 @@ class DenseTable(DenseWeights):
     schema = SCHEMA
 
     def __init__(self, first_block: Callable[[int], np.ndarray], most_blocks: int, counter: int) -> None:
-        """The key `counter` is no weight: its `latest` counts the work done."""
+        """The key `counter` is no weight: its `latest` counts the work that all workers have done."""
         self._at_cut = reserve(2 * most_blocks * first_block(0).size, np.float32, huge_pages=False).reshape(2, -1)
         self._counter, self.momentum = counter, 0.0
         super().__init__(first_block, most_blocks)
@@ -112,7 +112,7 @@ class DenseTable(DenseWeights):
     def cut(self) -> DenseChanges:
         now, before = self.values[:, : self.size], self._at_cut[:, : self.size].copy()
         self._at_cut[:, : self.size] = now
-        return DenseChanges(before, now - before, self._counter)
+        return DenseChanges(before, now - before, math.gcd(self._block_size, WIDE))
 
     def undo(self, changes: DenseChanges) -> None:
         self._set(slice(changes.before.shape[1]), changes.before)
@@ -125,7 +125,8 @@ class DenseTable(DenseWeights):
         places = [self._places(rows) for rows in (*merged, *own)]
         sums = np.zeros((2, len(SCHEMA), self.size), np.float32)
         for number, (at, rows) in enumerate(zip(places, (*merged, *own), strict=True)):
-            sums[int(number >= len(merged))][:, at] += self._columns(rows)
+            for total, column in zip(sums[int(number >= len(merged))], SCHEMA, strict=True):
+                np.add.at(total, at, rows.columns[column.name])
         self._add(everything := slice(sums.shape[2]), sums[0] - sums[1])
         onward = sums[0, 1] * np.float32(self.momentum)
         onward[self._counter] = 0

@@ -11,8 +11,13 @@ from qarena.core.jit.intrinsics import prefetch
 from qarena.core.memory import reserve
 from qarena.store.rows import Rows, read_only
 from qarena.tables.overshoot import OvershootMonitor
-from qarena.tables.record import ABS_ERROR, ERROR, LOOK_AHEAD, RATE_SUM, RECORD, SCHEMA, UNDO_ENTRY, WEIGHT
+from qarena.tables.record import ABS_ERROR, ERROR, LOOK_AHEAD, MARK, RATE_SUM, RECORD, SCHEMA, UNDO_ENTRY, WEIGHT
 from qarena.tables.weight_changes import WeightChanges
+
+_HOT_SHARE = 0.1
+"""So many of the rows that a cycle of rounds has changed are hot in the next."""
+_SAMPLED_RATES = 4000
+_COLD_DAMPING = 1.0
 
 
 class Weights:
@@ -49,7 +54,7 @@ class UndoLog:
 
 
 class NTupleTable(Weights):
-    """A `Replica` that threads share without locks, as in Hogwild."""
+    """A `Replica` with `HotRows`, which threads share without locks, as in Hogwild."""
 
     stride = RECORD
 
@@ -61,6 +66,10 @@ class NTupleTable(Weights):
         self._spare_buffers: list[np.ndarray] = []
         """Change sets reuse each other's memory, because the page faults of new memory would triple a cut's time."""
         self._foreign: list[tuple[np.ndarray, np.ndarray]] = []
+        self._hot = np.empty(0, UNDO_ENTRY)
+        """An undo log of the hot rows, in their order. They stay marked as changed, so no thread logs them."""
+        self._hot_rates = np.empty(0, np.float32)
+        """The learning rates that cuts of the hot rows have taken from each."""
         super().__init__(rows)
 
     @staticmethod
@@ -70,6 +79,7 @@ class NTupleTable(Weights):
     def clear(self) -> None:
         super().clear()
         self.weights[RECORD * self.rows + RATE_SUM] = 1  # The spare row must never be taken for a newly changed one.
+        self._hot = self._hot[:0]
         for undo_log in self.undo_logs:
             undo_log.length[0] = 0
 
@@ -79,20 +89,44 @@ class NTupleTable(Weights):
     def apply(self, changes: Rows) -> None:
         if WEIGHT.keep in changes.columns:  # Only the log entries of version 1 have it.
             self.weights[RECORD * self._places(changes)] *= changes.columns[WEIGHT.keep]
-        _add(self.weights, self._places(changes), *_columns(changes), np.empty(len(changes), np.bool_))
+        self._add(changes, 1)
 
     def cut(self) -> WeightChanges:
-        room = sum(int(undo_log.length[0]) for undo_log in self.undo_logs)
+        logs = [self._hot, *(undo_log.entries[: undo_log.length[0]] for undo_log in self.undo_logs)]
+        room = sum(map(len, logs))
         buffer = self._spare_buffers.pop() if self._spare_buffers else None
         if buffer is None or buffer.shape[1] < room:
             buffer = reserve(2 * (2 * room + 1) * RECORD, np.float32).reshape(2, -1, RECORD)
         before, sums, count = buffer[0].ravel().view(UNDO_ENTRY), buffer[1], 0
+        for entries in logs:
+            count += _cut(self.weights, entries, before[count:], sums[count:])
         for undo_log in self.undo_logs:
-            count += _cut(self.weights, undo_log.entries[: undo_log.length[0]], before[count:], sums[count:])
             undo_log.length[0] = 0
+        if len(self._hot):
+            sums[len(self._hot) : count, RATE_SUM] *= _COLD_DAMPING
+        self._hot, self._hot_rates = self._hot[:0], self._hot_rates[: len(self._hot)]
         changes, self._foreign = WeightChanges(before[:count], sums[:count], self._foreign, self.damping), []
         weakref.finalize(changes, self._spare_buffers.append, buffer)
         return changes
+
+    def watch_hot_rows(self, changes: WeightChanges) -> None:
+        rates = changes.sums[:, RATE_SUM].copy()
+        if len(self._hot_rates):
+            rates[len(self._hot_rates) :] /= _COLD_DAMPING
+        rates[: len(self._hot_rates)] += self._hot_rates  # A cut begins with the rows that were hot.
+        least = np.quantile(rates[:: len(rates) // _SAMPLED_RATES + 1], 1 - _HOT_SHARE) if len(rates) else 0
+        offsets = np.sort(changes.before["offset"][rates > least])
+        self._hot, self._hot_rates = np.zeros(len(offsets), UNDO_ENTRY), np.zeros(len(offsets), np.float32)
+        self._hot["offset"] = offsets
+        _log(self.weights, self._hot)
+
+    def cut_hot_rows(self) -> WeightChanges:
+        before, sums = np.empty_like(self._hot), np.empty((len(self._hot), RECORD), np.float32)
+        _cut(self.weights, self._hot, before, sums)
+        _log(self.weights, self._hot)
+        self._hot_rates += sums[:, RATE_SUM]
+        changed = np.flatnonzero(sums[:, RATE_SUM] > MARK)
+        return WeightChanges(before.take(changed), sums.take(changed, axis=0), [], self.damping)
 
     def undo(self, changes: WeightChanges) -> None:
         _undo(self.weights, changes.before)
@@ -106,18 +140,18 @@ class NTupleTable(Weights):
         self.overshoot.observe(merged, own)
         rest = list(own)
         for piece in merged:  # The two go range by range, so that play never sees a change twice for long.
-            self._add_beside_play(piece, 1)
+            self._foreign.append(self._add(piece, 1))
             for at, rows in enumerate(rest):
                 count = int(rows.keys.searchsorted(piece.keys[-1], "right"))
-                self._add_beside_play(rows[:count], -1)
+                self._foreign.append(self._add(rows[:count], -1))
                 rest[at] = rows[count:]
         return True
 
-    def _add_beside_play(self, changes: Rows, sign: int) -> None:
-        places, in_undo_log = self._places(changes), np.empty(len(changes), np.bool_)
-        weight, error, abs_error = fields = np.float32(sign) * np.array(_columns(changes))
-        _add(self.weights, places, read_only(weight), read_only(error), read_only(abs_error), in_undo_log)
-        self._foreign.append((places[in_undo_log], fields[:, in_undo_log]))
+    def _add(self, changes: Rows, sign: float) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the rows that are in a thread's undo log, and what has been added to them."""
+        rows, amounts = np.empty(len(changes) + 1, np.int64), np.empty((RATE_SUM, len(changes) + 1), np.float32)
+        count = _add(self.weights, self._hot, self._places(changes), *_columns(changes), float(sign), rows, amounts)
+        return rows[:count].copy(), amounts[:, :count].copy()
 
 
 def _columns(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -170,18 +204,47 @@ def _load(records: np.ndarray, rows: np.ndarray, weight: np.ndarray, error: np.n
 
 
 @kernel
+def _log(records: np.ndarray, entries: np.ndarray) -> None:
+    """Notes the rows that `entries` name as they are now, and marks them as changed."""
+    for i, entry in enumerate(entries):
+        prefetch(records, entries[min(i + LOOK_AHEAD, len(entries) - 1)]["offset"])
+        at = np.int64(entry["offset"])
+        entry["weight"], entry["error"], entry["abs_error"] = records[at], records[at + ERROR], records[at + ABS_ERROR]
+        records[at + RATE_SUM] = MARK
+
+
+@kernel
 def _add(
     records: np.ndarray,
+    hot: np.ndarray,
     rows: np.ndarray,
     weight: np.ndarray,
     error: np.ndarray,
     abs_error: np.ndarray,
-    in_undo_log: np.ndarray,
-) -> None:
+    sign: float,
+    logged_rows: np.ndarray,
+    logged_amounts: np.ndarray,
+) -> int:
+    place, beyond, count = 0, len(hot), 0
+    while len(rows) and place < beyond:
+        middle = (place + beyond) // 2
+        place, beyond = (middle + 1, beyond) if hot[middle]["offset"] < RECORD * rows[0] else (place, middle)
     for i, row in enumerate(rows):
         prefetch(records, RECORD * rows[min(i + LOOK_AHEAD, len(rows) - 1)])
-        at = RECORD * row
-        records[at] += weight[i]
-        records[at + ERROR] += error[i]
-        records[at + ABS_ERROR] += abs_error[i]
-        in_undo_log[i] = records[at + RATE_SUM] != 0
+        at, amounts = (
+            RECORD * row,
+            (np.float32(sign) * weight[i], np.float32(sign) * error[i], np.float32(sign) * abs_error[i]),
+        )
+        for field in range(RATE_SUM):
+            records[at + field] += amounts[field]
+            logged_amounts[field, count] = amounts[field]
+        while place < len(hot) and hot[place]["offset"] < at:
+            place += 1
+        if place < len(hot) and hot[place]["offset"] == at:
+            hot[place]["weight"] += amounts[0]
+            hot[place]["error"] += amounts[ERROR]
+            hot[place]["abs_error"] += amounts[ABS_ERROR]
+        else:
+            logged_rows[count] = row
+            count += records[at + RATE_SUM] != 0
+    return count

@@ -13,7 +13,7 @@ from qarena.store.rows import Rows
 from qarena.store.segments import select
 from qarena.tables.record import WEIGHT
 
-_WATCHED_ROWS = 20_000
+_WATCHED_ROWS = 5000
 _OVERSHOOTING, _RECOVERED = -0.25, 0.1
 """The cosine below which it backs off, and that above which it eases off again."""
 _BACK_OFF, _EASE_OFF, _MOST_BACKOFF = 2.0, 0.95, 32.0

@@ -36,10 +36,23 @@ class WeightChanges:
         fields = np.empty((RECORD, len(order)), np.float32)
         _gather(self.sums, order, fields)
         for rows, amounts in self.foreign:
-            if len(rows):
-                first, last = order.searchsorted([rows[0], rows[-1]])
-                fields[:RATE_SUM, first + order[first : last + 1].searchsorted(rows)] -= amounts
+            _subtract(order, fields, rows, amounts)
         return order, fields
+
+
+@kernel
+def _subtract(keys: np.ndarray, fields: np.ndarray, rows: np.ndarray, amounts: np.ndarray) -> None:
+    """`rows` are some of the `keys`, and both are in order."""
+    place = 0
+    for i, row in enumerate(rows):
+        step = 4096
+        while step:  # A few long strides keep a short list of rows from costing a pass over all keys.
+            while place + step <= len(keys) and keys[place + step - 1] < row:
+                place += step
+            step >>= 3
+        if place < len(keys) and keys[place] == row:
+            for field in range(RATE_SUM):
+                fields[field, place] -= amounts[field, i]
 
 
 @kernel

@@ -33,11 +33,11 @@ class LogReader:
     def download(self, own: Collection[str] = ()) -> Download:
         """Fetches the new entries, apart from the caller's `own`, without touching the reader."""
         view, entries = self._view(), {}
+        wanted = [entry for entry in view.entries if entry.name not in own and not view.snapshot]
         with suppress(MissingSegment):  # `apply` meets it again, and finds out why.
-            for entry in () if view.snapshot else view.entries:
-                if entry.name not in own:
-                    entries[entry.name] = list(self._table.pieces(entry))
-                    self.bytes_received += entry.size
+            pieces = self._table.pieces_of_each([(entry, range(len(entry.segments))) for entry in wanted])
+            entries = {entry.name: some for entry, some in zip(wanted, pieces, strict=True)}
+            self.bytes_received += sum(entry.size for entry in wanted)
         return Download(view, entries)
 
     def apply(self, download: Download) -> TableState:

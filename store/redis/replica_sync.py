@@ -7,6 +7,9 @@ A sync has three steps, and the worker plays on during the second:
     rebase     undoes the worker's changes, applies the merged change, and redoes those that it does not include
 
 A replica that can take the merged change beside play does so in `exchange`, and then its rebase costs nothing.
+
+A replica with `HotRows` sends all its changes only in every `CYCLE`th round, and in the rounds between only those to
+its hot rows. Episodes are counted with the full cut, so that the table never lacks what a counted episode has taught.
 """
 
 import threading
@@ -19,11 +22,12 @@ from qarena.store.redis.log_reader import Download, LogReader
 from qarena.store.redis.table import Table, TableState
 from qarena.store.redis.writer import Receipt, Writer
 from qarena.store.rounding import Rounder
-from qarena.store.rows import ChangeSet, Replica, Rows
+from qarena.store.rows import ChangeSet, HotRows, Replica, Rows
 from qarena.store.segments import encode, entry_layout
 from qarena.store.train_stats import TrainStats
 
-_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.005, 0.1
+CYCLE = 8
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.002, 0.1
 
 
 @dataclass
@@ -32,6 +36,8 @@ class Contribution:
     stats: TrainStats
     for_round: int | None
     """This is the round that it is meant for, or None if the writer is alone."""
+    full: bool = True
+    """Whether it leaves no change behind."""
     rows: Rows | None = None
     receipt: Receipt | None = None
     """This and `rows` are set when it is published."""
@@ -46,6 +52,11 @@ class ReplicaSync:
         self._schema, self._replica = table.schema, replica
         self._stopped = threading.Event()
         self._unmerged: list[Contribution] = []
+        self._hot = replica if isinstance(replica, HotRows) else None
+        self._cycle: int | None = None
+        """That of the last full cut, if hot rows are being watched."""
+        self.held = TrainStats()
+        """What has been played since that cut, up to the last one."""
         self._applied = False
         """Whether the replica already holds the latest download."""
 
@@ -61,16 +72,25 @@ class ReplicaSync:
 
     @property
     def unmerged_episodes(self) -> int:
-        return sum(contribution.stats.episodes for contribution in self._unmerged)
+        return self.held.episodes + sum(contribution.stats.episodes for contribution in self._unmerged)
 
     @property
     def awaits_round(self) -> bool:
         """Whether a contribution may still be in a round. A later one must not overtake it, straight into the log."""
         return any(contribution.for_round for contribution in self._unmerged)
 
-    def cut(self, stats: TrainStats, for_round: int | None) -> Contribution:
-        self._unmerged.append(Contribution(self._replica.cut(), stats, for_round))
-        return self._unmerged[-1]
+    def cut(self, stats: TrainStats, for_round: int | None, may_hold: bool = False) -> Contribution:
+        """With `may_hold`, another cut is sure to follow, so this one may leave changes behind."""
+        hot, self.held = self._hot if may_hold and for_round else None, self.held + stats
+        if hot and for_round and for_round // CYCLE == self._cycle:
+            contribution = Contribution(hot.cut_hot_rows(), TrainStats(), for_round, full=False)
+        else:
+            contribution, self.held = Contribution(self._replica.cut(), self.held, for_round), TrainStats()
+            self._cycle = for_round // CYCLE if hot and for_round else None
+            if hot:
+                hot.watch_hot_rows(contribution.changes)
+        self._unmerged.append(contribution)
+        return contribution
 
     def publish(self, contribution: Contribution, leaving: bool = False) -> None:
         rows = contribution.rows = contribution.changes.rows()
@@ -86,7 +106,7 @@ class ReplicaSync:
         while contribution.for_round and self.writer.merge_available(patience, rank) < contribution.for_round:
             if self._stopped.wait(pause):
                 break
-            pause = min(1.5 * pause, _LONGEST_POLL_SECONDS)
+            pause = min(1.25 * pause, _LONGEST_POLL_SECONDS)
         return None if self._stopped.is_set() else self.download()
 
     def stop_waiting(self) -> None:
@@ -110,7 +130,7 @@ class ReplicaSync:
             self._unmerged = [one for one in self._unmerged if not one.is_in(download.view.state)]
             return self.log_reader.skip(download.view)
 
-        recent = self._replica.cut()
+        recent, self._cycle = self._replica.cut(), None
         for changes in [recent, *(contribution.changes for contribution in reversed(self._unmerged))]:
             self._replica.undo(changes)
         state = self.log_reader.apply(download)

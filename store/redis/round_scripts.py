@@ -22,6 +22,10 @@ local function episodes_in(counts) return tonumber(redis.call('HGET', counts, 'e
 local function add_counts(target, counts, first)
   for i = first, #counts, 2 do redis.call('HINCRBY', target, counts[i], counts[i + 1]) end
 end
+local function count_parts()
+  local contributions = redis.call('LLEN', sealed)
+  return math.max(math.min(contributions, tonumber(redis.call('HGET', parts, 'most')) or contributions), 1)
+end
 local function append(entry, bytes)
   redis.call('RPUSH', log, entry)
   redis.call('HINCRBY', state, 'head', '1')
@@ -64,21 +68,21 @@ return {'ok', whole(wanted), writers, unmerged, whole(number('sealed') + 1), who
 )
 
 # ARGV[3] is the manifest, or nothing. ARGV[4] is its bytes. ARGV[5] is `direct` for straight into the log, or the round
-# that it is meant for. ARGV[6] is the period that the writer would like, in ms. ARGV[7] is 1 if it is leaving. Then
-# come the counters' names and amounts, with `episodes` first. The reply is the round that the contribution is in. A
-# contribution that misses its round goes into the next.
+# that it is meant for. ARGV[6] is the period that the writer would like, in ms. ARGV[7] is `leaving`, or into how
+# many parts its rows are worth dividing. Then come the counters' names and amounts, with `episodes` first. The reply is
+# the round that the contribution is in. A contribution that misses its round goes into the next.
 PUBLISH = (
     _WRITER
     + """
-local sequence, episodes, time = tonumber(ARGV[2]) + 1, tonumber(ARGV[9]), now()
+local sequence, episodes, leaving, time = tonumber(ARGV[2]) + 1, tonumber(ARGV[9]), ARGV[7] == 'leaving', now()
 if sequence <= published then return {'ok', redis.call('HGET', rounds, token) or '0'} end
 if allowance < 0 then return {'fenced'} end
 if sequence ~= published + 1 then return {'lost'} end
 if get('limit') and episodes > allowance then return {'overdrawn'} end
 redis.call('HSET', sequences, token, whole(sequence))
 redis.call('HSET', allowances, token, whole(math.max(allowance - episodes, 0)))
-if ARGV[7] == '1' then redis.call('HDEL', enrolled, token) else redis.call('HINCRBY', enrolled, token, ARGV[9]) end
-if get('clock') and (episodes > 0 or ARGV[7] == '1') then
+if leaving then redis.call('HDEL', enrolled, token) else redis.call('HINCRBY', enrolled, token, ARGV[9]) end
+if get('clock') and (episodes > 0 or leaving) then
   redis.call('HINCRBY', state, 'milliseconds', whole(math.max(0, time - number('clock'))))
   redis.call('HSET', state, 'clock', whole(time))
 end
@@ -91,7 +95,9 @@ else
   round = number('sealed') + 1
   if ARGV[3] ~= '' then redis.call('RPUSH', open, ARGV[3]) end
   add_counts(open_counts, ARGV, 8)
-  if tonumber(ARGV[5]) == round and ARGV[7] == '0' then
+  local wanted = leaving and redis.call('LLEN', open) or tonumber(ARGV[7])
+  redis.call('HSET', state, 'parts', whole(math.max(number('parts'), wanted)))
+  if tonumber(ARGV[5]) == round and not leaving then
     redis.call('HINCRBY', state, 'arrived', '1')
     redis.call('HSETNX', state, 'first_arrival', whole(time))
     redis.call('HSET', state, 'period', whole(math.max(number('period'), tonumber(ARGV[6]))))
@@ -116,16 +122,16 @@ if number('sealed') == number('merged') and redis.call('EXISTS', open_counts) ==
     and time >= math.max(number('deadline'), number('first_arrival')) + patience
   if overdue or number('arrived') >= redis.call('HLEN', enrolled) then
     redis.call('HINCRBY', state, 'sealed', '1')
-    redis.call('HSET', parts, 'seal', whole(time) .. ' ' .. token)
+    redis.call('HSET', parts, 'seal', whole(time) .. ' ' .. token, 'most', get('parts') or '1')
     redis.call('RENAME', open_counts, sealed_counts)
     if redis.call('EXISTS', open) == 1 then redis.call('RENAME', open, sealed) end
     local ended = math.max(math.min(number('deadline'), time), time - number('period') / 2)
     redis.call('HSET', state, 'deadline', whole(ended + number('period')))
-    redis.call('HDEL', state, 'arrived', 'first_arrival', 'period')
+    redis.call('HDEL', state, 'arrived', 'first_arrival', 'period', 'parts')
   end
 end
 if number('sealed') > number('merged') then
-  local count = math.max(redis.call('LLEN', sealed), 1)
+  local count = count_parts()
   for i = 0, count - 1 do
     local part = whole((tonumber(ARGV[4]) + i) % count)
     local since, owner = string.match(redis.call('HGET', parts, 'claim:' .. part) or '', '(%d+) (.*)')
@@ -154,7 +160,7 @@ local unmerged = tonumber(ARGV[3]) > number('merged')
 if unmerged and (redis.call('HGET', parts, 'seal') or '') ~= ARGV[7] then return {'lost'} end
 if unmerged and redis.call('HSETNX', parts, 'entry:' .. ARGV[4], ARGV[5]) == 1 then
   redis.call('HSET', parts, 'bytes:' .. ARGV[4], ARGV[6])
-  local count = math.max(redis.call('LLEN', sealed), 1)
+  local count = count_parts()
   if redis.call('HINCRBY', parts, 'finished', '1') == count then
     for part = 0, count - 1 do
       local entry = redis.call('HGET', parts, 'entry:' .. whole(part))

@@ -18,7 +18,7 @@ from qarena.store.rows import Rows, Schema
 from qarena.store.segments import ROUNDED, ColumnLayout, Encoded, Segment, encode, exact_change_layout, value_layout
 from qarena.store.train_stats import TrainStats
 
-_SEGMENTS_A_TRIP = 8
+_SEGMENTS_A_TRIP, _SEGMENTS_AT_ONCE = 8, 64
 _COUNT = "count:"
 _LEAST_LOG_BYTES = 32 * 2**20
 
@@ -191,20 +191,29 @@ class Table:
             segments += [segment for _, (segment, _) in trip]
         return Batch(name, tuple(segments), layout)
 
-    def download(self, batch: Batch, ahead: int = _SEGMENTS_A_TRIP, only: range | None = None) -> Iterator[Encoded]:
-        wanted = range(len(batch.segments)) if only is None else only
+    def download(self, batch: Batch, ahead: int = _SEGMENTS_A_TRIP) -> Iterator[Encoded]:
+        wanted = [(batch, index) for index in range(len(batch.segments))]
         for start in range(0, len(wanted), ahead):
-            trip = wanted[start : start + ahead]
-            replies = self.server.pipeline([("GET", self.key(batch.name, index)) for index in trip])
-            for segment, data in zip(batch.segments[trip.start : trip.stop], replies, strict=True):
-                try:
-                    segment.verify(data or b"")
-                except Damaged:
-                    raise self.missing(batch) from None
-                yield segment, data
+            yield from self._fetch(wanted[start : start + ahead])
 
-    def pieces(self, batch: Batch, ahead: int = _SEGMENTS_A_TRIP, only: range | None = None) -> Iterator[Rows]:
-        return (segment.decode(data, batch.layout) for segment, data in self.download(batch, ahead, only))
+    def pieces(self, batch: Batch, ahead: int = _SEGMENTS_A_TRIP) -> Iterator[Rows]:
+        return (segment.decode(data, batch.layout) for segment, data in self.download(batch, ahead))
+
+    def pieces_of_each(self, wanted: Sequence[tuple[Batch, range]]) -> list[list[Rows]]:
+        """Reads those segments of several batches together, since a round trip for each would hold up a round."""
+        places = [(batch, index) for batch, indices in wanted for index in indices]
+        trips = (places[start : start + _SEGMENTS_AT_ONCE] for start in range(0, len(places), _SEGMENTS_AT_ONCE))
+        found = (encoded for trip in trips for encoded in self._fetch(trip))
+        return [[one.decode(data, batch.layout) for one, data in islice(found, len(some))] for batch, some in wanted]
+
+    def _fetch(self, places: Sequence[tuple[Batch, int]]) -> Iterator[Encoded]:
+        replies = self.server.pipeline([("GET", self.key(batch.name, index)) for batch, index in places])
+        for (batch, index), data in zip(places, replies, strict=True):
+            try:
+                batch.segments[index].verify(data or b"")
+            except Damaged:
+                raise self.missing(batch) from None
+            yield batch.segments[index], data
 
     def confirm_retired(self, missing: MissingSegment, view: View) -> None:
         """Raises if `view`, taken after a segment went missing, still lists it."""

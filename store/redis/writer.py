@@ -2,7 +2,7 @@
 
 import secrets
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -20,7 +20,6 @@ from qarena.store.train_stats import TrainStats
 
 _SEGMENTS_A_PART = 2
 """A part takes at least this many segments of the largest contribution, because those at its ends are read twice."""
-_BUFFERED_SEGMENTS = 64
 
 
 class Grant(NamedTuple):
@@ -81,7 +80,8 @@ class Writer:
         batch = self._table.upload_rows(f"{self._token}:{self._sequence + 1}", [self._rounder.rounded(changes)], layout)
         if for_round:
             batch = replace(batch, segments=tuple(segment.without_index() for segment in batch.segments))
-        how = for_round or "direct", round(self.period * 1000), int(leaving)
+        parts = len(batch.segments) // _SEGMENTS_A_PART
+        how = for_round or "direct", round(self.period * 1000), "leaving" if leaving else parts
         counters = flatten({"episodes": int(stats.episodes), **stats_fields(stats)})
         [in_round] = self._script(round_scripts.PUBLISH, _manifest(batch), batch.size, *how, *counters)
         self._sequence += 1
@@ -121,17 +121,16 @@ class Writer:
     def _merge(self, name: str, contributions: Sequence[Batch], part: int, parts: int) -> Batch:
         schema, pieces = self._table.schema, []
         if bounds := _key_range(contributions, part, parts):
-            ahead = min(max(_BUFFERED_SEGMENTS // len(contributions), 1), 8)
-            pieces = list(merge_round(schema, [self._within(batch, *bounds, ahead) for batch in contributions]))
+            low, high = map(np.uint64, bounds)
+            wanted = [(batch, _segments_within(batch, *bounds)) for batch in contributions]
+            self.bytes_merged += sum(batch.segments[index].size for batch, some in wanted for index in some)
+            streams = [
+                (rows[rows.keys.searchsorted(low) : rows.keys.searchsorted(high, "right")] for rows in some)
+                for some in self._table.pieces_of_each(wanted)
+            ]
+            pieces = list(merge_round(schema, streams))
         rounded = [self._merge_rounder.rounded(concatenate(pieces))] if pieces else []
         return self._table.upload_rows(name, rounded, entry_layout(schema))
-
-    def _within(self, batch: Batch, low: int, high: int, ahead: int) -> Iterator[Rows]:
-        first = bisect_left(batch.segments, low, key=lambda segment: segment.last)
-        end = bisect_right(batch.segments, high, key=lambda segment: segment.first)
-        self.bytes_merged += sum(segment.size for segment in batch.segments[first:end])
-        for rows in self._table.pieces(batch, ahead, range(first, end)):
-            yield rows[rows.keys.searchsorted(np.uint64(low)) : rows.keys.searchsorted(np.uint64(high), "right")]
 
     def _script(self, source: str, *args: Any) -> list[Any]:
         return self._table.script(source, self._token, self._sequence, *args)
@@ -141,14 +140,19 @@ def _manifest(batch: Batch) -> bytes:
     return batch.pack() if batch.segments else b""
 
 
+def _segments_within(batch: Batch, low: int, high: int) -> range:
+    first = bisect_left(batch.segments, low, key=lambda segment: segment.last)
+    return range(first, bisect_right(batch.segments, high, key=lambda segment: segment.first))
+
+
 def _key_range(contributions: Sequence[Batch], part: int, parts: int) -> tuple[int, int] | None:
     """Returns the least and greatest key of a part, or None if the round is too small to need that part.
 
     The cuts follow the segments of the largest contribution, so the parts are about equal however keys are spread.
     """
     segments = max((batch.segments for batch in contributions), key=len, default=())
-    parts = min(parts, max(len(segments) // _SEGMENTS_A_PART, 1))
-    if not segments or part >= parts:
+    parts = min(parts, len(segments))
+    if part >= parts:
         return None
     cuts = [0, *(segments[at * len(segments) // parts].first for at in range(1, parts)), 2**64]
     return cuts[part], cuts[part + 1] - 1

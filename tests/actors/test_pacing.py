@@ -1,43 +1,57 @@
 import pytest
 
 from qarena.actors import pacing
-from qarena.actors.pacing import Abandoned, SyncPeriod, Throttle
+from qarena.actors.pacing import Abandoned, SyncCost, SyncPeriod, Throttle
 
 
-def periods(sync_seconds, workers, fixed=None, exchange_seconds=0):
-    period, seen = SyncPeriod(fixed), []
-    for _ in range(8):
+def periods(lost_seconds, workers, fixed=None, stale_seconds=0, rounds=1, trained=1000, sparse=False):
+    period, seen = SyncPeriod(fixed, sparse, workers), []
+    for _ in range(30):
         seen.append(period.seconds)
-        period.adapt(sync_seconds, exchange_seconds, workers, sum(seen))
+        period.adapt(SyncCost(rounds, lost_seconds, stale_seconds), workers, trained)
     return seen
 
 
-@pytest.mark.parametrize(("workers", "share"), [(1, 0.03), (4, 0.04)])
-def test_the_period_grows_until_syncs_take_their_share(workers, share):
-    seen = periods(0.2, workers)
+def test_a_lone_workers_period_grows_until_syncs_take_their_share():
+    seen = periods(0.2, 1)
     assert seen[0] == 0.5
     assert seen[1] < 2
-    assert 0.2 / (0.2 + seen[-1]) == pytest.approx(share)
+    assert 0.2 / (0.2 + seen[-1]) == pytest.approx(0.03)
+
+
+def test_more_workers_and_a_young_run_have_shorter_rounds():
+    by_workers = [periods(0.2, workers)[-1] for workers in (2, 8, 32, 128)]
+    assert by_workers == sorted(set(by_workers), reverse=True)
+    assert periods(0.2, 8, trained=1)[-1] == pytest.approx(by_workers[1] / 2)
+
+
+def test_the_rounds_of_hot_rows_divide_the_time_between_full_syncs():
+    assert periods(0.2, 8, rounds=8)[-1] == pytest.approx(periods(0.2, 8)[-1] / 8)
+
+
+def test_one_slow_sync_does_not_make_the_next_round_as_much_slower():
+    period = SyncPeriod(workers=8)
+    for lost_seconds in [0.1] * 30 + [0.4]:
+        before = period.seconds
+        period.adapt(SyncCost(1, lost_seconds, 0), 8, 1000)
+    assert period.seconds == pytest.approx(2 * before)
 
 
 def test_the_period_keeps_between_its_floor_and_ceiling():
     assert set(periods(0.0001, 1)) == {0.5}
-    assert set(periods(0.0001, 8)[1:]) == {0.1}
+    assert set(periods(0.0001, 8)) == {0.05}
     assert max(periods(0.5, 1)) == 10
     assert 1 / (1 + max(periods(1, 1))) == pytest.approx(0.05)
     assert max(periods(60, 1)) == 20
 
 
-def test_a_round_is_long_enough_for_the_one_before_to_arrive_early_in_it():
-    assert periods(0.01, 8, exchange_seconds=2.1)[-1] == pytest.approx(6)
+def test_a_round_is_long_enough_for_the_one_before_to_arrive_in_it():
+    assert periods(0.01, 8, stale_seconds=3)[-1] == pytest.approx(5)
 
 
-@pytest.mark.parametrize(("trained", "expected"), [(1, 0.3), (10, 1), (1000, 4.8)])
+@pytest.mark.parametrize(("trained", "expected"), [(1, 0.3), (10, 1), (1000, 0.3 / 0.105)])
 def test_the_rounds_of_a_sparse_table_grow_only_with_the_training_time(trained, expected):
-    period = SyncPeriod(sparse=True)
-    for _ in range(4):
-        period.adapt(0.2, 0.1, 8, trained)
-    assert period.seconds == pytest.approx(expected)
+    assert periods(0.3, 8, trained=trained, sparse=True)[-1] == pytest.approx(expected)
 
 
 def test_a_fixed_period_stays():

@@ -12,6 +12,8 @@ from qarena.store.train_stats import TrainStats
 SCHEMA = (Column("visits", "<i8", "add"),)
 SHARED_ROWS = 12
 """Every learner visits these. After them comes a row for each learner, which counts its episodes."""
+HOT = 1000
+"""A learner with hot rows counts its episodes a second time, this many rows further on."""
 EPISODES_A_SECOND = 100
 
 
@@ -70,6 +72,15 @@ class VisitTable:
         return self._beside_play
 
 
+class HotVisitTable(VisitTable):
+    def watch_hot_rows(self, changes):
+        assert not self._uncut.added
+
+    def cut_hot_rows(self):
+        hot = [key for key in self._uncut.added if key >= HOT]
+        return Changes(Counter({key: self._uncut.added.pop(key) for key in hot}), {})
+
+
 def _by_key(rows):
     return dict(zip(rows.keys.tolist(), rows.columns["visits"].tolist(), strict=True))
 
@@ -82,10 +93,11 @@ class Played(NamedTuple):
 class CountingLearner:
     settled = False
 
-    def __init__(self, scheduler, row, beside_play, before_playing):
+    def __init__(self, scheduler, row, beside_play, hot_rows, before_playing):
         self._scheduler, self._before_playing = scheduler, before_playing
         self._speed = EPISODES_A_SECOND * scheduler.random.uniform(0.5, 2)
-        self.table, self.row, self.episodes = VisitTable(beside_play), row, 0
+        self.table = HotVisitTable(True) if hot_rows else VisitTable(beside_play)
+        self.row, self.episodes, self.hot_rows = row, 0, hot_rows
         self.history = {0: Played(Counter(), 0)}
         """All that it had played at the end of each slice, by the number of episodes."""
 
@@ -100,7 +112,7 @@ class CountingLearner:
         self._scheduler.sleep(episodes / self._speed)
         rows = random.sample(range(SHARED_ROWS), random.randint(1, SHARED_ROWS))
         added = Counter(dict.fromkeys([*rows, self.row], episodes))
-        self.table.learn(added)
+        self.table.learn(added + Counter({HOT + self.row: episodes * self.hot_rows}))
         before = self.history[self.episodes]
         self.episodes += episodes
         self.history[self.episodes] = Played(before.visits + added, before.seconds + episodes / self._speed)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from qarena.actors.failures import as_qarena_error
 from qarena.core.errors import QarenaError
 from qarena.store.redis import names, round_scripts, scripts
-from tests.simulation.learner import SHARED_ROWS, CountingLearner, VisitTable
+from tests.simulation.learner import HOT, SHARED_ROWS, CountingLearner, VisitTable
 
 _WRITERS_SCRIPTS = {round_scripts.RESERVE, round_scripts.PUBLISH, round_scripts.CLAIM, round_scripts.FINISH}
 _CLOCK_FAULTS = {"sleep_machine", "step_clock"}
@@ -72,7 +72,7 @@ class Oracle:
         row = SHARED_ROWS + len(self._learners)
         world, self._published[row] = self._world, [0]
         self._learners[row] = CountingLearner(
-            world.scheduler, row, world.schedule.merges_beside_play, self._check_replica
+            world.scheduler, row, world.schedule.merges_beside_play, world.schedule.hot_rows, self._check_replica
         )
         return self._learners[row]
 
@@ -132,7 +132,7 @@ class Oracle:
         """A table must be the sum of each learner's first few syncs, and its counters must be those of its rows."""
         self._check_visits(visits, what)
         episodes = sum(visits[row] for row in self._learners)
-        counted = episodes, visits.total() - episodes
+        counted = episodes, sum(visits[row] for row in range(SHARED_ROWS))
         require((stats.episodes, stats.moves) == counted, f"{what} has counters that disagree with its visits")
         require(episodes <= (self._world.schedule.episodes or episodes), f"{what} has more episodes than the budget")
 
@@ -177,6 +177,10 @@ class Oracle:
             whole = learner is owner or visits[row] in self._published[row]
             require(whole, f"{what} holds a sync twice, in part, or out of turn")
             expected.update(learner.history[visits[row]].visits)
+            if learner.hot_rows:
+                hot = expected[HOT + row] = visits[HOT + row]
+                require(hot in learner.history and hot >= visits[row], f"{what} has hot rows that lack a counted sync")
+                require(learner is not owner or hot == learner.episodes, f"{what} has lost or doubled its own hot rows")
         require(visits == expected, f"{what} has visits that are not those of its syncs")
 
     def _check_replica(self, learner):

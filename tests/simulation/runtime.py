@@ -107,6 +107,7 @@ class Runtime:
             "time": self.time_of_day,
             "monotonic": lambda: scheduler.now,
             "thread_time": lambda: scheduler.now * _PROCESSOR_SHARE,
+            "process_time": lambda: scheduler.now,
             "sleep": scheduler.sleep,
         }
         clocks = {name: _only_on_this_thread(simulated, getattr(time, name)) for name, simulated in clocks.items()}

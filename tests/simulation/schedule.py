@@ -36,6 +36,7 @@ class Schedule:
     segment_bytes: int
     least_log_bytes: int
     faults: tuple[Fault, ...]
+    hot_rows: bool
 
     @classmethod
     def draw(cls, random):
@@ -67,4 +68,5 @@ class Schedule:
                 )
                 for _ in range(count)
             ),
+            hot_rows=random.random() < 0.4,
         )

@@ -101,6 +101,7 @@ class World:
         algorithm = SimpleNamespace(
             learner=lambda seeds, threads: self.oracle.new_learner(),
             round_episodes=50,
+            rounds_a_worker=5,
             **dict.fromkeys(("threaded", "preallocated", "divisible"), False),
         )
         rules = SimpleNamespace(game=TicTacToe(), facts=SimpleNamespace(name=_TASK))

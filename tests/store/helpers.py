@@ -123,8 +123,8 @@ class Worker:
     def reserve(self, episodes):
         return self.writer.reserve(self.episodes + episodes).episodes - self.episodes
 
-    def publish(self, stats, for_round=None, leaving=False):
-        self.steps.publish(self.steps.cut(stats, for_round), leaving)
+    def publish(self, stats, for_round=None, leaving=False, may_hold=False):
+        self.steps.publish(self.steps.cut(stats, for_round, may_hold), leaving)
         self.episodes += stats.episodes
 
     def hand_in(self, changes, for_round, episodes=1, leaving=False):

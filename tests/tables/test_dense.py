@@ -28,12 +28,13 @@ def merged(changes):
     return concatenate(list(merge_round(SCHEMA, [iter([one]) for one in changes])))
 
 
-def test_a_round_averages_the_weights_and_adds_up_the_counter():
-    tables = [replica(), replica()]
-    for table, amount in zip(tables, (2, 4), strict=True):
-        table.values[1, [0, COUNTER]] += amount
+def test_a_round_averages_the_changes_of_those_who_have_changed_a_line():
+    tables = [replica(), replica(), replica()]
+    for table, key, amount in zip(tables, (0, 0, 5), (2, 4, 7), strict=True):
+        table.widen(2)
+        table.values[1, key] += amount
     result = merged([table.cut().rows() for table in tables])
-    assert (result.keys.tolist(), result.columns["latest"].tolist()) == ([0, COUNTER], [3, 6])
+    assert (result.keys.tolist(), result.columns["latest"].tolist()) == (list(range(8)), [3, 0, 0, 0, 0, 7, 0, 0])
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -66,7 +67,7 @@ def test_momentum_is_sent_on_as_the_workers_own_change_and_spares_the_counter():
     table.momentum = 0.5
     table.apply_beside_play([Rows(np.uint64([0, COUNTER]), {"weight": change, "latest": change})], [])
     sent = table.cut().rows()
-    assert (sent.keys.tolist(), sent.columns["latest"].tolist(), sent.columns["weight"].tolist()) == ([0], [2], [0])
+    assert (sent.columns["latest"].tolist(), sent.columns["weight"].tolist()) == ([2, 0, 0, 0], [0] * 4)
 
 
 def test_rows_beyond_the_network_are_refused():

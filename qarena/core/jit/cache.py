@@ -11,6 +11,7 @@ import pickle
 import socket
 import sys
 import tempfile
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -26,6 +27,7 @@ from numba.core import serialize
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
+from qarena.core import activity
 from qarena.core.jit.fingerprint import fingerprint
 
 _CHECKSUM_BYTES = 16
@@ -138,10 +140,15 @@ class KernelCache(FunctionCache):
                 self._compiling = False
 
     def _load_or_compile(self, signature: Any) -> Any:
-        if signature in self._dispatcher.overloads or not (digest := fingerprint(self._dispatcher, signature)):
+        if signature in self._dispatcher.overloads:
             return self._compile(signature)
-        path = self._files[signature] = cache_folder() / f"{self._name}-{digest}.kernel.nbc"
-        with _turn_to_compile(path):
+        digest, functions = fingerprint(self._dispatcher, signature)
+        with ExitStack() as stack:
+            if "compiling" not in activity.current(threading.current_thread()):
+                stack.enter_context(activity.doing("compiling", "functions", functions))
+            if digest:
+                self._files[signature] = cache_folder() / f"{self._name}-{digest}.kernel.nbc"
+                stack.enter_context(_turn_to_compile(self._files[signature]))
             return self._compile(signature)
 
     def load_overload(self, signature: Any, context: Any) -> Any:

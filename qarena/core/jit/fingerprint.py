@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -33,21 +33,27 @@ _COMPILER_SETTING = re.compile("NUMBA_(?!CACHE_DIR|NUM_THREADS)")
 _first_read: dict[tuple[Any, str], str] = {}
 
 
-def fingerprint(dispatcher: Dispatcher, signature: Sequence[types.Type]) -> str | None:
+class Fingerprint(NamedTuple):
+    digest: str | None
     """None if the kernel must not be shared with other processes."""
+    functions: int
+    """How many the kernel may call."""
+
+
+def fingerprint(dispatcher: Dispatcher, signature: Sequence[types.Type]) -> Fingerprint:
     walk = _Walk()
     walk.add({name: os.environ[name] for name in sorted(os.environ) if _COMPILER_SETTING.match(name)})
     walk.add((np.__version__, dispatcher.targetctx.codegen().magic_tuple(), dispatcher.__module__))
     walk.add((dispatcher, *signature))
     walk.finish()
-    return walk.hash.hexdigest() if walk.shareable else None
+    return Fingerprint(walk.hash.hexdigest() if walk.shareable else None, walk.functions)
 
 
 class _Walk:
     """A breadth-first walk over the functions that a kernel can reach."""
 
     def __init__(self) -> None:
-        self.hash, self.shareable = xxhash.xxh3_128(_EXTENSIONS), True
+        self.hash, self.shareable, self.functions = xxhash.xxh3_128(_EXTENSIONS), True, 0
         self._reached: dict[Any, int] = {}
         self._unread: list[FunctionType] = []
         self._attribute_names: set[str] = set()
@@ -69,7 +75,7 @@ class _Walk:
     def _bindings(self) -> Iterator[tuple[Any, str, Any]]:
         names = sorted(self._attribute_names)
         while self._unread:
-            function = self._unread.pop()
+            function, self.functions = self._unread.pop(), self.functions + 1
             yield from ((function, name, value) for name, value in _inputs(function))
         for owner in self._reached:
             if not isinstance(owner, FunctionType):

@@ -15,6 +15,7 @@ from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import BaseNativeLowering, NativeLowering
 from numba.core.typing.templates import AbstractTemplate, infer_global
 
+from qarena.core import activity
 from qarena.core.jit.linking import Fragment, KernelLibrary
 from qarena.core.jit.lowering import BorrowingLower
 from qarena.core.jit.objects import ObjectType
@@ -125,6 +126,7 @@ def _compile(body: Callable[..., Any], kinds: tuple[Any, ...], options: dict[str
     context, options = cpu_target.target_context, OPTIONS | options | {"no_cpython_wrapper": True}
     result = _FunctionCompiler(body, cpu_target, options, {}, _FragmentCompiler).compile(kinds, None)
     result.library.finalize()
+    activity.note_one("functions")
     context._defns[result.library].append(user_function(result.fndesc, [result.library]), kinds)
     # A function that prints finds its constants through a variable, which must exist before a kernel links it in.
     name = context.get_env_name(result.fndesc)

@@ -78,9 +78,9 @@ class NetworkLearner:
 
     def _average(self, learned: float, at_least: float) -> None:
         """Moves the served weights on. That takes a pass over the table, so it waits for a share of `at_least`."""
-        table, self._unaveraged = self.table, self._unaveraged + learned
+        table, self._unaveraged = self.table, self._unaveraged + learned * self._replicas
         age = self._age + self._unaveraged
-        share = schedule.averaging(age, self._unaveraged * self._replicas)
+        share = schedule.averaging(age, self._unaveraged)
         if self._unaveraged and share >= at_least:
             blend(table.values[0, : table.size], table.values[1, : table.size], share)
             table.values[:, AGE * WIDE], self._unaveraged = (0, age), 0.0

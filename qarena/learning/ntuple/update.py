@@ -12,7 +12,7 @@ from qarena.core.bits import lowest_one
 from qarena.core.jit.decorators import compiled
 from qarena.core.jit.simd import BLOCK, at_most, load_floats, load_records, magnitudes, store_records, sum_of, zeros_in
 from qarena.learning.ntuple.network import Network
-from qarena.tables.record import ABS_ERROR, ERROR, RATE_SUM
+from qarena.tables.record import ABS_ERROR, ERROR, MARK, RATE_SUM
 
 MOST_STEP = 1.5
 """No weight gets more than this many times the learning rate, however its step is boosted."""
@@ -56,7 +56,7 @@ class Update(NamedTuple):
             rates = at_most(rates, load_floats(self.in_use, block * BLOCK) * ceiling)
             weights += rates * gradient
 
-            rate_sums += rates * (slope * slope) + _TINY
+            rate_sums += rates * (slope * slope) + MARK
             store_records(net.weights, rows, at, (weights, errors + gradient, abs_errors + abs(gradient), rate_sums))
             all_rates += rates
         return sum_of(all_rates) * gradient
@@ -67,5 +67,5 @@ class Update(NamedTuple):
         entry["offset"], entry["weight"] = at, records[at]
         entry["error"], entry["abs_error"] = records[at + _U(ERROR)], records[at + _U(ABS_ERROR)]
         if records[at + _U(RATE_SUM)] == 0:
-            records[at + _U(RATE_SUM)] = _TINY
+            records[at + _U(RATE_SUM)] = MARK
             self.undo_log_length[0] += 1

@@ -218,10 +218,10 @@ def test_a_compiler_setting_is_part_of_the_fingerprint(monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", "elsewhere")
     assert fingerprint(amount, ()) == usual
     monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
-    assert fingerprint(amount, ()) not in (usual, None)
+    assert fingerprint(amount, ()).digest not in (usual.digest, None)
 
 
 def test_a_kernel_is_not_shared_once_a_value_has_changed_within_the_process(monkeypatch):
-    assert fingerprint(amount, (numba.int64,))
+    assert fingerprint(amount, (numba.int64,)).digest
     monkeypatch.setitem(globals(), "AMOUNT", 2)
-    assert fingerprint(amount, (numba.int64,)) is None
+    assert fingerprint(amount, (numba.int64,)).digest is None

@@ -168,7 +168,7 @@ def test_sampling_from_another_runs_table_gives_new_episodes_their_full_weight()
 def after_rounds(task, count, moves, seed=0):
     nodes = Nodes(in_memory(), task, count, seed)
     for left in reversed(range(30)):
-        nodes.play_round(moves, moves * bool(left))
+        nodes.play_round(moves, (lambda full: moves / 4) if left else None)
     return exploitability_of(nodes.agent()).value
 
 

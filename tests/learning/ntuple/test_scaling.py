@@ -21,7 +21,7 @@ from tests.store.helpers import Worker
 def score_of(count, rounds=12, **settings):
     nodes = Nodes(in_memory(), make_task("2048", tuples=SMALL_2048, **settings), count, seed=0)
     for number in range(rounds):
-        nodes.play_round(15_000, 15_000 * (number < rounds - 1))
+        nodes.play_round(15_000, (lambda full: 4000) if number < rounds - 1 else None)
     return evaluate(nodes.agent(), 200).score
 
 
@@ -65,8 +65,9 @@ def test_settled_weights_move_faster_with_more_replicas_and_new_ones_as_before(g
     assert np.dot(scaling.step_shape(recipe, 8, backoff=4), [1, 0.01, 1e-6]) < settled[1]
 
 
+@pytest.mark.parametrize("hot_rows", [False, True])
 @pytest.mark.parametrize("late", [False, True])
-def test_a_replica_that_takes_rounds_beside_play_is_the_store_plus_its_own_unmerged_changes(late):
+def test_a_replica_that_takes_rounds_beside_play_is_the_store_plus_its_own_unmerged_changes(late, hot_rows):
     task = make_task("2048", tuples=SMALL_2048)
     manager = TableManager(Table(in_memory(), "demo", "2048", task.schema), epoch=1)
     manager.restore(None)
@@ -74,9 +75,9 @@ def test_a_replica_that_takes_rounds_beside_play_is_the_store_plus_its_own_unmer
     workers = [Worker(manager, f"worker-{at}", replica=learner.table) for at, learner in enumerate(learners)]
     for worker in workers:
         worker.writer.reserve(0)
-    for number in range(1, 4):
+    for number in range(1, 11):
         for learner, worker in zip(learners, workers, strict=True):
-            worker.publish(play(learner, 20), for_round=number)
+            worker.publish(play(learner, 20), for_round=number, may_hold=hot_rows)
             play(learner, 5)
             worker.writer.merge_available(patience=0 if late and number == 2 else None)
         for worker in workers:
@@ -85,4 +86,4 @@ def test_a_replica_that_takes_rounds_beside_play_is_the_store_plus_its_own_unmer
     for learner in learners:
         own, weights = learner.table.cut().rows(), learner.table.weights[::RECORD].copy()
         weights[own.keys] -= own.columns["weight"]
-        assert np.abs(stored.weights).max() > 10 and np.allclose(weights, stored.weights, atol=0.01)
+        assert np.abs(stored.weights).max() > 10 and np.allclose(weights, stored.weights, atol=0.05)

@@ -1,0 +1,109 @@
+"""The yardstick for many nodes: one node that never syncs, and how many moves it needs to be as strong as a bot.
+
+What it learns is kept in results/lone/, so that it trains once. Delete that folder after a change to learning.
+"""
+
+import json
+import math
+from collections.abc import Iterator
+from functools import cache
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import xxhash
+
+from benchmarks.common import RESULTS
+from qarena import Agent
+from qarena.core.intervals import Interval, mean_interval
+from qarena.learning.algorithm import Progress
+from qarena.learning.task import Task
+from qarena.play.players import as_learned
+from qarena.play.referee import Referee, points_of
+from qarena.store.rows import Rows
+
+_FIRST_STAGE, _GROWTH = 250_000, math.sqrt(2)
+_TRIALS, _SCOUTING_TRIALS, _SOLO_GAMES = 750, 50, 1000
+
+
+class LoneNode:
+    def __init__(self, task: Task, seed: int, most_moves: float) -> None:
+        self._task, self._solo = task, task.rules.facts.players == 1
+        recipe = xxhash.xxh32_hexdigest(task.spec.recipe.model_dump_json().encode())
+        self._folder = RESULTS / "lone" / f"{task.name}-{recipe}-seed{seed}"
+        stages = (round(_FIRST_STAGE * _GROWTH**number) for number in count())
+        self._stages = list(takewhile(lambda moves: moves <= 1.001 * most_moves, stages))
+        if not self._path(self._stages[-1]).exists():
+            self._train(seed)
+
+    def worth(self, agent: Agent, moves_each: float) -> dict[str, Any]:
+        """The interval allows for the luck of the games that judge the bots, and not for that of their training."""
+        moves = self._moves_to_match(agent)
+        return {"worth": moves.value / moves_each, "interval": [end / moves_each for end in moves.bounds]}
+
+    def _moves_to_match(self, agent: Agent) -> Interval:
+        """It fits a line in the logarithm of the moves through the stages nearest in strength, and may extend it."""
+        if self._solo:
+            score = _mean_score(agent)
+            leads = {moves: score.value - json.loads(self._path(moves).read_text()) for moves in self._stages}
+            leads, margin = (
+                dict(sorted(leads.items(), key=lambda stage: abs(stage[1]))[:4]),
+                score.margin * math.sqrt(1.25),
+            )
+        else:
+            scouted = cache(lambda moves: self._lead(agent, moves, _SCOUTING_TRIALS).value)
+            level = next((at for at in reversed(range(len(self._stages))) if scouted(self._stages[at]) > 0), 0)
+            last = min(max(level + 2, 3), len(self._stages) - 1)
+            matches = {moves: self._lead(agent, moves, _TRIALS) for moves in self._stages[last - 3 : last + 1]}
+            leads, margin = (
+                {moves: lead.value for moves, lead in matches.items()},
+                matches[self._stages[last]].margin / 2,
+            )
+        click.echo(f"Its lead over the lone node, by that node's moves: {leads}", err=True)
+        slope, offset = np.polyfit(np.log(list(leads)), list(leads.values()), 1)
+        value, low, high = (math.exp(-(offset + error) / slope) for error in (0, -margin, margin))
+        return Interval(value=value, low=low, high=high)
+
+    def _lead(self, agent: Agent, moves: int, trials: int) -> Interval:
+        """The share of the points above a half, from openings that are played from each seat."""
+        lone, referee = Agent(self._task), Referee(self._task.rules, moves)
+        with np.load(self._path(moves)) as columns:
+            lone.table.load(Rows(columns["keys"], columns))
+        players = as_learned("", agent), as_learned("", lone)
+        lead = mean_interval([points_of(referee.trial(*players, (), number, trials)) - 0.5 for number in range(trials)])
+        assert lead
+        return lead
+
+    def _train(self, seed: int) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        for moves, agent in zip(self._stages, _after(self._task, seed, self._stages), strict=True):
+            click.echo(f"The lone node has made {moves:,} moves", err=True)
+            if self._solo:
+                self._path(moves).write_text(json.dumps(_mean_score(agent).value))
+            else:
+                rows = agent.value_table.rows()
+                np.savez(self._path(moves), allow_pickle=False, keys=rows.keys, **rows.columns)
+
+    def _path(self, moves: int) -> Path:
+        return self._folder / f"{moves}.{'json' if self._solo else 'npz'}"
+
+
+def _after(task: Task, seed: int, stages: list[int]) -> Iterator[Agent]:
+    learner, agent, episodes, played = task.algorithm.learner([seed], 1), Agent(task), 0, 0
+    for moves in stages:
+        while played < moves:
+            wanted = min(moves - played, 20e6) * episodes / played / 2 if played else 0
+            stats = learner.train(max(int(wanted), 10), math.inf, Progress(episodes))
+            episodes, played = episodes + stats.episodes, played + stats.moves
+            agent.table.apply(learner.table.cut().rows())
+        yield agent
+
+
+def _mean_score(agent: Agent) -> Interval:
+    referee, player = Referee(agent.rules, 0), as_learned("", agent)
+    games = (referee.solo_game(player, (), number, _SOLO_GAMES) for number in range(_SOLO_GAMES))
+    score = mean_interval([game.scores[0] for game in games])
+    assert score
+    return score
