@@ -68,6 +68,7 @@ class Host:
             options = f"--num-cpus={cpus}", f"--node-ip-address={self.address}"
             node = self.start("bash", NODE, role, *options, output=subprocess.PIPE)
             if any("will now block" in line for line in node.stdout):
+                self.ray_pid = node.pid
                 return
         pytest.fail(f"Ray did not start on {self.address}")
 
