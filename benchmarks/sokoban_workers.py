@@ -24,7 +24,7 @@ ROUND_SECONDS = 0.25
 
 def seconds_to_solve(level: Level, workers: int, seed: int, limit: float) -> float:
     """The processor time of the worker that finds the first solution, or `limit` if none does."""
-    task = Task(plan_task("sokoban", levels=[level], settings={"improve": False}))
+    task = Task(plan_task("sokoban", starts=[level], settings={"improve": False}))
     learners = [task.algorithm.learner([seed, worker], 1) for worker in range(workers)]
     start, clocks, now = task.rules.parse("start"), [0.0] * workers, 0.0
     while now < limit:

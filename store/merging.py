@@ -62,10 +62,10 @@ def _blended(column: Column, count: int, pieces: list[Rows], places: list[np.nda
 def _averaged(column: Column, count: int, pieces: list[Rows], places: list[np.ndarray]) -> dict[str, np.ndarray]:
     total, workers = np.zeros((2, count), column.dtype)
     for piece, at in zip(pieces, places, strict=True):
-        if at[-1] - at[0] < len(at):  # Workers mostly change the same rows, and then each piece fills a stretch.
-            at = slice(at[0], at[-1] + 1)
-        total[at] += piece.columns[column.name]
-        workers[at] += 1
+        # Workers mostly change the same rows, and then each piece fills a stretch.
+        stretch = slice(at[0], at[-1] + 1) if at[-1] - at[0] < len(at) else at
+        total[stretch] += piece.columns[column.name]
+        workers[stretch] += 1
     return {column.name: total / workers}
 
 

@@ -86,7 +86,7 @@ def solutions(run: Run) -> list[Solution]:
     agent = run.agent("sokoban")
     if not isinstance(agent.task.algorithm, SolvingAlgorithm):
         raise InputError(f"run {run.name} learned Sokoban by the {agent.task.spec.preset} preset: use eval or query")
-    return [_answer(agent, index, cast(Level, level)) for index, level in enumerate(agent.task.levels)]
+    return [_answer(agent, index, cast(Level, level)) for index, level in enumerate(agent.task.starts)]
 
 
 def _answer(agent: Agent, index: int, level: Level) -> Solution:

@@ -56,7 +56,7 @@ class InteractiveGame(Episode):
         """The first `named` players take seats, and one more gives hints."""
         rules, seats = loaded.rules, _fill_seats(loaded, loaded.players[:named])
         if (options := rules.definition.options_for_people) and seats[0].chooser is None:
-            rules = Rules(make(loaded.game, options, loaded.levels))
+            rules = Rules(make(loaded.game, options, loaded.starts))
         interactive = cls(rules, seats, _adviser(loaded, named), loaded.rules)
         interactive.hints = len(loaded.players) > named
         interactive.start(None if position is None else rules.parse(position), seed)
@@ -66,7 +66,7 @@ class InteractiveGame(Episode):
     def replaying(cls, loaded: LoadedPlayers, saved: tuple[Header, SavedGame]) -> Self:
         header, game = saved
         seats = [Player(name if name.isprintable() else ascii(name), None) for name in game.players]
-        interactive = cls(saved_rules(header, loaded.game, loaded.levels), seats, _adviser(loaded, 0), loaded.rules)
+        interactive = cls(saved_rules(header, loaded.game, loaded.starts), seats, _adviser(loaded, 0), loaded.rules)
         try:
             interactive.replay(game)
         except InputError as error:

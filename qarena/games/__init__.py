@@ -1,1 +1,1 @@
-"""Rules, notation, symmetries and level files."""
+"""Rules, notation, symmetries and files of positions."""

@@ -1,4 +1,4 @@
-"""What a game supplies beside its rules: its options, levels, presets, metrics and drawing.
+"""What a game supplies beside its rules: its options, fixed starts, presets, metrics and drawing.
 
 Code outside `games/` asks a game's definition for these things, and never asks which game it has. A user's game gets
 `GameDefinition` as it is. Each built-in game has a subclass, in the `definition.py` of its folder.
@@ -17,8 +17,8 @@ Preset = dict[str, Any]
 Options = Mapping[str, Any]
 
 
-class GameLevel(Protocol):
-    """One of the starting positions of a game that is played on levels."""
+class FixedStart(Protocol):
+    """One of a list of positions from which a game is played."""
 
     @property
     def number(self) -> int: ...
@@ -92,8 +92,8 @@ class GameDefinition:
         """The options that `--set game.FIELD` can change."""
         return {name: value for name, value in self.cls._field_defaults.items() if type(value) in (bool, int, float)}
 
-    def make(self, options: Options, levels: Sequence[GameLevel] = ()) -> Game:
-        """The game with these options. Without `levels`, a game of levels has just one small level."""
+    def make(self, options: Options, starts: Sequence[FixedStart] = ()) -> Game:
+        """The game with these options. Without `starts`, a game that needs some has just one small one."""
         if missing := [field for field in self.cls._fields if field not in {**self.cls._field_defaults, **options}]:
             raise InputError(f"give {self.cls.__qualname__}'s field {missing[0]} a default")
         return self.cls(**options)
@@ -125,10 +125,10 @@ class GameDefinition:
         """Every position, for a game in which they cannot be found by trying moves."""
         return None
 
-    def default_levels(self, options: Options) -> Sequence[GameLevel]:
+    def default_starts(self, options: Options) -> Sequence[FixedStart]:
         return []
 
-    def levels_from(self, settings: Mapping[str, Any]) -> Sequence[GameLevel]:
+    def starts_from(self, settings: Mapping[str, Any]) -> Sequence[FixedStart]:
         """The starts that the `job_settings` among these choose, if they choose any."""
         if "levels" in settings:
             raise InputError("--levels is for a game of levels, and this game has none: leave it out")
@@ -138,8 +138,8 @@ class GameDefinition:
         """The preset of a job with these settings that names none."""
         return "default"
 
-    def stored_levels(self, levels: Sequence[tuple[int, str, tuple[str, ...]]]) -> Sequence[GameLevel]:
-        """Makes levels from their numbers, titles and rows, as a task stores them."""
+    def stored_starts(self, stored: Sequence[tuple[int, str, tuple[str, ...]]]) -> Sequence[FixedStart]:
+        """Makes starts from their numbers, titles and rows, as a task stores them."""
         return []
 
     def split_moves(self, typed: str) -> list[str]:

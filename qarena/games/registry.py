@@ -13,7 +13,7 @@ from qarena.core.containment import suspect
 from qarena.core.errors import InputError, unknown
 from qarena.games.contract import Facts, Game
 from qarena.games.decorator import is_plain
-from qarena.games.definition import GameDefinition, GameLevel
+from qarena.games.definition import FixedStart, GameDefinition
 from qarena.games.libraries.names import LibraryName, is_library_game
 from qarena.games.plain.definition import plain_definition
 from qarena.games.plain.methods import explain
@@ -68,11 +68,11 @@ def resolve(typed: str) -> str:
 
 
 def make(
-    game: str, options: Mapping[str, Any] = {}, levels: Sequence[GameLevel] | None = None, version: int | None = None
+    game: str, options: Mapping[str, Any] = {}, starts: Sequence[FixedStart] | None = None, version: int | None = None
 ) -> Game:
     """The game that `game` names, as typed or as resolved. `version` is as for `definition`."""
     found = definition(reference := resolve(game), version=version)
-    made = found.make(options, levels or found.default_levels(options))
+    made = found.make(options, starts or found.default_starts(options))
     note_suspect(made.facts().name, reference, options)
     return made
 

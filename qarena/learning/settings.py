@@ -14,7 +14,7 @@ from qarena.games import registry
 from qarena.games.checker.random_games import check_learnable
 from qarena.games.checker.turn_warnings import log_turn_warnings
 from qarena.games.contract import Facts
-from qarena.games.definition import GameDefinition, GameLevel, Preset
+from qarena.games.definition import FixedStart, GameDefinition, Preset
 from qarena.games.libraries.names import is_library_game
 from qarena.games.playthrough import record_playthrough
 from qarena.games.rules import Rules
@@ -26,7 +26,7 @@ from qarena.learning.task import TaskSpec
 
 @doing("checking the game and its recipe")
 def plan_task(
-    game: str, *, preset: str = "default", settings: Mapping[str, Any] = {}, levels: Sequence[GameLevel] | None = None
+    game: str, *, preset: str = "default", settings: Mapping[str, Any] = {}, starts: Sequence[FixedStart] | None = None
 ) -> TaskSpec:
     """Checks everything, and compiles no learner. Settings may be text, as they come from a command line."""
     reference = registry.resolve(game)
@@ -35,7 +35,7 @@ def plan_task(
     _check_names(_facts(reference), typed, setting_names(reference, preset, algorithm))
     chosen = _preset(reference, preset, algorithm) | typed
     options = {name: _option(definition, name, value) for name, value in section(chosen, "game").items()}
-    levels = levels or definition.default_levels(options)
+    starts = starts or definition.default_starts(options)
     facts = _facts(reference, options)
     # The options may have changed the cells, and with them the default.
     candidates = _candidates(reference, preset, algorithm, options)
@@ -60,7 +60,7 @@ def plan_task(
         rules_version=facts.version,
         playthrough=None if registry.is_built_in(rules.game) else record_playthrough(rules),
         options=options,
-        levels=tuple((level.number, level.title, level.rows) for level in levels),
+        levels=tuple((start.number, start.title, start.rows) for start in starts),
         preset=_preset_name(preset),
         recipe=recipe,
     )

@@ -31,7 +31,7 @@ class TaskSpec(BaseModel):
     options: dict[str, bool | int | float] = Field(default_factory=dict)
     """The game's fields."""
     levels: tuple[tuple[int, str, tuple[str, ...]], ...] = ()
-    """The number, title and rows of each level, in a game that has levels."""
+    """The number, title and rows of each `FixedStart`, which the flag of this name chooses."""
     preset: str
     recipe: Annotated[SerializeAsAny[Recipe], BeforeValidator(_as_recipe)]
 
@@ -58,8 +58,8 @@ class Task:
         self.source = read_source(spec.game) if source is None else source
         definition = registry.definition(spec.game, self.source, spec.rules_version)
         self.suspect = registry.note_suspect(spec.name, spec.game, spec.options, self.source)
-        self.levels = definition.stored_levels(spec.levels)
-        self.rules = Rules(definition.make(spec.options, self.levels))
+        self.starts = definition.stored_starts(spec.levels)
+        self.rules = Rules(definition.make(spec.options, self.starts))
         if self.rules.facts.version != spec.rules_version:
             raise InputError(
                 f"this {spec.name} table was learned under version {spec.rules_version} of the rules, "

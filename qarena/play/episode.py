@@ -8,7 +8,7 @@ from qarena.core.errors import InputError
 from qarena.core.random import Random, seeded
 from qarena.games import registry
 from qarena.games.contract import SEATS, State, defines
-from qarena.games.definition import GameLevel
+from qarena.games.definition import FixedStart
 from qarena.games.notation import quoted
 from qarena.games.rules import Rules
 from qarena.games.stepping import SteppedGame
@@ -105,12 +105,12 @@ class Episode:
         return self.rules.game.name_action(self.turns[number - 1].state, self.turns[number].action)
 
 
-def saved_rules(header: Header, game: str, levels: Sequence[GameLevel] | None = None) -> Rules:
+def saved_rules(header: Header, game: str, starts: Sequence[FixedStart] | None = None) -> Rules:
     """The rules by which a file's games were played, which must be those of `game`."""
     definition = registry.definition(registry.resolve(game))
     known = {*definition.option_defaults(), *definition.options_for_people}
     options = {name: value for name, value in header.options.items() if name in known}
-    rules = Rules(registry.make(game, options, levels))
+    rules = Rules(registry.make(game, options, starts))
     if (header.game, header.rules_version) != (rules.facts.name, rules.facts.version):
         raise InputError(
             f"these games are of {quoted(header.game)}, version {header.rules_version} of the rules, "

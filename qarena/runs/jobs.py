@@ -236,7 +236,7 @@ def _plan_task(game: str, settings: Settings) -> tuple[TaskSpec, TaskSettings]:
     task = validated(TaskSettings, running)
     defined = definition(resolve(game))
     recipe = {key: value for key, value in settings.items() if key not in _TASK_KEYS.union(defined.job_settings)}
-    return plan_task(game, preset=str(settings["preset"]), settings=recipe, levels=defined.levels_from(settings)), task
+    return plan_task(game, preset=str(settings["preset"]), settings=recipe, starts=defined.starts_from(settings)), task
 
 
 def _check_own_keys(game: str, own: Settings, known: set[str]) -> None:

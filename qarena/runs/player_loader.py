@@ -11,7 +11,7 @@ from typing import Any
 from qarena.core.errors import InputError
 from qarena.export.exports import load_agent
 from qarena.games import registry
-from qarena.games.definition import GameLevel
+from qarena.games.definition import FixedStart
 from qarena.games.notation import quoted
 from qarena.games.registry import make
 from qarena.games.rules import Rules
@@ -60,13 +60,13 @@ class LoadedPlayers:
             self.game = named or registry.resolve(str(game))
             """A reference to the game that works from any folder."""
             definition = registry.definition(self.game)
-            self.levels = definition.levels_from({"levels": levels} if levels else {})
+            self.starts = definition.starts_from({"levels": levels} if levels else {})
             self._agents = {reference: self._readers[reference].agent() for reference in references}
             check_same_rules(self._agents)
             tasks = [agent.task for agent in self._agents.values()]
             self.options = tasks[0].spec.options if tasks else {}
-            self.levels = self.levels or _shared_starts(tasks)
-            self.rules = Rules(make(self.game, self.options, self.levels))
+            self.starts = self.starts or _shared_starts(tasks)
+            self.rules = Rules(make(self.game, self.options, self.starts))
             self.players = make_players(self.rules, self._specs, self._agents)
             self.has_human = any(player.chooser is None for player in self.players)
             self.close = stack.pop_all().close
@@ -85,7 +85,7 @@ class LoadedPlayers:
             for reference, reader in self._readers.items():
                 reader.export(path := Path(folder, "table.qarena"))
                 tables[reference] = path.read_bytes()
-        return PackedPlayers(self.game, read_source(self.game), self.options, self.levels, self._specs, tables)
+        return PackedPlayers(self.game, read_source(self.game), self.options, self.starts, self._specs, tables)
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class PackedPlayers:
     game: str
     source: str | None
     options: Mapping[str, Any]
-    levels: Sequence[GameLevel]
+    starts: Sequence[FixedStart]
     specs: list[PlayerSpec]
     tables: dict[str, bytes]
 
@@ -106,7 +106,7 @@ class PackedPlayers:
         for reference, table in self.tables.items():
             (folder / "table.qarena").write_bytes(table)
             agents[reference] = load_agent(folder / "table.qarena", game)
-        rules = Rules(make(game, self.options, self.levels))
+        rules = Rules(make(game, self.options, self.starts))
         return rules, make_players(rules, self.specs, agents)
 
 
@@ -127,17 +127,17 @@ def open_player(reference: str, game: str | None, runs: PathLike | None, redis: 
     return open_table(reference, game, runs=runs, redis=redis)
 
 
-def _shared_starts(tasks: Sequence[Task]) -> Sequence[GameLevel]:
+def _shared_starts(tasks: Sequence[Task]) -> Sequence[FixedStart]:
     """Where the tables learned from different starts, all play every one, whatever the order of the players."""
-    owned = {tuple(start.rows for start in task.levels): task.levels for task in tasks}
+    owned = {tuple(start.rows for start in task.starts): task.starts for task in tasks}
     if len(owned) < 2:
-        return tasks[0].levels if tasks else []
+        return tasks[0].starts if tasks else []
     return list({start.rows: start for rows in sorted(owned) for start in owned[rows]}.values())
 
 
 def check_same_rules(agents: Mapping[str, Agent]) -> None:
     def rules_of(agent: Agent) -> object:
-        return type(agent.rules.game) if agent.task.levels else agent.rules.game
+        return type(agent.rules.game) if agent.task.starts else agent.rules.game
 
     first = next(iter(agents), "")
     for reference, agent in agents.items():

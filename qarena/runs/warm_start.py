@@ -42,7 +42,7 @@ class WarmStart:
         spec = self._spec(task)
         if recipe:
             require_trust(spec.recipe.algorithm, f"run {self.reference}", "algorithm")
-        levels = registry.definition(registry.resolve(game)).stored_levels(spec.levels)
+        levels = registry.definition(registry.resolve(game)).stored_starts(spec.levels)
         whole = {"preset": spec.preset, **recipe_settings(spec.recipe), **flattened(spec.options, "game.")}
         return (whole if recipe else {}) | ({"levels": levels} if levels else {})
 

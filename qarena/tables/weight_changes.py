@@ -24,7 +24,7 @@ class WeightChanges:
     def rows(self) -> Rows:
         keys, fields = self.sorted_fields()
         changes = {column.name: field for column, field in zip(SCHEMA, fields, strict=False)}
-        saturation = -np.expm1(fields[RATE_SUM] * np.float32(-self.damping))
+        saturation = 1 - np.exp(fields[RATE_SUM] * np.float32(-self.damping))
         return Rows(keys.view(np.uint64), changes | {WEIGHT.saturation: saturation})
 
     def sorted_fields(self) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.games.contract import MAX_PLAYERS, State, defines
-from qarena.games.definition import GameLevel
+from qarena.games.definition import FixedStart
 from qarena.games.notation import START_WORDS, quoted
 from qarena.games.rules import Rules
 from qarena.games.stepping import SteppedGame
@@ -49,7 +49,7 @@ class BoardStep:
 
 
 class BoardGame:
-    def __init__(self, rules: Rules, starts: Sequence[GameLevel], seed: int, viewer: int | None = None) -> None:
+    def __init__(self, rules: Rules, starts: Sequence[FixedStart], seed: int, viewer: int | None = None) -> None:
         """`seed` is for chance, so each request needs another. With hidden cards, all is drawn for the `viewer`."""
         self.viewer = viewer
         self.rules, self.drawing, self._starts = rules, rules.definition.drawing, starts

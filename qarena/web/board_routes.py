@@ -58,7 +58,7 @@ def board_routes(tables: OpenTables) -> APIRouter:
             "help": task.rules.definition.drawing.help,
             "seats": seats,
             "hidden": task.rules.has_views,
-            "starts": [[start.number, start.label] for start in task.levels[:_LISTED_STARTS]],
+            "starts": [[start.number, start.label] for start in task.starts[:_LISTED_STARTS]],
             "levels": list(calibration.levels) if calibration else [],
             "warnings": [*calibration.warnings, *filter(None, [calibration.outdated])] if calibration else [],
         }
@@ -93,7 +93,7 @@ def board_routes(tables: OpenTables) -> APIRouter:
             [move] = await tables.level_moves(run, game, [request.position], request.level, seed)
 
         def advance(reader: TableReader) -> tuple[BoardGame, list[BoardStep]]:
-            played = BoardGame(reader.task.rules, reader.task.levels, seed, viewer)
+            played = BoardGame(reader.task.rules, reader.task.starts, seed, viewer)
             return played, _steps(played, request, move)
 
         played, steps = await tables.read(run, game, advance)

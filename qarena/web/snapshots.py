@@ -62,7 +62,7 @@ class Snapshots:
 
     async def _refresh(self, snapshot: _Snapshot, reference: str, game: str) -> None:
         task = await self._tables.read(reference, game, lambda reader: reader.task)
-        if not task.algorithm.row_per_position or task.levels:
+        if not task.algorithm.row_per_position or task.starts:
             snapshot.reply = None
             return
         status = await asyncio.to_thread(self._catalog.final_status, split_reference(reference)[0])

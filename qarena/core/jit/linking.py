@@ -38,6 +38,8 @@ def _callees_first(caller: _Library, listed: dict[Any, None]) -> dict[Any, None]
 
 
 class Fragment(_Library):
+    _shared_module: Any
+
     def finalize(self) -> None:
         for function in self._final_module.functions:
             if not function.is_declaration and function.linkage == llvm.Linkage.external:

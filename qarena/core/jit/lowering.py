@@ -53,7 +53,7 @@ class BorrowingLower(Lower):
         if value.op == "exhaust_iter" or isinstance(self.typeof(name), types.BoundFunction):
             return path if kind == owner else None
         places = {field: at for at, field in enumerate(getattr(owner, "fields", ()))}
-        index = places.get(value.attr) if value.op == "getattr" else value.index
+        index: Any = places.get(value.attr) if value.op == "getattr" else value.index
         return (*path, index) if index in range(len(owner)) and kind == owner[index] else None
 
     def lower_inst(self, inst: Any) -> None:

@@ -123,8 +123,8 @@ def _folder(function: Callable[..., Any]) -> Any:
 
 
 def _compile(body: Callable[..., Any], kinds: tuple[Any, ...], options: dict[str, bool]) -> Any:
-    context, options = cpu_target.target_context, OPTIONS | options | {"no_cpython_wrapper": True}
-    result = _FunctionCompiler(body, cpu_target, options, {}, _FragmentCompiler).compile(kinds, None)
+    context, all_options = cpu_target.target_context, OPTIONS | options | {"no_cpython_wrapper": True}
+    result = _FunctionCompiler(body, cpu_target, all_options, {}, _FragmentCompiler).compile(kinds, None)
     result.library.finalize()
     activity.note_one("functions")
     context._defns[result.library].append(user_function(result.fndesc, [result.library]), kinds)

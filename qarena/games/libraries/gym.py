@@ -16,7 +16,7 @@ from qarena.core.errors import InputError
 from qarena.core.random import seeded
 from qarena.core.validation import converted
 from qarena.games.contract import Facts, Game
-from qarena.games.definition import GameDefinition, GameLevel, Options, Preset
+from qarena.games.definition import FixedStart, GameDefinition, Options, Preset
 from qarena.games.libraries import gym_spaces
 from qarena.games.libraries.gym_cells import GymCells
 from qarena.games.libraries.gym_chance import OwnGenerators, reset_seeded
@@ -69,7 +69,7 @@ class GymDefinition(GameDefinition):
     def option_defaults(self) -> dict[str, Any]:
         return {}
 
-    def make(self, options: Options, levels: Sequence[GameLevel] = ()) -> Game:
+    def make(self, options: Options, starts: Sequence[FixedStart] = ()) -> Game:
         return cast(Game, SteppedGame(GymStepper(self)))
 
     def require_look_ahead(self, user: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from qarena.core.errors import InputError
 from qarena.games.contract import Game
-from qarena.games.definition import GameDefinition, GameLevel, Options
+from qarena.games.definition import FixedStart, GameDefinition, Options
 from qarena.games.plain.adapter import PlainGame, adapt
 from qarena.games.plain.methods import explain
 from qarena.games.plain.states import PlainRules
@@ -28,7 +28,7 @@ class PlainDefinition(GameDefinition):
         parameters = inspect.signature(self.cls).parameters.values()
         return {one.name: one.default for one in parameters if type(one.default) in (bool, int, float)}
 
-    def make(self, options: Options, levels: Sequence[GameLevel] = ()) -> Game:
+    def make(self, options: Options, starts: Sequence[FixedStart] = ()) -> Game:
         """The same options give the same game, so that players share it and its cache of states."""
         return self._game(**{**self.option_defaults(), **options})
 

@@ -10,7 +10,7 @@ from typing import Any, cast
 from qarena.core.errors import InputError
 from qarena.core.validation import converted
 from qarena.games.contract import Game
-from qarena.games.definition import GameLevel, Options
+from qarena.games.definition import FixedStart, Options
 from qarena.puzzles.definition import PuzzleDefinition
 from qarena.puzzles.sokoban.catalog import STARTER, default_levels, make_game
 from qarena.puzzles.sokoban.drawing import SokobanDrawing
@@ -48,17 +48,17 @@ class SokobanDefinition(PuzzleDefinition):
         """Only a preset chooses between pushes and single steps, because each needs an algorithm of its own."""
         return {}
 
-    def make(self, options: Options, levels: Sequence[GameLevel] = ()) -> Game:
-        return make_game(cast(Sequence[Level], levels) or [STARTER], steps=bool(options.get("steps")))
+    def make(self, options: Options, starts: Sequence[FixedStart] = ()) -> Game:
+        return make_game(cast(Sequence[Level], starts) or [STARTER], steps=bool(options.get("steps")))
 
-    def default_levels(self, options: Options) -> list[Level]:
+    def default_starts(self, options: Options) -> list[Level]:
         return [STARTER] if options.get("steps") else default_levels()
 
     def implied_preset(self, settings: Mapping[str, Any]) -> str:
         """Without levels to solve, a job learns a policy."""
         return "default" if settings.keys() & {"levels", "algorithm"} else "generated"
 
-    def levels_from(self, settings: Mapping[str, Any]) -> Sequence[Level]:
+    def starts_from(self, settings: Mapping[str, Any]) -> Sequence[Level]:
         if (given := settings.get("levels")) is None:
             return []
         if isinstance(given, Sequence) and given and all(isinstance(level, Level) for level in given):
@@ -70,8 +70,8 @@ class SokobanDefinition(PuzzleDefinition):
             _log.warning("%s", message)
         return collection.levels
 
-    def stored_levels(self, levels: Sequence[tuple[int, str, tuple[str, ...]]]) -> list[Level]:
-        return [Level(*level) for level in levels]
+    def stored_starts(self, stored: Sequence[tuple[int, str, tuple[str, ...]]]) -> list[Level]:
+        return [Level(*level) for level in stored]
 
     def split_moves(self, typed: str) -> list[str]:
         """A line may be a whole solution in LURD, with run lengths as in `3r2(dL)`."""

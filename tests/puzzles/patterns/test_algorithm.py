@@ -66,7 +66,7 @@ def test_a_seed_and_an_episode_budget_fix_the_table():
 
 def test_a_level_with_nothing_to_learn_from_is_passed_over():
     levels = [level("#####|#@* #|#####"), level("#######|#@ #$.#|#######")]
-    task = Task(plan_task("sokoban", preset="patterns", settings=SMALL | {"level_share": 1}, levels=levels))
+    task = Task(plan_task("sokoban", preset="patterns", settings=SMALL | {"level_share": 1}, starts=levels))
     assert play(task.algorithm.learner([0], 2), 6).moves > 6
 
 

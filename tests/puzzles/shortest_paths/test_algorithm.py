@@ -36,7 +36,7 @@ HOPELESS = level(
 
 
 def task_of(*levels, **settings):
-    return Task(plan_task("sokoban", levels=levels, settings=settings))
+    return Task(plan_task("sokoban", starts=levels, settings=settings))
 
 
 def settle(learner, most_episodes=3000):

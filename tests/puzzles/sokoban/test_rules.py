@@ -25,7 +25,7 @@ def play(rules, position, *moves):
 
 def classic(levels=None, **settings):
     """A learner, and an agent with an empty table."""
-    task = Task(plan_task("sokoban", preset="classic", settings=settings, levels=levels))
+    task = Task(plan_task("sokoban", preset="classic", settings=settings, starts=levels))
     return task.algorithm.learner([1], 1), Agent(task)
 
 
