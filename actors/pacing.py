@@ -6,7 +6,7 @@ import time
 from typing import NamedTuple
 
 _FIRST_PERIOD, _LONG_PERIOD, _LONGEST_PERIOD = 0.5, 10.0, 20.0
-_SHORTEST_SHARED_PERIOD = 0.05
+_SHORTEST_SHARED_PERIOD = 0.025
 _GROWTH = 2.5
 _SHARE_ALONE, _SHARE_BEYOND_LONG = 0.03, 0.05
 """A lone worker syncs only so that others can read its table. Its period is at most 10 s, unless syncs would then take
@@ -16,6 +16,8 @@ _SHARE_A_DOUBLING = 0.035
 two. So syncs may take this much more of their time whenever their number doubles."""
 _EARLY_FACTOR, _LEAST_ROUNDS = 2.0, 10
 """They may take so many times that share to make a round at most this part of the training so far."""
+_MOST_SPARSE_SHARE = 0.5
+"""Short rounds cost a sparse table hardly more than long ones, until a round touches most of its rows."""
 _MOST_STALENESS = 0.6
 """This is the share of a round that may pass before the round before it has been merged and applied."""
 _LONGEST_STEP = 1.0
@@ -52,7 +54,10 @@ class SyncPeriod:
                 wanted = min(rest_after(lost, _SHARE_ALONE), max(_LONG_PERIOD, rest_after(lost, _SHARE_BEYOND_LONG)))
             else:
                 usual = lost / (_SHARE_A_DOUBLING * math.log2(workers))
-                early = max(trained_seconds / _LEAST_ROUNDS, lost if self._sparse else usual / _EARLY_FACTOR)
+                early = max(
+                    trained_seconds / _LEAST_ROUNDS,
+                    lost / _MOST_SPARSE_SHARE if self._sparse else usual / _EARLY_FACTOR,
+                )
                 wanted = max(min(usual, early), cost.stale_seconds / _MOST_STALENESS)
             wanted = min(wanted, _LONGEST_PERIOD) / cost.rounds
             # A round is as long as the most that any worker asks for, so one slow sync must not count in full.

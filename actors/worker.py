@@ -292,7 +292,7 @@ class Worker:
         command, replicas = self.command, max(self._grant.writers, 1)
         own = self._sync.unmerged_episodes + self._unsynced.episodes
         episodes = self._state.stats.episodes + own * replicas  # The others have played about as many.
-        return Progress(episodes, command.rank, command.workers, checkpoints, replicas)
+        return Progress(episodes, command.rank, command.workers, checkpoints, replicas, self._state.merged_rounds)
 
     def _seconds_left_in_round(self) -> float:
         missed = self._grant.open_round > self._round

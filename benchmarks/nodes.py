@@ -22,8 +22,8 @@ from qarena.store.redis.table import Table
 from qarena.store.redis.table_manager import TableManager
 from qarena.store.train_stats import TrainStats
 
-_LATENCY_SECONDS = 7 * 0.004
-"""A round takes seven round trips one after another, here with 2 ms of delay each way."""
+_LATENCY_SECONDS = 9 * 0.0005
+"""A round takes nine round trips one after another, here within one data centre."""
 
 
 @dataclass
@@ -55,6 +55,8 @@ class Nodes:
             self._state = sync.log_reader.catch_up()
             sync.writer.reserve(0)
             self._nodes.append(_Node(learner, sync))
+        for node in self._nodes:
+            node.sync.writer.reserve(0)  # Now it learns how many others there are.
         self._due = self.play_seconds = self.sync_seconds = 0.0
         """The last two are processor time, for each node."""
 
@@ -129,7 +131,9 @@ class Nodes:
         for rank, node in enumerate(self._nodes):
             while (played := node.played).moves < until:
                 unmerged = node.sync.unmerged_episodes + played.episodes - node.at_cut.episodes
-                progress = Progress(self._state.stats.episodes + unmerged * count, rank, count, replicas=count)
+                progress = Progress(
+                    self._state.stats.episodes + unmerged * count, rank, count, 0, count, self._state.merged_rounds
+                )
                 wanted = min(until - played.moves, played.moves) * played.episodes / max(played.moves, 1)
                 node.played += node.learner.train(max(math.ceil(wanted), 1), math.inf, progress)
         self.play_seconds += (time.process_time() - began) / count

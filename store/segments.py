@@ -123,10 +123,10 @@ class Segment(NamedTuple):
 Encoded = tuple[Segment, bytes]
 
 
-def encode(pieces: Iterable[Rows], layout: ColumnLayout) -> Iterator[Encoded]:
+def encode(pieces: Iterable[Rows], layout: ColumnLayout, most_rows: int = 2**32) -> Iterator[Encoded]:
     """Cuts pieces whose key ranges follow one another into segments, all full but the last."""
     row_bytes = sum(dtype.itemsize for _, dtype in layout)
-    narrow, wide = SEGMENT_BYTES // (row_bytes + 4), SEGMENT_BYTES // (row_bytes + 8)
+    narrow, wide = (min(SEGMENT_BYTES // (row_bytes + key_bytes), most_rows) for key_bytes in (4, 8))
 
     def cut(rows: Rows) -> int:
         count = min(narrow, len(rows))

@@ -28,6 +28,8 @@ class Progress:
     checkpoints: int = 0
     replicas: int = 1
     """How many of the workers are playing, and so have their changes merged in each round."""
+    rounds: int = 0
+    """How many rounds have been merged since the table was loaded."""
 
 
 class Learner(Protocol):

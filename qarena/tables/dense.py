@@ -14,6 +14,7 @@ from qarena.core.errors import QarenaError
 from qarena.core.jit.simd import WIDE
 from qarena.core.memory import reserve
 from qarena.store.rows import Column, Rows, Schema
+from qarena.tables.overshoot import MomentumMonitor
 
 WEIGHT = Column("weight", "<f4", "blend", approximate=True, averaged=True)
 """What players go by: a running mean of `latest`, which is free of the noise of the last steps."""
@@ -106,7 +107,9 @@ class DenseTable(DenseWeights):
     def __init__(self, first_block: Callable[[int], np.ndarray], most_blocks: int, counter: int) -> None:
         """The key `counter` is no weight: its `latest` counts the work that all workers have done."""
         self._at_cut = reserve(2 * most_blocks * first_block(0).size, np.float32, huge_pages=False).reshape(2, -1)
-        self._counter, self.momentum = counter, 0.0
+        self._counter, self.reach = counter, 1.0
+        """The momentum is 1 - 1 / reach, unless rounds overshoot."""
+        self.overshoot = MomentumMonitor()
         super().__init__(first_block, most_blocks)
 
     def cut(self) -> DenseChanges:
@@ -128,9 +131,9 @@ class DenseTable(DenseWeights):
             for total, column in zip(sums[int(number >= len(merged))], SCHEMA, strict=True):
                 np.add.at(total, at, rows.columns[column.name])
         self._add(everything := slice(sums.shape[2]), sums[0] - sums[1])
-        onward = sums[0, 1] * np.float32(self.momentum)
-        onward[self._counter] = 0
-        self.values[1, everything] += onward
+        change = sums[0, 1]
+        change[self._counter] = 0
+        self.values[1, everything] += self.overshoot.onward(change, self.reach)
         return True
 
     def _set(self, at: slice | np.ndarray, values: np.ndarray) -> None:

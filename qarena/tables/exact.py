@@ -8,7 +8,7 @@ import numpy as np
 from qarena.core.jit.decorators import compiled, kernel
 from qarena.core.jit.intrinsics import prefetch
 from qarena.core.memory import reserve
-from qarena.store.rows import Rows, Schema, read_only
+from qarena.store.rows import Column, Rows, Schema, read_only
 
 EMPTY, STORED, CHANGED = 0, 1, 2
 _LOOK_AHEAD = 16
@@ -98,7 +98,7 @@ class ExactTable:
 
     def lookup(self, keys: np.ndarray) -> Rows:
         """The rows of any uint64 `keys`, in their order. A key without a row gets the initial values."""
-        return self._rows(self.slots.records.take(_locate(self.slots, read_only(keys), False, False)), keys)
+        return self._rows(self.slots.records.take(_locate(self.slots, read_only(keys), False)), keys)
 
     def rows(self) -> Rows:
         records = self.slots.records[self.slots.records["mark"] != EMPTY]
@@ -111,7 +111,7 @@ class ExactTable:
             self.slots.records[column.name][at] = rows.columns[column.name]
 
     def apply(self, changes: Rows) -> None:
-        self._merge(self._insert(changes.keys), changes)
+        self._merge(changes, undo_log=False)
 
     def apply_beside_play(self, merged: Sequence[Rows], own: Sequence[Rows]) -> bool:
         """It cannot, because new rows make the table grow and move."""
@@ -119,8 +119,7 @@ class ExactTable:
 
     def learn(self, changes: Rows) -> None:
         """The keys must be distinct, and may come in any order."""
-        at = self._insert(changes.keys, undo_log=True)
-        self._merge(at, changes)
+        at = self._merge(changes, undo_log=True)
         for column in self.schema:
             if column.rule == "blend":
                 self.slots.records[keep_fields(self.schema)[column.name]][at] *= changes.columns[column.keep]
@@ -129,7 +128,7 @@ class ExactTable:
         before = self.slots.undo_log[: self.changed].copy()
         after = _cut(self.slots, before)
         if self._more_keeps:
-            at = _locate(self.slots, read_only(before["key"]), False, False)
+            at = _locate(self.slots, read_only(before["key"]), False)
             for name in self._more_keeps:
                 self.slots.records[name][at] = 1
         return ExactChanges(self.schema, before, after)
@@ -140,14 +139,32 @@ class ExactTable:
     def redo(self, changes: "ExactChanges") -> None:
         self.learn(changes.unsorted())
 
-    def _insert(self, keys: np.ndarray, undo_log: bool = False) -> np.ndarray:
-        self.make_room(len(keys), len(keys) * undo_log)
-        return _locate(self.slots, read_only(keys), True, undo_log)
+    def _insert(self, keys: np.ndarray) -> np.ndarray:
+        self.make_room(len(keys))
+        return _locate(self.slots, read_only(keys), True)
 
-    def _merge(self, at: np.ndarray, changes: Rows) -> None:
+    def _merge(self, changes: Rows, undo_log: bool) -> np.ndarray:
+        """Returns the slots. Finding a record costs more than changing it, so the usual columns share one pass."""
+        self.make_room(len(changes), len(changes) * undo_log)
+        records, given = self.slots.records, changes.columns
+        values = [column for column in self.schema if column.dtype == "<f8" and column.rule in ("blend", "add")]
+        counts = [column for column in self.schema if column.dtype == "<i8" and column.rule == "add"]
+        keeps = [given[column.keep] if column.keep in given else np.ones(len(changes)) for column in values]
+        factors = np.array(keeps, np.float64).reshape(len(values), len(changes))
+        sums = self._stacked(values, changes, np.float64), self._stacked(counts, changes, np.int64)
+        at = _change(self.slots, read_only(changes.keys), undo_log, factors, *sums)
         for column in self.schema:
-            values = self.slots.records[column.name]
-            values[at] = column.applied(values[at], changes)
+            if column not in values + counts:
+                records[column.name][at] = column.applied(records[column.name][at], changes)
+        return at
+
+    def _stacked(self, columns: list[Column], changes: Rows, kind: type) -> "_Stacked":
+        records = self.slots.records
+        places = np.array([records.dtype.fields[column.name][1] // 8 for column in columns], np.int64)
+        amounts = np.array([changes.columns[column.name] for column in columns], kind)
+        return _Stacked(
+            records.view(kind).reshape(len(records), -1), places, amounts.reshape(len(columns), len(changes))
+        )
 
     def _rows(self, records: np.ndarray, keys: np.ndarray) -> Rows:
         return Rows(keys, {column.name: records[column.name].copy() for column in self.schema})
@@ -194,15 +211,41 @@ def _capacity(rows: int) -> int:
 
 
 @kernel
-def _locate(slots: Slots, keys: np.ndarray, insert: bool, undo_log: bool) -> np.ndarray:
+def _locate(slots: Slots, keys: np.ndarray, insert: bool) -> np.ndarray:
     at = np.empty(len(keys), np.intp)
     for i, key in enumerate(keys):
         slots.prefetch(keys[min(i + _LOOK_AHEAD, len(keys) - 1)])
         at[i] = slots.find(key)
-        if undo_log:
-            slots.open(at[i], key)
-        elif insert:
+        if insert:
             slots.claim(at[i], key)
+    return at
+
+
+class _Stacked(NamedTuple):
+    """The changes to the columns of one type."""
+
+    words: np.ndarray
+    """The records, as rows of that type."""
+    places: np.ndarray
+    amounts: np.ndarray
+
+
+@kernel
+def _change(
+    slots: Slots, keys: np.ndarray, undo_log: bool, keeps: np.ndarray, values: _Stacked, counts: _Stacked
+) -> np.ndarray:
+    at = np.empty(len(keys), np.intp)
+    for i, key in enumerate(keys):
+        slots.prefetch(keys[min(i + _LOOK_AHEAD, len(keys) - 1)])
+        slot = at[i] = slots.find(key)
+        if undo_log:
+            slots.open(slot, key)
+        else:
+            slots.claim(slot, key)
+        for column, place in enumerate(values.places):
+            values.words[slot, place] = keeps[column, i] * values.words[slot, place] + values.amounts[column, i]
+        for column, place in enumerate(counts.places):
+            counts.words[slot, place] += counts.amounts[column, i]
     return at
 
 

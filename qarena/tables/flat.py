@@ -16,8 +16,9 @@ from qarena.tables.weight_changes import WeightChanges
 
 _HOT_SHARE = 0.1
 """So many of the rows that a cycle of rounds has changed are hot in the next."""
+_LEAST_COLD_DAMPING = 6.0
+"""Even the rarest row is read together with a few others in position after position."""
 _SAMPLED_RATES = 4000
-_COLD_DAMPING = 1.0
 
 
 class Weights:
@@ -62,6 +63,8 @@ class NTupleTable(Weights):
         self.damping = damping
         """A weight's keep is exp(-damping x the sum of its learning rates)."""
         self.overshoot = OvershootMonitor()
+        self._cut_cold_rows = False
+        """Whether the last cut was a full one, with hot rows among its own."""
         self.undo_logs = [UndoLog(rows) for _ in range(threads)]
         self._spare_buffers: list[np.ndarray] = []
         """Change sets reuse each other's memory, because the page faults of new memory would triple a cut's time."""
@@ -102,17 +105,22 @@ class NTupleTable(Weights):
             count += _cut(self.weights, entries, before[count:], sums[count:])
         for undo_log in self.undo_logs:
             undo_log.length[0] = 0
-        if len(self._hot):
-            sums[len(self._hot) : count, RATE_SUM] *= _COLD_DAMPING
+        self._cut_cold_rows = len(self._hot) > 0
+        if self._cut_cold_rows:
+            sums[len(self._hot) : count, RATE_SUM] *= self._cold_share
         self._hot, self._hot_rates = self._hot[:0], self._hot_rates[: len(self._hot)]
         changes, self._foreign = WeightChanges(before[:count], sums[:count], self._foreign, self.damping), []
         weakref.finalize(changes, self._spare_buffers.append, buffer)
         return changes
 
+    @property
+    def _cold_share(self) -> float:
+        return max(self.overshoot.cold_share, _LEAST_COLD_DAMPING / max(self.damping, _LEAST_COLD_DAMPING))
+
     def watch_hot_rows(self, changes: WeightChanges) -> None:
         rates = changes.sums[:, RATE_SUM].copy()
-        if len(self._hot_rates):
-            rates[len(self._hot_rates) :] /= _COLD_DAMPING
+        if self._cut_cold_rows:
+            rates[len(self._hot_rates) :] /= self._cold_share
         rates[: len(self._hot_rates)] += self._hot_rates  # A cut begins with the rows that were hot.
         least = np.quantile(rates[:: len(rates) // _SAMPLED_RATES + 1], 1 - _HOT_SHARE) if len(rates) else 0
         offsets = np.sort(changes.before["offset"][rates > least])
@@ -124,7 +132,7 @@ class NTupleTable(Weights):
         before, sums = np.empty_like(self._hot), np.empty((len(self._hot), RECORD), np.float32)
         _cut(self.weights, self._hot, before, sums)
         _log(self.weights, self._hot)
-        self._hot_rates += sums[:, RATE_SUM]
+        self._hot_rates, self._cut_cold_rows = self._hot_rates + sums[:, RATE_SUM], False
         changed = np.flatnonzero(sums[:, RATE_SUM] > MARK)
         return WeightChanges(before.take(changed), sums.take(changed, axis=0), [], self.damping)
 
@@ -137,7 +145,7 @@ class NTupleTable(Weights):
 
     def apply_beside_play(self, merged: Sequence[Rows], own: Sequence[Rows]) -> bool:
         """It races with play as the threads race with each other: now and then one update of one row is lost."""
-        self.overshoot.observe(merged, own)
+        self.overshoot.observe(merged, own, self._cut_cold_rows)
         rest = list(own)
         for piece in merged:  # The two go range by range, so that play never sees a change twice for long.
             self._foreign.append(self._add(piece, 1))

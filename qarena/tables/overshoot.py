@@ -16,35 +16,89 @@ from qarena.tables.record import WEIGHT
 _WATCHED_ROWS = 5000
 _OVERSHOOTING, _RECOVERED = -0.25, 0.1
 """The cosine below which it backs off, and that above which it eases off again."""
+_RESISTING, _AGREEING, _SMOOTHING = -0.02, 0.1, 0.3
+"""The same for the cosine between the momentum and the workers' steps, of which a running mean is taken."""
+_FIRST_COLD_SHARE, _LEAST_COLD_SHARE, _MOST_EASING = 0.3, 0.04, 2.0
+_COLD_COSINE, _COLD_GAIN = 0.1, 6.0
 _BACK_OFF, _EASE_OFF, _MOST_BACKOFF = 2.0, 0.95, 32.0
 
 
-class OvershootMonitor:
+class _Backoff:
     def __init__(self) -> None:
         self.backoff = 1.0
-        """The factor by which damping should be raised."""
+        """The factor by which rounds should be more cautious."""
+
+    def _back_off(self) -> None:
+        self.backoff = min(self.backoff * _BACK_OFF, _MOST_BACKOFF)
+
+    def _ease_off(self) -> None:
+        self.backoff = max(self.backoff * _EASE_OFF, 1.0)
+
+
+class MomentumMonitor(_Backoff):
+    """For a dense table. Momentum has gone too far when the workers' own steps keep pushing back against it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._carried, self._agreement = np.empty(0, np.float32), _AGREEING
+
+    def onward(self, change: np.ndarray, reach: float) -> np.ndarray:
+        """The part of a merged change that is carried into the next round."""
+        if len(self._carried) == len(change):
+            self._agreement += _SMOOTHING * (_cosine(self._carried, change - self._carried) - self._agreement)
+        if self._agreement < _RESISTING:
+            self._back_off()
+            self._agreement, change = 0.0, np.zeros_like(change)  # It starts afresh, as in an adaptive restart.
+        elif self._agreement > _AGREEING:
+            self._ease_off()
+        self._carried = change * np.float32(1 - min(self.backoff / reach, 1))
+        return self._carried
+
+
+class _Comparison:
+    """Compares a merged round with the one before, on a sample of the rows that this worker changed in that one.
+
+    A row counts by its saturation, so rare ones count little.
+    """
+
+    def __init__(self) -> None:
         self._earlier: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
 
-    def observe(self, merged: Sequence[Rows], own: Sequence[Rows]) -> None:
-        """Compares a merged round with the one before, on a sample of the rows that this worker changed in that one.
-
-        A row counts by its saturation, so rare ones count little.
-        """
+    def cosine(self, merged: Sequence[Rows], own: Sequence[Rows]) -> float | None:
+        found = None
         if self._earlier:
             keys, scale, earlier = self._earlier
-            later = scale * _changes_of(keys, merged)
-            self._adjust(_cosine(earlier, later))
+            found = _cosine(earlier, scale * _changes_of(keys, merged))
         self._earlier = None
         if own:
             sample = own[-1][:: len(own[-1]) // _WATCHED_ROWS + 1]
             scale = np.sqrt(sample.columns[WEIGHT.saturation], dtype=np.float64)
             self._earlier = sample.keys.copy(), scale, scale * _changes_of(sample.keys, merged)
+        return found
 
-    def _adjust(self, cosine: float) -> None:
-        if cosine < _OVERSHOOTING:
-            self.backoff = min(self.backoff * _BACK_OFF, _MOST_BACKOFF)
-        elif cosine > _RECOVERED:
-            self.backoff = max(self.backoff * _EASE_OFF, 1.0)
+
+class OvershootMonitor(_Backoff):
+    """For an n-tuple table, whose damping is raised.
+
+    Positions that share a cold row share few others, so their corrections overlap less and can be damped less. How
+    much less differs tenfold between games, so it is found by keeping successive full rounds just in agreement.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cold_share = _FIRST_COLD_SHARE
+        """The share of the damping that cold rows get."""
+        self._rounds, self._full_rounds = _Comparison(), _Comparison()
+
+    def observe(self, merged: Sequence[Rows], own: Sequence[Rows], with_cold_rows: bool = False) -> None:
+        if (cosine := self._rounds.cosine(merged, own)) is not None:
+            if cosine < _OVERSHOOTING:
+                self._back_off()
+            elif cosine > _RECOVERED:
+                self._ease_off()
+        if with_cold_rows and (cosine := self._full_rounds.cosine(merged, own)) is not None:
+            share = self.cold_share * 2 ** (_COLD_GAIN * (_COLD_COSINE - cosine))
+            self.cold_share = min(max(share, self.cold_share / _MOST_EASING, _LEAST_COLD_SHARE), 1.0)
 
 
 def _cosine(one: np.ndarray, other: np.ndarray) -> float:

@@ -179,8 +179,8 @@ class Table:
     def keys(self, batch: Batch) -> list[str]:
         return [self.key(batch.name, index) for index in range(len(batch.segments))]
 
-    def upload_rows(self, name: str, pieces: Iterable[Rows], layout: ColumnLayout) -> Batch:
-        return self.upload(name, encode(pieces, layout), layout)
+    def upload_rows(self, name: str, pieces: Iterable[Rows], layout: ColumnLayout, most_rows: int = 2**32) -> Batch:
+        return self.upload(name, encode(pieces, layout, most_rows), layout)
 
     def upload(self, name: str, encoded: Iterable[Encoded], layout: ColumnLayout) -> Batch:
         """Readers see nothing of it until the batch is published."""

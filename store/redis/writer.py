@@ -1,5 +1,6 @@
 """A worker's calls to the store: it reserves episodes, publishes what they taught, and merges its part of a round."""
 
+import math
 import secrets
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -18,8 +19,12 @@ from qarena.store.rows import Rows, concatenate
 from qarena.store.segments import contribution_layout, entry_layout
 from qarena.store.train_stats import TrainStats
 
+_ROWS_A_PART = 200_000
+"""A part of a round is worth a merger of its own once all writers together have this many rows in it."""
 _SEGMENTS_A_PART = 2
-"""A part takes at least this many segments of the largest contribution, because those at its ends are read twice."""
+"""Unless all writers change the same rows, the segments at the ends of a part are read twice."""
+_FEWEST_ROWS = 4096
+"""A contribution is not cut into smaller segments than this, however many writers there are."""
 
 
 class Grant(NamedTuple):
@@ -51,7 +56,7 @@ class Writer:
 
     def __init__(self, table: Table, token: str) -> None:
         self._table, self._token = table, token
-        self._sequence = 0
+        self._sequence, self._writers = 0, 1
         self._rounder, self._merge_rounder = Rounder(table.schema), Rounder(table.schema)
         self.period = 0.0
         """These are the seconds between syncs that this writer would like.
@@ -67,6 +72,7 @@ class Writer:
         """
         reply = self._script(round_scripts.RESERVE, episodes, round(self.period * 1000))
         granted, writers, unmerged, open_round, left, trained = map(int, reply)
+        self._writers = max(writers, 1)
         return Grant(granted, writers, writers == 1 and not unmerged, open_round, left / 1000, trained / 1000)
 
     def publish(self, changes: Rows, stats: TrainStats, for_round: int | None, leaving: bool = False) -> Receipt:
@@ -77,10 +83,13 @@ class Writer:
         """
         check_values(self._table.schema, changes)
         layout = (contribution_layout if for_round else entry_layout)(self._table.schema)
-        batch = self._table.upload_rows(f"{self._token}:{self._sequence + 1}", [self._rounder.rounded(changes)], layout)
+        name, rows_a_part = f"{self._token}:{self._sequence + 1}", max(_ROWS_A_PART // self._writers, _FEWEST_ROWS)
+        # Small contributions get small segments, so that several writers can merge them.
+        most_rows = max(rows_a_part, len(changes) // (_SEGMENTS_A_PART * self._writers)) if for_round else 2**32
+        batch = self._table.upload_rows(name, [self._rounder.rounded(changes)], layout, most_rows)
         if for_round:
             batch = replace(batch, segments=tuple(segment.without_index() for segment in batch.segments))
-        parts = len(batch.segments) // _SEGMENTS_A_PART
+        parts = max(math.ceil(batch.rows / rows_a_part), len(batch.segments) // _SEGMENTS_A_PART)
         how = for_round or "direct", round(self.period * 1000), "leaving" if leaving else parts
         counters = flatten({"episodes": int(stats.episodes), **stats_fields(stats)})
         [in_round] = self._script(round_scripts.PUBLISH, _manifest(batch), batch.size, *how, *counters)

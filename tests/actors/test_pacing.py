@@ -39,7 +39,7 @@ def test_one_slow_sync_does_not_make_the_next_round_as_much_slower():
 
 def test_the_period_keeps_between_its_floor_and_ceiling():
     assert set(periods(0.0001, 1)) == {0.5}
-    assert set(periods(0.0001, 8)) == {0.05}
+    assert set(periods(0.0001, 8)) == {0.025}
     assert max(periods(0.5, 1)) == 10
     assert 1 / (1 + max(periods(1, 1))) == pytest.approx(0.05)
     assert max(periods(60, 1)) == 20
@@ -49,7 +49,7 @@ def test_a_round_is_long_enough_for_the_one_before_to_arrive_in_it():
     assert periods(0.01, 8, stale_seconds=3)[-1] == pytest.approx(5)
 
 
-@pytest.mark.parametrize(("trained", "expected"), [(1, 0.3), (10, 1), (1000, 0.3 / 0.105)])
+@pytest.mark.parametrize(("trained", "expected"), [(1, 0.6), (10, 1), (1000, 0.3 / 0.105)])
 def test_the_rounds_of_a_sparse_table_grow_only_with_the_training_time(trained, expected):
     assert periods(0.3, 8, trained=trained, sparse=True)[-1] == pytest.approx(expected)
 

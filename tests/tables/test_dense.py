@@ -7,6 +7,7 @@ from qarena.core.errors import QarenaError
 from qarena.store.merging import merge_round
 from qarena.store.rows import Rows, concatenate
 from qarena.tables.dense import SCHEMA, DenseTable, DenseWeights
+from qarena.tables.overshoot import MomentumMonitor
 
 COUNTER = 2
 
@@ -64,7 +65,7 @@ def test_replicas_equal_the_store_and_keep_what_they_learned_meanwhile(seed, bes
 
 def test_momentum_is_sent_on_as_the_workers_own_change_and_spares_the_counter():
     table, change = replica(), np.float32([4, 4])
-    table.momentum = 0.5
+    table.reach = 2
     table.apply_beside_play([Rows(np.uint64([0, COUNTER]), {"weight": change, "latest": change})], [])
     sent = table.cut().rows()
     assert (sent.columns["latest"].tolist(), sent.columns["weight"].tolist()) == ([2, 0, 0, 0], [0] * 4)
@@ -73,3 +74,11 @@ def test_momentum_is_sent_on_as_the_workers_own_change_and_spares_the_counter():
 def test_rows_beyond_the_network_are_refused():
     with pytest.raises(QarenaError, match="another recipe"):
         DenseWeights(first_block, 3).load(Rows(np.uint64([12]), {"weight": np.float32([1])}))
+
+
+@pytest.mark.parametrize(("steps", "backs_off"), [(0.1, False), (-0.1, True)])
+def test_momentum_that_the_workers_push_back_against_is_dropped_and_lowered(steps, backs_off):
+    monitor, direction = MomentumMonitor(), np.random.default_rng(0).normal(size=100).astype(np.float32)
+    carried = monitor.onward(direction, reach=10)
+    carried = monitor.onward(carried + steps * direction, reach=10)
+    assert (monitor.backoff > 1, not carried.any()) == (backs_off, backs_off)

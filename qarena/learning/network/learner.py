@@ -48,7 +48,7 @@ class NetworkLearner:
 
     def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
         self._scheduler.follow(progress)
-        self._replicas, self.table.momentum = progress.replicas, schedule.momentum(progress.replicas)
+        self._replicas, self.table.reach = progress.replicas, schedule.reach(progress.replicas, progress.rounds)
         threads, deadline = min(len(self._threads), episodes), time.monotonic() + seconds
         calls = [
             in_background(self._work, self._threads[one], (episodes + one) // threads, deadline)

@@ -8,7 +8,7 @@ _FIRST_STEP, _SETTLING_AGE = 0.003, 2.0
 _WIDENING_AGE, _WIDENING_POWER = 2.0, 0.4
 _FIRST_BATCH, _LARGEST_BATCH, _BATCH_AGE = 32, 256, 0.1
 _AVERAGED_SHARE = 0.15
-_MOMENTUM_POWER = 0.5
+_REACH_POWER, _ROUNDS_A_REACH = 0.85, 5
 
 
 def blocks(age: float) -> int:
@@ -31,6 +31,9 @@ def averaging(age: float, learned: float) -> float:
     return min(1.0, learned / (_AVERAGED_SHARE * age)) if age else 0.0
 
 
-def momentum(replicas: int) -> float:
-    """The mean change of N replicas has 1 / N of the variance, so it can be followed about sqrt(N) times as far."""
-    return 1 - replicas**-_MOMENTUM_POWER
+def reach(replicas: int, rounds: int) -> float:
+    """How many times as far as the replicas' mean change the table goes, by a momentum of 1 - 1 / reach.
+
+    That mean has 1 / N of the variance. But momentum lags by as many rounds, which a young run cannot afford.
+    """
+    return min(replicas**_REACH_POWER, 1 + rounds / _ROUNDS_A_REACH)

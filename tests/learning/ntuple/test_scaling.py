@@ -54,6 +54,17 @@ def test_only_rounds_that_swing_back_raise_the_damping(swing, backs_off):
     assert (monitor.backoff > 1) == backs_off
 
 
+def test_cold_rows_are_damped_less_while_full_rounds_agree_and_fully_once_they_swing_back():
+    monitor, random = overshoot.OvershootMonitor(), np.random.default_rng(0)
+    change, shares = np.zeros(1000), []
+    for swing in [0.6] * 8 + [-0.6] * 3:
+        change = swing * change + random.normal(size=1000)
+        rows = Rows(np.arange(1000, dtype=np.uint64), {"weight": change, "weight.saturation": np.ones(1000)})
+        monitor.observe([rows], own=[rows], with_cold_rows=True)
+        shares.append(monitor.cold_share)
+    assert shares[7] < 0.05 and shares[-1] == 1
+
+
 @pytest.mark.parametrize("game", ["2048", "connect4"])
 def test_settled_weights_move_faster_with_more_replicas_and_new_ones_as_before(game):
     recipe = make_task(game).spec.recipe
