@@ -31,6 +31,7 @@ _SECONDS, _LAST_SECONDS = (0.1, 10.0), (1.0, 2.5)
 """The range of an evaluation's processor time. The user waits for the last one, and goes by it."""
 _COUNTED_SECONDS, _LAST_COUNTED_SECONDS, _COUNTED_WEIGHT = 0.2, 1.0, 0.25
 """Evaluations at exact counts are repeatable, unless the rules take four times as long as most."""
+_WARM_UP_SECONDS = 6.0
 _GRACE_SECONDS = 2.0
 """A game is given up once its evaluation has taken twice its time, and this much more."""
 
@@ -101,7 +102,7 @@ class Evaluator:
 
     def _warm_up(self) -> None:
         rules = self._task.rules
-        allowance = Allowance(Stopwatch(rules, limit=_LAST_SECONDS[1]), 0, games=1)
+        allowance = Allowance(Stopwatch(rules, limit=_WARM_UP_SECONDS), 0, games=1)
         progress_meter(rules, self._opponents).assess(Agent(self._task), 1, allowance)
 
     def _load(self) -> tuple[Agent, TableState]:

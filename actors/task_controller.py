@@ -32,6 +32,7 @@ from qarena.runs.job import Job
 from qarena.runs.status import RunState, TaskStatus
 from qarena.store.disk.runs import RunFolder
 from qarena.store.errors import DataLost, Diverged, StorageFull
+from qarena.store.key_gaps import compile_gaps
 from qarena.store.redis.client import RedisClient
 from qarena.store.redis.table import Table
 from qarena.store.redis.table_manager import TableManager
@@ -82,8 +83,6 @@ class TaskController:
         share = _EVALUATION_SHARE / len(context.job.tasks)
         self._evaluator = Evaluator(self.task, self._table, self._settings, share, executors.for_evaluations(), events)
         self._evaluator.latest = before.evaluation
-        if not context.session.in_process:  # One process compiles one kernel at a time, and the learner's comes first.
-            self._evaluator.warm_up()
         self._rater = Rater(self.task, folder, settings.seed, context.throttle, executors.tournaments, events)
         self._milestones = Milestones(self._settings.evaluate_every_episodes, self._settings.checkpoint_every_episodes)
         self._limit = math.inf
@@ -229,6 +228,7 @@ class TaskController:
 
     def _load(self, generation: str | None) -> None:
         checkpoints, events = self._context.folder.checkpoints(self.task.name), self._context.events
+        compile_gaps()  # Otherwise the first checkpoint would wait until the evaluations have been compiled.
         saved = load_table(self._manager, checkpoints, events, generation, self._before.episodes)
         self._checkpointer.saved_episodes = saved
 
@@ -267,6 +267,8 @@ class TaskController:
             return
         if self._pool.playing:
             self._checkpointer.start()
+        # A process compiles one kernel at a time, and a worker's come first.
+        if self._pool.playing or not self._context.session.in_process:
             self._evaluator.warm_up()
         held = self.at_milestone and not ending
         must_evaluate = held and self._milestones.evaluates_at(episodes)

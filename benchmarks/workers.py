@@ -7,6 +7,7 @@ The workers may share a few cores, since only their moves count. With `--hosts` 
 which get less of the processor, and use a Redis Cluster that is 2 ms away.
 """
 
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -55,7 +56,7 @@ def measure(game: str, flags: dict[str, Any], hosts: int, lone: LoneNode) -> dic
         statuses, figures = on_hosts(game, runs, flags, hosts) if hosts else on_this_machine(game, runs, flags)
         run = open_run(runs / flags["name"])
         agent, tasks = run.agent(), [task for status in statuses for task in status.tasks.values()]
-        left = [line["message"] for line in run.logs() if "has left" in line["message"]]
+        left = [re.search(r"on (\S+) .* after (\S+)", line["message"]) for line in run.logs()]
         figures |= lone.worth(agent, tasks[-1].moves / flags["workers"])
     workers = [worker for task in tasks for worker in task.workers if worker.staleness]
     return figures | {
@@ -64,7 +65,7 @@ def measure(game: str, flags: dict[str, Any], hosts: int, lone: LoneNode) -> dic
         "shares of the workers' time": tasks[-1].time_shares,
         "median round, in seconds": median(worker.period for worker in workers),
         "median staleness, in seconds": median(worker.staleness for worker in workers),
-        "workers": left,
+        "episodes of each worker, by host": sorted(" ".join(found.groups()) for found in left if found),
     }
 
 

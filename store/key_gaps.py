@@ -23,6 +23,10 @@ def decode_gaps(data: bytes, first: int, count: int) -> np.ndarray:
     return (offsets[:count] - offsets[0]).view(np.uint64) + np.uint64(first)
 
 
+def compile_gaps() -> None:
+    decode_gaps(encode_gaps(np.zeros(1, np.uint64), 1)[0].tobytes(), 0, 1)
+
+
 @kernel
 def _encode(keys: np.ndarray, block_rows: int, data: np.ndarray, starts: np.ndarray) -> None:
     size, previous = 0, keys[0]

@@ -3,7 +3,7 @@
 import pytest
 from selenium.webdriver import Keys
 
-from tests.live_runs import _ray_of_the_session, launch, playing, shared_ray  # noqa: F401
+from tests.live_runs import COUNTING_FLAGS, _ray_of_the_session, launch, opened, playing, shared_ray, spawn  # noqa: F401
 
 pytestmark = pytest.mark.slow
 
@@ -43,3 +43,18 @@ def test_a_run_whose_folder_is_on_another_host_is_served_from_its_redis(page, se
     page.until(lambda: page.text("#heading .qa-state") == "stopped")
     page.play(str(page.position().index(".")))  # The table outlives the run on a Redis that the user keeps.
     assert page.position().count("X") == 2
+
+
+def test_a_run_inside_one_process_says_why_it_cannot_be_scaled(page, serve, tmp_path):
+    flags = "--name", "alone", "--runs", tmp_path, "--time", "1h", "--in-process", *COUNTING_FLAGS
+    with spawn("train", "tictactoe", *flags) as process:
+        try:
+            playing(opened(tmp_path / "alone"))
+            page.open(serve(tmp_path), "/runs/alone")
+            page.type("#scale [name=workers]", "2", Keys.ENTER)
+            reason, before = page.until(lambda: page.text("#scale output")), page.text("#figures")
+            page.until(lambda: page.text("#figures") != before)
+            assert "--in-process" in reason and page.text("#scale output") == reason
+        finally:
+            process.terminate()
+            process.communicate()

@@ -42,7 +42,7 @@ class NTupleTD(Algorithm):
     recipe_type = NTupleRecipe
     threaded = preallocated = True
     row_per_position = False
-    round_episodes = 2000
+    round_episodes, rounds_a_worker = 2000, 1
 
     def __init__(self, rules: Rules, recipe: NTupleRecipe) -> None:
         recipe.check_opponent(rules.facts)
