@@ -1,7 +1,4 @@
-"""Nim with six heaps of up to 11 sticks. Its 3 million positions are too many to settle in a short run.
-
-The true value of every position is known from the exclusive or of its heaps, so a table can be scored without a solver.
-"""
+"""Nim with six heaps of up to 11 sticks. Its 3 million positions are too many to settle in a short run."""
 
 from typing import NamedTuple
 
@@ -49,8 +46,3 @@ class LargeNim(NamedTuple):
 
     def show(self, state: int) -> str:
         return f"{state:0{HEAPS}x}"
-
-
-def is_won(state: int) -> bool:
-    """Whether the player to move wins. A heap's Grundy value is its size modulo 4."""
-    return bool(np.bitwise_xor.reduce([state >> 4 * heap & 3 for heap in range(HEAPS)]))

@@ -88,13 +88,14 @@ class Nodes:
         """Plays rounds that are paced as real workers' are, with processor time for the clock."""
         period = SyncPeriod(None, not self._task.algorithm.preallocated, len(self._nodes))
         cost, last, speed = SyncCost(), Round(True, 0, 0), 10_000.0
-        stale = {True: 0.0, False: 0.0}
+        stale_moves = {True: 0.0, False: 0.0}
         while (left := charged_moves - self.charged_moves) > 0:
             moves = speed * max(period.seconds - last.sync_seconds, last.stale_seconds, 1e-3)
             if ending := moves * 1.5 > left:
                 moves = left
-            last = self.play_round(moves, None if ending else lambda full: speed * stale[full])
-            stale[last.full], speed = last.stale_seconds, self._due / self.play_seconds
+            last = self.play_round(moves, None if ending else stale_moves.__getitem__)
+            speed = self._due / self.play_seconds
+            stale_moves[last.full] = speed * last.stale_seconds
             cost = cost.plus(last.sync_seconds, last.stale_seconds + last.sync_seconds)
             if last.full:
                 period.adapt(cost, len(self._nodes), self.play_seconds + self.sync_seconds)

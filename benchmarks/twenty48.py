@@ -14,11 +14,19 @@ from tempfile import TemporaryFile
 from typing import Any
 
 import click
+import numpy as np
 import psutil
 
 from benchmarks.common import qarena, report, scratch_runs, trained
+from qarena import Agent, open_run
+from qarena.core.jit.decorators import kernel
+from qarena.core.jit.intrinsics import prefetch
+from qarena.core.memory import reserve
+from qarena.core.random import seeded
 from qarena.core.units import parse_duration
+from qarena.tables.record import RECORD
 
+_AHEAD = 32
 _PEER_NETWORKS = {"default": "8x6patt", "points": "4x6patt"}
 _BLOCK = re.compile(r"^\d+/\d+ (\d+)ms ([\d.]+)ops(?: \[(\d+)\])?\s+local:\s+avg=(\d+)", re.MULTILINE)
 
@@ -42,6 +50,35 @@ def tdl2048(binary: Path, network: str, threads: int, seconds: float) -> dict[st
     return {"moves_per_second": sum(speeds), "mean_score": mean(int(own[-1][3]) for own in by_thread)}
 
 
+@kernel
+def _read_all(weights: np.ndarray, offsets: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(offsets) - _AHEAD):
+        prefetch(weights, offsets[i + _AHEAD])
+        total += weights[offsets[i]]
+    return total
+
+
+def random_reads_a_second(rows: int) -> float:
+    """Of one thread, evenly over a table of the same size. Play reads some rows often, so it can beat this."""
+    weights, offsets = reserve(RECORD * rows, np.float32), RECORD * np.random.default_rng(0).integers(rows, size=10**7)
+    weights[:] = 1
+    _read_all(weights, offsets[:0])
+    began = time.process_time()
+    _read_all(weights, offsets)
+    return len(offsets) / (time.process_time() - began)
+
+
+def reads_a_move(agent: Agent) -> float:
+    """Choosing reads each look-up of each legal move. Learning then reads rows that are still in the cache."""
+    rules, random, options = agent.rules, seeded(0), []
+    state = rules.start(random)
+    while actions := rules.legal(state):
+        options.append(len(actions))
+        state = rules.sample_outcome(rules.play(state, actions[np.argmax(agent.rate(state)[1])])[0], random)
+    return mean(options) * agent.task.algorithm.layout.lookups
+
+
 @click.group(help=__doc__)
 def main() -> None:
     pass
@@ -60,6 +97,9 @@ def speed(peer: Path | None, duration: str, preset: str, counts: tuple[int, ...]
                 "2048", runs / "run", "--time", duration, "--preset", preset, "--workers", 1, "--threads", threads
             )
             ours["mean_score"] = qarena("eval", runs / "run", "2048")["mean_score"]
+            agent = open_run(runs / "run").agent()
+        reads = reads_a_move(agent) * ours["moves_per_second"] / threads
+        ours["share_of_random_reads"] = reads / random_reads_a_second(agent.task.algorithm.layout.rows)
         results[f"qarena on {threads}"] = ours
         if peer:
             theirs = results[f"TDL2048 on {threads}"] = tdl2048(

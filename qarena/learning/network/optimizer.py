@@ -49,7 +49,8 @@ class RMSProp(NamedTuple):
                 gradient.touched[row] = False
                 for first in range(0, layer.width, WIDE):
                     store_floats(gradient.sums, layer.place(row, first), wide_zeros())
-                    store_floats(layer.weights, layer.place(row, first), layer.block(row, first) * kept)
+                    if decay:
+                        store_floats(layer.weights, layer.place(row, first), layer.block(row, first) * kept)
 
     def move(self, layer: HiddenLayer, gradient: Gradient, direction: int, rate: float) -> None:
         (starts, rows, shares, rates), steps = self.directions, self.steps[direction]
