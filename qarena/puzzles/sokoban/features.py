@@ -22,7 +22,7 @@ from qarena.core.jit.indirect import address_of, call_at
 from qarena.core.random import mix
 from qarena.puzzles.move_features import DescribedMoves
 from qarena.puzzles.sokoban import outlook as view
-from qarena.puzzles.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, WIDTH, copy, fill, flood, is_free, offset
+from qarena.puzzles.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, WIDTH, copy, flood, is_free, offset
 from qarena.puzzles.sokoban.level import MAX_BOXES, MAX_SIDE
 from qarena.puzzles.sokoban.matching import matching_scratch
 from qarena.puzzles.sokoban.outlook import (
@@ -44,14 +44,7 @@ from qarena.puzzles.sokoban.outlook import (
     is_ready,
     survey,
 )
-from qarena.puzzles.sokoban.pruning import (
-    PruningScratch,
-    can_prune,
-    forget_level,
-    is_dead_end,
-    prune_by_corral,
-    pruning_scratch,
-)
+from qarena.puzzles.sokoban.pruning import PruningScratch, forget_level, prune, pruning_scratch
 from qarena.puzzles.sokoban.slides import slide_scratch
 
 _SIDE, _CENTRE, _CELL_BITS = 7, 3, 4
@@ -160,12 +153,14 @@ def _describe(moves: DescribedMoves, scratch: FeatureScratch, given: np.ndarray)
     )
     copy(given, work.state)
     before, after = scratch.outlooks[0, : FIRST_BOX + count], scratch.outlooks[1, : FIRST_BOX + count]
-    return _describe_pushes(work, before, after, scratch, moves)
+    pushes = _describe_pushes(work, before, after, scratch.codes, moves)
+    prune(given, work.boxes, scratch.pruning, moves, pushes)
+    return pushes
 
 
 @helper
 def _describe_pushes(
-    work: Workspace, before: np.ndarray, after: np.ndarray, scratch: FeatureScratch, moves: DescribedMoves
+    work: Workspace, before: np.ndarray, after: np.ndarray, codes: np.ndarray, moves: DescribedMoves
 ) -> int:
     """Until a push has been surveyed, its place in `bounds` holds the index of its box."""
     state, boxes, count = work.state, work.boxes, 0
@@ -175,29 +170,19 @@ def _describe_pushes(
         box, step = boxes[way >> 2], offset(state, way & 3)
         if work.grids[STEPS, box - step] != NEVER and is_free(state, box + step):
             moves.actions[count], moves.bounds[count] = 4 * box + (way & 3), way >> 2
-            moves.pruned[count] = False
             count += 1
-    prunes, kept = can_prune(boxes, scratch.pruning), 0
-    if prunes:
-        prune_by_corral(state, boxes, scratch.pruning, moves, count)
     for move in range(count):
         index, box, direction = moves.bounds[move], moves.actions[move] >> 2, moves.actions[move] & 3
         boxes[index], state[PLAYER] = box + offset(state, direction), box
         state[box] ^= BOX
         state[boxes[index]] ^= BOX
         survey(work, after)
-        dead = (
-            before[BOUND] == NEVER or after[BOUND] == NEVER or (prunes and is_dead_end(state, boxes, scratch.pruning))
-        )
-        moves.bounds[move], moves.pruned[move] = NEVER if dead else after[BOUND], dead or moves.pruned[move]
-        if not moves.pruned[move]:
-            _write_features(work, index, direction, before, after, scratch.codes, moves.features[move])
-            kept += 1
+        moves.bounds[move] = NEVER if before[BOUND] == NEVER else after[BOUND]
+        if moves.bounds[move] != NEVER:
+            _write_features(work, index, direction, before, after, codes, moves.features[move])
         state[box] ^= BOX
         state[boxes[index]] ^= BOX
         boxes[index] = box
-    if kept == 0:  # The corral cannot be opened, so no other push helps either.
-        fill(moves.bounds[:count], NEVER)
     return count
 
 

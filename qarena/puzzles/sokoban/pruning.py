@@ -7,7 +7,7 @@ import numpy as np
 from qarena.core.jit.decorators import helper
 from qarena.puzzles.move_features import DescribedMoves
 from qarena.puzzles.sokoban import deadlocks
-from qarena.puzzles.sokoban.board import BOX, PLAYER, copy, fill, flood
+from qarena.puzzles.sokoban.board import BOX, NEVER, PLAYER, copy, fill, flood, offset
 from qarena.puzzles.sokoban.deadlocks import CORRAL_POSITIONS, GRIDS, QUEUE, STEPS, CorralSearch
 
 _CACHED_RESULTS = 1 << 10
@@ -35,36 +35,35 @@ def forget_level(scratch: PruningScratch) -> None:
 
 
 @helper
-def can_prune(boxes: np.ndarray, scratch: PruningScratch) -> bool:
-    """With more boxes than `scratch` has room for, only the dead ends that are known already are pruned."""
-    return len(boxes) < len(scratch.position)
+def prune(state: np.ndarray, boxes: np.ndarray, scratch: PruningScratch, moves: DescribedMoves, count: int) -> None:
+    """Fills `moves.pruned`, and gives each dead end that it finds the bound `NEVER`.
 
-
-@helper
-def prune_by_corral(
-    state: np.ndarray, boxes: np.ndarray, scratch: PruningScratch, moves: DescribedMoves, count: int
-) -> None:
-    """Marks the pushes that can wait until a PI-corral is opened, and prepares `scratch` for `is_dead_end`."""
-    size = len(state)
-    empty, position = scratch.empty[:size], scratch.position[: len(boxes)]
+    With more boxes than `scratch` has room for, only the dead ends that are known already are pruned.
+    """
+    size, length, (found, keys, pending, cache) = len(state), len(boxes) + 1, scratch.search
+    for move in range(count):
+        moves.pruned[move] = moves.bounds[move] == NEVER
+    if length > len(scratch.position):
+        return
+    empty, position = scratch.empty[:size], scratch.position[:length]
     grids = scratch.grids[: GRIDS * size].reshape((GRIDS, size))
+    found = found[: CORRAL_POSITIONS * length].reshape((CORRAL_POSITIONS, length))
     copy(state, empty)
     for index in range(len(boxes)):
         empty[boxes[index]] ^= BOX
         position[index] = boxes[index]
     flood(state, grids[STEPS], grids[QUEUE])
-    corral = deadlocks.find_pi_corral(state, position, grids)
+    corral, kept = deadlocks.find_pi_corral(state, position[:-1], grids), 0
     for move in range(count):
-        moves.pruned[move] = not deadlocks.borders_corral(grids, corral, moves.actions[move] >> 2)
-
-
-@helper
-def is_dead_end(state: np.ndarray, boxes: np.ndarray, scratch: PruningScratch) -> bool:
-    """Whether the position after a push has a corral deadlock."""
-    size, length, (found, keys, pending, cache) = len(state), len(boxes) + 1, scratch.search
-    position, grids = scratch.position[:length], scratch.grids[: GRIDS * size].reshape((GRIDS, size))
-    for index in range(len(boxes)):
-        position[index] = boxes[index]
-    position[PLAYER] = state[PLAYER]
-    search = CorralSearch(found[: CORRAL_POSITIONS * length].reshape((CORRAL_POSITIONS, length)), keys, pending, cache)
-    return deadlocks.is_corral_deadlock(scratch.empty[:size], position, search, grids)
+        moves.pruned[move] |= not deadlocks.borders_corral(grids, corral, moves.actions[move] >> 2)
+    for move in range(count):
+        if moves.bounds[move] != NEVER:
+            box, step = moves.actions[move] >> 2, offset(state, moves.actions[move] & 3)
+            for index in range(len(boxes)):
+                position[index] = boxes[index] + step * (boxes[index] == box)
+            position[PLAYER] = box
+            if deadlocks.is_corral_deadlock(empty, position, CorralSearch(found, keys, pending, cache), grids):
+                moves.bounds[move], moves.pruned[move] = NEVER, True
+        kept += not moves.pruned[move]
+    if kept == 0:  # The corral cannot be opened, so no other push helps either.
+        fill(moves.bounds[:count], NEVER)
