@@ -55,7 +55,7 @@ class MomentumMonitor(_Backoff):
         return self._carried
 
 
-class _Comparison:
+class _RoundPairs:
     """Compares a merged round with the one before, on a sample of the rows that this worker changed in that one.
 
     A row counts by its saturation, so rare ones count little.
@@ -88,7 +88,7 @@ class OvershootMonitor(_Backoff):
         super().__init__()
         self.cold_share = _FIRST_COLD_SHARE
         """The share of the damping that cold rows get."""
-        self._rounds, self._full_rounds = _Comparison(), _Comparison()
+        self._rounds, self._full_rounds = _RoundPairs(), _RoundPairs()
 
     def observe(self, merged: Sequence[Rows], own: Sequence[Rows], with_cold_rows: bool = False) -> None:
         if (cosine := self._rounds.cosine(merged, own)) is not None:

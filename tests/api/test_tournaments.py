@@ -124,7 +124,7 @@ def test_each_level_is_played_once_and_an_unsolved_one_is_a_draw(hold, tmp_path)
 def test_runs_with_different_levels_meet_on_all_of_them_in_either_order(tmp_path):
     one, two, three = (level(f"#####{'#' * n}|#@${' ' * n}.#|#####{'#' * n}") for n in range(3))
     for name, levels in {"a": [one], "b": [two, three]}.items():
-        StoredRun(tmp_path / name, "sokoban", preset="classic", levels=levels).train(300).checkpoint()
+        StoredRun(tmp_path / name, "sokoban", preset="classic", starts=levels).train(300).checkpoint()
     players = [f"{tmp_path / name / 'demo'}:bare" for name in "ab"]
     there, back = (qarena.tournament("sokoban", *order, in_process=True).pairs[0] for order in (players, players[::-1]))
     assert (there.games, there.wins, there.losses) == (3, back.losses, back.wins)

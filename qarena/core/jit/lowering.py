@@ -11,7 +11,7 @@ from typing import Any
 from numba.core import ir, types
 from numba.core.lowering import Lower
 
-from qarena.core.jit.references import SCALARS, Reference, by_reference, leaves, member
+from qarena.core.jit.references import SCALARS, TupleAddress, by_reference, leaves, member
 
 _HOLD_NO_ARRAY = *SCALARS, types.Omitted, types.Record
 _Path = tuple[int, ...]
@@ -98,7 +98,7 @@ class BorrowingLower(Lower):
 
     def create_cpython_wrapper(self, release_gil: bool = False) -> None:
         seen = copy.copy(self.fndesc)
-        seen.argtypes = tuple(Reference(kind) if by_reference(kind) else kind for kind in seen.argtypes)
+        seen.argtypes = tuple(TupleAddress(kind) if by_reference(kind) else kind for kind in seen.argtypes)
         self.context.create_cpython_wrapper(self.library, seen, self.env, self.call_helper, release_gil)
 
 

@@ -61,7 +61,7 @@ def _model(manager: Any, kind: Any) -> Any:
     return (_ByReferenceModel if by_reference(kind) else TupleModel)(manager, kind)
 
 
-class Reference(types.Type):
+class TupleAddress(types.Type):
     """Such a tuple as the wrapper of a kernel sees it. Taking it from Python then needs a few calls for each member."""
 
     def __init__(self, target: Any) -> None:
@@ -73,11 +73,11 @@ class Reference(types.Type):
         return self.target
 
 
-register_model(Reference)(OpaqueModel)
+register_model(TupleAddress)(OpaqueModel)
 
 
-@unbox(Reference)
-def _unbox(kind: Reference, source: Any, unboxing: Any) -> NativeValue:
+@unbox(TupleAddress)
+def _unbox(kind: TupleAddress, source: Any, unboxing: Any) -> NativeValue:
     context, builder = unboxing.context, unboxing.builder
     address = builder.bitcast(cgutils.alloca_once(builder, context.get_value_type(kind.target)), _ADDRESS)
     failed = _call(_fill, context, builder, kind.target, address, source)
