@@ -42,13 +42,13 @@ class NetworkLearner:
         shared = directions(layout)
         self._threads = [_Thread(layout, self.table, shared, seeded(*seeds, one)) for one in range(threads)]
         self._lock = threading.Lock()
-        self._unaveraged, self._replicas = 0.0, 1
+        self._unaveraged = 0.0
         self._threads[0].play(self._scheduler.plan(0), 0.0)
         blend(self.table.values[0, :0], self.table.values[1, :0], 0.0)
 
     def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
         self._scheduler.follow(progress)
-        self._replicas, self.table.reach = progress.replicas, schedule.reach(progress.replicas, progress.rounds)
+        self.table.reach = schedule.reach(progress.replicas, progress.rounds)
         threads, deadline = min(len(self._threads), episodes), time.monotonic() + seconds
         calls = [
             in_background(self._work, self._threads[one], (episodes + one) // threads, deadline)
@@ -78,7 +78,7 @@ class NetworkLearner:
 
     def _average(self, learned: float, at_least: float) -> None:
         """Moves the served weights on. That takes a pass over the table, so it waits for a share of `at_least`."""
-        table, self._unaveraged = self.table, self._unaveraged + learned * self._replicas
+        table, self._unaveraged = self.table, self._unaveraged + learned * self.table.reach
         age = self._age + self._unaveraged
         share = schedule.averaging(age, self._unaveraged)
         if self._unaveraged and share >= at_least:

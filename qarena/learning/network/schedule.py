@@ -1,14 +1,14 @@
 """How the width and the steps follow a network's age: the millions of samples that it has learned from.
 
 The age is stored with the weights. So no budget has to be known, and a run that is resumed or extended goes on as a
-longer one would have.
+longer one would have. Several replicas age it by their `reach`, and not by their number, since it gets only that far.
 """
 
 _FIRST_STEP, _SETTLING_AGE = 0.003, 2.0
 _WIDENING_AGE, _WIDENING_POWER = 2.0, 0.4
 _FIRST_BATCH, _LARGEST_BATCH, _BATCH_AGE = 32, 256, 0.1
 _AVERAGED_SHARE = 0.15
-_REACH_POWER, _ROUNDS_A_REACH = 0.85, 5
+_ROUNDS_A_REACH = 4
 
 
 def blocks(age: float) -> int:
@@ -34,6 +34,6 @@ def averaging(age: float, learned: float) -> float:
 def reach(replicas: int, rounds: int) -> float:
     """How many times as far as the replicas' mean change the table goes, by a momentum of 1 - 1 / reach.
 
-    That mean has 1 / N of the variance. But momentum lags by as many rounds, which a young run cannot afford.
+    N times as far is their sum. But momentum lags by as many rounds, which a young run cannot afford.
     """
-    return min(replicas**_REACH_POWER, 1 + rounds / _ROUNDS_A_REACH)
+    return min(replicas, 1 + rounds / _ROUNDS_A_REACH)
