@@ -248,11 +248,8 @@ class Worker:
         began, exchange_seconds = self._clock(), exchanged.processor_seconds
         with self._timed("sync_seconds"):
             self._state = self._sync.rebase(exchanged.download)
-        self._round, self._grant, self._granted_at = (
-            self._state.merged_rounds + 1,
-            exchanged.grant,
-            exchanged.granted_at,
-        )
+        self._round = self._state.merged_rounds + 1
+        self._grant, self._granted_at = exchanged.grant, exchanged.granted_at
         staleness, paused = began - self._cut_at, self._cut_seconds + self._clock() - began
         # On a loaded machine a worker gets less than its cores, and each second of them is a longer time of play.
         cores = min((time.process_time() - self._processor_at_cut) / max(staleness, 1e-3), self._config.threads)

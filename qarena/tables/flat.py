@@ -239,10 +239,8 @@ def _add(
         place, beyond = (middle + 1, beyond) if hot[middle]["offset"] < RECORD * rows[0] else (place, middle)
     for i, row in enumerate(rows):
         prefetch(records, RECORD * rows[min(i + LOOK_AHEAD, len(rows) - 1)])
-        at, amounts = (
-            RECORD * row,
-            (np.float32(sign) * weight[i], np.float32(sign) * error[i], np.float32(sign) * abs_error[i]),
-        )
+        at, by = RECORD * row, np.float32(sign)
+        amounts = by * weight[i], by * error[i], by * abs_error[i]
         for field in range(RATE_SUM):
             records[at + field] += amounts[field]
             logged_amounts[field, count] = amounts[field]
