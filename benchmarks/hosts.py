@@ -20,8 +20,8 @@ from tests.live_runs import until
 _DELAY_SECONDS = 0.002
 _PORTS, _RELAYED = (7001, 7002, 7003), 100
 """Each Redis is reached this many ports further on."""
-_HALF_SPEED = 3
-"""Linux gives a process that is this much nicer half the share of a busy processor."""
+_NICENESS = 3
+"""On a busy processor, a process that is this nice gets half the usual share or less."""
 
 
 @contextmanager
@@ -53,8 +53,8 @@ def _slow_down(host: Host) -> None:
     """Where the scheduler shares the processor out among sessions first, the session's niceness is what counts."""
     for process in psutil.Process(host.ray_pid).children(recursive=True):
         with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, process.pid, _HALF_SPEED)
-            Path(f"/proc/{process.pid}/autogroup").write_text(str(_HALF_SPEED))
+            os.setpriority(os.PRIO_PROCESS, process.pid, _NICENESS)
+            Path(f"/proc/{process.pid}/autogroup").write_text(str(_NICENESS))
 
 
 async def _relay(address: str, port: int, target: int) -> None:

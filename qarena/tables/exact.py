@@ -160,7 +160,8 @@ class ExactTable:
 
     def _stacked(self, columns: list[Column], changes: Rows, kind: type) -> "_Stacked":
         records = self.slots.records
-        places = np.array([records.dtype.fields[column.name][1] // 8 for column in columns], np.int64)
+        fields: Any = records.dtype.fields
+        places = np.array([fields[column.name][1] // 8 for column in columns], np.int64)
         amounts: np.ndarray = np.array([changes.columns[column.name] for column in columns], kind)
         return _Stacked(
             records.view(kind).reshape(len(records), -1), places, amounts.reshape(len(columns), len(changes))
