@@ -76,11 +76,10 @@ class Evaluator:
 
     @property
     def doing(self) -> str | None:
-        return (
-            ": ".join(filter(None, ["evaluating", activity.current(self._executor.thread)]))
-            if self._job.running
-            else None
-        )
+        if not self._job.running:
+            return None
+        detail = activity.current(self._executor.thread)
+        return f"evaluating: {detail}" if detail else "evaluating"
 
     def abandon(self) -> None:
         self._job.cancel()

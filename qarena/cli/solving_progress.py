@@ -6,10 +6,10 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from qarena.cli.waiting import silence
+from qarena.cli.waiting import WAIT_LINE_SECONDS, silence
 from qarena.runs.status import RunStatus
 
-_LINE_SECONDS, _WAIT_SECONDS = 10.0, 5.0
+_LINE_SECONDS = 10.0
 
 
 class SolvingDisplay:
@@ -48,5 +48,5 @@ class SolvingDisplay:
             self._bar.update(self._row, total=self.levels, completed=solved + unsolvable, description=words)
             self._bar.refresh()
         elif status.active and now >= self._next_line:
-            self._next_line = now + (max(_LINE_SECONDS, task.seconds / 50) if task.episodes else _WAIT_SECONDS)
+            self._next_line = now + (max(_LINE_SECONDS, task.seconds / 50) if task.episodes else WAIT_LINE_SECONDS)
             self._console.print(words)

@@ -10,11 +10,11 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from qarena.cli.summary import learned, plain_table, speed
-from qarena.cli.waiting import silence
+from qarena.cli.waiting import PATIENCE_SECONDS, WAIT_LINE_SECONDS, silence
 from qarena.render.numbers import short
 from qarena.runs.status import RunStatus, TaskStatus
 
-_LINE_SECONDS, _WAIT_SECONDS, _WAIT_LINE_SECONDS = 10.0, 1.5, 5.0
+_LINE_SECONDS = 10.0
 
 
 class ProgressDisplay:
@@ -25,7 +25,7 @@ class ProgressDisplay:
         self._live: Live | None = None
         self._began = time.monotonic()
         self._next_lines = 0.0
-        self._next_wait_line = time.monotonic() + _WAIT_SECONDS
+        self._next_wait_line = time.monotonic() + PATIENCE_SECONDS
         self._said: set[tuple[str, str]] = set()
         self.last: RunStatus | None = None
 
@@ -74,9 +74,9 @@ class ProgressDisplay:
                 self._console.print(line)
         now = time.monotonic()
         if status.coordinator and not any(task.doing for task in status.tasks.values()):
-            self._next_wait_line = now + _WAIT_SECONDS
+            self._next_wait_line = now + PATIENCE_SECONDS
         elif now >= self._next_wait_line:
-            self._next_wait_line = now + _WAIT_LINE_SECONDS
+            self._next_wait_line = now + WAIT_LINE_SECONDS
             self._console.print(self._wait_line(status))
         if now < self._next_lines or not any(task.episodes for task in status.tasks.values()):
             return

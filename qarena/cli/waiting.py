@@ -11,7 +11,9 @@ import click
 
 from qarena.core import activity
 
-_LOOK_SECONDS, _PATIENCE_SECONDS, _LINE_SECONDS = 0.1, 1.5, 5.0
+PATIENCE_SECONDS, WAIT_LINE_SECONDS = 1.5, 5.0
+"""A wait is first told after the one, and a log then gets a line after each of the other."""
+_LOOK_SECONDS = 0.1
 _GAP_SECONDS = 0.5
 """Activities that follow each other more closely than this are one wait."""
 _CLEAR_LINE = "\r\x1b[K"
@@ -31,14 +33,14 @@ class _Notice:
                 if self.silenced.is_set() or not (words := activity.current()):
                     continue
                 if (now := time.monotonic()) - busy_until > _GAP_SECONDS:
-                    began, next_line = now, now + _PATIENCE_SECONDS
+                    began, next_line = now, now + PATIENCE_SECONDS
                 busy_until, line = now, f"{words[0].upper()}{words[1:]}, {now - began:.0f} s"
                 if now >= next_line and sys.stderr.isatty():
                     click.echo(_CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1], err=True, nl=False)
                     self._on_screen = True
                 elif now >= next_line:
                     click.echo(line, err=True)
-                    next_line = now + _LINE_SECONDS
+                    next_line = now + WAIT_LINE_SECONDS
 
     def clear(self) -> None:
         with self._writing:

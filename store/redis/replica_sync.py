@@ -81,12 +81,14 @@ class ReplicaSync:
 
     def cut(self, stats: TrainStats, for_round: int | None, may_hold: bool = False) -> Contribution:
         """With `may_hold`, another cut is sure to follow, so this one may leave changes behind."""
-        hot, self.held = self._hot if may_hold and for_round else None, self.held + stats
-        if hot and for_round and for_round // CYCLE == self._cycle:
+        self.held += stats
+        cycle = for_round // CYCLE if self._hot and may_hold and for_round else None
+        hot = None if cycle is None else self._hot
+        if hot and cycle == self._cycle:
             contribution = Contribution(hot.cut_hot_rows(), TrainStats(), for_round, full=False)
         else:
-            contribution, self.held = Contribution(self._replica.cut(), self.held, for_round), TrainStats()
-            self._cycle = for_round // CYCLE if hot and for_round else None
+            contribution = Contribution(self._replica.cut(), self.held, for_round)
+            self.held, self._cycle = TrainStats(), cycle
             if hot:
                 hot.watch_hot_rows(contribution.changes)
         self._unmerged.append(contribution)

@@ -8,7 +8,7 @@ from tests.live_runs import until
 @pytest.fixture
 def said(monkeypatch):
     lines = []
-    monkeypatch.setattr(waiting, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(waiting, "PATIENCE_SECONDS", 0)
     monkeypatch.setattr(waiting.click, "echo", lambda text, **_: lines.append(text))
     monkeypatch.setattr(activity, "_open", {})
     return lines

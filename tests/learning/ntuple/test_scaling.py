@@ -97,4 +97,4 @@ def test_a_replica_that_takes_rounds_beside_play_is_the_store_plus_its_own_unmer
     for learner in learners:
         own, weights = learner.table.cut().rows(), learner.table.weights[::RECORD].copy()
         weights[own.keys] -= own.columns["weight"]
-        assert np.abs(stored.weights).max() > 10 and np.allclose(weights, stored.weights, atol=0.05)
+        assert np.abs(stored.weights).max() > 10 and np.allclose(weights, stored.weights, atol=0.01)
