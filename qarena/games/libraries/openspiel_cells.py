@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from qarena.core.random import Random, seeded
+from qarena.games.libraries.openspiel_levels import Levels
 from qarena.games.libraries.size import LISTED_GAMES, seldom_repeats
 
-_MOST_BOARD_CELLS, _MOST_LEVELS = 512, 128
+_MOST_BOARD_CELLS = 512
 _SAMPLED_MOVES, _SAMPLED_GAMES = 2000, 3
 
 
@@ -39,16 +40,14 @@ class SpielCells:
             if not pictures:
                 break
         self.is_large = np.mean(bits) > np.log2(LISTED_GAMES) and seldom_repeats(pictures)
-        lows, steps, self._highest = np.array([scale_of(numbers) for numbers in np.transpose(seen)], np.float32).T
-        self._offsets, self._factors = 0.5 - lows / steps, 1 / steps
-        self.sizes = (*(self._highest + 1).astype(int).tolist(), game.num_players() + 1)
+        self._levels = Levels(seen)
+        self.sizes = (*self._levels.sizes, game.num_players() + 1)
 
     def read(self, state: Any, moved: int | None) -> np.ndarray:
         numbers = self._numbers(state)
         if self.board:
             return numbers.reshape(self.board[0], -1).argmax(axis=0)
-        cells = np.empty(len(self.sizes), np.int64)
-        cells[:-1] = np.minimum(np.maximum(numbers * self._factors + self._offsets, 0), self._highest)
+        cells = self._levels.read(numbers, spare=1)
         cells[-1] = 0 if moved is None else moved + 1
         return cells
 
@@ -75,16 +74,6 @@ class SpielCells:
                 return None
             ways *= len(state.legal_actions())
         return shape if ways > LISTED_GAMES else None
-
-
-def scale_of(seen: np.ndarray) -> tuple[float, float, int]:
-    """The lowest value, the step and the highest level of one number. Good play may reach twice as far as random."""
-    values = np.union1d(seen, [0])
-    if np.isin(values, (0, 1)).all():
-        return 0, 1, 1
-    low, high = 2 * values[0], 2 * values[-1]
-    step = max(np.diff(values).min(), (high - low) / (_MOST_LEVELS - 1))
-    return low, step, round((high - low) / step)
 
 
 def random_game(game: Any, random: Random) -> Iterator[Any]:

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from qarena.core.jit.decorators import kernel
 from qarena.core.random import seeded
-from qarena.games.libraries.openspiel_cells import random_game, scale_of
+from qarena.games.libraries.openspiel_cells import random_game
+from qarena.games.libraries.openspiel_levels import Levels
 
 _SAMPLED_MOVES, _SAMPLED_GAMES = 1000, 3
 _MOST_REMEMBERED = 1000
@@ -26,7 +28,7 @@ class ViewCells:
         remembered = game.information_state_tensor_size() if kind.provides_information_state_tensor else 0
         observed = game.observation_tensor_size() if kind.provides_observation_tensor else 0
         self._recalls = bool(remembered) and (remembered <= _MOST_REMEMBERED or not observed)
-        self._deck, self._tricks = _deck_and_tricks(game)
+        (self._deck, self._tricks), self._players = _deck_and_tricks(game), game.num_players()
         self.sizes: tuple[int, ...] = ()
         seen, games = list[np.ndarray](), 0
         while (remembered or observed) and (len(seen) < _SAMPLED_MOVES or games < _SAMPLED_GAMES):
@@ -35,13 +37,11 @@ class ViewCells:
             if not seen:
                 break
         if seen:
-            lows, steps, self._highest = np.array([scale_of(numbers) for numbers in np.transpose(seen)], np.float32).T
-            self._offsets, self._factors = 0.5 - lows / steps, 1 / steps
-            self.sizes = tuple((self._highest + 1).astype(int).tolist())
+            self._levels = Levels(seen)
+            self.sizes = self._levels.sizes
 
     def read(self, state: Any, player: int) -> np.ndarray:
-        levels = self._numbers(state, player) * self._factors + self._offsets
-        return np.minimum(np.maximum(levels, 0), self._highest).astype(np.int64)
+        return self._levels.read(self._numbers(state, player))
 
     def _numbers(self, state: Any, player: int) -> np.ndarray:
         """The next call may overwrite them."""
@@ -51,18 +51,30 @@ class ViewCells:
             self._local.observation = make_observation(self._game, INFO_STATE_OBS_TYPE if self._recalls else None)
         self._local.observation.set_from(state, player)
         tensor = self._local.observation.tensor
-        return self._with_tricks_summed(tensor) if self._deck else tensor
-
-    def _with_tricks_summed(self, tensor: np.ndarray) -> np.ndarray:
-        """In place of the tricks: the cards that are gone, the card led, those on the table, and how many they are."""
-        players, deck = self._game.num_players(), self._deck
-        first = len(tensor) - self._tricks * (2 * players - 1) * deck
-        cards = np.flatnonzero(tensor[first:] != 0) % deck
-        numbers, done = np.zeros(first + 3 * deck + players, np.float32), len(cards) - len(cards) % players
-        numbers[:first] = tensor[:first]
-        numbers[first + cards[:done]] = numbers[first + deck + cards[done : done + 1]] = 1
-        numbers[first + 2 * deck + cards[done:]] = numbers[first + 3 * deck + len(cards) - done] = 1
+        if not self._deck:
+            return tensor
+        first = len(tensor) - self._tricks * (2 * self._players - 1) * self._deck
+        numbers = np.zeros(first + 3 * self._deck + self._players, np.float32)
+        _sum_tricks(tensor, first, self._deck, self._players, numbers)
         return numbers
+
+
+@kernel
+def _sum_tricks(tensor: np.ndarray, first: int, deck: int, players: int, numbers: np.ndarray) -> None:
+    """In place of the tricks: the cards that are gone, the card led, those on the table, and how many they are."""
+    played = seen = 0
+    for at in range(first):
+        numbers[at] = tensor[at]
+    for number in tensor[first:]:
+        played += number != 0
+    done = played - played % players
+    for at in range(first, len(tensor)):
+        if tensor[at]:
+            card = first + (at - first) % deck
+            numbers[card if seen < done else card + 2 * deck] = 1
+            numbers[card + deck] += seen == done
+            seen += 1
+    numbers[first + 3 * deck + played - done] = 1
 
 
 def _deck_and_tricks(game: Any) -> tuple[int, int]:
