@@ -1,5 +1,6 @@
 """Machines for tests: each has its own network, processes, host name and disk, and no route to anything else."""
 
+import ctypes
 import json
 import os
 import shutil
@@ -13,8 +14,8 @@ import psutil
 import pytest
 
 from qarena.core.jit.cache import cache_folder
-from tests.live_runs import command, command_json
-from tests.redis_servers import lacking
+from tests.live_runs import command, command_json, until
+from tests.redis_servers import find_program, lacking
 
 NODE = Path(__file__).parents[2] / "deploy" / "node.sh"
 _UNSHARE = ["unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child"]
@@ -61,6 +62,21 @@ class Host:
         line = [*self._enter, *map(str, line)]
         self._started.append(subprocess.Popen(line, stdout=output, text=True, start_new_session=True))
         return self._started[-1]
+
+    def start_redis(self):
+        self.start(find_program(), "--save", "", "--bind", self.address, "--requirepass", "only-for-this-test")
+        until(lambda: ":6379" in self.sh("ss -ltn"))
+        return f"redis://:only-for-this-test@{self.address}:6379"
+
+    @contextmanager
+    def network(self):
+        """Moves this thread onto the host's network, with the threads and programs that it starts meanwhile."""
+        with Path("/proc/thread-self/ns/net").open() as own, Path(f"/proc/{self.pid}/ns/net").open() as other:
+            assert ctypes.CDLL(None).setns(other.fileno(), 0) == 0
+            try:
+                yield
+            finally:
+                assert ctypes.CDLL(None).setns(own.fileno(), 0) == 0
 
     def start_ray(self, head, cpus):
         role = "head" if head is self else head.address

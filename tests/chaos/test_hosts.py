@@ -6,17 +6,10 @@ import pytest
 
 from tests.chaos.hosts import hosts
 from tests.live_runs import COUNTING_FLAGS, NIM, until
-from tests.redis_servers import find_program
 
 pytestmark = pytest.mark.slow
 
 LEVEL = "######\n#@ $.#\n######\n"
-
-
-def start_redis(head):
-    head.start(find_program(), "--save", "", "--bind", head.address, "--requirepass", "only-for-this-test")
-    until(lambda: ":6379" in head.sh("ss -ltn"))
-    return f"redis://:only-for-this-test@{head.address}:6379"
 
 
 def nodes_playing(task):
@@ -39,7 +32,7 @@ def visits(host, redis):
 
 def test_three_hosts_train_one_table_while_a_node_joins_and_another_dies():
     with hosts(3) as (head, doomed, late):
-        redis = start_redis(head)
+        redis = head.start_redis()
         head.start_ray(head, cpus=1)
         doomed.start_ray(head, cpus=1)
         (head.files / "mine.xsb").write_text(LEVEL)
@@ -75,7 +68,7 @@ def test_three_hosts_train_one_table_while_a_node_joins_and_another_dies():
 
 def test_a_worker_that_comes_back_after_its_replacement_started_is_refused():
     with hosts(2) as (head, far):
-        redis = start_redis(head)
+        redis = head.start_redis()
         head.start_ray(head, cpus=2)
         far.start_ray(head, cpus=1)
         job = ["tictactoe", "--name", "demo", "--time", "1h", "--workers", 3, *COUNTING_FLAGS]
@@ -115,7 +108,7 @@ def test_a_worker_that_comes_back_after_its_replacement_started_is_refused():
 
 def test_a_head_is_also_found_by_its_loopback_address():
     with hosts(1) as (head,):
-        redis = start_redis(head)
+        redis = head.start_redis()
         head.start_ray(head, cpus=1)
         job = ["tictactoe", "--episodes", 1000, *COUNTING_FLAGS]
         assert head.qarena_json("train", *job, "--ray", "localhost:6380", "--redis", redis)["state"] == "finished"
@@ -157,7 +150,7 @@ OWN_ALGORITHM = ["tictactoe", "--set=algorithm=mine.py:Mine", "--set=tournament_
 def far_workers():
     """The head has the user's files and no CPU for a worker. The other host has the CPUs and none of the files."""
     with hosts(2) as (head, far):
-        redis = start_redis(head)
+        redis = head.start_redis()
         head.start_ray(head, cpus=0)
         far.start_ray(head, cpus=2)
         (head.files / "mine.py").write_text(Q_LEARNING)

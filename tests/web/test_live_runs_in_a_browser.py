@@ -3,7 +3,11 @@
 import pytest
 from selenium.webdriver import Keys
 
+from tests.chaos.hosts import hosts
 from tests.live_runs import COUNTING_FLAGS, _ray_of_the_session, launch, opened, playing, shared_ray, spawn  # noqa: F401
+from tests.web.browser import chromium, resize
+from tests.web.conftest import served
+from tests.web.page import Page
 
 pytestmark = pytest.mark.slow
 
@@ -29,20 +33,25 @@ def test_the_board_follows_training_and_a_run_without_workers_is_paused(page, se
     assert page.text("#run-live .qa-state") == "paused"
 
 
-def test_a_run_whose_folder_is_on_another_host_is_served_from_its_redis(page, serve, launch, redis_server, tmp_path):  # noqa: F811
-    playing(run := launch(name="far", workers=1))
-    page.open(serve(tmp_path / "empty", redis=redis_server.url), "/")
-    page.click("#run-far a.task")
-    page.until(lambda: page.all("#moves td") and visits(page))
-    assert "is on another host" in page.text("#figures")
-    page.choose("#seat", "O")
-    assert page.position().count("X") == 1
-    page.click("#stop button")
-    page.browser.switch_to.alert.accept()
-    assert run.wait(timeout=600).state == "stopped"
-    page.until(lambda: page.text("#heading .qa-state") == "stopped")
-    page.play(str(page.position().index(".")))  # The table outlives the run on a Redis that the user keeps.
-    assert page.position().count("X") == 2
+def test_a_run_on_another_host_is_served_from_that_hosts_redis(tmp_path):
+    with hosts(2) as (far, near):
+        redis = far.start_redis()
+        far.qarena_json("train", "tictactoe", "--name=far", "--time=1h", *COUNTING_FLAGS, "--redis", redis, "--detach")
+        with near.network(), served(tmp_path, redis=redis) as client, chromium() as browser:
+            resize(browser, 1280, 900)
+            (page := Page(browser)).open(client, "/")
+            page.click("#run-far a.task")
+            before = page.until(lambda: page.all("#moves td") and visits(page))
+            page.until(lambda: visits(page) > before)
+            assert "is on another host" in page.text("#figures")
+            page.choose("#seat", "O")
+            assert page.position().count("X") == 1
+            page.click("#stop button")
+            browser.switch_to.alert.accept()
+            page.until(lambda: page.text("#heading .qa-state") == "stopped")
+            page.play(str(page.position().index(".")))  # The table outlives the run on a Redis that the user keeps.
+            assert page.position().count("X") == 2
+            assert page.errors() == []
 
 
 def test_a_run_inside_one_process_says_why_it_cannot_be_scaled(page, serve, tmp_path):
