@@ -5,7 +5,6 @@ What it learns is kept in results/lone/, so that it trains once. Delete that fol
 
 import json
 import math
-from collections.abc import Iterator
 from functools import cache
 from itertools import count, takewhile
 from pathlib import Path
@@ -16,9 +15,9 @@ import numpy as np
 import xxhash
 
 from benchmarks.common import RESULTS
+from benchmarks.lone_learner import LoneLearner
 from qarena import Agent
 from qarena.core.intervals import Interval, mean_interval
-from qarena.learning.algorithm import Progress
 from qarena.learning.task import Task
 from qarena.play.players import as_learned
 from qarena.play.referee import Referee, points_of
@@ -78,27 +77,18 @@ class LoneNode:
 
     def _train(self, seed: int) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        for moves, agent in zip(self._stages, _after(self._task, seed, self._stages), strict=True):
+        learner = LoneLearner(self._task, seed)
+        for moves in self._stages:
+            learner.train_until(moves=moves)
             click.echo(f"The lone node has made {moves:,} moves", err=True)
             if self._solo:
-                self._path(moves).write_text(json.dumps(_mean_score(agent).value))
+                self._path(moves).write_text(json.dumps(_mean_score(learner.agent).value))
             else:
-                rows = agent.value_table.rows()
+                rows = learner.agent.value_table.rows()
                 np.savez(self._path(moves), allow_pickle=False, keys=rows.keys, **rows.columns)
 
     def _path(self, moves: int) -> Path:
         return self._folder / f"{moves}.{'json' if self._solo else 'npz'}"
-
-
-def _after(task: Task, seed: int, stages: list[int]) -> Iterator[Agent]:
-    learner, agent, episodes, played = task.algorithm.learner([seed], 1), Agent(task), 0, 0
-    for moves in stages:
-        while played < moves:
-            wanted = min(moves - played, 20e6) * episodes / played / 2 if played else 0
-            stats = learner.train(max(int(wanted), 10), math.inf, Progress(episodes))
-            episodes, played = episodes + stats.episodes, played + stats.moves
-            agent.table.apply(learner.table.cut().rows())
-        yield agent
 
 
 def _mean_score(agent: Agent) -> Interval:

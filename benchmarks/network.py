@@ -8,18 +8,17 @@ Two minutes on two cores are 240 seconds. One learner trains on one thread, so s
 
 import argparse
 import math
-import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from benchmarks.common import report
+from benchmarks.lone_learner import LoneLearner
 from examples.backgammon import BAR, on
 from qarena.core.random import Random, seeded
 from qarena.games.contract import State
 from qarena.games.rules import Rules
-from qarena.learning.algorithm import Progress
 from qarena.learning.settings import plan_task
 from qarena.learning.task import Task
 from qarena.play.agent import Agent
@@ -44,16 +43,12 @@ _OPENING = 4
 
 def trained(game: str, seconds: list[float], seed: int, **settings: Any) -> list[tuple[Agent, int]]:
     """The agent, and the moves so far, after each of the rising `seconds`."""
-    task, stages, episodes, moves, spent = Task(plan_task(game, settings=settings)), [], 0, 0, 0.0
-    learner, latest = task.algorithm.learner([seed], 1), Agent(task)
+    task, stages = Task(plan_task(game, settings=settings)), []
+    learner = LoneLearner(task, seed)
     for budget in seconds:
-        while spent < budget:
-            began = time.process_time()
-            stats = learner.train(10**9, 1.0, Progress(episodes))
-            episodes, moves, spent = episodes + stats.episodes, moves + stats.moves, spent + time.process_time() - began
-        latest.table.apply(learner.table.cut().rows())
-        stages.append((Agent(task), moves))
-        stages[-1][0].table.load(latest.value_table.rows())
+        learner.train_until(seconds=budget)
+        stages.append((Agent(task), learner.moves))
+        stages[-1][0].table.load(learner.agent.value_table.rows())
     return stages
 
 
