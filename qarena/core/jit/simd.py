@@ -18,6 +18,8 @@ BLOCK = 8
 """The number of items in a register. Some processors have wider ones, but lower their clock to use them."""
 WIDE = 64
 """The items of a wide block. It spans several registers, so that long chains of additions run side by side."""
+LANES = 16
+"""A long dot product is kept as so many partial sums, which are added up only at its end."""
 
 _INTS, _FLOATS, _RECORD = (
     ir.VectorType(*kind) for kind in ((I32, BLOCK), (ir.FloatType(), BLOCK), (ir.FloatType(), 4))
@@ -52,7 +54,7 @@ class _FloatsModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(ir.FloatType(), kind.count))
 
 
-_floats, _wide = Floats(BLOCK), Floats(WIDE)
+_floats, _lanes, _wide = Floats(BLOCK), Floats(LANES), Floats(WIDE)
 
 
 def _blocks(builder: Any, vector: Any) -> list[Any]:
@@ -140,7 +142,7 @@ def _loader(block: Floats) -> Any:
     return load
 
 
-load_floats, load_wide = _loader(_floats), _loader(_wide)
+load_floats, load_lanes, load_wide = _loader(_floats), _loader(_lanes), _loader(_wide)
 
 
 @intrinsic
@@ -151,9 +153,15 @@ def store_floats(typing: Any, array: Any, offset: Any, block: Any) -> Any:
     return types.void(array, types.int64, block), emit
 
 
-@intrinsic
-def wide_zeros(typing: Any) -> Any:
-    return _wide(), lambda context, builder, signature, args: context.get_value_type(_wide)([0] * WIDE)
+def _zeros(block: Floats) -> Any:
+    @intrinsic
+    def zeros(typing: Any) -> Any:
+        return block(), lambda context, builder, signature, args: context.get_value_type(block)([0] * block.count)
+
+    return zeros
+
+
+lane_zeros, wide_zeros = _zeros(_lanes), _zeros(_wide)
 
 
 def _llvm_function(name: str) -> Callable[..., Any]:
@@ -186,6 +194,20 @@ def square_roots(typing: Any, block: Any) -> Any:
 def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
     """`left * right + addend`, in one instruction where the processor has it."""
     return addend(left, right, addend), _llvm_function("fmuladd")
+
+
+@intrinsic
+def add_products(typing: Any, left: Any, right: Any, lanes: Any) -> Any:
+    """Adds the products of two wide blocks' items to the partial sums `lanes`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        total = args[2]
+        for at in range(0, WIDE, LANES):
+            parts = (_shuffle(builder, block, block, range(at, at + LANES)) for block in args[:2])
+            total = emit_call(builder, f"llvm.fmuladd.v{LANES}f32", total.type, *parts, total)
+        return total
+
+    return _lanes(_wide, _wide, _lanes), emit
 
 
 @intrinsic

@@ -10,6 +10,7 @@ import numpy as np
 from qarena.core.jit.decorators import compiled
 from qarena.games.contract import Game, State
 from qarena.learning.network.form import Form
+from qarena.learning.network.layer import END
 
 
 @compiled
@@ -24,8 +25,13 @@ class ActionNetwork(Form):
 
     def value(self, head: int, action: int, seat: int) -> float:
         """The position must have been accumulated."""
-        self.added[0] = self.action_row(head, action)
-        return self.layer.link.value(self.layer.output_after(self.removed, 0, self.added, 1, head + seat))
+        self.list_action(0, head, action, seat)
+        self.value_changes(1)
+        return self.outputs[0]
+
+    def list_action(self, at: int, head: int, action: int, seat: int) -> None:
+        """Nothing is ever removed, so those lists stay empty."""
+        self.added[2 * at], self.added[2 * at + 1], self.heads[at] = self.action_row(head, action), END, head + seat
 
     def action_row(self, head: int, action: int) -> int:
         turn = (head - self.first_head) // self.turns.players
@@ -36,7 +42,10 @@ class ActionNetwork(Form):
         self.read(game, state, mover)
         self.seen[0] = head = self.accumulate(mover)[0]
         for i in range(count):
-            self.scores[i] = self.value(head, self.actions[i], 0)
+            self.list_action(i, head, self.actions[i], 0)
+        self.value_changes(count)
+        for i in range(count):
+            self.scores[i] = self.outputs[i]
         return count
 
     def follow(self, game: Game, state: State, option: int) -> tuple[State, float, int]:

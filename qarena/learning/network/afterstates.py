@@ -11,6 +11,7 @@ import numpy as np
 from qarena.core.jit.decorators import compiled
 from qarena.games.contract import Game, State
 from qarena.learning.network.form import Form
+from qarena.learning.network.layer import END
 
 _U: Any = np.uint64
 
@@ -40,16 +41,16 @@ class AfterstateNetwork(Form):
         one, other, third = options[0], options[count // 2], options[count - 1]
         for at in range(len(self.rows)):
             self.rows[at] = one[at] if one[at] == other[at] else third[at]
-        filled = self.accumulate(0)[1]
+        filled, gone, come = self.accumulate(0)[1], 0, 0
         for i in range(count):
             option = self.options[i]
             if not option["solved"]:
-                gone, come = inputs.list_changes(self.rows, options[i], self.removed, self.added)
-                head = self.head(option["turn"], options[i], filled + come - gone) + self.seat(mover, option["turn"])
-                gone, come = inputs.add_tuple_changes(self.removed, gone, self.added, come)
-                self.outputs[i] = self.layer.output_after(self.removed, gone, self.added, come, head)
-        for i in range(count):  # Apart from the other loops, this one runs on vectors.
-            self.outputs[i] = self.layer.link.value(self.outputs[i])
+                gone, come, growth = inputs.list_changes(self.rows, options[i], self.removed, gone, self.added, come)
+                head = self.head(option["turn"], options[i], filled + growth)
+                self.heads[i] = head + self.seat(mover, option["turn"])
+            self.removed[_U(gone)] = self.added[_U(come)] = END
+            gone, come = gone + 1, come + 1
+        self.value_changes(count)
         for i in range(count):
             self.scores[i] += 0 if self.options[i]["solved"] else self.outputs[i]
         return count

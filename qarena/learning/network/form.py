@@ -34,6 +34,8 @@ class Form(NamedTuple):
     rows: np.ndarray
     removed: np.ndarray
     added: np.ndarray
+    """With `removed`, a list for each option: the rows in which it differs from the position in `rows`."""
+    heads: np.ndarray
     outputs: np.ndarray
     returns: np.ndarray
     steps: np.ndarray
@@ -49,8 +51,15 @@ class Form(NamedTuple):
     def accumulate(self, turn: int) -> tuple[int, int]:
         """Sums up the position in `rows`. Returns the head of the player `turn`, and how many cells are filled."""
         filled = self.inputs.list_filled(self.rows, self.added)
-        self.layer.accumulate(self.added, self.inputs.add_tuples(self.added, filled))
+        self.inputs.add_tuples(self.added, filled)
+        self.layer.accumulate(self.added)
         return self.head(turn, self.rows, filled), filled
+
+    def value_changes(self, count: int) -> None:
+        """Puts the values of the first `count` lists into `outputs`."""
+        self.layer.outputs_after(self.removed, self.added, self.heads, self.outputs[:count])
+        for i in range(count):
+            self.outputs[i] = self.layer.link.value(self.outputs[i])
 
     def head(self, turn: int, rows: np.ndarray, filled: int) -> int:
         return self.first_head + self.shown_turn(turn, rows, filled) * self.turns.players

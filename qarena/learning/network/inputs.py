@@ -14,6 +14,7 @@ from qarena.core.jit.decorators import compiled, inline
 from qarena.core.jit.intrinsics import differences
 from qarena.games.cells import read_cells
 from qarena.games.contract import Game, State
+from qarena.learning.network.layer import END
 
 LINE = 64
 """Rows are compared so many at a time, and their arrays are padded to a multiple of it."""
@@ -55,33 +56,37 @@ class Inputs(NamedTuple):
         return _list_filled(rows, self.blank, filled, 0)
 
     def add_tuples(self, filled: np.ndarray, count: int) -> int:
-        """Appends the tuples' rows to such a list."""
-        if not len(self.tuples):
-            return count
-        self.recode(self.blank_tuples, filled, 0, filled, count, self.tuples)
-        return _list_filled(self.tuples, self.blank_tuples, filled, count)
+        """Appends the tuples' rows to such a list, and ends it."""
+        if len(self.tuples):
+            self.recode(self.blank_tuples, filled[:0], filled[:count], self.tuples)
+            count = _list_filled(self.tuples, self.blank_tuples, filled, count)
+        filled[_U(count)] = END
+        return count
 
-    def list_changes(self, old: np.ndarray, new: np.ndarray, removed: np.ndarray, added: np.ndarray) -> tuple[int, int]:
-        """Lists the filled rows that only `old` has, and those that only `new` has."""
-        return _list_changes(old, new, self.blank, removed, 0, added, 0)
+    def list_changes(
+        self, old: np.ndarray, new: np.ndarray, removed: np.ndarray, gone: int, added: np.ndarray, come: int
+    ) -> tuple[int, int, int]:
+        """Lists the filled rows that only `old` has from `removed[gone]` on, and those of `new` from `added[come]` on.
 
-    def add_tuple_changes(self, removed: np.ndarray, gone: int, added: np.ndarray, come: int) -> tuple[int, int]:
-        if not len(self.tuples):
-            return gone, come
-        self.recode(self.tuples, removed, gone, added, come, self.changed_tuples)
-        return _list_changes(self.tuples, self.changed_tuples, self.blank_tuples, removed, gone, added, come)
+        Returns where the two lists stop, and how many more cells are filled in `new`.
+        """
+        lost, gained = _list_changes(old, new, self.blank, removed, gone, added, come)
+        growth = (gained - come) - (lost - gone)
+        if len(self.tuples):
+            self.recode(self.tuples, removed[gone:lost], added[come:gained], self.changed_tuples)
+            tuples = self.tuples, self.changed_tuples, self.blank_tuples
+            lost, gained = _list_changes(*tuples, removed, lost, added, gained)
+        return lost, gained, growth
 
-    def recode(
-        self, old: np.ndarray, removed: np.ndarray, gone: int, added: np.ndarray, come: int, new: np.ndarray
-    ) -> None:
+    def recode(self, old: np.ndarray, removed: np.ndarray, added: np.ndarray, new: np.ndarray) -> None:
         for at in range(len(new)):
             new[at] = old[at]
-        for i in range(gone):
-            code = self.codes[_U(removed[_U(i)])]
+        for row in removed:
+            code = self.codes[_U(row)]
             for at in range(len(new)):
                 new[at] -= code[at]
-        for i in range(come):
-            code = self.codes[_U(added[_U(i)])]
+        for row in added:
+            code = self.codes[_U(row)]
             for at in range(len(new)):
                 new[at] += code[at]
 

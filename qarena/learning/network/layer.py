@@ -6,6 +6,7 @@
 
 Squaring makes each unit a product of pairs of inputs, which a game's patterns mostly are. The linear term keeps a unit
 from dying. The weights lie in blocks of 64 units, each with all rows, so the layer can widen without moving any.
+Many positions are worked through one block at a time, whose rows then stay in the processor's nearest cache.
 """
 
 from typing import Any, NamedTuple
@@ -13,11 +14,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qarena.core.jit.decorators import compiled
-from qarena.core.jit.simd import WIDE, at_least, load_wide, multiply_add, store_floats, sum_of, wide_zeros
+from qarena.core.jit.simd import (
+    LANES,
+    WIDE,
+    add_products,
+    at_least,
+    lane_zeros,
+    load_lanes,
+    load_wide,
+    store_floats,
+    sum_of,
+)
 from qarena.tables.plain_layer import LEAK
 
 BIAS = 0
 """The row that every position has."""
+END = BIAS
+"""So no list of rows holds it, and it ends each. Several lists lie one after another in one array."""
 _F: Any = np.float32
 _I: Any = np.int64
 _U: Any = np.uint64
@@ -55,6 +68,8 @@ class HiddenLayer(NamedTuple):
     link: Link
     sums: np.ndarray
     """Those of the position that was accumulated last."""
+    lanes: np.ndarray
+    """The partial sums of several outputs."""
 
     def place(self, row: int, first: int) -> int:
         """Where a row's block of the units from `first` on begins."""
@@ -63,30 +78,41 @@ class HiddenLayer(NamedTuple):
     def block(self, row: int, first: int) -> Any:
         return load_wide(self.weights, self.place(row, first))
 
-    def accumulate(self, rows: np.ndarray, count: int) -> None:
+    def plus(self, sums: Any, sign: float, rows: np.ndarray, at: int, first: int) -> tuple[Any, int]:
+        """Adds or subtracts the list that begins at `rows[at]`. Also returns where the next list begins."""
+        while rows[_U(at)] != END:
+            sums, at = sums + self.block(rows[_U(at)], first) * sign, at + 1
+        return sums, at + 1
+
+    def accumulate(self, rows: np.ndarray) -> None:
         for first in range(0, self.width, WIDE):
-            sums = self.block(BIAS, first)
-            for i in range(count):
-                sums += self.block(rows[_U(i)], first)
-            store_floats(self.sums, first, sums)
+            store_floats(self.sums, first, self.plus(self.block(BIAS, first), 1.0, rows, 0, first)[0])
 
     def output(self, head: int) -> float:
-        total = wide_zeros()
         for first in range(0, self.width, WIDE):
-            total = multiply_add(self.activation(load_wide(self.sums, first)), self.block(head, first), total)
-        return sum_of(total)
+            self.add_to_output(0, self.activation(load_wide(self.sums, first)), head, first)
+        return self.take_output(0)
 
-    def output_after(self, removed: np.ndarray, gone: int, added: np.ndarray, come: int, head: int) -> float:
-        """The output if the position lost the first `gone` rows of `removed`, and gained `come` of `added`."""
-        total = wide_zeros()
+    def outputs_after(self, removed: np.ndarray, added: np.ndarray, heads: np.ndarray, outputs: np.ndarray) -> None:
+        """Fills in each output as if the position lost one list of `removed`, and gained one of `added`."""
         for first in range(0, self.width, WIDE):
-            sums = load_wide(self.sums, first)
-            for i in range(gone):
-                sums = sums - self.block(removed[_U(i)], first)
-            for i in range(come):
-                sums += self.block(added[_U(i)], first)
-            total = multiply_add(self.activation(sums), self.block(head, first), total)
-        return sum_of(total)
+            before, gone, come = load_wide(self.sums, first), 0, 0
+            for i in range(len(outputs)):
+                sums, gone = self.plus(before, -1.0, removed, gone, first)
+                sums, come = self.plus(sums, 1.0, added, come, first)
+                self.add_to_output(i, self.activation(sums), heads[i], first)
+        for i in range(len(outputs)):
+            outputs[i] = self.take_output(i)
+
+    def add_to_output(self, number: int, hidden: Any, head: int, first: int) -> None:
+        at = number * LANES
+        store_floats(self.lanes, at, add_products(hidden, self.block(head, first), load_lanes(self.lanes, at)))
+
+    def take_output(self, number: int) -> float:
+        """Leaves its partial sums at zero."""
+        output = sum_of(load_lanes(self.lanes, number * LANES))
+        store_floats(self.lanes, number * LANES, lane_zeros())
+        return output
 
     def activation(self, sums: Any) -> Any:
         return sums * (at_least(sums, 0.0) + LEAK)

@@ -93,7 +93,8 @@ class _Thread:
         self._steps, self._replay = np.zeros(STRETCH + 1, STEP), new_replay(_REPLAY_SIZE, len(layout.sizes))
         self._gradient, count = new_gradient(layout), len(shared.rates)
         squares = reserve(count * layout.most_blocks * WIDE, np.float32, huge_pages=False)
-        self._optimizer = RMSProp(shared, np.zeros(count, np.int64), squares)
+        shift = reserve(layout.most_blocks * WIDE, np.float32, huge_pages=False)
+        self._optimizer = RMSProp(shared, np.zeros(count, np.int64), squares, shift)
         self._owed = 0.0
         """The samples that are still to be learned from."""
 

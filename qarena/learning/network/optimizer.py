@@ -1,4 +1,8 @@
-"""RMSprop, along directions that may span several rows of weights. A row that no sample touched is left alone."""
+"""RMSprop, along directions that may span several rows of weights. A row that no sample touched is left alone.
+
+Inputs are never negative, so steps on a position's many rows would add up to one large shift of every position's sums.
+Each direction therefore moves the bias back by its mean input in the batch, as if the inputs had been centred.
+"""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +12,7 @@ from qarena.core.jit.decorators import compiled, kernel
 from qarena.core.jit.simd import WIDE, load_wide, multiply_add, square_roots, store_floats, wide_zeros
 from qarena.core.random import Random
 from qarena.learning.network.gradient import Gradient
-from qarena.learning.network.layer import HiddenLayer
+from qarena.learning.network.layer import BIAS, HiddenLayer
 from qarena.learning.network.replay import Replay
 
 _F: Any = np.float32
@@ -33,31 +37,39 @@ class RMSProp(NamedTuple):
     steps: np.ndarray
     """How many steps each direction has taken."""
     squares: np.ndarray
+    shift: np.ndarray
+    """What a step adds to the mean position's sums. It reaches the bias at once, since threads compete for that row."""
 
-    def step(self, layer: HiddenLayer, gradient: Gradient, learning_rate: float, decay: float) -> None:
+    def step(self, layer: HiddenLayer, gradient: Gradient, size: int, learning_rate: float, decay: float) -> None:
         """Moves the weights, shrinks those that were touched, and clears the gradient."""
-        (starts, rows, _, rates), kept = self.directions, 1 - decay * learning_rate
+        (starts, rows, shares, rates), kept = self.directions, 1 - decay * learning_rate
         for direction in range(len(rates)):
-            touched = False
+            touched, inputs = False, 0.0
             for i in range(starts[direction], starts[direction + 1]):
                 touched |= gradient.touched[rows[i]]
+                inputs += gradient.counts[rows[i]] * shares[i]
             if touched:
                 self.steps[direction] += 1
-                self.move(layer, gradient, direction, learning_rate * rates[direction])
+                self.move(layer, gradient, direction, inputs / size, learning_rate * rates[direction])
+        for first in range(0, layer.width, WIDE):
+            bias = layer.block(BIAS, first) - load_wide(self.shift, first)
+            store_floats(layer.weights, layer.place(BIAS, first), bias)
+            store_floats(self.shift, first, wide_zeros())
         for row in range(len(gradient.touched)):
             if gradient.touched[row]:
-                gradient.touched[row] = False
+                gradient.touched[row], gradient.counts[row] = False, 0
                 for first in range(0, layer.width, WIDE):
                     store_floats(gradient.sums, layer.place(row, first), wide_zeros())
                     if decay:
                         store_floats(layer.weights, layer.place(row, first), layer.block(row, first) * kept)
 
-    def move(self, layer: HiddenLayer, gradient: Gradient, direction: int, rate: float) -> None:
+    def move(self, layer: HiddenLayer, gradient: Gradient, direction: int, mean: float, rate: float) -> None:
         (starts, rows, shares, rates), steps = self.directions, self.steps[direction]
         # At first the mean is a plain one and the rate warms up, so that a worker may start on a trained table.
         fresh, rate = max(_FORGETTING, 1 / steps), rate * min(1.0, steps / _WARM_UP_STEPS)
         for first in range(0, layer.width, WIDE):
-            slope, at = wide_zeros(), first * len(rates) + direction * WIDE
+            slope = load_wide(gradient.sums, layer.place(BIAS, first)) * -mean
+            at = first * len(rates) + direction * WIDE
             for i in range(starts[direction], starts[direction + 1]):
                 if gradient.touched[rows[i]]:
                     slope = multiply_add(load_wide(gradient.sums, layer.place(rows[i], first)), shares[i], slope)
@@ -65,6 +77,7 @@ class RMSProp(NamedTuple):
             square = multiply_add(slope * slope - square, fresh, square + _TINY)
             store_floats(self.squares, at, square)
             step = slope * rate / (square_roots(square) + _EPSILON)
+            store_floats(self.shift, first, multiply_add(step, mean, load_wide(self.shift, first)))
             for i in range(starts[direction], starts[direction + 1]):
                 moved = multiply_add(step, shares[i], layer.block(rows[i], first))
                 store_floats(layer.weights, layer.place(rows[i], first), moved)
@@ -86,7 +99,7 @@ def learn(
     errors = 0.0
     for _ in range(batches):
         errors += gradient.add_batch(layer, replay, size, random)
-        optimizer.step(layer, gradient, learning_rate, decay)
+        optimizer.step(layer, gradient, size, learning_rate, decay)
     return errors / max(batches * size, 1)
 
 

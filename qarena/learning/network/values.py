@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qarena.core.jit.simd import WIDE
+from qarena.core.jit.simd import LANES, WIDE
 from qarena.core.memory import reserve
 from qarena.learning.network.actions import ActionNetwork, ViewNetwork
 from qarena.learning.network.afterstates import AfterstateNetwork
 from qarena.learning.network.form import OPTION, Form
+from qarena.learning.network.gradient import CHUNK
 from qarena.learning.network.inputs import PARITY
 from qarena.learning.network.layer import BIAS, HiddenLayer
 from qarena.learning.network.layout import AGE, Layout
@@ -85,10 +86,13 @@ class NetworkValues(ValueTable):
 def new_form(layout: Layout, weights: np.ndarray, blocks: int) -> Form:
     """A view of the weights for one thread."""
     recipe, rules, inputs = layout.recipe, layout.rules, layout.inputs()
-    options, sums = rules.facts.actions + MOST_STEPS * recipe.whole_turns, layout.most_blocks * WIDE
+    options = rules.facts.actions + MOST_STEPS * recipe.whole_turns
     by_action = ViewNetwork if rules.has_views else ActionNetwork
+    sums = reserve(layout.most_blocks * WIDE, np.float32, huge_pages=False)
+    lanes = reserve(max(options, CHUNK * rules.facts.players) * LANES, np.float32, huge_pages=False)
+    listed = 2 * options + layout.most_inputs * (1 if recipe.outputs else options)
     return (by_action if recipe.outputs else TurnNetwork if recipe.whole_turns else AfterstateNetwork)(
-        HiddenLayer(weights, layout.rows, blocks * WIDE, layout.link, reserve(sums, np.float32, huge_pages=False)),
+        HiddenLayer(weights, layout.rows, blocks * WIDE, layout.link, sums, lanes),
         inputs,
         rules.turns,
         layout.first_head,
@@ -100,8 +104,9 @@ def new_form(layout: Layout, weights: np.ndarray, blocks: int) -> Form:
         scores=np.zeros(options),
         option_rows=np.tile(inputs.blank, (1 if recipe.outputs else options, 1)),
         rows=inputs.blank.copy(),
-        removed=np.zeros(layout.most_inputs, np.uint16),
-        added=np.zeros(layout.most_inputs, np.uint16),
+        removed=np.zeros(listed, np.uint16),
+        added=np.zeros(listed, np.uint16),
+        heads=np.zeros(options, np.uint16),
         outputs=np.zeros(options, np.float32),
         returns=np.zeros(rules.facts.players),
         steps=np.zeros(MOST_STEPS * recipe.whole_turns, OPTION),
