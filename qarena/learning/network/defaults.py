@@ -13,7 +13,7 @@ from qarena.games.rules import Rules
 from qarena.games.sample_games import RandomMove, sample_games
 from qarena.learning.cell_groups import check_cell_facts, grid_of, patches
 from qarena.learning.network.inputs import NO_CLUE, PARITY
-from qarena.learning.network.layout import MOST_ROWS
+from qarena.learning.network.layout import MOST_KINDS, MOST_ROWS
 from qarena.learning.network.symmetry import find_symmetries
 from qarena.search.policy import MOST_SLOW_MOVES
 from qarena.search.stakes import stakes_of
@@ -52,7 +52,7 @@ def complete(rules: Rules, settings: Preset) -> Preset:
     suited |= _form(rules, games, settings)
     if not (facts.cell_images or "symmetries" in settings or (suited | settings).get("outputs")):
         suited["symmetries"] = find_symmetries(rules)
-    return suited | _learning(rules) | settings
+    return suited | _learning(rules, bool((suited | settings).get("input_tuples"))) | settings
 
 
 def _scale(rules: Rules) -> Preset:
@@ -108,7 +108,7 @@ def _turns(rules: Rules, game: Sequence[RandomMove]) -> Iterator[int]:
     yield math.prod(turn)
 
 
-def _learning(rules: Rules) -> Preset:
+def _learning(rules: Rules, has_tuples: bool) -> Preset:
     """Chance does some of the exploring. Slow rules leave time to learn from each position more often."""
     facts, suited = (
         rules.facts,
@@ -124,4 +124,8 @@ def _learning(rules: Rules) -> Preset:
         return suited | {"epsilon": 0.2, "temperature": 0.5, "td_lambda": 0.7}
     if facts.chance:
         return suited | {"epsilon": 0.1, "temperature": 0.05, "td_lambda": 0.7}
-    return suited | {"epsilon": 0.3, "td_lambda": 0.8, "opening_share": 0.5, "opening_moves": 10}
+    suited |= {"epsilon": 0.3, "td_lambda": 0.8, "opening_share": 0.5, "opening_moves": 10}
+    if rules.definition.compiled and max(facts.cells) <= MOST_KINDS and not has_tuples:
+        # On a bare board the units must find every pattern themselves. That takes more and longer steps, not more games.
+        return suited | {"learning_rate": 3, "replays": 6, "epsilon": 0.1, "td_lambda": 0.6, "opening_share": 0.25}
+    return suited

@@ -4,9 +4,9 @@ The age is stored with the weights. So no budget has to be known, and a run that
 longer one would have. Several replicas age it by their `reach`, and not by their number, since it gets only that far.
 """
 
-_FIRST_STEP, _SETTLING_AGE = 0.003, 2.0
-_WIDENING_AGE, _WIDENING_POWER = 2.0, 0.4
-_FIRST_BATCH, _LARGEST_BATCH, _BATCH_AGE = 32, 256, 0.1
+_FIRST_STEP, _SETTLING_AGE = 0.006, 2.0
+_WIDENING_AGE, _WIDENING_POWER = 1.0, 0.4
+_FIRST_BATCH, _LARGEST_BATCH, _BATCH_AGE = 32, 512, 0.1
 _AVERAGED_SHARE = 0.15
 _ROUNDS_A_REACH = 4
 

@@ -13,7 +13,7 @@ from qarena.learning.network.optimizer import Directions
 
 _Direction = tuple[np.ndarray, np.ndarray, float]
 """Rows, the share of each, and a factor for the learning rate."""
-_HEAD_RATE = 0.1
+_HEAD_RATE = 0.05
 """A head's step changes the value of every position, so it is kept small."""
 _TUPLE_RATE = 0.4
 _VALUES_AT_FULL_RATE = 8
