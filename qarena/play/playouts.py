@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.decorators import inline, kernel
+from qarena.core.jit.decorators import inline, kernel, subroutine
 from qarena.core.random import Random, seeded
 from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
@@ -116,6 +116,9 @@ def hopeless(game: Game, state: State, moves: int, watch: np.ndarray) -> bool:
     return watch[1] > _RETURNS or (known and value < _HOPELESS)
 
 
+_choose_move, _hopeless = subroutine(choose_move), subroutine(hopeless)
+
+
 @inline
 def _advance(game: Game, state: State, action: int, chance: Random) -> tuple[State, float]:
     after, reward = game.play(state, action)
@@ -173,12 +176,12 @@ def _play_out(
     """`firsts` has a bit set for each seat that `first` takes, and `second` takes the others."""
     # With a literal 0 for `moves`, Numba would compile `hopeless` twice.
     turns, moves, watch = first.turns, int(np.int64(0)), np.zeros(2, np.int64)
-    while moves < len(actions) and not game.over(state) and not (gives_up and hopeless(game, state, moves, watch)):
+    while moves < len(actions) and not game.over(state) and not (gives_up and _hopeless(game, state, moves, watch)):
         mover = turns.mover(game, state, ply + moves)
         if firsts >> mover & 1:
-            actions[moves] = choose_move(game, first, state, ties)
+            actions[moves] = _choose_move(game, first, state, ties)
         else:
-            actions[moves] = choose_move(game, second, state, ties)
+            actions[moves] = _choose_move(game, second, state, ties)
         state, reward = _advance(game, state, actions[moves], chance)
         _pay(turns, scores, mover, reward)
         moves += 1

@@ -17,7 +17,7 @@ from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.games.views import can_resample, view_key
 from qarena.search.interruption import check_time_limit
-from qarena.search.rollouts import Rollout, play_randomly, rollout_for
+from qarena.search.rollouts import Rollout, roll_out, rollout_for
 
 _LONGEST_PATH = 1000
 _EDGE = np.dtype([("key", "i8"), ("visits", "i8"), ("total", "f8")])
@@ -73,7 +73,7 @@ class ViewTree(NamedTuple):
             if ended:
                 return length
             if not self.edges[self.places[pick]]["visits"] or length == len(self.path):
-                play_randomly(game, rollout, state, length)
+                roll_out(game, rollout, state, length)
                 return length
 
     def back_up(self, length: int, returns: np.ndarray) -> None:

@@ -18,7 +18,7 @@ from qarena.core.watchdog import Watch
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
 from qarena.search.interruption import check_time_limit
-from qarena.search.rollouts import Rollout, play_randomly, rollout_for
+from qarena.search.rollouts import Rollout, roll_out, rollout_for
 from qarena.search.stakes import Stakes, stakes_of
 
 MAX_PLAYOUTS = 10_000_000
@@ -117,7 +117,7 @@ class Tree(NamedTuple):
                 _copy(rollout.returns, self.proved_returns[child])
                 return length
             if self.nodes[child]["visits"] == 0 or length == len(self.path):
-                play_randomly(game, rollout, state, length)
+                roll_out(game, rollout, state, length)
                 return length
             parent = self.outcome(child, game.key(state)) if by_chance else child
             if self.nodes[parent]["proved"]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.decorators import compiled, kernel
+from qarena.core.jit.decorators import compiled, kernel, subroutine
 from qarena.core.random import Random
 from qarena.games.contract import Game, State
 from qarena.games.rules import Rules
@@ -59,6 +59,9 @@ def play_randomly(game: Game, rollout: Rollout, state: State, ply: int) -> bool:
         if ended:
             return True
     return False
+
+
+roll_out = subroutine(play_randomly)
 
 
 def rollout_for(rules: Rules, random: Random) -> Rollout:

@@ -28,7 +28,8 @@ from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
 from qarena.core import activity
-from qarena.core.jit.fingerprint import fingerprint
+from qarena.core.jit.fingerprint import fingerprint, outline_digest
+from qarena.core.jit.outlines import fill_outline, outline_of
 
 _CHECKSUM_BYTES = 16
 _PATIENCE_SECONDS = 120
@@ -80,6 +81,10 @@ def _read_kernel(path: Path) -> bytes | None:
     return None
 
 
+def _write_kernel(path: Path, kernel: bytes) -> None:
+    write_whole(path, xxhash.xxh3_128_digest(kernel) + kernel)
+
+
 @contextmanager
 def _turn_to_compile(path: Path) -> Iterator[None]:
     """The lock only saves work, so a process that cannot have it goes on without.
@@ -118,6 +123,7 @@ class KernelCache(FunctionCache):
         self._dispatcher, self._compile = dispatcher, dispatcher.compile
         self._name, self._impl = dispatcher.py_func.__name__, _Serialiser(dispatcher.py_func)
         self._files: dict[Any, Path] = {}
+        self._outlines: dict[Any, Path] = {}
         self._compiling = False
         dispatcher._cache, dispatcher.compile = self, self._compile_once
 
@@ -132,6 +138,7 @@ class KernelCache(FunctionCache):
                 # The kernel calls itself with other types. Numba links the two by an address that holds only in this
                 # process, so neither may be loaded or saved.
                 self._files.clear()
+                self._outlines.clear()
                 return self._compile(signature)
             self._compiling = True
             try:
@@ -156,10 +163,20 @@ class KernelCache(FunctionCache):
         with suppress(Exception):  # A class that the kernel names may no longer be importable.
             if signature in self._files and (kernel := _read_kernel(self._files[signature])):
                 return self._impl.rebuild(context, pickle.loads(kernel))
+        if digest := outline_digest(self._dispatcher, signature):
+            self._outlines[signature] = path = cache_folder() / f"{self._name}-{digest}.outline.kernel.nbc"
+            with suppress(Exception):  # Whatever is wrong with the user's methods, compiling anew will say.
+                if (outline := _read_kernel(path)) and (result := fill_outline(outline, signature, context)):
+                    del self._outlines[signature]
+                    self.save_overload(signature, result)
+                    return result
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if signature in self._files and not result.library.has_dynamic_globals:
-            with suppress(Exception):  # The disk may be full, or a class may not be importable by another process.
-                kernel = serialize.dumps(self._impl.reduce(result))
-                write_whole(self._files.pop(signature), xxhash.xxh3_128_digest(kernel) + kernel)
+        file, outline_file = self._files.pop(signature, None), self._outlines.pop(signature, None)
+        with suppress(Exception):  # The disk may be full, or a class may not be importable by another process.
+            if outline_file and not result.library.has_dynamic_globals and (outline := outline_of(result)):
+                _write_kernel(outline_file, outline)
+            if file and not result.library.has_dynamic_globals:
+                _write_kernel(file, serialize.dumps(self._impl.reduce(result)))
+        result.library.outline = None

@@ -48,6 +48,13 @@ def helper(function: F) -> F:
     return function
 
 
+def subroutine(entry: F) -> F:
+    """What other kernels call in place of a kernel that takes a game. Otherwise they could have no outline."""
+    function = entry.py_func  # type: ignore[attr-defined]
+    register_fragment(function, lambda *kinds: function, forceinline=False)
+    return function
+
+
 def compiled_version(function: Callable[..., Any]) -> Callable[[F], F]:
     """For a function that is given the types of the arguments, and returns what kernels run in place of `function`."""
 

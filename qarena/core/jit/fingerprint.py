@@ -20,6 +20,8 @@ from numba.core import types
 from numba.core.dispatcher import Dispatcher
 from numba.core.typing.templates import builtin_registry
 
+from qarena.core.jit.references import user_classes
+
 _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
 """Their versions stand for their code."""
 _EXTENSIONS = b"".join(
@@ -41,18 +43,32 @@ class Fingerprint(NamedTuple):
 
 
 def fingerprint(dispatcher: Dispatcher, signature: Sequence[types.Type]) -> Fingerprint:
-    walk = _Walk()
+    walk = _walk(dispatcher, signature, [])
+    return Fingerprint(walk.hash.hexdigest() if walk.shareable else None, walk.functions)
+
+
+def outline_digest(dispatcher: Dispatcher, signature: Sequence[types.Type]) -> str | None:
+    """It leaves out the methods of users' classes. None if another kernel, which would hold them too, may be called."""
+    if not (classes := user_classes(*signature)):
+        return None
+    walk = _walk(dispatcher, signature, classes)
+    return walk.hash.hexdigest() if walk.shareable and walk.kernels == {dispatcher} else None
+
+
+def _walk(dispatcher: Dispatcher, signature: Sequence[types.Type], left_out: list[type]) -> "_Walk":
+    walk = _Walk(left_out)
     walk.add({name: os.environ[name] for name in sorted(os.environ) if _COMPILER_SETTING.match(name)})
     walk.add((np.__version__, dispatcher.targetctx.codegen().magic_tuple(), dispatcher.__module__))
     walk.add((dispatcher, *signature))
     walk.finish()
-    return Fingerprint(walk.hash.hexdigest() if walk.shareable else None, walk.functions)
+    return walk
 
 
 class _Walk:
     """A breadth-first walk over the functions that a kernel can reach."""
 
-    def __init__(self) -> None:
+    def __init__(self, left_out: list[type]) -> None:
+        self._left_out, self.kernels = left_out, set[Dispatcher]()
         self.hash, self.shareable, self.functions = xxhash.xxh3_128(_EXTENSIONS), True, 0
         self._reached: dict[Any, int] = {}
         self._unread: list[FunctionType] = []
@@ -98,9 +114,12 @@ class _Walk:
                 self._attribute_names.update(value.co_names)
                 variables = value.co_argcount, value.co_varnames, value.co_freevars, value.co_names
                 return self._describe((value.co_code, value.co_exceptiontable, value.co_consts, variables))
+            case types.BaseNamedTuple() if value.instance_class in self._left_out:
+                return self._describe((str(value), value.fields, *value))
             case types.BaseTuple():
                 return self._describe((str(value), getattr(value, "instance_class", None), *value))
             case Dispatcher():
+                self.kernels.add(value)
                 fixed_signatures = () if value._can_compile else value.signatures
                 return self._describe((value.py_func, value.targetoptions, value.locals, fixed_signatures))
             case FunctionType() | ModuleType() | type():

@@ -1,5 +1,6 @@
 """Numba's compiler, with the lowering of `lowering.py` and the linking of `linking.py`."""
 
+import inspect
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -16,10 +17,10 @@ from numba.core.typed_passes import BaseNativeLowering, NativeLowering
 from numba.core.typing.templates import AbstractTemplate, infer_global
 
 from qarena.core import activity
-from qarena.core.jit.linking import Fragment, KernelLibrary
+from qarena.core.jit.linking import Fragment, KernelLibrary, UserMethod
 from qarena.core.jit.lowering import BorrowingLower
 from qarena.core.jit.objects import ObjectType
-from qarena.core.jit.references import leaves
+from qarena.core.jit.references import is_ours, leaves
 
 # Nothing calls these functions from C, and the wrapper for that takes a sixth of the time to compile.
 OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -91,6 +92,7 @@ def register_fragment(
                 compiled[kinds, counts] = None
                 try:
                     compiled[kinds, counts] = _compile(body_for(*kinds), kinds, options | {"_nrt": counts})
+                    compiled[kinds, counts].library.method = _as_method(function, compiled[kinds, counts], counts)
                 except TypingError as error:
                     compiled[kinds, counts] = error
                 finally:
@@ -105,6 +107,15 @@ def register_fragment(
             return self._result.library
 
     infer_global(function, types.Function(Call))
+
+
+def _as_method(function: Callable[..., Any], result: Any, counts: bool) -> UserMethod | None:
+    kinds = result.signature.args
+    if not (kinds and isinstance(kinds[0], types.BaseNamedTuple)) or is_ours(kinds[0].instance_class):
+        return None
+    names = tuple(name for name, member in inspect.getmembers(kinds[0].instance_class) if member is function)
+    symbol = result.fndesc.llvm_func_name
+    return UserMethod(names, (result.signature.return_type, *kinds), counts, symbol) if names else None
 
 
 def _fold(function: Callable[..., Any], kinds: list[Any], keywords: dict[str, Any]) -> tuple[Any, tuple[Any, ...]]:

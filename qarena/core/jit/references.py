@@ -22,8 +22,23 @@ def leaves(kind: Any) -> list[Any]:
     return [leaf for inner in kind for leaf in leaves(inner)] if isinstance(kind, types.BaseTuple) else [kind]
 
 
+def is_ours(value: Any) -> bool:
+    """Whether a class or a function belongs to qarena, and not to a user."""
+    return value.__module__.startswith("qarena.")
+
+
+def user_classes(*kinds: Any) -> list[type]:
+    """Those of the named tuples among these types, and inside them."""
+    found = []
+    for kind in kinds:
+        if isinstance(kind, types.BaseNamedTuple) and not is_ours(kind.instance_class):
+            found.append(kind.instance_class)
+        found += user_classes(*kind) if isinstance(kind, types.BaseTuple) else []
+    return found
+
+
 def by_reference(kind: Any) -> bool:
-    if not (isinstance(kind, types.NamedTuple) and kind.instance_class.__module__.startswith("qarena.")):
+    if not (isinstance(kind, types.NamedTuple) and is_ours(kind.instance_class)):
         return False
     others = [leaf for leaf in leaves(kind) if not isinstance(leaf, SCALARS)]
     return bool(others) and all(isinstance(leaf, types.Array) for leaf in others)

@@ -126,6 +126,6 @@ def _learning(rules: Rules, has_tuples: bool) -> Preset:
         return suited | {"epsilon": 0.1, "temperature": 0.05, "td_lambda": 0.7}
     suited |= {"epsilon": 0.3, "td_lambda": 0.8, "opening_share": 0.5, "opening_moves": 10}
     if rules.definition.compiled and max(facts.cells) <= MOST_KINDS and not has_tuples:
-        # On a bare board the units must find every pattern themselves. That takes more and longer steps, not more games.
+        # On a bare board the units must find every pattern themselves. That takes more and longer steps.
         return suited | {"learning_rate": 3, "replays": 6, "epsilon": 0.1, "td_lambda": 0.6, "opening_share": 0.25}
     return suited
