@@ -1,12 +1,14 @@
 """Random play in compiled code."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from qarena.core.jit.decorators import compiled, kernel, subroutine
+from qarena.core.jit.decorators import compiled, compiled_version, kernel, subroutine
 from qarena.core.random import Random
 from qarena.games.contract import Game, State
+from qarena.games.plain.states import PlainState
 from qarena.games.rules import Rules
 from qarena.games.turns import Turns
 
@@ -61,7 +63,24 @@ def play_randomly(game: Game, rollout: Rollout, state: State, ply: int) -> bool:
     return False
 
 
-roll_out = subroutine(play_randomly)
+_play_randomly = subroutine(play_randomly)
+
+
+def roll_out(game: Game, rollout: Rollout, state: State, ply: int) -> None:
+    """For kernels that need only the returns. A library's game may find those in a quicker way of its own."""
+    _play_randomly(game, rollout, state, ply)
+
+
+@compiled_version(roll_out)
+def _compiled_roll_out(game: Any, rollout: Any, state: Any, ply: Any) -> Callable[..., None]:
+    return _ask_the_library if state == PlainState._numba_type_ else roll_out
+
+
+def _ask_the_library(game: Game, rollout: Rollout, state: PlainState, ply: int) -> None:
+    moves = state.roll_out(rollout.random.below(2**31), LONGEST_ROLLOUT, rollout.returns)
+    rollout.counts[0] += moves
+    if not moves:
+        _play_randomly(game, rollout, state, ply)
 
 
 def rollout_for(rules: Rules, random: Random) -> Rollout:

@@ -6,6 +6,7 @@ would crash every process that loads it.
 """
 
 import gc
+import io
 import os
 import pickle
 import socket
@@ -29,7 +30,8 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from qarena.core import activity
 from qarena.core.jit.fingerprint import fingerprint, outline_digest
-from qarena.core.jit.outlines import fill_outline, outline_of
+from qarena.core.jit.outlines import Outline, fill_outline, outline_of
+from qarena.core.jit.references import user_classes
 
 _CHECKSUM_BYTES = 16
 _PATIENCE_SECONDS = 120
@@ -83,6 +85,26 @@ def _read_kernel(path: Path) -> bytes | None:
 
 def _write_kernel(path: Path, kernel: bytes) -> None:
     write_whole(path, xxhash.xxh3_128_digest(kernel) + kernel)
+
+
+def _write_outline(path: Path, outline: Outline, signature: Any) -> None:
+    """An edited file is another module, so a user's class is stored as its place among those of the arguments."""
+    places = {id(cls): place for place, cls in enumerate(user_classes(*signature))}
+
+    class Writer(serialize.NumbaPickler):
+        def persistent_id(self, value: Any) -> int | None:
+            return places.get(id(value))
+
+    Writer(file := io.BytesIO()).dump(outline)
+    _write_kernel(path, file.getvalue())
+
+
+def _read_outline(path: Path, signature: Any) -> Outline | None:
+    class Reader(pickle.Unpickler):
+        def persistent_load(self, place: int) -> type:
+            return user_classes(*signature)[place]
+
+    return Reader(io.BytesIO(data)).load() if (data := _read_kernel(path)) else None
 
 
 @contextmanager
@@ -166,7 +188,7 @@ class KernelCache(FunctionCache):
         if digest := outline_digest(self._dispatcher, signature):
             self._outlines[signature] = path = cache_folder() / f"{self._name}-{digest}.outline.kernel.nbc"
             with suppress(Exception):  # Whatever is wrong with the user's methods, compiling anew will say.
-                if (outline := _read_kernel(path)) and (result := fill_outline(outline, signature, context)):
+                if (outline := _read_outline(path, signature)) and (result := fill_outline(outline, context)):
                     del self._outlines[signature]
                     self.save_overload(signature, result)
                     return result
@@ -176,7 +198,7 @@ class KernelCache(FunctionCache):
         file, outline_file = self._files.pop(signature, None), self._outlines.pop(signature, None)
         with suppress(Exception):  # The disk may be full, or a class may not be importable by another process.
             if outline_file and not result.library.has_dynamic_globals and (outline := outline_of(result)):
-                _write_kernel(outline_file, outline)
+                _write_outline(outline_file, outline, signature)
             if file and not result.library.has_dynamic_globals:
                 _write_kernel(file, serialize.dumps(self._impl.reduce(result)))
         result.library.outline = None

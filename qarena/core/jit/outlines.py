@@ -5,21 +5,18 @@ for the same arguments. If they still return the same types, they are linked int
 as it would have been. So the kernel is as fast as ever, and two thirds of the work is saved.
 """
 
-import io
-import pickle
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 from numba.core import types
 from numba.core.compiler import Flags, compile_result
-from numba.core.serialize import NumbaPickler
 from numba.core.targetconfig import ConfigStack
 
 from qarena.core.jit.linking import Fragment, KernelLibrary, UserMethod
 from qarena.core.jit.references import user_classes
 
 
-class _Outline(NamedTuple):
+class Outline(NamedTuple):
     bitcode: bytes
     methods: list[UserMethod]
     environments: list[Any]
@@ -27,34 +24,18 @@ class _Outline(NamedTuple):
     """Those of Numba's result that an edit leaves as they are."""
 
 
-def outline_of(result: Any) -> bytes | None:
+def outline_of(result: Any) -> Outline | None:
     """None if the kernel returns an instance of a user's class, since its code then names the class's module."""
-    library, classes = result.library, user_classes(*result.signature.args)
+    library = result.library
     if library.outline is None or user_classes(result.signature.return_type):
         return None
     fields = {name: getattr(result, name) for name in ("fndesc", "environment", "signature", "reload_init")}
-    result.fndesc.typemap = result.fndesc.calltypes = None
-
-    class Pickler(NumbaPickler):
-        """An edited file is another module, so a user's class is stored as its place among the arguments."""
-
-        def persistent_id(self, value: Any) -> int | None:
-            return classes.index(value) if isinstance(value, type) and value in classes else None
-
-    outline = _Outline(library.outline, library.methods, result._find_referenced_environments(), fields)
-    Pickler(file := io.BytesIO()).dump(outline)
-    return file.getvalue()
+    result.fndesc.typemap = result.fndesc.calltypes = None  # Numba does not store these either.
+    return Outline(library.outline, library.methods, result._find_referenced_environments(), fields)
 
 
-def fill_outline(stored: bytes, signature: Any, context: Any) -> Any:
+def fill_outline(outline: Outline, context: Any) -> Any:
     """The compiled kernel, or None if the edited methods do not fit."""
-    classes = user_classes(*signature)
-
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, place: int) -> type:
-            return classes[place]
-
-    outline: _Outline = Unpickler(io.BytesIO(stored)).load()
     module, fndesc = llvm.parse_bitcode(outline.bitcode), outline.fields["fndesc"]
     library = KernelLibrary(context.codegen(), fndesc.qualname)
     declarations = {function.name: function for function in module.functions}

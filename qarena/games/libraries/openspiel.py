@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from functools import cache
+from random import Random as Draws
 from typing import Any, ClassVar
 
 import numpy as np
@@ -87,6 +88,19 @@ class SpielGame(LibraryGame):
         after = position.state.child(action)
         reward = after.player_return(position.state.current_player()) if after.is_terminal() else 0
         return SpielPosition(after, self._memory(position, action, after)), reward
+
+    def roll_out(self, position: SpielPosition, seed: int, most_moves: int, returns: np.ndarray) -> int:
+        """It changes one state in place, which is several times as quick as a copy for each move."""
+        state, draws, moves = position.state.clone(), Draws(seed), 0
+        most_moves = min(most_moves, self.longest - state.move_number())
+        while moves < most_moves and not state.is_terminal():
+            if state.is_chance_node():
+                state.apply_action(*draws.choices(*zip(*state.chance_outcomes(), strict=True)))
+            else:
+                state.apply_action(draws.choice(state.legal_actions()))
+            moves += 1
+        returns += np.subtract(state.returns(), position.paid)
+        return moves
 
     def _memory(self, position: SpielPosition, action: int, after: Any) -> Any:
         remember = type(self).remember

@@ -34,6 +34,10 @@ class LibraryGame:
     def view_cell_array(self, state: Any, player: int) -> np.ndarray:
         raise NotImplementedError
 
+    def roll_out(self, state: Any, seed: int, most_moves: int, returns: np.ndarray) -> int:
+        """Plays on at random, adds what that pays to `returns`, and gives the number of moves. 0 means it cannot."""
+        return 0
+
 
 class PlainRules(PythonObject):
     """An instance of the author's class, with the states that it has lately been asked about."""
@@ -189,6 +193,10 @@ class PlainState(PythonObject):
 
     def sample_outcome(self, counter: int) -> "tuple[PlainState, int]":
         return self.rules.draw("sample_outcome", counter, self.value)
+
+    def roll_out(self, seed: int, most_moves: int, returns: np.ndarray) -> int:
+        game = self.rules.game
+        return game.roll_out(self.value, seed, most_moves, returns) if isinstance(game, LibraryGame) else 0
 
     def apply_symmetry(self, symmetry: int) -> "PlainState":
         return self.rules.state(self.ask("apply_symmetry", symmetry))

@@ -2,6 +2,7 @@ import random
 import re
 import sys
 
+import numpy as np
 import pytest
 
 from benchmarks.plain import lost_games
@@ -11,6 +12,8 @@ from qarena.games.checker.random_games import check
 from qarena.games.libraries.names import LibraryName
 from qarena.games.registry import make, resolve
 from qarena.games.rules import Rules
+from qarena.search.mcts import Mcts
+from qarena.search.rollouts import play_randomly, rollout_for
 from tests.learning.helpers import make_task, random_states, trained_agent
 
 pyspiel = pytest.importorskip("pyspiel")
@@ -37,6 +40,29 @@ def test_random_games_pay_what_openspiel_says_they_do(name):
             replayed.apply_action(int(action))
         assert replayed.is_terminal()
         assert [total + game.payoff(state, seat) for seat, total in enumerate(returns)] == replayed.returns()
+
+
+@pytest.mark.parametrize("name", ["tic_tac_toe", PIG, "cliff_walking(horizon=12)"])
+def test_quick_rollouts_pay_what_random_play_by_the_rules_does(name):
+    rules, games = Rules(make(f"openspiel:{name}")), 600
+    state, chance = rules.start(seeded(0)), seeded(1)
+    for _ in range(2):
+        state = rules.sample_outcome(rules.play(state, rules.legal(state)[1])[0], chance)
+    quick, rollout = np.zeros((games, rules.facts.players)), rollout_for(rules, chance)
+    for seed in range(games):
+        assert state.roll_out(seed, 1000, quick[seed]) > 0
+        play_randomly(rules.game, rollout, state, 2)
+    assert rollout.returns / games == pytest.approx(quick.mean(axis=0), abs=0.2 * quick.std(axis=0).max())
+
+
+def test_a_rollout_pays_a_lone_player_only_what_is_still_to_come():
+    rules, returns = Rules(make("openspiel:cliff_walking(horizon=2)")), np.zeros(1)
+    assert (rules.parse("1").roll_out(0, 1000, returns), *returns) == (1, -1)
+
+
+def test_mcts_plays_by_those_rollouts():
+    rules = Rules(make("openspiel:connect_four"))
+    assert Mcts(rules, 1000).choose(rules.parse("3,3,4,4"), seeded(0)) in (2, 5)
 
 
 def test_orders_of_moves_that_give_one_position_share_a_key_and_keep_their_text():
