@@ -121,7 +121,7 @@ def _learning(rules: Rules, has_tuples: bool) -> Preset:
             | ({} if rules.definition.can_look_ahead else {"replays": 32, "weight_decay": 0})
         )
     if rules.has_views:  # An action's value is mended only by playing it, so those that look bad are tried too.
-        return suited | {"epsilon": 0.2, "temperature": 0.5, "td_lambda": 0.7}
+        return suited | {"epsilon": 0.2, "temperature": 0.2, "td_lambda": 0.7, "learning_rate": 0.7}
     if facts.chance:
         return suited | {"epsilon": 0.1, "temperature": 0.05, "td_lambda": 0.7}
     suited |= {"epsilon": 0.3, "td_lambda": 0.8, "opening_share": 0.5, "opening_moves": 10}

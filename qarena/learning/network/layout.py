@@ -30,6 +30,7 @@ _FIRST_SPREAD = 0.15
 """About how far apart a new unit's sums lie in different positions."""
 _MOST_WEIGHTS, _WIDEST = 2**22, 1024
 """A network that widens by itself stops at either."""
+_REPLAY_SIZE, _HIDDEN_REPLAY_SIZE, _MOST_REPLAY_CELLS = 2**15, 2**18, 2**25
 
 
 class Layout:
@@ -66,6 +67,12 @@ class Layout:
     @property
     def most_inputs(self) -> int:
         return len(self.sizes) + len(self.recipe.input_tuples) + 1
+
+    @property
+    def replay_size(self) -> int:
+        """A large buffer holds outdated targets. With hidden cards, evening out the luck of more deals matters more."""
+        fitting = min(_HIDDEN_REPLAY_SIZE, _MOST_REPLAY_CELLS // len(self.sizes))
+        return max(fitting, _REPLAY_SIZE) if self.rules.has_views else _REPLAY_SIZE
 
     @cached_property
     def blank_rows(self) -> np.ndarray:

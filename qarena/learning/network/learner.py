@@ -27,8 +27,6 @@ from qarena.store.train_stats import TrainStats
 from qarena.tables.dense import DenseTable
 
 _SAMPLES_AT_ONCE = 2000
-_REPLAY_SIZE = 2**15
-"""A larger buffer holds targets that are out of date, and learns worse."""
 _LEAST_AVERAGING = 0.03
 
 
@@ -90,7 +88,7 @@ class _Thread:
     def __init__(self, layout: Layout, table: DenseTable, shared: Directions, random: Random) -> None:
         self._layout, self._table, self._random = layout, table, random
         self._net = new_form(layout, table.values[1], table.blocks)
-        self._steps, self._replay = np.zeros(STRETCH + 1, STEP), new_replay(_REPLAY_SIZE, len(layout.sizes))
+        self._steps, self._replay = np.zeros(STRETCH + 1, STEP), new_replay(layout.replay_size, len(layout.sizes))
         self._gradient, count = new_gradient(layout), len(shared.rates)
         squares = reserve(count * layout.most_blocks * WIDE, np.float32, huge_pages=False)
         shift = reserve(layout.most_blocks * WIDE, np.float32, huge_pages=False)
