@@ -16,8 +16,10 @@ from qarena.tables.record import WEIGHT
 _WATCHED_ROWS = 5000
 _OVERSHOOTING, _RECOVERED = -0.25, 0.1
 """The cosine below which it backs off, and that above which it eases off again."""
-_RESISTING, _AGREEING, _SMOOTHING = -0.02, 0.1, 0.3
-"""The same for the cosine between the momentum and the workers' steps, of which a running mean is taken."""
+_RESISTING, _AGREEING, _SMOOTHING = -0.2, -0.05, 0.3
+"""The same for the cosine between the momentum and the workers' steps, of which a running mean is taken.
+
+Sound momentum settles where that cosine is 0, so both lie below it."""
 _FIRST_COLD_SHARE, _LEAST_COLD_SHARE, _MOST_EASING = 0.3, 0.04, 2.0
 _COLD_COSINE, _COLD_GAIN = 0.1, 6.0
 _BACK_OFF, _EASE_OFF, _MOST_BACKOFF = 2.0, 0.95, 32.0
