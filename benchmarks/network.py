@@ -16,6 +16,7 @@ import numpy as np
 from benchmarks.common import report
 from benchmarks.lone_learner import LoneLearner
 from examples.backgammon import BAR, on
+from qarena import open_run
 from qarena.core.random import Random, seeded
 from qarena.games.contract import State
 from qarena.games.rules import Rules
@@ -100,7 +101,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("name", choices=GAMES)
     parser.add_argument("--game", help="other rules than the name's own")
-    parser.add_argument("--against", help="ntuple, with the same time; earlier, the stage before; pubeval; or mcts:N")
+    parser.add_argument("--against", help="a run's folder; ntuple, with the same time; earlier stages; pubeval; mcts:N")
     parser.add_argument("--games", type=int)
     parser.add_argument("--seconds", type=float, nargs="+", default=[240])
     parser.add_argument("--seed", type=int, default=1)
@@ -110,13 +111,13 @@ def main() -> None:
     )
     stages = trained(game, given.seconds, given.seed)
     rules = stages[0][0].rules
-    if tables := against in ("ntuple", "earlier"):
-        rivals = (
-            trained(game, given.seconds, given.seed, algorithm="ntuple")
-            if against == "ntuple"
-            else stages[:1] + stages[:-1]
-        )
-        opponents = [by_table(agent) for agent, _ in rivals]
+    tables = against != "pubeval" and not against.startswith("mcts:")
+    if against == "earlier":
+        opponents = [by_table(agent) for agent, _ in stages[:1] + stages[:-1]]
+    elif against == "ntuple":
+        opponents = [by_table(agent) for agent, _ in trained(game, given.seconds, given.seed, algorithm="ntuple")]
+    elif tables:
+        opponents = [by_table(open_run(against).agent(game))] * len(stages)
     else:
         opponents = [pubeval(rules) if against == "pubeval" else Mcts(rules, int(against[5:])).choose] * len(stages)
     for seconds, (agent, moves), opponent in zip(given.seconds, stages, opponents, strict=True):

@@ -1,6 +1,6 @@
 """What N nodes are worth to sampled CFR at Liar's Dice: w, if one node needs w times the moves of each to be as sound.
 
-python -m benchmarks.regret_nodes --nodes 32 --moves 2M --rounds 400
+python -m benchmarks.regret_nodes --nodes 32 --moves 2M --rounds 1000
 """
 
 from contextlib import closing
@@ -37,7 +37,7 @@ def curve(task: Task, count: int, moves: float, rounds: int, seed: int, points: 
 @click.command()
 @click.option("--nodes", "count", default=32)
 @click.option("--moves", default="2M", help="For each node.")
-@click.option("--rounds", default=400)
+@click.option("--rounds", default=1000)
 @click.option("--seed", default=1)
 def main(count: int, moves: str, rounds: int, seed: int) -> None:
     task = Task(plan_task(GAME, settings={"algorithm": "cfr", "sampling": True}))
