@@ -23,7 +23,7 @@ SWAPS = [("QK", "QJ"), ("KQb", "JQb"), ("KQp", "JQp"), ("QKpb", "QJpb"), ("QJb",
 
 @pytest.fixture(scope="module")
 def agent():
-    return trained_agent(make_task(KUHN, algorithm="network", hidden=16), 6000)
+    return trained_agent(make_task(KUHN, algorithm="network", hidden=16), 20_000)
 
 
 def players(agent, *names):
