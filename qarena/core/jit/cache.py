@@ -197,8 +197,8 @@ class KernelCache(FunctionCache):
     def save_overload(self, signature: Any, result: Any) -> None:
         file, outline_file = self._files.pop(signature, None), self._outlines.pop(signature, None)
         with suppress(Exception):  # The disk may be full, or a class may not be importable by another process.
-            if outline_file and not result.library.has_dynamic_globals and (outline := outline_of(result)):
-                _write_outline(outline_file, outline, signature)
             if file and not result.library.has_dynamic_globals:
                 _write_kernel(file, serialize.dumps(self._impl.reduce(result)))
+            if outline_file and not result.library.has_dynamic_globals and (outline := outline_of(result)):
+                _write_outline(outline_file, outline, signature)
         result.library.outline = None

@@ -2,7 +2,7 @@
 
 A kernel's outline is its LLVM code before it is optimised, with those methods left out. After an edit they are compiled
 for the same arguments. If they still return the same types, they are linked into the outline, and all is optimised
-as it would have been. So the kernel is as fast as ever, and two thirds of the work is saved.
+as it would have been. That spares typing and lowering the rest, though not LLVM's work.
 """
 
 from typing import Any, NamedTuple

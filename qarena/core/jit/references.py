@@ -22,9 +22,9 @@ def leaves(kind: Any) -> list[Any]:
     return [leaf for inner in kind for leaf in leaves(inner)] if isinstance(kind, types.BaseTuple) else [kind]
 
 
-def is_ours(value: Any) -> bool:
-    """Whether a class or a function belongs to qarena, and not to a user."""
-    return value.__module__.startswith("qarena.")
+def is_ours(cls: type) -> bool:
+    """Whether a class belongs to qarena, and not to a user."""
+    return cls.__module__.startswith("qarena.")
 
 
 def user_classes(*kinds: Any) -> list[type]:

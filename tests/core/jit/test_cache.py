@@ -126,7 +126,8 @@ def test_a_kernel_is_loaded_from_disk_until_anything_that_it_compiles_in_changes
     first, cached = run(1)
     assert (set(first.values()), cached) == ({1}, 0)
     assert run(1, "# Neither of these edits is compiled.\n" + GAMES.replace('"text"', '"words"')) == [first, len(first)]
-    assert run(2, GAMES.replace("1 + 0", "1 + 1"))[0] == dict.fromkeys(first, 2)
+    # Two of the edited methods fit their stored outlines, which counts as loading.
+    assert run(2, GAMES.replace("1 + 0", "1 + 1")) == [dict.fromkeys(first, 2), 2]
     for file in (tmp_path / "cache").rglob("*.nbc"):
         file.write_bytes(file.read_bytes()[:100])
     assert run(1) == [first, 0]
