@@ -92,8 +92,10 @@ def test_each_player_gets_the_same_cards_in_turn(agent):
     assert not any(game.played.opening for game in games)
 
 
-def test_an_evaluation_counts_the_stakes_against_fair_baselines(agent):
-    found = evaluate_fully(agent.rules, players(agent, "bot")[0], 400, 0)
+def test_an_evaluation_counts_the_stakes_against_fair_baselines():
+    """An equilibrium wins about 0.15 a deal from a random player, and so many deals tell that within 0.035."""
+    agent = trained_agent(make_task(KUHN, algorithm="cfr"), 200)
+    found = evaluate_fully(agent.rules, players(agent, "bot")[0], 2000, 0)
     assert list(found.details["against"]) == ["random", "ismcts:200"]
     assert "playouts" not in found.details
-    assert found.details["against"]["random"]["mean_score"] > 0
+    assert found.details["against"]["random"]["mean_score"] == pytest.approx(0.15, abs=0.12)
