@@ -18,9 +18,10 @@ def encode_gaps(keys: np.ndarray, block_rows: int) -> tuple[np.ndarray, np.ndarr
 
 def decode_gaps(data: bytes, first: int, count: int) -> np.ndarray:
     """The keys from the start of any block, whose first key is `first`. That key's own gap is skipped."""
-    offsets = np.zeros(count + 1, np.int64)
-    _decode(np.frombuffer(data, np.uint8), offsets)
-    return (offsets[:count] - offsets[0]).view(np.uint64) + np.uint64(first)
+    keys = np.zeros(count + 1, np.uint64)
+    _decode(np.frombuffer(data, np.uint8), keys.view(np.int64))
+    keys += np.uint64((first - int(keys[0])) % 2**64)
+    return keys[:count]
 
 
 def compile_gaps() -> None:

@@ -76,7 +76,8 @@ class DenseWeights:
         return np.array([rows.columns[column.name] for column in self.schema])
 
     def _places(self, rows: Rows) -> np.ndarray:
-        self.widen(int(rows.keys.max(initial=0)) // self._block_size + 1)
+        if rows:
+            self.widen(int(rows.keys[-1]) // self._block_size + 1)
         return rows.keys.view(np.int64)
 
 
@@ -90,9 +91,10 @@ class DenseChanges:
 
     def rows(self) -> Rows:
         """Weights go by whole lines, so that all workers send the same keys, which merge quickly."""
-        changed = np.repeat(self.amounts.reshape(len(SCHEMA), -1, self.line).any(axis=(0, 2)), self.line)
-        columns = {column.name: amounts[changed] for column, amounts in zip(SCHEMA, self.amounts, strict=True)}
-        return Rows(np.flatnonzero(changed).view(np.uint64), columns)
+        lines = self.amounts.reshape(len(SCHEMA), -1, self.line)
+        changed = np.flatnonzero((lines != 0).any(axis=0).any(axis=1))
+        columns = {column.name: own[changed].ravel() for column, own in zip(SCHEMA, lines, strict=True)}
+        return Rows((changed[:, None] * self.line + np.arange(self.line)).ravel().view(np.uint64), columns)
 
 
 class DenseTable(DenseWeights):

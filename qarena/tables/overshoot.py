@@ -5,6 +5,7 @@ damps too little, each round overshoots and the next one swings back, so that su
 directions. In sound learning their cosine is near zero or above it.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -105,7 +106,8 @@ class OvershootMonitor(_Backoff):
 
 def _cosine(one: np.ndarray, other: np.ndarray) -> float:
     """It avoids `@` and `norm`, whose BLAS threads would wait for cores that play keeps busy."""
-    return float(np.sum(one * other) / max(np.sqrt(np.sum(one**2) * np.sum(other**2)), 1e-30))
+    product, *squares = (float(np.einsum("i,i", *pair)) for pair in ((one, other), (one, one), (other, other)))
+    return product / max(math.sqrt(math.prod(squares)), 1e-30)
 
 
 def _changes_of(keys: np.ndarray, merged: Sequence[Rows]) -> np.ndarray:

@@ -19,8 +19,9 @@ from qarena.store.rows import Rows, concatenate
 from qarena.store.segments import contribution_layout, entry_layout
 from qarena.store.train_stats import TrainStats
 
-_ROWS_A_PART = 200_000
-"""A part of a round is worth a merger of its own once all writers together have this many rows in it."""
+_ROWS_A_PART, _AVERAGED_ROWS_A_PART = 200_000, 400_000
+"""A part of a round is worth a merger of its own once all writers together have this many rows in it. Averaging takes
+so little time that such a part's cost lies mostly in fetching a segment from each writer."""
 _SEGMENTS_A_PART = 2
 """Unless all writers change the same rows, the segments at the ends of a part are read twice."""
 _FEWEST_ROWS = 4096
@@ -58,6 +59,7 @@ class Writer:
         self._table, self._token = table, token
         self._sequence, self._writers = 0, 1
         self._rounder, self._merge_rounder = Rounder(table.schema), Rounder(table.schema)
+        self._rows_a_part = _AVERAGED_ROWS_A_PART if all(one.averaged for one in table.schema) else _ROWS_A_PART
         self.period = 0.0
         """These are the seconds between syncs that this writer would like.
 
@@ -83,7 +85,7 @@ class Writer:
         """
         check_values(self._table.schema, changes)
         layout = (contribution_layout if for_round else entry_layout)(self._table.schema)
-        name, rows_a_part = f"{self._token}:{self._sequence + 1}", max(_ROWS_A_PART // self._writers, _FEWEST_ROWS)
+        name, rows_a_part = f"{self._token}:{self._sequence + 1}", max(self._rows_a_part // self._writers, _FEWEST_ROWS)
         # Small contributions get small segments, so that several writers can merge them.
         most_rows = max(rows_a_part, len(changes) // (_SEGMENTS_A_PART * self._writers)) if for_round else 2**32
         batch = self._table.upload_rows(name, [self._rounder.rounded(changes)], layout, most_rows)
