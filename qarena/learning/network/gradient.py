@@ -54,9 +54,9 @@ class Gradient(NamedTuple):
         return total
 
     def draw(self, replay: Replay, count: int, random: Random) -> None:
-        filled, at = min(replay.added[0], len(replay.samples)), 0
+        latest, window, at = replay.added[0] - 1, min(replay.added[0], replay.window), 0
         for i in range(count):
-            self.slots[i] = slot = random.below(filled)
+            self.slots[i] = slot = latest - random.below(window) & len(replay.samples) - 1
             prefetch(replay.samples, slot)
             prefetch(replay.rows, slot * replay.rows.shape[1])
         for slot in self.slots[:count]:

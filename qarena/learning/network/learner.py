@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -40,13 +40,13 @@ class NetworkLearner:
         shared = directions(layout)
         self._threads = [_Thread(layout, self.table, shared, seeded(*seeds, one)) for one in range(threads)]
         self._lock = threading.Lock()
-        self._unaveraged = 0.0
-        self._threads[0].play(self._scheduler.plan(0), 0.0)
+        self._unaveraged, self._progress = 0.0, Progress()
+        self._threads[0].play(self._scheduler.plan(0), 0.0, self._progress)
         blend(self.table.values[0, :0], self.table.values[1, :0], 0.0)
 
     def train(self, episodes: int, seconds: float, progress: Progress) -> TrainStats:
         self._scheduler.follow(progress)
-        self.table.reach = schedule.reach(progress.replicas, progress.rounds)
+        self._progress, self.table.reach = progress, schedule.reach(progress.replicas, progress.rounds)
         threads, deadline = min(len(self._threads), episodes), time.monotonic() + seconds
         calls = [
             in_background(self._work, self._threads[one], (episodes + one) // threads, deadline)
@@ -67,7 +67,7 @@ class NetworkLearner:
                 wanted = layout.most_blocks if layout.recipe.hidden else schedule.blocks(self._age)
                 self.table.widen(min(wanted, layout.most_blocks))
                 plan = self._scheduler.plan(episodes - stats.episodes, len(self._threads))
-            played, samples = thread.play(plan, self._age)
+            played, samples = thread.play(plan, self._age, self._progress)
             stats += played
             with self._lock:
                 self._scheduler.played(played.episodes)
@@ -76,9 +76,10 @@ class NetworkLearner:
 
     def _average(self, learned: float, at_least: float) -> None:
         """Moves the served weights on. That takes a pass over the table, so it waits for a share of `at_least`."""
-        table, self._unaveraged = self.table, self._unaveraged + learned * self.table.reach
+        table, replicas = self.table, self._progress.replicas
+        self._unaveraged += learned * schedule.ageing(replicas, self._progress.rounds)
         age = self._age + self._unaveraged
-        share = schedule.averaging(age, self._unaveraged)
+        share = schedule.averaging(age, self._unaveraged, replicas)
         if self._unaveraged and share >= at_least:
             blend(table.values[0, : table.size], table.values[1, : table.size], share)
             table.values[:, AGE * WIDE], self._unaveraged = (0, age), 0.0
@@ -95,13 +96,17 @@ class _Thread:
         self._optimizer = RMSProp(shared, np.zeros(count, np.int64), squares, shift)
         self._owed = 0.0
         """The samples that are still to be learned from."""
+        self._began = deque([(0, 0)], maxlen=schedule.REPLAYED_ROUNDS)
+        """The latest rounds, and how many samples it had when each began."""
 
-    def play(self, plan: EpisodePlan, age: float) -> tuple[TrainStats, int]:
+    def play(self, plan: EpisodePlan, age: float, progress: Progress) -> tuple[TrainStats, int]:
         """Plays a few of the plan's episodes and learns. Also returns from how many samples."""
         recipe, rules, replay, blocks = self._layout.recipe, self._layout.rules, self._replay, self._table.blocks
         if self._net.layer.width != blocks * WIDE:
             self._net = self._net._replace(layer=self._net.layer._replace(width=blocks * WIDE))
             self._optimizer.steps[:] = 0
+        if progress.rounds != self._began[-1][0]:
+            self._began.append((progress.rounds, replay.added[0]))
         how = Exploration(recipe.td_lambda, recipe.temperature * self._layout.link.scale)
         moves, before = (
             min(rules.definition.moves_per_call, math.ceil(_SAMPLES_AT_ONCE / recipe.replays)),
@@ -112,7 +117,10 @@ class _Thread:
         size = schedule.batch_size(age, self._layout.rows)
         batches, self._owed = divmod(self._owed + (replay.added[0] - before) * recipe.replays, size)
         step = plan.learning_rate(0) * schedule.step_size(age, blocks), recipe.weight_decay
-        state = self._net.layer, self._gradient, self._optimizer, replay
+        window = schedule.replay_window(
+            len(replay.samples), progress.replicas, int(replay.added[0] - self._began[0][1])
+        )
+        state = self._net.layer, self._gradient, self._optimizer, replay._replace(window=window)
         error = learn(*state, int(batches), size, *step, self._random)
         stats = TrainStats(episodes, moves, Counter(score=round(score)) if rules.facts.players == 1 else Counter())
         return stats.with_means(td_error=error, **plan.means(episodes)), int(batches) * size

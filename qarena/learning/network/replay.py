@@ -22,9 +22,11 @@ class Replay(NamedTuple):
     rows: np.ndarray
     added: np.ndarray
     """Its first item counts the samples so far. The buffer is a ring, and its size is a power of two."""
+    window: int
+    """Only so many of the latest samples are learned from."""
 
 
 def new_replay(size: int, cells: int) -> Replay:
     size = 1 << (size - 1).bit_length()
     rows = reserve(size * cells, np.uint16).reshape(size, cells)
-    return Replay(reserve(size, SAMPLE), rows, np.zeros(16, np.int64))
+    return Replay(reserve(size, SAMPLE), rows, np.zeros(16, np.int64), size)

@@ -1,14 +1,15 @@
 """How the width and the steps follow a network's age: the millions of samples that it has learned from.
 
 The age is stored with the weights. So no budget has to be known, and a run that is resumed or extended goes on as a
-longer one would have. Several replicas age it by their `reach`, and not by their number, since it gets only that far.
+longer one would have.
 """
 
 _FIRST_STEP, _SETTLING_AGE = 0.006, 2.0
 _WIDENING_AGE, _WIDENING_POWER = 1.0, 0.4
 _FIRST_BATCH, _LARGEST_BATCH, _BATCH_AGE = 32, 512, 0.1
 _AVERAGED_SHARE = 0.15
-_ROUNDS_A_REACH = 4
+_ROUNDS_TO_COUNT, _REACH_GROWTH = 0.5, 0.8
+REPLAYED_ROUNDS = 3
 
 
 def blocks(age: float) -> int:
@@ -26,9 +27,18 @@ def batch_size(age: float, rows: int) -> int:
     return int(min(max(_FIRST_BATCH * (1 + age / _BATCH_AGE) ** 0.5, rows / 16), _LARGEST_BATCH))
 
 
-def averaging(age: float, learned: float) -> float:
-    """The share by which the served weights move towards the latest, after `learned` more of that age."""
-    return min(1.0, learned / (_AVERAGED_SHARE * age)) if age else 0.0
+def averaging(age: float, learned: float, replicas: int) -> float:
+    """The share by which the served weights move towards the latest, after `learned` more of that age.
+
+    The mean of several replicas has less noise to be rid of, so it is followed more closely.
+    """
+    return min(1.0, learned * min(replicas, 2) / (_AVERAGED_SHARE * age)) if age else 0.0
+
+
+def ageing(replicas: int, rounds: int) -> float:
+    """How many times as fast as one replica they age the table. In the first rounds most of them add little."""
+    others = replicas - 1
+    return 1 + others * rounds / max(rounds + others * _ROUNDS_TO_COUNT, 1)
 
 
 def reach(replicas: int, rounds: int) -> float:
@@ -36,4 +46,12 @@ def reach(replicas: int, rounds: int) -> float:
 
     N times as far is their sum. But momentum lags by as many rounds, which a young run cannot afford.
     """
-    return min(replicas, 1 + rounds / _ROUNDS_A_REACH)
+    return min((1 + replicas) / 2, 1 + _REACH_GROWTH * rounds**0.5)
+
+
+def replay_window(size: int, replicas: int, recent: int) -> int:
+    """How many of its latest positions a thread learns from: at least the `recent` ones of `REPLAYED_ROUNDS` rounds.
+
+    Their targets come from the table as it was then, which many replicas leave behind sooner.
+    """
+    return min(max(size // replicas, recent, 1), size)

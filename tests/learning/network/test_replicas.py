@@ -1,0 +1,52 @@
+"""Several replicas of a network, whose rounds are merged as the store merges them."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from qarena.learning.algorithm import Progress
+from qarena.learning.network import schedule
+from qarena.play.agent import Agent
+from qarena.store.merging import merge_round
+from tests.games.turn_games import Trio, max_n
+from tests.learning.helpers import q_for
+from tests.learning.network.helpers import TRIO, network_task
+
+
+def error_after(counts, seed=0):
+    """Plays a round of 20 episodes on each of so many replicas, for each count."""
+    task = network_task(TRIO, epsilon=1, temperature=9, replays=30)
+    agent, learners = Agent(task), [task.algorithm.learner([seed, rank], 1) for rank in range(max(counts))]
+    for rounds, count in enumerate(counts):
+        for learner in learners[:count]:
+            learner.train(20, math.inf, Progress(replicas=count, rounds=rounds))
+        own = [[learner.table.cut().rows()] for learner in learners[:count]]
+        merged = list(merge_round(task.schema, list(map(iter, own))))
+        for learner, rows in zip(learners, own, strict=False):
+            learner.table.apply_beside_play(merged, rows)
+        for table in [agent.table, *(learner.table for learner in learners[count:])]:
+            for piece in merged:
+                table.apply(piece)
+    errors, game = [], Trio()
+    for state, actions in max_n(game).items():
+        best, position = max(actions, key=lambda one: actions[one][game.current_player(state)]), game.show(state)
+        errors += [
+            abs(q_for(agent, agent.rules.parse(position), best, seat) - q) for seat, q in enumerate(actions[best])
+        ]
+    return np.mean(errors)
+
+
+def test_more_replicas_learn_more_in_as_many_rounds_also_when_their_number_changes():
+    alone = error_after([1] * 40)
+    assert error_after([16] * 40) < 0.7 * alone
+    assert error_after([2] * 10 + [16] * 20 + [4] * 10) < 0.8 * alone
+
+
+@pytest.mark.parametrize("rounds", [0, 1, 30, 10**6])
+@pytest.mark.parametrize("factor", [schedule.ageing, schedule.reach])
+def test_a_factor_rises_from_one_with_the_replicas_and_never_exceeds_their_number(factor, rounds):
+    factors = [factor(replicas, rounds) for replicas in range(1, 1001)]
+    assert factors[0] == 1
+    assert all(one <= following <= number for number, (one, following) in enumerate(pairwise(factors), 2))
