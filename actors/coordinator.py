@@ -127,7 +127,8 @@ class Coordinator:
     def _tick_seconds(self, status: RunStatus) -> float:
         training = {name: controller for name, controller in self._controllers.items() if controller.training}
         if self._stopping or not any(status.tasks[name].state == "running" for name in training):
-            return _QUICK_TICK_SECONDS
+            compiling = sum((status.tasks[name].doing or "").startswith("compiling") for name in training)
+            return _TICK_SECONDS if compiling > 1 and not self._stopping else _QUICK_TICK_SECONDS
         if any(controller.at_milestone for controller in training.values()):
             return _MILESTONE_TICK_SECONDS
         return _QUICK_TICK_SECONDS if any(one.has_milestones for one in training.values()) else _TICK_SECONDS

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 
@@ -36,6 +37,11 @@ _GRACE_SECONDS = 2.0
 """A game is given up once its evaluation has taken twice its time, and this much more."""
 
 
+def compile_evaluations(task: Task, opponents: Sequence[Player] = ()) -> None:
+    allowance = Allowance(Stopwatch(task.rules, limit=_WARM_UP_SECONDS), 0, games=1)
+    progress_meter(task.rules, opponents).assess(Agent(task), 1, allowance)
+
+
 class Evaluator:
     def __init__(
         self, task: Task, table: Table, settings: TaskSettings, share: float, executor: SerialExecutor, events: EventLog
@@ -56,7 +62,7 @@ class Evaluator:
         """Compiles what evaluations need, once. Any error will come again in `tick`."""
         if self._on and not self._warmed:
             self._warmed = True
-            self._executor.submit(self._warm_up)
+            self._executor.submit(lambda: compile_evaluations(self._task, self._opponents))
 
     def tick(self, episodes: int, *, at_once: bool = False, last: bool = False) -> bool:
         """Starts an evaluation if one is due. Returns whether the table with `episodes` needs none any more."""
@@ -98,11 +104,6 @@ class Evaluator:
             self._events.warn(
                 f"{self._task.name}: evaluation failed, and is now off: {as_qarena_error(error)}", traceback_of(error)
             )
-
-    def _warm_up(self) -> None:
-        rules = self._task.rules
-        allowance = Allowance(Stopwatch(rules, limit=_WARM_UP_SECONDS), 0, games=1)
-        progress_meter(rules, self._opponents).assess(Agent(self._task), 1, allowance)
 
     def _load(self) -> tuple[Agent, TableState]:
         agent = Agent(self._task)  # Loading it anew costs less than keeping a replica up to date between evaluations.

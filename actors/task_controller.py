@@ -267,8 +267,7 @@ class TaskController:
             return
         if self._pool.playing:
             self._checkpointer.start()
-        # A process compiles one kernel at a time, and a worker's come first.
-        if self._pool.playing or not self._context.session.in_process:
+        if self._pool.playing or self._has_spare_core:  # The workers' kernels come first.
             self._evaluator.warm_up()
         held = self.at_milestone and not ending
         must_evaluate = held and self._milestones.evaluates_at(episodes)
@@ -289,6 +288,12 @@ class TaskController:
             self._duties.remove(duty)
             self._duties.append(duty)
             self._job.start(duty)
+
+    @property
+    def _has_spare_core(self) -> bool:
+        """A process compiles one kernel at a time, so threads in this one would wait for each other."""
+        session = self._context.session
+        return not session.in_process and (session.cores or math.inf) > len(self._context.job.tasks)
 
     def _set_limit_after(self, episodes: int) -> None:
         limit = self._milestones.limit_after(episodes, self._pool.budget.episodes)

@@ -19,6 +19,7 @@ from qarena.cluster import coordinating
 from qarena.cluster.creating import create_run
 from qarena.cluster.driver import STARTED, Driver
 from qarena.cluster.machine import checked_memory
+from qarena.cluster.precompiler import Precompiler
 from qarena.cluster.private_ray import check_address
 from qarena.cluster.resuming import (
     changed_run,
@@ -65,6 +66,10 @@ class Placement:
         if self.ray and not self.redis:
             raise InputError("--ray needs --redis URL too: a Redis that every node of the cluster can reach")
 
+    @property
+    def is_private_ray(self) -> bool:
+        return not (self.ray or self.in_process)
+
     def reach(self) -> RedisClient | None:
         """Refuses servers that could not hold a run, and returns the user's Redis, if there is one."""
         server = connect(self.redis, patience=_PATIENCE_SECONDS) if self.redis else None
@@ -93,6 +98,7 @@ class Session:
         self._id = secrets.token_hex(8)
         self._server = placement.reach()
         self._driver: Driver | None = None
+        self._precompiler = Precompiler(())
         self._memory: MemoryNeeds | None = None
         self._new = self._started = self._keeps_name = False
         self.outcome: RunStatus | None = None
@@ -158,13 +164,17 @@ class Session:
             for message in self._messages:
                 self._started |= message == STARTED
                 self.outcome = message if isinstance(message, RunStatus) else self.outcome
-                yield None if message else self._live_status()
+                status = None if message else self._live_status()
+                if status and status.state == "running":
+                    self._precompiler.note_training()
+                yield status
         except QarenaError:
             self._undo_start()
             raise
 
     def close(self) -> None:
         """Ends what is still running in a driver. Threads cannot be ended, but have been asked to stop."""
+        self._precompiler.close()
         if self._driver:
             self._driver.close(self.placement.detach)
             if not (self.placement.redis or self.placement.detach):
@@ -216,6 +226,8 @@ class Session:
         resumes: int = 0,
     ) -> None:
         try:
+            if self.placement.is_private_ray and not self.placement.detach and usable_cores() > 1:
+                self._precompiler = Precompiler(tasks.values())
             url = self._open_store()
             pid = self._driver.pid if self._driver else os.getpid()
             status = RunStatus(

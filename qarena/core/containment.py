@@ -4,6 +4,8 @@ The process has a watchdog, which reports a hang and then ends it. Its parent se
 the watchdog from running. It shares the parent's terminal, and ends when the parent does.
 """
 
+import atexit
+import gc
 import os
 import signal
 import socket
@@ -27,6 +29,7 @@ T = TypeVar("T")
 CRASHES = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT")
 
 _BEAT_SECONDS, _EXIT_SECONDS = 0.25, 5.0
+_OBJECTS_A_COLLECTION = 50_000
 _SILENT_LIMITS = 3
 """A process that sends nothing for this many stall limits is stuck in code that holds the GIL."""
 
@@ -159,6 +162,9 @@ def serve(descriptor: int) -> None:
         ours.set_inheritable(False)
         ours.detach()
     threading.Thread(target=_listen, args=(_parent,), daemon=True).start()
+    # Importing and compiling leave millions of lasting objects, which the collector would search again and again.
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)
     try:
         while surroundings := next_message():
             sys.argv[:], sys.path[:], folder, environment = surroundings

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 from numba.core import types
 from numba.core.compiler import Compiler, DefaultPassBuilder
@@ -34,8 +34,10 @@ class _Lowering(BaseNativeLowering):
 class _RememberingContext:
     """Type inference asks for the type of each operation again and again, and each answer tries dozens of templates."""
 
-    def __init__(self, context: Any) -> None:
-        self._context, self._signatures = context, dict[Any, Any]()
+    _signatures: ClassVar[dict[Any, Any]] = {}
+
+    def __init__(self, context: Any, counts_references: bool) -> None:
+        self._context, self._counts_references = context, counts_references
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)
@@ -43,7 +45,7 @@ class _RememberingContext:
     def resolve_function_type(self, function: Any, args: Any, keywords: Any) -> Any:
         if keywords or isinstance(function, types.Dispatcher):
             return self._context.resolve_function_type(function, args, keywords)
-        if (key := (function, *args)) not in self._signatures:
+        if self._signatures.get(key := (self._counts_references, function, *args)) is None:
             self._signatures[key] = self._context.resolve_function_type(function, args, keywords)
         return self._signatures[key]
 
@@ -59,7 +61,7 @@ class KernelCompiler(Compiler):
         # kernel. Other threads still get their turns during those calls.
         if any(isinstance(leaf, ObjectType) for kind in state.args for leaf in leaves(kind)):
             state.flags.release_gil = False
-        state.typingctx = _RememberingContext(state.typingctx)
+        state.typingctx = _RememberingContext(state.typingctx, state.flags.nrt)
         pipeline = DefaultPassBuilder.define_nopython_pipeline(state)
         pipeline.passes = [(_Lowering if one is NativeLowering else one, text) for one, text in pipeline.passes]
         pipeline.finalize()
