@@ -25,7 +25,7 @@ class ValueNetwork(Algorithm):
     recipe_type = NetworkRecipe
     threaded = preallocated = model_free = reads_real_numbers = plays_by_view = True
     row_per_position = False
-    round_episodes, rounds_a_worker = 200, 16
+    round_episodes, rounds_a_worker = 200, 10
     alternative = "ntuple"
 
     def __init__(self, rules: Rules, recipe: NetworkRecipe) -> None:
