@@ -23,7 +23,7 @@ def kept_row(replay, number):
 
 @kernel
 def row_of_a_local(replay):
-    local = Replay(replay.samples, np.full((2, 1000), 7), replay.added)
+    local = Replay(replay.samples, np.full((2, 1000), 7), replay.added, 2)
     row = row_of(local, 1)
     litter = [np.zeros((2, 1000), np.int64) for _ in range(10)]
     return row.sum() + litter[9].sum()
@@ -38,13 +38,13 @@ def total(replay):
 def totals_of_changing_tuples(replay, other):
     earlier, result = replay, 0
     for step in range(3):
-        later = Replay(replay.samples, other.rows[step:], earlier.added)
+        later = Replay(replay.samples, other.rows[step:], earlier.added, 2)
         result, earlier = 100 * result + total(earlier) - total(later), later
     return result
 
 
 def replay_of(rows):
-    return Replay(np.zeros(1, np.float32), np.array(rows), np.ones(1, np.int8))
+    return Replay(np.zeros(1, np.float32), np.array(rows), np.ones(1, np.int8), 2)
 
 
 def test_a_view_that_a_kernel_returns_keeps_its_array_alive_and_no_longer():
