@@ -1,4 +1,6 @@
 import secrets
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -6,11 +8,18 @@ import psutil
 import pytest
 
 from qarena.cluster.precompiler import Precompiler
-from qarena.core.jit.linking import KernelLibrary
 from tests.learning.helpers import make_task
 from tests.live_runs import until
 
 NIM = Path(__file__).parents[2] / "examples" / "nim.py"
+WORKER_THAT_CANNOT_COMPILE = """
+import sys
+from qarena.core.jit.linking import KernelLibrary
+from qarena.learning.task import Task, TaskSpec
+
+KernelLibrary.finalize = lambda library: sys.exit(f"{library.name} is compiled again")
+Task(TaskSpec.model_validate_json(sys.argv[1])).algorithm.learner([0], 1)
+"""
 
 
 def children():
@@ -27,13 +36,12 @@ def task(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_learner_finds_what_has_been_compiled_for_it_and_a_later_run_starts_no_process(task, monkeypatch):
+def test_a_learner_finds_what_has_been_compiled_for_it_and_a_later_run_starts_no_process(task):
     before = children()
     with closing(Precompiler([task])):
         [process] = children() - before
         until(lambda: process.status() == psutil.STATUS_ZOMBIE)
-    monkeypatch.setattr(KernelLibrary, "finalize", lambda library: pytest.fail(f"{library.name} is compiled again"))
-    task.algorithm.learner([0], 1)
+    subprocess.run([sys.executable, "-c", WORKER_THAT_CANNOT_COMPILE, task.spec.model_dump_json()], check=True)
     with closing(Precompiler([task])):
         assert children() == before
 
