@@ -46,7 +46,7 @@ def test_a_learner_finds_what_has_been_compiled_for_it_and_a_later_run_starts_no
         assert children() == before
 
 
-def test_it_ends_with_the_session_while_it_waits_for_training(task, tmp_path):
+def test_closing_it_ends_its_process(task, tmp_path):
     (tmp_path / "other.py").write_text(NIM.read_text())
     before = children()
     with closing(Precompiler([make_task(f"{tmp_path / 'other.py'}:Nim"), task])):

@@ -1,4 +1,5 @@
 import math
+from statistics import fmean
 
 from qarena.core.jit.decorators import kernel
 from qarena.core.random import seeded
@@ -55,6 +56,16 @@ def largest_error(agent, reference=None, only_best=False):
         for action in [best] if only_best else actions:
             errors += [abs(q_for(agent, state, action, seat) - value) for seat, value in enumerate(actions[action])]
     return max(errors)
+
+
+def mean_error(agent, reference):
+    """How far the best moves' values are from max^n in `reference`, whose positions the agent reads as text."""
+    errors = []
+    for state, actions in max_n(reference).items():
+        best = max(actions, key=lambda action: actions[action][reference.current_player(state)])
+        position = agent.rules.parse(reference.show(state))
+        errors += [abs(q_for(agent, position, best, seat) - value) for seat, value in enumerate(actions[best])]
+    return fmean(errors)
 
 
 @kernel

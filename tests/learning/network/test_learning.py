@@ -9,20 +9,16 @@ from qarena.games.kit import Facts
 from qarena.games.kit import game as declare
 from qarena.learning.network.inputs import NO_CLUE, PARITY
 from qarena.learning.settings import plan_task
-from tests.games.turn_games import DiceWithCells, Trio, max_n
-from tests.learning.helpers import make_task, play, q_for, trained_agent
+from tests.games.turn_games import DiceWithCells, Trio
+from tests.learning.helpers import make_task, mean_error, play, trained_agent
 from tests.learning.network.helpers import DICE, MARKS, PAIRS, TRIO, Marks, network_task
 
 
 @pytest.mark.parametrize("outputs", [0, 4])
 @pytest.mark.parametrize(("game", "reference"), [(TRIO, Trio()), (DICE, DiceWithCells())], ids=["three", "chance"])
 def test_every_players_value_of_the_best_moves_approaches_max_n(game, reference, outputs):
-    agent, errors = trained_agent(network_task(game, outputs=outputs, epsilon=1, temperature=9, replays=30), 6000), []
-    for state, actions in max_n(reference).items():
-        best = max(actions, key=lambda action: actions[action][reference.current_player(state)])
-        position = agent.rules.parse(reference.show(state))
-        errors += [abs(q_for(agent, position, best, seat) - value) for seat, value in enumerate(actions[best])]
-    assert np.mean(errors) < 0.08
+    agent = trained_agent(network_task(game, outputs=outputs, epsilon=1, temperature=9, replays=30), 6000)
+    assert mean_error(agent, reference) < 0.08
 
 
 @pytest.mark.slow

@@ -3,15 +3,14 @@
 import math
 from itertools import pairwise
 
-import numpy as np
 import pytest
 
 from qarena.learning.algorithm import Progress
 from qarena.learning.network import schedule
 from qarena.play.agent import Agent
 from qarena.store.merging import merge_round
-from tests.games.turn_games import Trio, max_n
-from tests.learning.helpers import q_for
+from tests.games.turn_games import Trio
+from tests.learning.helpers import mean_error
 from tests.learning.network.helpers import TRIO, network_task
 
 
@@ -29,13 +28,7 @@ def error_after(counts, seed=0):
         for table in [agent.table, *(learner.table for learner in learners[count:])]:
             for piece in merged:
                 table.apply(piece)
-    errors, game = [], Trio()
-    for state, actions in max_n(game).items():
-        best, position = max(actions, key=lambda one: actions[one][game.current_player(state)]), game.show(state)
-        errors += [
-            abs(q_for(agent, agent.rules.parse(position), best, seat) - q) for seat, q in enumerate(actions[best])
-        ]
-    return np.mean(errors)
+    return mean_error(agent, Trio())
 
 
 def test_more_replicas_learn_more_in_as_many_rounds_also_when_their_number_changes():
