@@ -52,6 +52,8 @@ class UndoLog:
     def __init__(self, rows: int) -> None:
         self.entries = reserve(rows + 1, UNDO_ENTRY, huge_pages=False)
         self.length = np.zeros(16, np.int64)
+        self.crowds = reserve(rows + 1, np.uint16, huge_pages=False)
+        """For each entry, how many rows were logged by the same update, or 0 if the learner does not say."""
 
 
 class NTupleTable(Weights):
@@ -65,6 +67,8 @@ class NTupleTable(Weights):
         self.overshoot = OvershootMonitor()
         self._cut_cold_rows = False
         """Whether the last cut was a full one, with hot rows among its own."""
+        self._cold_shares = np.empty(0, np.float32)
+        """The share of the damping that each of that cut's cold rows got."""
         self.undo_logs = [UndoLog(rows) for _ in range(threads)]
         self._spare_buffers: list[np.ndarray] = []
         """Change sets reuse each other's memory, because the page faults of new memory would triple a cut's time."""
@@ -95,32 +99,41 @@ class NTupleTable(Weights):
         self._add(changes, 1)
 
     def cut(self) -> WeightChanges:
-        logs = [self._hot, *(undo_log.entries[: undo_log.length[0]] for undo_log in self.undo_logs)]
-        room = sum(map(len, logs))
+        logs = [(self._hot, np.zeros(len(self._hot), np.uint16))]
+        logs += [(undo_log.entries[: undo_log.length[0]], undo_log.crowds) for undo_log in self.undo_logs]
+        room = sum(len(entries) for entries, _ in logs)
         buffer = self._spare_buffers.pop() if self._spare_buffers else None
         if buffer is None or buffer.shape[1] < room:
             buffer = reserve(2 * (2 * room + 1) * RECORD, np.float32).reshape(2, -1, RECORD)
         before, sums, count = buffer[0].ravel().view(UNDO_ENTRY), buffer[1], 0
-        for entries in logs:
-            count += _cut(self.weights, entries, before[count:], sums[count:])
+        crowds = np.empty(room, np.uint16)
+        for entries, logged_crowds in logs:
+            count += _cut(self.weights, entries, logged_crowds, before[count:], sums[count:], crowds[count:])
         for undo_log in self.undo_logs:
             undo_log.length[0] = 0
         self._cut_cold_rows = len(self._hot) > 0
         if self._cut_cold_rows:
-            sums[len(self._hot) : count, RATE_SUM] *= self._cold_share
+            self._cold_shares = self._shares_of_damping(crowds[len(self._hot) : count])
+            sums[len(self._hot) : count, RATE_SUM] *= self._cold_shares
         self._hot, self._hot_rates = self._hot[:0], self._hot_rates[: len(self._hot)]
         changes, self._foreign = WeightChanges(before[:count], sums[:count], self._foreign, self.damping), []
         weakref.finalize(changes, self._spare_buffers.append, buffer)
         return changes
 
-    @property
-    def _cold_share(self) -> float:
-        return max(self.overshoot.cold_share, _LEAST_COLD_DAMPING / max(self.damping, _LEAST_COLD_DAMPING))
+    def _shares_of_damping(self, crowds: np.ndarray) -> np.ndarray:
+        """Cold rows that were first changed together are mostly read together, in a rare kind of position.
+
+        Every worker that meets one corrects its error with all of them. The sum of those corrections would overshoot by
+        up to the crowd's size over the damping, and could make a ruinous move look best.
+        """
+        damping = max(self.damping, _LEAST_COLD_DAMPING)
+        least = max(self.overshoot.cold_share, _LEAST_COLD_DAMPING / damping)
+        return np.maximum(crowds * np.float32(1 / damping), np.float32(least))
 
     def watch_hot_rows(self, changes: WeightChanges) -> None:
         rates = changes.sums[:, RATE_SUM].copy()
         if self._cut_cold_rows:
-            rates[len(self._hot_rates) :] /= self._cold_share
+            rates[len(self._hot_rates) :] /= self._cold_shares
         rates[: len(self._hot_rates)] += self._hot_rates  # A cut begins with the rows that were hot.
         least = np.quantile(rates[:: len(rates) // _SAMPLED_RATES + 1], 1 - _HOT_SHARE) if len(rates) else 0
         offsets = np.sort(changes.before["offset"][rates > least])
@@ -130,7 +143,8 @@ class NTupleTable(Weights):
 
     def cut_hot_rows(self) -> WeightChanges:
         before, sums = np.empty_like(self._hot), np.empty((len(self._hot), RECORD), np.float32)
-        _cut(self.weights, self._hot, before, sums)
+        crowds = np.zeros(len(self._hot), np.uint16)
+        _cut(self.weights, self._hot, crowds, before, sums, crowds)
         _log(self.weights, self._hot)
         self._hot_rates, self._cut_cold_rows = self._hot_rates + sums[:, RATE_SUM], False
         changed = np.flatnonzero(sums[:, RATE_SUM] > MARK)
@@ -168,15 +182,22 @@ def _columns(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @kernel
-def _cut(records: np.ndarray, undo_log: np.ndarray, before: np.ndarray, sums: np.ndarray) -> int:
-    """Fills `before` and `sums`, marks the rows as unchanged, and returns how many there are."""
+def _cut(
+    records: np.ndarray,
+    undo_log: np.ndarray,
+    logged_crowds: np.ndarray,
+    before: np.ndarray,
+    sums: np.ndarray,
+    crowds: np.ndarray,
+) -> int:
+    """Fills `before`, `sums` and `crowds`, marks the rows as unchanged, and returns how many there are."""
     count = 0
     for i in range(len(undo_log)):
         prefetch(records, undo_log[min(i + LOOK_AHEAD, len(undo_log) - 1)]["offset"])
         at, entry = np.int64(undo_log[i]["offset"]), undo_log[i]
         if records[at + RATE_SUM] == 0:  # Two threads that reach a row at the same moment may both have logged it.
             continue
-        before[count], sums[count, 0] = entry, records[at] - entry["weight"]
+        before[count], sums[count, 0], crowds[count] = entry, records[at] - entry["weight"], logged_crowds[i]
         sums[count, ERROR] = records[at + ERROR] - entry["error"]
         sums[count, ABS_ERROR] = records[at + ABS_ERROR] - entry["abs_error"]
         sums[count, RATE_SUM], records[at + RATE_SUM] = records[at + RATE_SUM], 0

@@ -158,9 +158,8 @@ class NTupleLearner:
         algorithm, random, undo_log = self._algorithm, self._randoms[thread], self.table.undo_logs[thread]
         recipe = algorithm.recipe
         shape = scaling.step_shape(recipe, self._replicas, self.table.overshoot.backoff)
-        update = Update(
-            self._in_use, undo_log.entries, undo_log.length, scaling.td_lambda(recipe, self._replicas), *shape
-        )
+        td_lambda = scaling.td_lambda(recipe, self._replicas)
+        update = Update(self._in_use, undo_log.entries, undo_log.length, undo_log.crowds, td_lambda, *shape)
         plan, opponent = self._scheduler.plan(episodes, len(self._batches)), self._scheduler.opponent(random)
         logged = undo_log.length[0]
         game, net, batch = algorithm.rules.game, algorithm.network(self.table.weights), self._batches[thread]

@@ -29,6 +29,7 @@ class Update(NamedTuple):
     """It holds 1 for each look-up, and 0 for the places that only fill the last block."""
     undo_log: np.ndarray
     undo_log_length: np.ndarray
+    crowds: np.ndarray
     td_lambda: float
     floor: float
     linear: float
@@ -42,7 +43,7 @@ class Update(NamedTuple):
         gradient, alpha = td_error * slope, _F(learning_rate)
         floor, linear, cubic = _F(self.floor) * alpha, _F(self.linear) * alpha, _F(self.cubic) * alpha
         ceiling = _F(MOST_STEP) * alpha
-        all_rates = load_floats(self.in_use, 0) * 0
+        all_rates, logged = load_floats(self.in_use, 0) * 0, self.undo_log_length[0]
         for block in range(len(net.blocks)):
             at = first + block * BLOCK
             weights, errors, abs_errors, rate_sums = load_records(net.weights, rows, at)
@@ -59,6 +60,9 @@ class Update(NamedTuple):
             rate_sums += rates * (slope * slope) + MARK
             store_records(net.weights, rows, at, (weights, errors + gradient, abs_errors + abs(gradient), rate_sums))
             all_rates += rates
+        crowd = self.undo_log_length[0] - logged
+        for entry in range(logged, logged + crowd):
+            self.crowds[_U(entry)] = crowd
         return sum_of(all_rates) * gradient
 
     def log_row(self, records: np.ndarray, at: int) -> None:

@@ -8,8 +8,9 @@ from qarena.core.errors import InputError
 from qarena.core.jit.decorators import kernel
 from qarena.learning.ntuple.update import Update
 from qarena.play.agent import Agent
-from qarena.tables.flat import NTupleTable
-from qarena.tables.record import RATE_SUM, RECORD
+from qarena.store.merging import merge_round
+from qarena.tables.flat import NTupleTable, Weights
+from qarena.tables.record import RATE_SUM, RECORD, SCHEMA
 from tests.learning.helpers import (
     SMALL_2048,
     SMALL_CONNECT4,
@@ -63,7 +64,8 @@ def test_an_update_follows_its_equations():
     algorithm, random = small("connect4").algorithm, np.random.default_rng(0)
     layout, table = algorithm.layout, NTupleTable(algorithm.layout.rows, 3.0, 1)
     in_use = (np.arange(layout.width) < layout.lookups).astype(np.float32)
-    update = Update(in_use, table.undo_logs[0].entries, table.undo_logs[0].length, 0.5, 0.1, 0.2, 0.7)
+    log = table.undo_logs[0]
+    update = Update(in_use, log.entries, log.length, log.crowds, 0.5, 0.1, 0.2, 0.7)
     model = defaultdict(lambda: np.zeros(4))
     for error in random.normal(size=30):
         rows = np.where(in_use, random.permutation(100)[: layout.width], layout.rows)
@@ -81,6 +83,26 @@ def test_an_update_follows_its_equations():
     for name, column in zip(("weight", "error", "abs_error", "weight.saturation"), expected.T, strict=True):
         assert changes.columns[name] == pytest.approx(column, rel=1e-4, abs=1e-5)
     assert table.weights[RECORD * layout.rows] == 0
+
+
+@pytest.mark.parametrize(("cold_rows", "least", "most"), [(slice(None), 0.9, 1.1), (slice(2), 0.25, 0.35)])
+def test_many_workers_that_meet_one_rare_position_do_not_overshoot_its_target(cold_rows, least, most):
+    """A position with few cold rows still gets far more than the 0.4% that they correct on one worker."""
+    algorithm = make_task("2048").algorithm
+    table, lookups = NTupleTable(1000, 24.0, 1), algorithm.layout.lookups
+    log, rows = table.undo_logs[0], RECORD * np.arange(lookups, dtype=np.int32)
+    update = Update(np.ones(lookups, np.float32), log.entries, log.length, log.crowds, 0.5, 1.0, 0.0, 0.0)
+    net = algorithm.network(Weights(algorithm.layout.rows).weights)._replace(weights=table.weights)
+    for first, visits in [(0, 5), *((first, 1) for first in range(lookups, 900, lookups))]:
+        for _ in range(visits):
+            _move(update, net, rows + RECORD * first, 1.0, 0.002, 1.0)
+    table.watch_hot_rows(table.cut())
+    table.overshoot.cold_share = 0.04
+    rows[cold_rows] += RECORD * 900
+    _move(update, net, rows, 1.0, 0.002, 1.0)
+    changes = table.cut().rows()
+    [merged] = merge_round(SCHEMA, [iter([changes]) for _ in range(256)])
+    assert least < merged.columns["weight"][merged.keys >= 900].sum() < most
 
 
 @pytest.mark.parametrize("threads", [1, 3])
