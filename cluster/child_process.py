@@ -36,9 +36,16 @@ class Parent:
         with suppress(ConnectionError):  # The parent of a detached child has gone.
             self.connection.send(message)
 
-    def exit_on_disconnect(self) -> None:
-        """From now on the child receives nothing, and ends as soon as the parent closes the connection or dies."""
-        threading.Thread(target=lambda: (self.connection.poll(None), os._exit(1)), daemon=True).start()
+    def exit_on_disconnect(self, listen: Callable[[Any], object] = lambda _: None) -> None:
+        """From now on `listen` gets all messages. The child ends once the parent closes the connection or dies."""
+
+        def receive() -> None:
+            with suppress(EOFError, OSError):
+                while True:
+                    listen(self.connection.recv())
+            os._exit(1)
+
+        threading.Thread(target=receive, daemon=True).start()
 
 
 class ChildProcess:

@@ -29,7 +29,7 @@ from qarena.cluster.resuming import (
     rescue_tables,
     resume_lock,
 )
-from qarena.core.containment import on_fault
+from qarena.core.containment import is_contained, on_fault
 from qarena.core.errors import InputError, QarenaError
 from qarena.core.machine import usable_cores
 from qarena.learning.task import Task
@@ -226,8 +226,7 @@ class Session:
         resumes: int = 0,
     ) -> None:
         try:
-            if self.placement.is_private_ray and not self.placement.detach and usable_cores() > 1:
-                self._precompiler = Precompiler(tasks.values())
+            self._precompile(tasks)
             url = self._open_store()
             pid = self._driver.pid if self._driver else os.getpid()
             status = RunStatus(
@@ -251,6 +250,14 @@ class Session:
         except BaseException:
             self._undo_start()
             raise
+
+    def _precompile(self, tasks: Mapping[str, Task]) -> None:
+        """A program that trains in its own process is given no other. The command line has one already."""
+        placement, job = self.placement, Job.model_validate(self.folder.manifest.job)
+        in_command = placement.in_process and is_contained() and os.name == "posix" and not self._reservation
+        if (in_command or (placement.is_private_ray and not placement.detach)) and usable_cores() > 1:
+            evaluated = [game for game, settings in job.tasks.items() if settings.evaluation_games != 0]
+            self._precompiler = Precompiler(tasks.values(), evaluated, placement.in_process)
 
     def _claim(self) -> Lease:
         """A name that the user has just chosen is refused if it is taken. Any other gives way."""

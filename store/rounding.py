@@ -3,7 +3,7 @@
 import numpy as np
 
 from qarena.core.jit.decorators import kernel
-from qarena.store.rows import Rows, Schema, read_only
+from qarena.store.rows import Rows, Schema, initial_rows, read_only
 
 
 class Rounder:
@@ -26,6 +26,10 @@ class Rounder:
             self._errors[name] = errors
         self._keys = changes.keys
         return Rows(changes.keys, columns)
+
+
+def compile_rounding(schema: Schema) -> None:
+    Rounder(schema).rounded(initial_rows(schema, np.zeros(1, np.uint64)))
 
 
 @kernel

@@ -122,6 +122,9 @@ class Algorithm(ABC):
     def learner(self, seeds: Sequence[int], threads: int) -> Learner:
         """A learner whose kernels are already compiled or loaded."""
 
+    def compile_last_kernels(self) -> None:  # noqa: B027
+        """Compiles those that `learner` comes to last, if there are several, so that two processes can share them."""
+
     @abstractmethod
     def value_table(self) -> ValueTable:
         """An empty table."""

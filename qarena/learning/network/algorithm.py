@@ -11,7 +11,7 @@ from qarena.games.views import require_open_play
 from qarena.learning.algorithm import Algorithm
 from qarena.learning.network import defaults
 from qarena.learning.network.layout import Layout
-from qarena.learning.network.learner import NetworkLearner
+from qarena.learning.network.learner import NetworkLearner, compile_learning
 from qarena.learning.network.recipe import NetworkRecipe
 from qarena.learning.network.values import NetworkValues
 from qarena.tables.dense import SCHEMA
@@ -53,6 +53,9 @@ class ValueNetwork(Algorithm):
 
     def learner(self, seeds: Sequence[int], threads: int) -> NetworkLearner:
         return NetworkLearner(self.layout, seeds, threads)
+
+    def compile_last_kernels(self) -> None:
+        compile_learning(self.layout)
 
     def value_table(self) -> NetworkValues:
         return NetworkValues(self.layout)

@@ -35,7 +35,7 @@ class NetworkLearner:
 
     def __init__(self, layout: Layout, seeds: Sequence[int], threads: int) -> None:
         self._layout = layout
-        self.table = DenseTable(layout.first_weights, layout.most_blocks, counter=AGE * WIDE)
+        self.table = _new_table(layout)
         self._scheduler = EpisodeScheduler(layout.rules, layout.recipe)
         shared = directions(layout)
         self._threads = [_Thread(layout, self.table, shared, seeded(*seeds, one)) for one in range(threads)]
@@ -85,6 +85,14 @@ class NetworkLearner:
             table.values[:, AGE * WIDE], self._unaveraged = (0, age), 0.0
 
 
+def compile_learning(layout: Layout) -> None:
+    _Thread(layout, _new_table(layout), directions(layout), seeded(0)).learn(0, 0.0, 0.0, 1)
+
+
+def _new_table(layout: Layout) -> DenseTable:
+    return DenseTable(layout.first_weights, layout.most_blocks, counter=AGE * WIDE)
+
+
 class _Thread:
     def __init__(self, layout: Layout, table: DenseTable, shared: Directions, random: Random) -> None:
         self._layout, self._table, self._random = layout, table, random
@@ -114,13 +122,15 @@ class _Thread:
         )
         with Watch(rules.facts.name, replay.added):
             episodes, moves, score = play(rules.game, self._net, plan, how, moves, self._steps, replay, self._random)
-        size = schedule.batch_size(age, self._layout.rows)
-        batches, self._owed = divmod(self._owed + (replay.added[0] - before) * recipe.replays, size)
-        step = plan.learning_rate(0) * schedule.step_size(age, blocks), recipe.weight_decay
-        window = schedule.replay_window(
-            len(replay.samples), progress.replicas, int(replay.added[0] - self._began[0][1])
-        )
-        state = self._net.layer, self._gradient, self._optimizer, replay._replace(window=window)
-        error = learn(*state, int(batches), size, *step, self._random)
+        error, samples = self.learn(replay.added[0] - before, plan.learning_rate(0), age, progress.replicas)
         stats = TrainStats(episodes, moves, Counter(score=round(score)) if rules.facts.players == 1 else Counter())
-        return stats.with_means(td_error=error, **plan.means(episodes)), int(batches) * size
+        return stats.with_means(td_error=error, **plan.means(episodes)), samples
+
+    def learn(self, added: int, learning_rate: float, age: float, replicas: int) -> tuple[float, int]:
+        """Replays as much as `added` new samples call for. Returns the mean error, and how many it replayed."""
+        recipe, replay, size = self._layout.recipe, self._replay, schedule.batch_size(age, self._layout.rows)
+        batches, self._owed = divmod(self._owed + added * recipe.replays, size)
+        step = learning_rate * schedule.step_size(age, self._net.layer.width // WIDE), recipe.weight_decay
+        window = schedule.replay_window(len(replay.samples), replicas, int(replay.added[0] - self._began[0][1]))
+        state = self._net.layer, self._gradient, self._optimizer, replay._replace(window=window)
+        return learn(*state, int(batches), size, *step, self._random), int(batches) * size
