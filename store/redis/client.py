@@ -6,6 +6,7 @@ Every command that the store sends is safe to repeat, which is why the retries c
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -81,17 +82,24 @@ class RedisClient:
 
         return self._patiently(send) if commands else []
 
+    def read(self, keys: Sequence[str]) -> list[bytes | None]:
+        return self._across_keys(lambda: self.call("MGET", *keys), (("GET", key) for key in keys))
+
     def read_ranges(self, ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
         """Returns the bytes at each (key, start, size), or fewer where the value is shorter or missing."""
+        singly = (("GETRANGE", key, start, start + size - 1) for key, start, size in ranges)
+        return self._across_keys(lambda: self._read_ranges_by_script(ranges), singly)
+
+    def _across_keys(self, at_once: Callable[[], Any], singly: Iterable[Command]) -> Any:
+        """The client takes several times as long for a pipeline of small commands, but only that can span shards."""
         if not self._sharded:
             try:
-                return self._read_ranges_by_script(ranges)
+                return at_once()
             except CommandRefused:  # A server that shards behind one address shows it only by this refusal.
                 self._sharded = True
-        return self.pipeline([("GETRANGE", key, start, start + size - 1) for key, start, size in ranges])
+        return self.pipeline(list(singly))
 
     def _read_ranges_by_script(self, ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
-        """A script takes a quarter of the time that the client spends on a pipeline of so many small commands."""
         found = []
         for at in range(0, len(ranges), _RANGES_A_SCRIPT):
             some = ranges[at : at + _RANGES_A_SCRIPT]
@@ -105,8 +113,8 @@ class RedisClient:
 
     def delete(self, keys: Iterable[str]) -> None:
         keys = iter(keys)
-        while commands := [("UNLINK", key) for key in islice(keys, 1000)]:
-            self.pipeline(commands)
+        while some := list(islice(keys, 1000)):
+            self._across_keys(partial(self.call, "UNLINK", *some), (("UNLINK", key) for key in some))
 
     def node_info(self) -> list[dict[str, Any]]:
         """Returns the `INFO` of each primary. There is none for fakeredis, or where the command is forbidden."""

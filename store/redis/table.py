@@ -207,10 +207,10 @@ class Table:
         return [[one.decode(data, batch.layout) for one, data in islice(found, len(some))] for batch, some in wanted]
 
     def _fetch(self, places: Sequence[tuple[Batch, int]]) -> Iterator[Encoded]:
-        replies = self.server.pipeline([("GET", self.key(batch.name, index)) for batch, index in places])
+        replies = self.server.read([self.key(batch.name, index) for batch, index in places])
         for (batch, index), data in zip(places, replies, strict=True):
             try:
-                batch.segments[index].verify(data or b"")
+                batch.segments[index].verify(data := data or b"")
             except Damaged:
                 raise self.missing(batch) from None
             yield batch.segments[index], data

@@ -7,7 +7,7 @@ from tests.simulation.faults import FAULTS, THREAD_FAULTS
 from tests.simulation.learner import EPISODES_A_SECOND
 
 _TRIGGERS = (
-    *("PUBLISH", "CLAIM", "FINISH", "RESERVE", "VIEW", "SET", "GET", "UNLINK", "KEYS", "REPLACE_TOKENS"),
+    *("PUBLISH", "CLAIM", "FINISH", "RESERVE", "VIEW", "SET", "MGET", "UNLINK", "KEYS", "REPLACE_TOKENS"),
     *("WHOLE_VIEW", "COMPACT", "TRIM", "WRITERS", "RESET", "INSTALL", "LIMIT", "TAKE_OVER", "CLAIM_RUN", "BEAT"),
 )
 
