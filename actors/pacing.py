@@ -6,7 +6,7 @@ import time
 from typing import NamedTuple
 
 _FIRST_PERIOD, _LONG_PERIOD, _LONGEST_PERIOD = 0.5, 10.0, 20.0
-_SHORTEST_SHARED_PERIOD = 0.025
+_SHORTEST_SHARED_PERIOD = 0.015
 _GROWTH = 2.5
 _SHARE_ALONE, _SHARE_BEYOND_LONG = 0.03, 0.05
 """A lone worker syncs only so that others can read its table. Its period is at most 10 s, unless syncs would then take
@@ -18,7 +18,7 @@ _EARLY_FACTOR, _LEAST_ROUNDS = 2.0, 10
 """They may take so many times that share to make a round at most this part of the training so far."""
 _MOST_SPARSE_SHARE = 0.5
 """Short rounds cost a sparse table hardly more than long ones, until a round touches most of its rows."""
-_MOST_STALENESS = 0.6
+_MOST_STALENESS = 0.8
 """This is the share of a round that may pass before the round before it has been merged and applied."""
 _LONGEST_STEP = 1.0
 """A longer step of throttled work was compiling, which should not use up the time that it has left."""
@@ -40,9 +40,11 @@ class SyncCost(NamedTuple):
 class SyncPeriod:
     """The seconds between syncs that a worker asks for. It starts short, because early rounds change most."""
 
-    def __init__(self, fixed: float | None = None, sparse: bool = False, workers: int = 1) -> None:
+    def __init__(
+        self, fixed: float | None = None, sparse: bool = False, workers: int = 1, rounds_a_worker: float = 1
+    ) -> None:
         """A `sparse` table has a row for each position, so a longer round changes about as many more rows."""
-        self._fixed, self._sparse = fixed, sparse
+        self._fixed, self._sparse, self._rounds_a_worker = fixed, sparse, rounds_a_worker
         self.seconds = fixed or (_FIRST_PERIOD if workers == 1 else _SHORTEST_SHARED_PERIOD)
         self.between_full_syncs = self.seconds
 
@@ -58,12 +60,23 @@ class SyncPeriod:
                     trained_seconds / _LEAST_ROUNDS,
                     lost / _MOST_SPARSE_SHARE if self._sparse else usual / _EARLY_FACTOR,
                 )
+                if not self._sparse:
+                    critical_seconds = lost / cost.rounds * self._rounds_a_worker * (workers - 1)
+                    early = min(early, lost / _best_share(trained_seconds, critical_seconds))
                 wanted = max(min(usual, early), cost.stale_seconds / _MOST_STALENESS)
             wanted = min(wanted, _LONGEST_PERIOD) / cost.rounds
             # A round is as long as the most that any worker asks for, so one slow sync must not count in full.
             steady = wanted if workers <= 1 else math.sqrt(wanted * self.seconds)
             self.seconds = max(shortest, min(steady, self.seconds * _GROWTH))
         self.between_full_syncs = self.seconds * cost.rounds
+
+
+def _best_share(trained_seconds: float, critical_seconds: float) -> float:
+    """The share s for syncs that gives the greatest `estimated_worth`, which goes as (1 - s) / (1 + critical / s t).
+
+    Syncs take `critical_seconds` to make so many rounds that half of all play counts.
+    """
+    return 1 / (1 + math.sqrt(1 + trained_seconds / max(critical_seconds, 1e-9)))
 
 
 def rest_after(work_seconds: float, share: float) -> float:

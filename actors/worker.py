@@ -126,8 +126,8 @@ class Worker:
             self.report = replace(self.report, left=self.command.leave)
             time.sleep(_MILESTONE_POLL_SECONDS)
             return
-        config = self._config
-        self._period = SyncPeriod(config.sync_every, not self._task.algorithm.preallocated, self.command.workers)
+        algorithm, fixed = self._task.algorithm, self._config.sync_every
+        self._period = SyncPeriod(fixed, not algorithm.preallocated, self.command.workers, algorithm.rounds_a_worker)
         self._sync.writer.period = self._period.seconds
         self._reserve(0)
         self._round, self._cut_at = self._grant.open_round, self._clock()

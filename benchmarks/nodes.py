@@ -86,7 +86,8 @@ class Nodes:
 
     def train(self, charged_moves: float) -> None:
         """Plays rounds that are paced as real workers' are, with processor time for the clock."""
-        period = SyncPeriod(None, not self._task.algorithm.preallocated, len(self._nodes))
+        algorithm = self._task.algorithm
+        period = SyncPeriod(None, not algorithm.preallocated, len(self._nodes), algorithm.rounds_a_worker)
         cost, last, speed = SyncCost(), Round(True, 0, 0), 10_000.0
         stale_moves = {True: 0.0, False: 0.0}
         while (left := charged_moves - self.charged_moves) > 0:

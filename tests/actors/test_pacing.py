@@ -4,8 +4,8 @@ from qarena.actors import pacing
 from qarena.actors.pacing import Abandoned, SyncCost, SyncPeriod, Throttle
 
 
-def periods(lost_seconds, workers, fixed=None, stale_seconds=0, rounds=1, trained=1000, sparse=False):
-    period, seen = SyncPeriod(fixed, sparse, workers), []
+def periods(lost_seconds, workers, fixed=None, stale_seconds=0, rounds=1, trained=1000, sparse=False, needed=1):
+    period, seen = SyncPeriod(fixed, sparse, workers, needed), []
     for _ in range(30):
         seen.append(period.seconds)
         period.adapt(SyncCost(rounds, lost_seconds, stale_seconds), workers, trained)
@@ -22,7 +22,16 @@ def test_a_lone_workers_period_grows_until_syncs_take_their_share():
 def test_more_workers_and_a_young_run_have_shorter_rounds():
     by_workers = [periods(0.2, workers)[-1] for workers in (2, 8, 32, 128)]
     assert by_workers == sorted(set(by_workers), reverse=True)
-    assert periods(0.2, 8, trained=1)[-1] == pytest.approx(by_workers[1] / 2)
+    assert periods(0.2, 8, rounds=8, trained=9)[-1] == pytest.approx(by_workers[1] / 8 / 2)
+
+
+@pytest.mark.parametrize("trained", [1, 8, 30])
+def test_a_table_that_needs_many_rounds_is_paced_for_the_greatest_worth(trained):
+    def worth(period):
+        return (1 - 0.01 / period) / (1 + 31 * 10 * period / trained)
+
+    best = max((milliseconds / 1000 for milliseconds in range(15, 100)), key=worth)
+    assert periods(0.01, 32, trained=trained, needed=10)[-1] == pytest.approx(best, abs=0.001)
 
 
 def test_the_rounds_of_hot_rows_divide_the_time_between_full_syncs():
@@ -39,14 +48,14 @@ def test_one_slow_sync_does_not_make_the_next_round_as_much_slower():
 
 def test_the_period_keeps_between_its_floor_and_ceiling():
     assert set(periods(0.0001, 1)) == {0.5}
-    assert set(periods(0.0001, 8)) == {0.025}
+    assert set(periods(0.0001, 8)) == {0.015}
     assert max(periods(0.5, 1)) == 10
     assert 1 / (1 + max(periods(1, 1))) == pytest.approx(0.05)
     assert max(periods(60, 1)) == 20
 
 
 def test_a_round_is_long_enough_for_the_one_before_to_arrive_in_it():
-    assert periods(0.01, 8, stale_seconds=3)[-1] == pytest.approx(5)
+    assert periods(0.01, 8, stale_seconds=4)[-1] == pytest.approx(5)
 
 
 @pytest.mark.parametrize(("trained", "expected"), [(1, 0.6), (10, 1), (1000, 0.3 / 0.105)])
