@@ -13,6 +13,7 @@ from qarena.learning.network import defaults
 from qarena.learning.network.layout import Layout
 from qarena.learning.network.learner import NetworkLearner, compile_learning
 from qarena.learning.network.recipe import NetworkRecipe
+from qarena.learning.network.replay import SAMPLE
 from qarena.learning.network.values import NetworkValues
 from qarena.tables.dense import SCHEMA
 
@@ -49,7 +50,9 @@ class ValueNetwork(Algorithm):
         return defaults.complete(rules, settings)
 
     def memory_bytes(self) -> int:
-        return _BYTES_A_WEIGHT * self.layout.rows * self.layout.most_blocks * WIDE
+        layout = self.layout
+        replay = layout.replay_size * (SAMPLE.itemsize + 2 * len(layout.sizes))
+        return _BYTES_A_WEIGHT * layout.rows * layout.most_blocks * WIDE + replay
 
     def learner(self, seeds: Sequence[int], threads: int) -> NetworkLearner:
         return NetworkLearner(self.layout, seeds, threads)

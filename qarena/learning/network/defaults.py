@@ -110,16 +110,10 @@ def _turns(rules: Rules, game: Sequence[RandomMove]) -> Iterator[int]:
 
 def _learning(rules: Rules, has_tuples: bool) -> Preset:
     """Chance does some of the exploring. Slow rules leave time to learn from each position more often."""
-    facts, suited = (
-        rules.facts,
-        Preset(replays=2) if rules.definition.compiled else Preset(replays=8, weight_decay=0.02),
-    )
+    facts, suited = rules.facts, Preset(replays=2 if rules.definition.compiled else 8)
     if facts.players == 1:
-        return (
-            suited
-            | {"epsilon": 0.3, "td_lambda": 0.5}
-            | ({} if rules.definition.can_look_ahead else {"replays": 32, "weight_decay": 0})
-        )
+        suited |= {"epsilon": 0.3, "td_lambda": 0.5}
+        return suited if rules.definition.can_look_ahead else suited | {"replays": 32}
     if rules.has_views:  # An action's value is mended only by playing it, so those that look bad are tried too.
         return suited | {"epsilon": 0.2, "temperature": 0.2, "td_lambda": 0.7, "learning_rate": 0.7}
     if facts.chance:

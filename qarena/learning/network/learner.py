@@ -130,7 +130,7 @@ class _Thread:
         """Replays as much as `added` new samples call for. Returns the mean error, and how many it replayed."""
         recipe, replay, size = self._layout.recipe, self._replay, schedule.batch_size(age, self._layout.rows)
         batches, self._owed = divmod(self._owed + added * recipe.replays, size)
-        step = learning_rate * schedule.step_size(age, self._net.layer.width // WIDE), recipe.weight_decay
+        step = learning_rate * schedule.step_size(age, self._net.layer.width // WIDE)
         window = schedule.replay_window(len(replay.samples), replicas, int(replay.added[0] - self._began[0][1]))
         state = self._net.layer, self._gradient, self._optimizer, replay._replace(window=window)
-        return learn(*state, int(batches), size, *step, self._random), int(batches) * size
+        return learn(*state, int(batches), size, step, self._random), int(batches) * size

@@ -2,6 +2,7 @@
 
 Inputs are never negative, so steps on a position's many rows would add up to one large shift of every position's sums.
 Each direction therefore moves the bias back by its mean input in the batch, as if the inputs had been centred.
+There is no weight decay: it helps a little with the first 100,000 positions, and then leaves the network far weaker.
 """
 
 from typing import Any, NamedTuple
@@ -40,9 +41,9 @@ class RMSProp(NamedTuple):
     shift: np.ndarray
     """What a step adds to the mean position's sums. It reaches the bias at once, since threads compete for that row."""
 
-    def step(self, layer: HiddenLayer, gradient: Gradient, size: int, learning_rate: float, decay: float) -> None:
-        """Moves the weights, shrinks those that were touched, and clears the gradient."""
-        (starts, rows, shares, rates), kept = self.directions, 1 - decay * learning_rate
+    def step(self, layer: HiddenLayer, gradient: Gradient, size: int, learning_rate: float) -> None:
+        """Moves the weights, and clears the gradient."""
+        starts, rows, shares, rates = self.directions
         for direction in range(len(rates)):
             touched, inputs = False, 0.0
             for i in range(starts[direction], starts[direction + 1]):
@@ -60,8 +61,6 @@ class RMSProp(NamedTuple):
                 gradient.touched[row], gradient.counts[row] = False, 0
                 for first in range(0, layer.width, WIDE):
                     store_floats(gradient.sums, layer.place(row, first), wide_zeros())
-                    if decay:
-                        store_floats(layer.weights, layer.place(row, first), layer.block(row, first) * kept)
 
     def move(self, layer: HiddenLayer, gradient: Gradient, direction: int, mean: float, rate: float) -> None:
         (starts, rows, shares, rates), steps = self.directions, self.steps[direction]
@@ -92,14 +91,13 @@ def learn(
     batches: int,
     size: int,
     learning_rate: float,
-    decay: float,
     random: Random,
 ) -> float:
     """Takes a step for each batch, and returns the mean |error|."""
     errors = 0.0
     for _ in range(batches):
         errors += gradient.add_batch(layer, replay, size, random)
-        optimizer.step(layer, gradient, size, learning_rate, decay)
+        optimizer.step(layer, gradient, size, learning_rate)
     return errors / max(batches * size, 1)
 
 

@@ -33,7 +33,6 @@ class NetworkRecipe(EpisodeRecipe):
     td_lambda: Share = 0.7
     temperature: Annotated[float, Field(gt=0)] = 0.1
     """An exploring move is drawn by its value, at this share of half the range of `returns`."""
-    weight_decay: Share = 0.0
     replays: Annotated[float, Field(gt=0, le=1000)] = 1.0
     """How often each position is learned from, on average."""
     returns: Annotated[tuple[float, float], _FromJson] = (-1.0, 1.0)

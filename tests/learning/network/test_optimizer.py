@@ -25,7 +25,7 @@ def test_a_step_shifts_the_sums_of_a_position_no_further_for_its_having_many_inp
 
     weights = agent.value_table.plain_network().weights
     before = by_row(weights).copy()
-    learn(layer, new_gradient(layout), optimizer, replay, 1, 4, 0.2, 0.0, seeded(0))
+    learn(layer, new_gradient(layout), optimizer, replay, 1, 4, 0.2, seeded(0))
     shift = (by_row(weights) - before)[[BIAS, *filled]].sum(axis=0)
     # A first step is a twentieth of the rate. Uncentred, each of the nine inputs would add as much again.
     assert 0.009 < abs(shift).max() < 0.0101
