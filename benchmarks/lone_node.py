@@ -25,6 +25,8 @@ from qarena.store.rows import Rows
 
 _FIRST_STAGE, _GROWTH = 250_000, math.sqrt(2)
 _TRIALS, _SCOUTING_TRIALS, _SOLO_GAMES = 750, 50, 1000
+_TIMES_AS_MANY_BY_CHANCE = 10
+"""Where dice decide most games, a doubling of the training wins only about one more in a hundred."""
 
 
 class LoneNode:
@@ -71,6 +73,7 @@ class LoneNode:
         with np.load(self._path(moves)) as columns:
             lone.table.load(Rows(columns["keys"], columns))
         players = as_learned("", agent), as_learned("", lone)
+        trials *= _TIMES_AS_MANY_BY_CHANCE if self._task.rules.facts.chance else 1
         lead = mean_interval([points_of(referee.trial(*players, (), number, trials)) - 0.5 for number in range(trials)])
         assert lead
         return lead
