@@ -24,6 +24,7 @@ from qarena.learning.ntuple import defaults, max_n, scaling
 from qarena.learning.ntuple.kernel import Horizon, make_batch, train
 from qarena.learning.ntuple.network import Network, TupleLayout
 from qarena.learning.ntuple.recipe import NTupleRecipe
+from qarena.learning.ntuple.restarts import POINTS, Restarts
 from qarena.learning.ntuple.seats import SeatNetwork, seat_network
 from qarena.learning.ntuple.update import Update
 from qarena.store.rows import Rows
@@ -34,7 +35,7 @@ from qarena.tables.ranking import Ranking
 from qarena.tables.record import SCHEMA
 from qarena.tables.value_table import Move, QFunction, ValueTable
 
-_SOLO_SETTINGS = ("restarts", "horizon", "advice", "rank_from")
+_SOLO_SETTINGS = ("restarts", "restart_span", "horizon", "advice", "rank_from")
 
 
 class NTupleTD(Algorithm):
@@ -176,13 +177,14 @@ class NTupleLearner:
             sums["score"] = round(score)
         return TrainStats(episodes, moves, sums).with_means(td_error=td_error, **plan.means(episodes))
 
-    def _aids(self, episodes: int) -> tuple[int, Horizon, float | None]:
+    def _aids(self, episodes: int) -> tuple[Restarts, Horizon, float | None]:
         """The restarts, the horizon and the weight of the game's advice, once the run has played so many episodes."""
         recipe = self._algorithm.recipe
         settled = episodes >= scaling.restarts_after(recipe, self._replicas)
         horizon = Horizon(1 / recipe.horizon if recipe.horizon else 0.0, recipe.horizon_value)
         advice = 0.0 if settled else recipe.advice
-        return recipe.restarts if settled else 0, horizon, advice if recipe.advice else None
+        restarts = Restarts(recipe.restarts if settled else 0, math.ceil(recipe.restart_span / POINTS))
+        return restarts, horizon, advice if recipe.advice else None
 
     def _freeze(self) -> Callable[[], QFunction]:
         weights = self.table.weights[:: self.table.stride].copy()

@@ -16,6 +16,7 @@ from qarena.core.random import Random
 from qarena.games.contract import Game, State
 from qarena.learning.episodes import EpisodePlan
 from qarena.learning.ntuple.network import Network
+from qarena.learning.ntuple.restarts import POINTS, Restarts
 from qarena.learning.ntuple.update import Update
 from qarena.search.policy import Policy
 
@@ -27,7 +28,10 @@ _U: Any = np.uint64  # An unsigned index spares Numba's check for a negative one
 
 _EPISODE = np.dtype(
     [(name, "i8") for name in ("live", "options", "waiting", "moves", "opening", "opponent_seat", "opponent_pick")]
-    + [(name, "i8") for name in ("mover", "attempts", "attempt_began", "next_restart_point")]
+    + [
+        (name, "i8")
+        for name in ("mover", "attempts", "attempt_began", "next_restart_point", "points_kept", "last_move")
+    ]
     + [("epsilon", "f8"), ("learning_rate", "f8")]
 )
 OPTION = np.dtype([("reward", "f4"), ("q", "f4"), ("solved", "i4"), ("side", "f4")])
@@ -77,7 +81,7 @@ def train(
     net: Network,
     update: Update,
     plan: EpisodePlan,
-    restarts: int,
+    restarts: Restarts,
     horizon: Horizon,
     advice: float | None,
     opponent: Policy | None,
@@ -87,7 +91,7 @@ def train(
     """Returns the episodes and moves played, the rewards of the episodes' first attempts, and the mean |TD error|."""
     most_actions = len(batch.actions) - 1
     state = game.start(random)
-    afterstates, restart_points = [state] * len(batch.options), [state] * len(batch.episodes)
+    afterstates, restart_points = [state] * len(batch.options), [state] * (POINTS * len(batch.episodes))
     begun = finished = moves = updates = 0
     score = errors = 0.0
     while finished < begun or may_begin(begun, plan, update, batch.stop):
@@ -96,7 +100,7 @@ def train(
             if episode["live"]:
                 pick, best = _choose(net, batch, episode, first, random)
                 option, max_q = batch.options[_U(pick)], batch.options[_U(best)]["q"] if episode["options"] else _F(0)
-                truncated = episode["moves"] == plan.max_moves
+                truncated = episode["moves"] == episode["last_move"]
                 ends = episode["options"] == 0 or truncated or option["solved"] != 0
                 if ends or episode["waiting"] == MOST_WAITING:
                     updates += episode["waiting"]
@@ -112,9 +116,8 @@ def train(
                     if net.turns.names_mover:
                         transition["side"] = option["side"]
                         transition["flip"] = option["side"] * net.turns.side(game, state, episode["mover"])
-                elif episode["attempts"] <= restarts and not truncated:
-                    state = restart_points[_U(number)]
-                    _begin_attempt(episode, episode["attempts"] + 1)
+                elif episode["attempts"] <= restarts.times and episode["moves"] != plan.max_moves:
+                    state = restart_points[_U(number * POINTS + restarts.begin(episode, plan.max_moves, random))]
                 else:
                     episode["live"] = False
                     finished += 1
@@ -124,9 +127,8 @@ def train(
                 state = game.start(random)
                 _begin_episode(episode, begun, plan, net, random)
                 begun += 1
-            if restarts and episode["moves"] == episode["next_restart_point"]:
-                restart_points[_U(number)] = state
-                episode["next_restart_point"] = _next_restart_point(episode, random)
+            if restarts.times and episode["moves"] == episode["next_restart_point"]:
+                restart_points[_U(number * POINTS + restarts.keep_point(episode, random))] = state
             _list_options(game, net, batch, episode, first, state, afterstates)
             episode["opponent_pick"] = -1
             if opponent is not None and episode["options"] and episode["mover"] == episode["opponent_seat"]:
@@ -235,17 +237,5 @@ def _begin_episode(episode: np.ndarray, number: int, plan: EpisodePlan, net: Net
     episode["live"], episode["moves"], episode["opening"] = True, 0, plan.opening(random)
     episode["epsilon"], episode["learning_rate"] = plan.epsilon(number), plan.learning_rate(number) / net.lookups
     episode["opponent_seat"] = random.below(2)
-    _begin_attempt(episode, 1)
-
-
-@inline
-def _begin_attempt(episode: np.ndarray, number: int) -> None:
-    episode["attempts"], episode["attempt_began"] = number, episode["moves"]
-    episode["next_restart_point"] = episode["moves"]
-
-
-@inline
-def _next_restart_point(episode: np.ndarray, random: Random) -> int:
-    """Reservoir sampling: wherever an attempt ends, each of its positions is equally likely to be the last one kept."""
-    seen = episode["moves"] - episode["attempt_began"] + 1
-    return episode["attempt_began"] + int(min(seen / (1 - random.uniform()), 2.0**40))
+    episode["attempts"], episode["last_move"] = 1, plan.max_moves
+    episode["attempt_began"] = episode["next_restart_point"] = episode["points_kept"] = 0

@@ -35,6 +35,8 @@ class NTupleRecipe(AfterstateRecipe):
     """What the move before an exploring one learns from."""
     restarts: Annotated[int, Field(ge=0, le=100)] = 0
     """How often an episode that has ended plays on from a random position of its latest attempt."""
+    restart_span: Annotated[int, Field(ge=0, le=1_000_000)] = 0
+    """Unless it is 0, restarts replay only about so many of the first attempt's last moves."""
     restarts_after: Annotated[int, Field(ge=0)] = 0
     """How many episodes the whole run plays before restarts begin."""
     advice: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0.0

@@ -82,20 +82,26 @@ class SlowLearner:
         restart_point, moves = self.rules.start(random), 0
         opening = random.below(recipe.opening_moves + 1) if random.uniform() < recipe.opening_share else 0
         random.below(2)  # The opponent's seat plays no part in self-play.
+        spacing, first_attempt = math.ceil(recipe.restart_span / 16), []
         for attempt in range(1 + restarts):
-            state, played, began, next_restart_point = restart_point, [], moves, moves
+            state, played, began, next_restart_point, last = restart_point, [], moves, moves, recipe.max_moves
+            if spacing and attempt:
+                points = first_attempt[::spacing][-16:]
+                back = 1 + random.below(len(points))
+                state, last = points[-back], min(moves + (back + 5) * spacing, last)
             while True:
-                if restarts and moves == next_restart_point:
+                first_attempt += [] if attempt else [state]
+                if restarts and not spacing and moves == next_restart_point:
                     restart_point = state
                     next_restart_point = began + int((moves - began + 1) / (1 - random.uniform()))
                 yield True
                 move, max_q = self.choose(state, moves < opening, epsilon)
-                if move is None or move.solved or moves == recipe.max_moves or len(played) == MOST_WAITING:
+                if move is None or move.solved or moves == last or len(played) == MOST_WAITING:
                     self.learn(played, max_q, learning_rate)
                     played = []
                 if moves == recipe.max_moves:
                     return
-                if move is None:
+                if move is None or moves == last:
                     break
                 self.moves += 1
                 self.score += move.reward if attempt == 0 else 0
@@ -148,10 +154,11 @@ def assert_same_table(algorithm, episodes):
         {"td_lambda": 0.7, "epsilon": 0.4, "epsilon_decay": 0.5, "epsilon_interval": 2},
         {"restarts": 2, "restarts_after": 0},
         {"restarts": 2, "restarts_after": 0, "max_moves": 90, "learning_rate_decay": 0.5, "learning_rate_interval": 3},
+        {"restarts": 5, "restarts_after": 0, "restart_span": 40, "max_moves": 300},
         {"horizon": 20, "horizon_value": 500, "discount": 0.9},
         {"advice": 30, "rank_from": 4, "ranks": 2},
     ],
-    ids=["td0", "monte carlo", "exploration", "restarts", "truncation", "horizon", "advice and ranks"],
+    ids=["td0", "monte carlo", "exploration", "restarts", "truncation", "span", "horizon", "advice and ranks"],
 )
 def test_one_player_learns_as_the_slow_implementation_does(settings):
     assert_same_table(without_symmetry("2048", SMALL_2048, {"preset": "points"} | settings), episodes=6)
