@@ -21,6 +21,9 @@ _RESISTING, _AGREEING, _SMOOTHING = -0.2, -0.05, 0.3
 """The same for the cosine between the momentum and the workers' steps, of which a running mean is taken.
 
 Sound momentum settles where that cosine is 0, so both lie below it."""
+_MOST_GROWTH = 1.3
+"""Momentum grows by at most this factor a round. After a stall one round holds the play of a hundred, and to repeat
+that change for many more rounds would wreck the table."""
 _FIRST_COLD_SHARE, _LEAST_COLD_SHARE, _MOST_EASING = 0.3, 0.04, 2.0
 _COLD_COSINE, _COLD_GAIN = 0.1, 6.0
 _BACK_OFF, _EASE_OFF, _MOST_BACKOFF = 2.0, 0.95, 32.0
@@ -43,10 +46,13 @@ class MomentumMonitor(_Backoff):
 
     def __init__(self) -> None:
         super().__init__()
-        self._carried, self._agreement = np.empty(0, np.float32), _AGREEING
+        self._carried, self._agreement, self._longest = np.empty(0, np.float32), _AGREEING, math.inf
 
     def onward(self, change: np.ndarray, reach: float) -> np.ndarray:
         """The part of a merged change that is carried into the next round."""
+        length = math.sqrt(np.einsum("i,i", change, change))
+        share = min(self._longest / length, 1) if length else 1
+        self._longest = _MOST_GROWTH * share * length or math.inf
         if len(self._carried) == len(change):
             self._agreement += _SMOOTHING * (_cosine(self._carried, change - self._carried) - self._agreement)
         if self._agreement < _RESISTING:
@@ -54,7 +60,7 @@ class MomentumMonitor(_Backoff):
             self._agreement, change = 0.0, np.zeros_like(change)  # It starts afresh, as in an adaptive restart.
         elif self._agreement > _AGREEING:
             self._ease_off()
-        self._carried = change * np.float32(1 - min(self.backoff / reach, 1))
+        self._carried = change * np.float32(share * (1 - min(self.backoff / reach, 1)))
         return self._carried
 
 

@@ -82,3 +82,10 @@ def test_momentum_that_the_workers_push_back_against_is_dropped_and_lowered(step
     carried = monitor.onward(direction, reach=10)
     carried = monitor.onward(carried + steps * direction, reach=10)
     assert (monitor.backoff > 1, not carried.any()) == (backs_off, backs_off)
+
+
+def test_the_change_of_a_round_that_stalled_is_carried_on_hardly_further_than_the_others():
+    monitor, direction = MomentumMonitor(), np.random.default_rng(0).normal(size=100).astype(np.float32)
+    usual = [monitor.onward(direction, reach=10) for _ in range(3)][-1]
+    assert usual == pytest.approx(0.9 * direction)
+    assert monitor.onward(100 * direction, reach=10) == pytest.approx(1.3 * usual, rel=1e-5)
