@@ -8,7 +8,7 @@ _FIRST_STEP, _SETTLING_AGE = 0.006, 2.0
 _WIDENING_AGE, _WIDENING_POWER = 1.0, 0.4
 _FIRST_BATCH, _LARGEST_BATCH, _BATCH_AGE = 32, 512, 0.1
 _AVERAGED_SHARE = 0.15
-_ROUNDS_TO_COUNT, _REACH_GROWTH = 0.5, 1.3
+_ROUNDS_TO_COUNT, _REACH_GROWTH, _AGEING_A_REACH = 0.5, 1.3, 2.0
 REPLAYED_ROUNDS = 3
 
 
@@ -36,9 +36,13 @@ def averaging(age: float, learned: float, replicas: int) -> float:
 
 
 def ageing(replicas: int, rounds: int) -> float:
-    """How many times as fast as one replica they age the table. In the first rounds most of them add little."""
+    """How many times as fast as one replica they age the table. In the first rounds most of them add little.
+
+    It keeps in step with the momentum: a layer that is wide for what it has learned makes rounds swing.
+    """
     others = replicas - 1
-    return 1 + others * rounds / max(rounds + others * _ROUNDS_TO_COUNT, 1)
+    counted = 1 + others * rounds / max(rounds + others * _ROUNDS_TO_COUNT, 1)
+    return min(counted, _AGEING_A_REACH * reach(replicas, rounds))
 
 
 def reach(replicas: int, rounds: int) -> float:
