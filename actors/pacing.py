@@ -18,8 +18,9 @@ _EARLY_FACTOR, _LEAST_ROUNDS = 2.0, 10
 """They may take so many times that share to make a round at most this part of the training so far."""
 _MOST_SPARSE_SHARE = 0.5
 """Short rounds cost a sparse table hardly more than long ones, until a round touches most of its rows."""
-_MOST_STALENESS = 0.8
-"""This is the share of a round that may pass before the round before it has been merged and applied."""
+_MOST_STALENESS, _MOST_HURRIED_STALENESS = 0.6, 0.8
+"""This is the share of a round that may pass before the round before it has been merged and applied. The second
+is for a table that needs many rounds."""
 _LONGEST_STEP = 1.0
 """A longer step of throttled work was compiling, which should not use up the time that it has left."""
 
@@ -45,6 +46,7 @@ class SyncPeriod:
     ) -> None:
         """A `sparse` table has a row for each position, so a longer round changes about as many more rows."""
         self._fixed, self._sparse, self._rounds_a_worker = fixed, sparse, rounds_a_worker
+        self._needs_many_rounds = rounds_a_worker > 1 and not sparse
         self.seconds = fixed or (_FIRST_PERIOD if workers == 1 else _SHORTEST_SHARED_PERIOD)
         self.between_full_syncs = self.seconds
 
@@ -60,10 +62,11 @@ class SyncPeriod:
                     trained_seconds / _LEAST_ROUNDS,
                     lost / _MOST_SPARSE_SHARE if self._sparse else usual / _EARLY_FACTOR,
                 )
-                if not self._sparse:
+                if self._needs_many_rounds:
                     critical_seconds = lost / cost.rounds * self._rounds_a_worker * (workers - 1)
                     early = min(early, lost / _best_share(trained_seconds, critical_seconds))
-                wanted = max(min(usual, early), cost.stale_seconds / _MOST_STALENESS)
+                staleness = _MOST_HURRIED_STALENESS if self._needs_many_rounds else _MOST_STALENESS
+                wanted = max(min(usual, early), cost.stale_seconds / staleness)
             wanted = min(wanted, _LONGEST_PERIOD) / cost.rounds
             # A round is as long as the most that any worker asks for, so one slow sync must not count in full.
             steady = wanted if workers <= 1 else math.sqrt(wanted * self.seconds)

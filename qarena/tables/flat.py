@@ -61,8 +61,8 @@ class NTupleTable(Weights):
 
     stride = RECORD
 
-    def __init__(self, rows: int, damping: float, threads: int) -> None:
-        self.damping = damping
+    def __init__(self, rows: int, damping: float, threads: int, damps_crowds: bool = False) -> None:
+        self._damps_crowds, self.damping = damps_crowds, damping
         """A weight's keep is exp(-damping x the sum of its learning rates)."""
         self.overshoot = OvershootMonitor()
         self._cut_cold_rows = False
@@ -128,7 +128,7 @@ class NTupleTable(Weights):
         """
         damping = max(self.damping, _LEAST_COLD_DAMPING)
         least = max(self.overshoot.cold_share, _LEAST_COLD_DAMPING / damping)
-        return np.maximum(crowds * np.float32(1 / damping), np.float32(least))
+        return np.maximum(crowds * np.float32(self._damps_crowds / damping), np.float32(least))
 
     def watch_hot_rows(self, changes: WeightChanges) -> None:
         rates = changes.sums[:, RATE_SUM].copy()

@@ -55,7 +55,8 @@ def test_the_period_keeps_between_its_floor_and_ceiling():
 
 
 def test_a_round_is_long_enough_for_the_one_before_to_arrive_in_it():
-    assert periods(0.01, 8, stale_seconds=4)[-1] == pytest.approx(5)
+    assert periods(0.01, 8, stale_seconds=3)[-1] == pytest.approx(5)
+    assert periods(0.01, 8, stale_seconds=4, needed=10)[-1] == pytest.approx(5)
 
 
 @pytest.mark.parametrize(("trained", "expected"), [(1, 0.6), (10, 1), (1000, 0.3 / 0.105)])

@@ -89,7 +89,7 @@ def test_an_update_follows_its_equations():
 def test_many_workers_that_meet_one_rare_position_do_not_overshoot_its_target(cold_rows, least, most):
     """A position with few cold rows still gets far more than the 0.4% that they correct on one worker."""
     algorithm = make_task("2048").algorithm
-    table, lookups = NTupleTable(1000, 24.0, 1), algorithm.layout.lookups
+    table, lookups = NTupleTable(1000, 24.0, 1, damps_crowds=True), algorithm.layout.lookups
     log, rows = table.undo_logs[0], RECORD * np.arange(lookups, dtype=np.int32)
     update = Update(np.ones(lookups, np.float32), log.entries, log.length, log.crowds, 0.5, 1.0, 0.0, 0.0)
     net = algorithm.network(Weights(algorithm.layout.rows).weights)._replace(weights=table.weights)
