@@ -125,7 +125,7 @@ class NTupleLearner:
     def __init__(self, algorithm: NTupleTD, seeds: Sequence[int], threads: int) -> None:
         layout, recipe = algorithm.layout, algorithm.recipe
         self._algorithm = algorithm
-        # At Connect Four, damping crowds costs more learning than their overshoot does.
+        # With several players, damping crowds costs more learning than their overshoot does.
         self.table = NTupleTable(layout.rows, recipe.damping, threads, damps_crowds=algorithm.rules.facts.players == 1)
         self._scheduler = EpisodeScheduler(algorithm.rules, recipe, self._freeze)
         self._in_use = (np.arange(layout.width) < layout.lookups).astype(np.float32)
