@@ -22,6 +22,7 @@ def test_a_lone_workers_period_grows_until_syncs_take_their_share():
 def test_more_workers_and_a_young_run_have_shorter_rounds():
     by_workers = [periods(0.2, workers)[-1] for workers in (2, 8, 32, 128)]
     assert by_workers == sorted(set(by_workers), reverse=True)
+    assert periods(0.2, 8, trained=1)[-1] == pytest.approx(by_workers[1] / 2)
     assert periods(0.2, 8, rounds=8, trained=9)[-1] == pytest.approx(by_workers[1] / 8 / 2)
 
 
