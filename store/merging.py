@@ -8,11 +8,13 @@ A row that each worker hardly touched has every k_i near 1, so the changes add u
 anew has every k_i near 0, so the changes are averaged, which divides their variance by the number of workers.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from qarena.store.rows import Column, Rows, Schema, initial_rows
+from qarena.store.segments import ROUNDED, Encoded, contribution_layout, read_column
 
 _DENSE = 64
 """Keys that are at most this far apart on average are united by marking them in an array, which beats sorting."""
@@ -28,6 +30,27 @@ def merge_round(schema: Schema, contributions: Sequence[Iterator[Rows]]) -> Iter
             rule = _averaged if column.averaged else _blended if column.rule == "blend" else _reduced
             merged |= rule(column, len(keys), pieces, places)
         yield Rows(keys, merged)
+
+
+def add_up_alike(schema: Schema, encoded: Iterable[Encoded]) -> Iterator[Rows]:
+    """Adds up the segments that have the same keys, so that only one of each kind is decoded and merged.
+
+    All columns must be averaged. Workers mostly change the same rows of such a table, and its rounds are so short that
+    a few calls for each worker's segment would set their pace.
+    """
+    layout = contribution_layout(schema)
+    alike: dict[tuple[int, int, bytes], list[Encoded]] = defaultdict(list)
+    for segment, data in encoded:
+        alike[segment.first, segment.rows, data[: segment.offsets(layout)[0]]].append((segment, data))
+    for (segment, data), *others in alike.values():
+        starts, keys = segment.offsets(layout), segment.decode(data, layout).keys
+        total = read_column(data, ROUNDED, offset=starts[0])
+        for _, other in others:
+            total += read_column(other, ROUNDED, offset=starts[0])
+        columns = {column.summed: np.full(len(keys), 1 + len(others), column.dtype) for column in schema}
+        for column, start in zip(schema, starts, strict=True):
+            columns[column.name] = total[(start - starts[0]) // ROUNDED.itemsize :][: len(keys)]
+        yield Rows(keys, columns)
 
 
 def compact(schema: Schema, snapshot: Iterator[Rows], entries: Sequence[Iterator[Rows]]) -> Iterator[Rows]:
@@ -62,10 +85,8 @@ def _blended(column: Column, count: int, pieces: list[Rows], places: list[np.nda
 def _averaged(column: Column, count: int, pieces: list[Rows], places: list[np.ndarray]) -> dict[str, np.ndarray]:
     total, workers = np.zeros((2, count), column.dtype)
     for piece, at in zip(pieces, places, strict=True):
-        # Workers mostly change the same rows, and then each piece fills a stretch.
-        stretch = slice(at[0], at[-1] + 1) if at[-1] - at[0] < len(at) else at
-        total[stretch] += piece.columns[column.name]
-        workers[stretch] += 1
+        total[at] += piece.columns[column.name]
+        workers[at] += piece.columns.get(column.summed, 1)
     return {column.name: total / workers}
 
 

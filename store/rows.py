@@ -39,6 +39,11 @@ class Column:
         return f"{self.name}.keep"
 
     @property
+    def summed(self) -> str:
+        """The name of a column that says how many workers' changes to an averaged column have been added up."""
+        return f"{self.name}.summed"
+
+    @property
     def saturation(self) -> str:
         return f"{self.name}.saturation"
 

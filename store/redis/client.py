@@ -4,10 +4,10 @@ Every command that the store sends is safe to repeat, which is why the retries c
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import redis
@@ -84,6 +84,10 @@ class RedisClient:
 
     def read(self, keys: Sequence[str]) -> list[bytes | None]:
         return self._across_keys(lambda: self.call("MGET", *keys), (("GET", key) for key in keys))
+
+    def write(self, values: Mapping[str, bytes]) -> None:
+        singly = (("SET", *pair) for pair in values.items())
+        self._across_keys(lambda: self.call("MSET", *chain.from_iterable(values.items())), singly)
 
     def read_ranges(self, ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
         """Returns the bytes at each (key, start, size), or fewer where the value is shorter or missing."""

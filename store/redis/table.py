@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, starmap
 from typing import Any
 
 import msgpack
@@ -18,7 +18,7 @@ from qarena.store.rows import Rows, Schema
 from qarena.store.segments import ROUNDED, ColumnLayout, Encoded, Segment, encode, exact_change_layout, value_layout
 from qarena.store.train_stats import TrainStats
 
-_SEGMENTS_A_TRIP, _SEGMENTS_AT_ONCE = 8, 64
+_SEGMENTS_A_TRIP, _SEGMENTS_AT_ONCE = 16, 128
 _COUNT = "count:"
 _LEAST_LOG_BYTES = 32 * 2**20
 
@@ -65,7 +65,7 @@ class Batch:
         layout = implied
         if listed:
             layout = tuple((column, ROUNDED if kind == "bfloat16" else np.dtype(kind)) for column, kind in listed[0])
-        return cls(name, tuple(Segment(*segment) for segment in segments), layout)
+        return cls(name, tuple(starmap(Segment, segments)), layout)
 
 
 @dataclass(frozen=True)
@@ -187,7 +187,7 @@ class Table:
         segments: list[Segment] = []
         numbered = enumerate(encoded)
         while trip := list(islice(numbered, _SEGMENTS_A_TRIP)):
-            self.server.pipeline([("SET", self.key(name, index), data) for index, (_, data) in trip])
+            self.server.write({self.key(name, index): data for index, (_, data) in trip})
             segments += [segment for _, (segment, _) in trip]
         return Batch(name, tuple(segments), layout)
 
@@ -199,11 +199,14 @@ class Table:
     def pieces(self, batch: Batch, ahead: int = _SEGMENTS_A_TRIP) -> Iterator[Rows]:
         return (segment.decode(data, batch.layout) for segment, data in self.download(batch, ahead))
 
-    def pieces_of_each(self, wanted: Sequence[tuple[Batch, range]]) -> list[list[Rows]]:
+    def segments_of_all(self, wanted: Sequence[tuple[Batch, range]]) -> Iterator[Encoded]:
         """Reads those segments of several batches together, since a round trip for each would hold up a round."""
         places = [(batch, index) for batch, indices in wanted for index in indices]
-        trips = (places[start : start + _SEGMENTS_AT_ONCE] for start in range(0, len(places), _SEGMENTS_AT_ONCE))
-        found = (encoded for trip in trips for encoded in self._fetch(trip))
+        for start in range(0, len(places), _SEGMENTS_AT_ONCE):
+            yield from self._fetch(places[start : start + _SEGMENTS_AT_ONCE])
+
+    def pieces_of_each(self, wanted: Sequence[tuple[Batch, range]]) -> list[list[Rows]]:
+        found = self.segments_of_all(wanted)
         return [[one.decode(data, batch.layout) for one, data in islice(found, len(some))] for batch, some in wanted]
 
     def _fetch(self, places: Sequence[tuple[Batch, int]]) -> Iterator[Encoded]:

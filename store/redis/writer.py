@@ -11,7 +11,7 @@ import numpy as np
 
 from qarena.core.units import MAX_COUNT
 from qarena.store.divergence import check_values
-from qarena.store.merging import merge_round
+from qarena.store.merging import add_up_alike, merge_round
 from qarena.store.redis import round_scripts
 from qarena.store.redis.table import Batch, MissingSegment, Table, flatten, stats_fields
 from qarena.store.rounding import Rounder
@@ -19,7 +19,7 @@ from qarena.store.rows import Rows, concatenate
 from qarena.store.segments import contribution_layout, entry_layout
 from qarena.store.train_stats import TrainStats
 
-_ROWS_A_PART, _AVERAGED_ROWS_A_PART = 200_000, 400_000
+_ROWS_A_PART, _AVERAGED_ROWS_A_PART = 100_000, 400_000
 """A part of a round is worth a merger of its own once all writers together have this many rows in it. Averaging takes
 so little time that such a part's cost lies mostly in fetching a segment from each writer."""
 _SEGMENTS_A_PART = 2
@@ -59,7 +59,8 @@ class Writer:
         self._table, self._token = table, token
         self._sequence, self._writers = 0, 1
         self._rounder, self._merge_rounder = Rounder(table.schema), Rounder(table.schema)
-        self._rows_a_part = _AVERAGED_ROWS_A_PART if all(one.averaged for one in table.schema) else _ROWS_A_PART
+        self._averages = all(column.averaged for column in table.schema)
+        self._rows_a_part = _AVERAGED_ROWS_A_PART if self._averages else _ROWS_A_PART
         self.period = 0.0
         """These are the seconds between syncs that this writer would like.
 
@@ -135,9 +136,13 @@ class Writer:
             low, high = map(np.uint64, bounds)
             wanted = [(batch, _segments_within(batch, *bounds)) for batch in contributions]
             self.bytes_merged += sum(batch.segments[index].size for batch, some in wanted for index in some)
+            if self._averages:
+                found = [[rows] for rows in add_up_alike(schema, self._table.segments_of_all(wanted))]
+            else:
+                found = self._table.pieces_of_each(wanted)
             streams = [
                 (rows[rows.keys.searchsorted(low) : rows.keys.searchsorted(high, "right")] for rows in some)
-                for some in self._table.pieces_of_each(wanted)
+                for some in found
             ]
             pieces = list(merge_round(schema, streams))
         rounded = [self._merge_rounder.rounded(concatenate(pieces))] if pieces else []

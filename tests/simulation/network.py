@@ -11,6 +11,7 @@ from tests.simulation.server import SCRIPT_NAMES
 _PATIENCE_SECONDS, _TIMEOUT_SECONDS, _SLOW_REPLY_SECONDS = 120, 5, 0.5
 MISHAPS = ("dropped request", "dropped reply", "late reply", "late request", "late request")
 """A late request is listed twice, because it can do the most harm."""
+_AS_ONE = {"GET": "MGET", "SET": "MSET"}
 
 
 def name_of(command):
@@ -37,9 +38,10 @@ class QuickClient(RedisClient):
 class Network:
     """It stands in for the client library. A repeat is the product's own retry, beside a request that is only late."""
 
-    def __init__(self, scheduler, server, time_of_day, latency, oracle):
+    def __init__(self, scheduler, server, time_of_day, schedule, oracle):
         self._scheduler, self._random, self._server = scheduler, scheduler.random, server
-        self._time_of_day, self._latency, self._oracle = time_of_day, latency, oracle
+        self._time_of_day, self._latency, self._oracle = time_of_day, schedule.latency, oracle
+        self._sharded = schedule.sharded
         self.flaky_until = self.slow_until = self.frozen_until = self.down_until = self.last_delivery = 0.0
         self.tripwires = {}
         """The next process to send a command of each name first calls that function, which may return a mishap."""
@@ -48,6 +50,8 @@ class Network:
         return QuickClient(self, "simulated", _PATIENCE_SECONDS)
 
     def execute_command(self, *command):
+        if self._sharded and command[0] in ("MGET", "MSET", "UNLINK"):
+            raise exceptions.ResponseError("CROSSSLOT Keys in request don't hash to the same slot")
         [reply] = self._send([command])
         if isinstance(reply, Exception):
             raise reply
@@ -66,7 +70,7 @@ class Network:
 
     def _send(self, commands):
         scheduler, random, sender = self._scheduler, self._random, self._scheduler.process
-        tripwire = self.tripwires.pop(name_of(commands[0]), None)
+        tripwire = self.tripwires.pop(_AS_ONE.get(name := name_of(commands[0]), name), None)
         mishap = tripwire and tripwire()
         if not mishap and scheduler.now < self.flaky_until and random.random() < 0.1:
             mishap = random.choice(MISHAPS)

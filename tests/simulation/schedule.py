@@ -7,7 +7,7 @@ from tests.simulation.faults import FAULTS, THREAD_FAULTS
 from tests.simulation.learner import EPISODES_A_SECOND
 
 _TRIGGERS = (
-    *("PUBLISH", "CLAIM", "FINISH", "RESERVE", "VIEW", "SET", "MGET", "UNLINK", "KEYS", "REPLACE_TOKENS"),
+    *("PUBLISH", "CLAIM", "FINISH", "RESERVE", "VIEW", "MSET", "MGET", "UNLINK", "KEYS", "REPLACE_TOKENS"),
     *("WHOLE_VIEW", "COMPACT", "TRIM", "WRITERS", "RESET", "INSTALL", "LIMIT", "TAKE_OVER", "CLAIM_RUN", "BEAT"),
 )
 
@@ -37,6 +37,8 @@ class Schedule:
     least_log_bytes: int
     faults: tuple[Fault, ...]
     hot_rows: bool
+    sharded: bool
+    """Whether the server refuses commands on several keys, so that a pipeline of single ones may arrive in part."""
 
     @classmethod
     def draw(cls, random):
@@ -69,4 +71,5 @@ class Schedule:
                 for _ in range(count)
             ),
             hot_rows=random.random() < 0.4,
+            sharded=random.random() < 0.3,
         )

@@ -37,7 +37,7 @@ class World:
         self.schedule = replace(Schedule.draw(self.random), **changes)
         self.scheduler = Scheduler(self.random)
         self.runtime, self.oracle = Runtime(self.scheduler), Oracle(self)
-        self.network = Network(self.scheduler, server, self.runtime.time_of_day, self.schedule.latency, self.oracle)
+        self.network = Network(self.scheduler, server, self.runtime.time_of_day, self.schedule, self.oracle)
         self.disk = Disk(self.scheduler, self.oracle.check_checkpoints)
         self.table = Table(None, "run", _TASK, SCHEMA)
         self.job = _job(self.schedule)

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qarena.store.merging import compact, merge_round
+from qarena.store.merging import add_up_alike, compact, merge_round
 from qarena.store.rows import Column, Rows, concatenate, empty_rows
+from qarena.store.segments import contribution_layout, encode
 from tests.store.helpers import SCHEMA, DictTable, as_dict, merged_by_hand, random_changes
 from tests.store.test_segments import in_pieces, key_sets
 
@@ -31,6 +32,23 @@ def test_merging_a_round_by_key_range_equals_the_formula_row_by_row(contribution
     changes = [random_changes(seed, keys=keys) for seed, (keys, _) in enumerate(contributions)]
     pieces = [in_pieces(rows, size) for rows, (_, size) in zip(changes, contributions, strict=True)]
     assert concatenate(list(merge_round(SCHEMA, pieces))) == merged_by_hand(changes)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(key_sets.filter(len), st.integers(1, 9), st.integers(1, 3)), min_size=1, max_size=4))
+def test_adding_up_segments_with_the_same_keys_leaves_each_rows_mean_as_it_is(kinds):
+    schema = tuple(Column(name, "<f4", "blend", approximate=True, averaged=True) for name in ("one", "other"))
+    random, encoded, by_key = np.random.default_rng(0), [], {}
+    for keys, size, workers in kinds:
+        for values in random.integers(-99, 99, (workers, 2, len(keys))).astype(np.float32):
+            rows = Rows(np.array(sorted(keys), np.uint64), {"one": values[0], "other": values[1]})
+            encoded += encode([rows], contribution_layout(schema), size)
+            for key, pair in zip(sorted(keys), values.T, strict=True):
+                by_key.setdefault(key, []).append(pair)
+    merged = concatenate(list(merge_round(schema, [iter([rows]) for rows in add_up_alike(schema, encoded)])))
+    assert merged.keys.tolist() == sorted(by_key)
+    means = np.array([np.mean(by_key[key], axis=0) for key in sorted(by_key)])
+    np.testing.assert_allclose(np.array([merged.columns["one"], merged.columns["other"]]).T, means, rtol=1e-6)
 
 
 @pytest.mark.parametrize(("saturation", "expected"), [(0, 12), (1e-30, 12), (0.5, 12 * 0.875 / 1.5), (1, 4)])
