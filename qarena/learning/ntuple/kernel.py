@@ -26,14 +26,9 @@ _PREFETCHED_MOVES = 2
 _F: Any = np.float32
 _U: Any = np.uint64  # An unsigned index spares Numba's check for a negative one.
 
-_EPISODE = np.dtype(
-    [(name, "i8") for name in ("live", "options", "waiting", "moves", "opening", "opponent_seat", "opponent_pick")]
-    + [
-        (name, "i8")
-        for name in ("mover", "attempts", "attempt_began", "next_restart_point", "points_kept", "last_move")
-    ]
-    + [("epsilon", "f8"), ("learning_rate", "f8")]
-)
+_PLAY = ("live", "options", "waiting", "moves", "opening", "opponent_seat", "opponent_pick", "mover")
+_RESTARTING = ("attempts", "attempt_began", "next_restart_point", "points_kept", "last_move")
+_EPISODE = np.dtype([(name, "i8") for name in _PLAY + _RESTARTING] + [("epsilon", "f8"), ("learning_rate", "f8")])
 OPTION = np.dtype([("reward", "f4"), ("q", "f4"), ("solved", "i4"), ("side", "f4")])
 _TRANSITION = np.dtype([("reward", "f4"), ("max_q", "f4"), ("explored", "i4"), ("side", "i2"), ("flip", "i2")])
 """Only a game that names its mover uses `side`, from `Turns.side`, and `flip`, which is -1 if chance moved the turn."""

@@ -59,7 +59,7 @@ class NTupleRecipe(AfterstateRecipe):
         learning_rate = min(3.0, lookups / 50) if recipe.tanh else 1.0
         suited = {
             "learning_rate": learning_rate / 10 if recipe.coherence == "off" else learning_rate,
-            "damping": max(2.0, lookups / (16 if facts.players == 1 else 4)),
+            "damping": max(2.0, lookups / (16 if facts.players == 1 else 32)),
         }
         return recipe.model_copy(update={name: suited[name] for name in suited.keys() - recipe.model_fields_set})
 

@@ -149,7 +149,7 @@ def test_the_step_and_damping_follow_the_tuples_unless_they_are_given():
     recipes = [
         task.spec.recipe for task in (make_task("connect4"), small("connect4"), small("connect4", learning_rate=2))
     ]
-    assert [(recipe.learning_rate, recipe.damping) for recipe in recipes] == [(2.88, 36), (0.76, 9.5), (2, 9.5)]
+    assert [(recipe.learning_rate, recipe.damping) for recipe in recipes] == [(2.88, 4.5), (0.76, 2), (2, 2)]
 
 
 def test_truncation_counts_only_the_moves_played():
