@@ -20,6 +20,7 @@ WEIGHT = Column("weight", "<f4", "blend", approximate=True, averaged=True)
 """What players go by: a running mean of `latest`, which is free of the noise of the last steps."""
 LATEST = Column("latest", "<f4", "blend", approximate=True, averaged=True)
 SCHEMA = (WEIGHT, LATEST)
+_NONE = np.zeros(0, np.float32)
 
 
 class DenseWeights:
@@ -102,6 +103,9 @@ class DenseTable(DenseWeights):
 
     The mean of many workers' changes is no longer than one worker's, only less noisy. So each worker carries the last
     merged change on into the next round, and learns from there. That is Nesterov's momentum, across rounds.
+
+    Most of a round is played before the merge of the round before it arrives. So a worker goes on by the last momentum
+    as soon as it has cut, and puts that right when the new one is known.
     """
 
     schema = SCHEMA
@@ -112,12 +116,21 @@ class DenseTable(DenseWeights):
         self._counter, self.reach = counter, 1.0
         """The momentum is 1 - 1 / reach, unless rounds overshoot."""
         self.overshoot = MomentumMonitor()
+        self._momentum = self._ahead = _NONE
+        """What has been carried on since the last cut, and what that cut carried on."""
         super().__init__(first_block, most_blocks)
+
+    def clear(self) -> None:
+        super().clear()
+        self._momentum = self._ahead = _NONE
 
     def cut(self) -> DenseChanges:
         now, before = self.values[:, : self.size], self._at_cut[:, : self.size].copy()
         self._at_cut[:, : self.size] = now
-        return DenseChanges(before, now - before, math.gcd(self._block_size, WIDE))
+        changes = DenseChanges(before, now - before, math.gcd(self._block_size, WIDE))
+        self._momentum, self._ahead = _NONE, self._momentum
+        self.values[1, : len(self._ahead)] += self._ahead
+        return changes
 
     def undo(self, changes: DenseChanges) -> None:
         self._set(slice(changes.before.shape[1]), changes.before)
@@ -132,10 +145,14 @@ class DenseTable(DenseWeights):
         for number, (at, rows) in enumerate(zip(places, (*merged, *own), strict=True)):
             for total, column in zip(sums[int(number >= len(merged))], SCHEMA, strict=True):
                 np.add.at(total, at, rows.columns[column.name])
-        self._add(everything := slice(sums.shape[2]), sums[0] - sums[1])
+        self._add(slice(sums.shape[2]), sums[0] - sums[1])
         change = sums[0, 1]
         change[self._counter] = 0
-        self.values[1, everything] += self.overshoot.onward(change, self.reach)
+        self._momentum = self.overshoot.onward(change, self.reach)
+        correction = self._momentum.copy()
+        correction[: len(self._ahead)] -= self._ahead
+        self.values[1, : len(correction)] += correction
+        self._ahead = _NONE
         return True
 
     def _set(self, at: slice | np.ndarray, values: np.ndarray) -> None:

@@ -71,6 +71,18 @@ def test_momentum_is_sent_on_as_the_workers_own_change_and_spares_the_counter():
     assert (sent.columns["latest"].tolist(), sent.columns["weight"].tolist()) == ([2, 0, 0, 0], [0] * 4)
 
 
+def test_momentum_goes_on_from_the_cut_and_is_put_right_by_the_merge():
+    table = replica()
+    table.reach, places = 2, []
+    for amount in np.float32([[4], [3]]):
+        own = table.cut().rows()
+        places.append(table.values[1, 0])
+        table.apply_beside_play([Rows(np.uint64([0]), {"weight": amount, "latest": amount})], [own])
+        places.append(table.values[1, 0])
+    assert places == [0, 4 + 2, 4 + 2 + 2, 4 + 3 + 1.5]
+    assert [table.cut().amounts[1, 0] for _ in range(3)] == [1.5, 1.5, 0], "without merges it does not go on"
+
+
 def test_rows_beyond_the_network_are_refused():
     with pytest.raises(QarenaError, match="another recipe"):
         DenseWeights(first_block, 3).load(Rows(np.uint64([12]), {"weight": np.float32([1])}))

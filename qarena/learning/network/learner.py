@@ -79,7 +79,7 @@ class NetworkLearner:
         table, replicas = self.table, self._progress.replicas
         self._unaveraged += learned * schedule.ageing(replicas, self._progress.rounds)
         age = self._age + self._unaveraged
-        share = schedule.averaging(age, self._unaveraged, replicas)
+        share = schedule.averaging(age, self._unaveraged, replicas, self._layout.facts.chance)
         if self._unaveraged and share >= at_least:
             blend(table.values[0, : table.size], table.values[1, : table.size], share)
             table.values[:, AGE * WIDE], self._unaveraged = (0, age), 0.0
@@ -122,7 +122,8 @@ class _Thread:
         )
         with Watch(rules.facts.name, replay.added):
             episodes, moves, score = play(rules.game, self._net, plan, how, moves, self._steps, replay, self._random)
-        error, samples = self.learn(replay.added[0] - before, plan.learning_rate(0), age, progress.replicas)
+        learning_rate = plan.learning_rate(0) * schedule.boost(progress.replicas, progress.rounds)
+        error, samples = self.learn(replay.added[0] - before, learning_rate, age, progress.replicas)
         stats = TrainStats(episodes, moves, Counter(score=round(score)) if rules.facts.players == 1 else Counter())
         return stats.with_means(td_error=error, **plan.means(episodes)), samples
 

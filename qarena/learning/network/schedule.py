@@ -9,7 +9,8 @@ _WIDENING_AGE, _WIDENING_POWER = 1.0, 0.4
 _FIRST_BATCH, _LARGEST_BATCH, _BATCH_AGE = 32, 512, 0.1
 _AVERAGED_SHARE = 0.15
 _ROUNDS_TO_COUNT, _REACH_GROWTH, _AGEING_A_REACH = 0.5, 1.3, 2.0
-REPLAYED_ROUNDS = 3
+_MOST_BOOST = 1.5
+REPLAYED_ROUNDS, _MOST_SHRINKING = 2, 10
 
 
 def blocks(age: float) -> int:
@@ -27,12 +28,14 @@ def batch_size(age: float, rows: int) -> int:
     return int(min(max(_FIRST_BATCH * (1 + age / _BATCH_AGE) ** 0.5, rows / 16), _LARGEST_BATCH))
 
 
-def averaging(age: float, learned: float, replicas: int) -> float:
+def averaging(age: float, learned: float, replicas: int, chance: bool) -> float:
     """The share by which the served weights move towards the latest, after `learned` more of that age.
 
-    The mean of several replicas has less noise to be rid of, so it is followed more closely.
+    The mean of several replicas has less noise to be rid of, so it is followed more closely, unless `chance` makes
+    noise the limit even then.
     """
-    return min(1.0, learned * min(replicas, 2) / (_AVERAGED_SHARE * age)) if age else 0.0
+    haste = 2 if replicas > 1 and not chance else 1
+    return min(1.0, learned * haste / (_AVERAGED_SHARE * age)) if age else 0.0
 
 
 def ageing(replicas: int, rounds: int) -> float:
@@ -42,7 +45,7 @@ def ageing(replicas: int, rounds: int) -> float:
     """
     others = replicas - 1
     counted = 1 + others * rounds / max(rounds + others * _ROUNDS_TO_COUNT, 1)
-    return min(counted, _AGEING_A_REACH * reach(replicas, rounds))
+    return min(counted, _AGEING_A_REACH * reach(replicas, rounds) * boost(replicas, rounds))
 
 
 def reach(replicas: int, rounds: int) -> float:
@@ -53,9 +56,15 @@ def reach(replicas: int, rounds: int) -> float:
     return min((1 + replicas) / 2, 1 + _REACH_GROWTH * rounds**0.5)
 
 
+def boost(replicas: int, rounds: int) -> float:
+    """Longer steps make up for some of the reach that a young run lacks. Far longer ones spoil a replica's play."""
+    return min((1 + replicas) / 2 / reach(replicas, rounds), _MOST_BOOST)
+
+
 def replay_window(size: int, replicas: int, recent: int) -> int:
     """How many of its latest positions a thread learns from: at least the `recent` ones of `REPLAYED_ROUNDS` rounds.
 
-    Their targets come from the table as it was then, which many replicas leave behind sooner.
+    Their targets come from the table as it was then, which many replicas leave behind sooner. But a few games
+    alone would be learned by heart.
     """
-    return min(max(size // replicas, recent, 1), size)
+    return min(max(size // min(replicas, _MOST_SHRINKING), recent, 1), size)

@@ -14,7 +14,7 @@ from tests.learning.helpers import mean_error
 from tests.learning.network.helpers import TRIO, network_task
 
 
-def error_after(counts, seed=0):
+def error_after(counts, seed):
     """Plays a round of 20 episodes on each of so many replicas, for each count."""
     task = network_task(TRIO, epsilon=1, temperature=9, replays=30)
     agent, learners = Agent(task), [task.algorithm.learner([seed, rank], 1) for rank in range(max(counts))]
@@ -32,13 +32,16 @@ def error_after(counts, seed=0):
 
 
 def test_more_replicas_learn_more_in_as_many_rounds_also_when_their_number_changes():
-    alone = error_after([1] * 40)
-    assert error_after([16] * 40) < 0.7 * alone
-    assert error_after([2] * 10 + [16] * 20 + [4] * 10) < 0.8 * alone
+    alone, many, changing = (
+        error_after(counts, 0) + error_after(counts, 1)
+        for counts in ([1] * 40, [16] * 40, [2] * 10 + [16] * 20 + [4] * 10)
+    )
+    assert many < 0.7 * alone
+    assert changing < 0.8 * alone
 
 
 @pytest.mark.parametrize("rounds", [0, 1, 30, 10**6])
-@pytest.mark.parametrize("factor", [schedule.ageing, schedule.reach])
+@pytest.mark.parametrize("factor", [schedule.ageing, schedule.reach, schedule.boost])
 def test_a_factor_rises_from_one_with_the_replicas_and_never_exceeds_their_number(factor, rounds):
     factors = [factor(replicas, rounds) for replicas in range(1, 1001)]
     assert factors[0] == 1
