@@ -54,18 +54,24 @@ class LoneNode:
                 score.margin * math.sqrt(1.25),
             )
         else:
-            scouted = cache(lambda moves: self._lead(agent, moves, _SCOUTING_TRIALS).value)
-            level = next((at for at in reversed(range(len(self._stages))) if scouted(self._stages[at]) > 0), 0)
-            last = min(max(level + 2, 3), len(self._stages) - 1)
-            matches = {moves: self._lead(agent, moves, _TRIALS) for moves in self._stages[last - 3 : last + 1]}
-            leads, margin = (
-                {moves: lead.value for moves, lead in matches.items()},
-                matches[self._stages[last]].margin / 2,
-            )
+            matches = self._nearest_matches(agent)
+            leads, margin = {moves: lead.value for moves, lead in matches.items()}, matches[max(matches)].margin / 2
         click.echo(f"Its lead over the lone node, by that node's moves: {leads}", err=True)
         slope, offset = np.polyfit(np.log(list(leads)), list(leads.values()), 1)
         value, low, high = (math.exp(-(offset + error) / slope) for error in (0, -margin, margin))
         return Interval(value=value, low=low, high=high)
+
+    def _nearest_matches(self, agent: Agent) -> dict[int, Interval]:
+        """Against four stages. Short matches find them, and may guess too high, which the full ones put right."""
+        stages, match = self._stages, cache(lambda moves: self._lead(agent, moves, _TRIALS))
+        beaten = (
+            at for at in reversed(range(len(stages))) if self._lead(agent, stages[at], _SCOUTING_TRIALS).value > 0
+        )
+        level = next(beaten, 0)
+        while level and match(stages[level]).value < 0:
+            level -= 1
+        last = min(max(level + 2, 3), len(stages) - 1)
+        return {moves: match(moves) for moves in stages[last - 3 : last + 1]}
 
     def _lead(self, agent: Agent, moves: int, trials: int) -> Interval:
         """The share of the points above a half, from openings that are played from each seat."""

@@ -5,6 +5,7 @@ Each has a learner and a table of its own. It plays on while a round is being me
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,6 +25,8 @@ from qarena.store.train_stats import TrainStats
 
 _LATENCY_SECONDS = 9 * 0.0005
 """A round takes nine round trips one after another, here within one data centre."""
+_ROUNDS_FOR_SPEED = 16
+"""A network's moves get slower as it widens, so a round's moves follow the speed in the latest rounds."""
 
 
 @dataclass
@@ -89,13 +92,14 @@ class Nodes:
         algorithm = self._task.algorithm
         period = SyncPeriod(None, not algorithm.preallocated, len(self._nodes), algorithm.rounds_a_worker)
         cost, last, speed = SyncCost(), Round(True, 0, 0), 10_000.0
-        stale_moves = {True: 0.0, False: 0.0}
+        stale_moves, recent = {True: 0.0, False: 0.0}, deque([(self._due, self.play_seconds)], _ROUNDS_FOR_SPEED)
         while (left := charged_moves - self.charged_moves) > 0:
             moves = speed * max(period.seconds - last.sync_seconds, last.stale_seconds, 1e-3)
             if ending := moves * 1.5 > left:
                 moves = left
             last = self.play_round(moves, None if ending else stale_moves.__getitem__)
-            speed = self._due / self.play_seconds
+            recent.append((self._due, self.play_seconds))
+            speed = (self._due - recent[0][0]) / (self.play_seconds - recent[0][1])
             stale_moves[last.full] = speed * last.stale_seconds
             cost = cost.plus(last.sync_seconds, last.stale_seconds + last.sync_seconds)
             if last.full:
