@@ -91,16 +91,16 @@ class Nodes:
         """Plays rounds that are paced as real workers' are, with processor time for the clock."""
         algorithm = self._task.algorithm
         period = SyncPeriod(None, not algorithm.preallocated, len(self._nodes), algorithm.rounds_a_worker)
-        cost, last, speed = SyncCost(), Round(True, 0, 0), 10_000.0
+        cost, last, speed, played_ahead = SyncCost(), Round(True, 0, 0), 10_000.0, 0.0
         stale_moves, recent = {True: 0.0, False: 0.0}, deque([(self._due, self.play_seconds)], _ROUNDS_FOR_SPEED)
         while (left := charged_moves - self.charged_moves) > 0:
-            moves = speed * max(period.seconds - last.sync_seconds, last.stale_seconds, 1e-3)
+            moves = max(speed * max(period.seconds - last.sync_seconds, last.stale_seconds, 1e-3), played_ahead)
             if ending := moves * 1.5 > left:
                 moves = left
             last = self.play_round(moves, None if ending else stale_moves.__getitem__)
             recent.append((self._due, self.play_seconds))
             speed = (self._due - recent[0][0]) / (self.play_seconds - recent[0][1])
-            stale_moves[last.full] = speed * last.stale_seconds
+            played_ahead, stale_moves[last.full] = stale_moves[last.full], speed * last.stale_seconds
             cost = cost.plus(last.sync_seconds, last.stale_seconds + last.sync_seconds)
             if last.full:
                 period.adapt(cost, len(self._nodes), self.play_seconds + self.sync_seconds)

@@ -46,15 +46,22 @@ class MomentumMonitor(_Backoff):
 
     def __init__(self) -> None:
         super().__init__()
-        self._carried, self._agreement, self._longest = np.empty(0, np.float32), _AGREEING, math.inf
+        self._carried, self._agreement = np.empty(0, np.float32), _AGREEING
+        self._usual = 0.0
+        """The length of the latest changes, which follows them by at most `_MOST_GROWTH` a round."""
 
     def onward(self, change: np.ndarray, reach: float) -> np.ndarray:
         """The part of a merged change that is carried into the next round."""
-        length = math.sqrt(np.einsum("i,i", change, change))
-        share = min(self._longest / length, 1) if length else 1
-        self._longest = _MOST_GROWTH * share * length or math.inf
+        carried, length = np.zeros_like(change), _length(change)
+        carried[: len(self._carried)] = self._carried[: len(change)]
+        steps = change - carried
+        allowed = min(length, _MOST_GROWTH * self._usual or math.inf)
+        self._usual = max(allowed, self._usual / _MOST_GROWTH)
+        # Sound momentum is about sqrt(reach / 2) times as long as a round's steps. Steps that are far shorter, as after
+        # a stall or while workers wait, could not steer it, and it would run away with the table.
+        share = min(allowed, (1 + math.sqrt(reach)) * _length(steps)) / length if length else 0
         if len(self._carried) == len(change):
-            self._agreement += _SMOOTHING * (_cosine(self._carried, change - self._carried) - self._agreement)
+            self._agreement += _SMOOTHING * (_cosine(carried, steps) - self._agreement)
         if self._agreement < _RESISTING:
             self._back_off()
             self._agreement, change = 0.0, np.zeros_like(change)  # It starts afresh, as in an adaptive restart.
@@ -108,6 +115,10 @@ class OvershootMonitor(_Backoff):
         if with_cold_rows and (cosine := self._full_rounds.cosine(merged, own)) is not None:
             share = self.cold_share * 2 ** (_COLD_GAIN * (_COLD_COSINE - cosine))
             self.cold_share = min(max(share, self.cold_share / _MOST_EASING, _LEAST_COLD_SHARE), 1.0)
+
+
+def _length(vector: np.ndarray) -> float:
+    return math.sqrt(np.einsum("i,i", vector, vector))
 
 
 def _cosine(one: np.ndarray, other: np.ndarray) -> float:

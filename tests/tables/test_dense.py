@@ -74,13 +74,13 @@ def test_momentum_is_sent_on_as_the_workers_own_change_and_spares_the_counter():
 def test_momentum_goes_on_from_the_cut_and_is_put_right_by_the_merge():
     table = replica()
     table.reach, places = 2, []
-    for amount in np.float32([[4], [3]]):
+    for amount in np.float32([[4], [5]]):
         own = table.cut().rows()
         places.append(table.values[1, 0])
         table.apply_beside_play([Rows(np.uint64([0]), {"weight": amount, "latest": amount})], [own])
         places.append(table.values[1, 0])
-    assert places == [0, 4 + 2, 4 + 2 + 2, 4 + 3 + 1.5]
-    assert [table.cut().amounts[1, 0] for _ in range(3)] == [1.5, 1.5, 0], "without merges it does not go on"
+    assert places == [0, 4 + 2, 4 + 2 + 2, 4 + 5 + 2.5]
+    assert [table.cut().amounts[1, 0] for _ in range(3)] == [2.5, 2.5, 0], "without merges it does not go on"
 
 
 def test_rows_beyond_the_network_are_refused():
@@ -98,6 +98,14 @@ def test_momentum_that_the_workers_push_back_against_is_dropped_and_lowered(step
 
 def test_the_change_of_a_round_that_stalled_is_carried_on_hardly_further_than_the_others():
     monitor, direction = MomentumMonitor(), np.random.default_rng(0).normal(size=100).astype(np.float32)
-    usual = [monitor.onward(direction, reach=10) for _ in range(3)][-1]
-    assert usual == pytest.approx(0.9 * direction)
-    assert monitor.onward(100 * direction, reach=10) == pytest.approx(1.3 * usual, rel=1e-5)
+    usual = [monitor.onward(direction, reach=2) for _ in range(3)][-1]
+    assert usual == pytest.approx(0.5 * direction)
+    assert monitor.onward(100 * direction, reach=2) == pytest.approx(1.3 * usual, rel=1e-5)
+
+
+@pytest.mark.parametrize(("steps", "kept"), [(0, 0), (0.01, 0.04), (0.3, 1)])
+def test_momentum_goes_no_further_than_the_workers_steps_can_steer(steps, kept):
+    monitor, (direction, across) = MomentumMonitor(), np.eye(2, dtype=np.float32)
+    change = monitor.onward(direction, reach=9) + steps * across
+    length = min(kept, np.linalg.norm(change)) * 8 / 9
+    assert np.linalg.norm(monitor.onward(change, reach=9)) == pytest.approx(length, rel=1e-5)
