@@ -29,7 +29,7 @@ from tests.store.redis.test_faults import ReplyDropper
 
 pytestmark = pytest.mark.slow
 
-UPLOAD, COMMIT = b"\r\nSET\r\n", b"overdrawn"
+UPLOAD, COMMIT = b"\r\nMSET\r\n", b"overdrawn"
 
 
 class Ambush(ReplyDropper):
