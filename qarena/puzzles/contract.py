@@ -42,7 +42,7 @@ class Puzzle(Protocol):
         """Every solved position, a row for each."""
 
     def expansion_cost(self, macros: bool) -> int:
-        """Roughly how many microseconds a call of `options` takes. Budgets are counted in it, and not by a clock."""
+        """Roughly the microseconds that `options` takes on a slow machine. Budgets count these, and not a clock."""
 
     def key(self, position: np.ndarray) -> int:
         """The game's own key."""
@@ -79,7 +79,8 @@ class Puzzle(Protocol):
     def with_deadlock_tables(self, effort: int, earlier: "Puzzle | None" = None) -> "Puzzle":
         """This puzzle with tables that find more dead ends. Making them takes at most about `effort` microseconds.
 
-        If `earlier` has the same start, its tables are used again, unless that effort makes better ones.
+        If `earlier` has the same start, the dead ends that it found and its tables are used again, unless that effort
+        makes better tables.
         """
 
 

@@ -9,6 +9,7 @@ Cells go row by row, inside one more ring of wall, so that a neighbour is always
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,8 @@ FLAGS = WALL | GOAL | BOX
 WIDTH, PLAYER = -2, -1
 NEVER = 1 << 20
 """The distance of what cannot be reached."""
+unsigned: Any = np.uint64
+"""An unsigned index spares Numba's check for a negative one."""
 
 _CELLS = {" ": 0, "#": WALL, ".": GOAL, "$": BOX, "*": BOX | GOAL, "@": _PLAYER, "+": _PLAYER | GOAL}
 _ENCODE = bytes.maketrans("".join(_CELLS).encode(), bytes(_CELLS.values()))
@@ -74,13 +77,13 @@ def offset(state: np.ndarray, direction: int) -> int:
 
 @helper
 def is_free(state: np.ndarray, cell: int) -> bool:
-    return state[cell] & (WALL | BOX) == 0
+    return state[unsigned(cell)] & (WALL | BOX) == 0
 
 
 @helper
 def is_stray(state: np.ndarray, cell: int) -> bool:
     """Whether the cell holds a box that is not on a goal."""
-    return state[cell] & (BOX | GOAL) == BOX
+    return state[unsigned(cell)] & (BOX | GOAL) == BOX
 
 
 @inline
@@ -108,16 +111,25 @@ def copy(source: np.ndarray, target: np.ndarray) -> None:
 def flood(state: np.ndarray, steps: np.ndarray, queue: np.ndarray) -> int:
     """Writes `walks` into `steps`, and returns the first cell that the player can reach."""
     fill(steps, NEVER)
-    first, head, count = state[PLAYER], 0, 1
-    queue[0], steps[first] = first, 0
+    queue[0], steps[state[PLAYER]] = state[PLAYER], 0
+    return spread(state, steps, queue, 1)
+
+
+@helper
+def spread(state: np.ndarray, steps: np.ndarray, queue: np.ndarray, count: int) -> int:
+    """Walks on from the `count` cells in `queue`, which have their `steps`. Returns the first cell of all that it met.
+
+    No processor can foresee which neighbours are new, so it writes for each of them, and has no branch.
+    """
+    first, head, down = NEVER, 0, offset(state, 3)
     while head < count:
-        cell = queue[head]
-        head, first = head + 1, min(first, cell)
-        for direction in range(4):
-            near = cell + offset(state, direction)
-            if (steps[near] == NEVER) & is_free(state, near):
-                steps[near], queue[count] = steps[cell] + 1, near
-                count += 1
+        cell = queue[unsigned(head)]
+        head, first, further = head + 1, min(first, cell), steps[unsigned(cell)] + 1
+        for near in (cell - 1, cell - down, cell + 1, cell + down):
+            new = (steps[unsigned(near)] == NEVER) & is_free(state, near)
+            steps[unsigned(near)] += (further - NEVER) * new
+            queue[unsigned(count)] = near
+            count += new
     return first
 
 

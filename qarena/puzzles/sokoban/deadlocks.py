@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qarena.core.bits import lowest_one
 from qarena.core.jit.decorators import helper
 from qarena.core.random import mix
-from qarena.puzzles.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, copy, fill, flood, is_free, is_stray, offset
+from qarena.puzzles.sokoban.board import BOX, GOAL, NEVER, WALL, copy, fill, is_free, is_stray, offset, spread, unsigned
+from qarena.puzzles.sokoban.slides import free_sides, reached_sides
 
-STATE, STEPS, QUEUE, FROZEN, _CORRALS, _TRIAL, SPARE = range(7)
-GRIDS = 7
+STATE, STEPS, QUEUE, FROZEN, SPARE, _CORRALS, _OPEN, _REACH, _TRIAL, _TRIAL_REACH, GRIDS = range(11)
 CORRAL_POSITIONS = 256
 _CACHED_RESULTS = 1 << 17
 
@@ -29,21 +30,21 @@ class CorralSearch(NamedTuple):
 
 def make_corral_search(boxes: int, cached_results: int = _CACHED_RESULTS) -> CorralSearch:
     keys, pending = np.zeros((2, CORRAL_POSITIONS), np.int64)
-    positions = np.zeros((CORRAL_POSITIONS, boxes + 1), np.uint16)
+    positions = np.zeros((CORRAL_POSITIONS, boxes), np.uint16)
     return CorralSearch(positions, keys, pending, np.zeros(cached_results, np.int64))
 
 
 @helper
-def set_up(empty: np.ndarray, position: np.ndarray, state: np.ndarray) -> None:
+def set_up(empty: np.ndarray, boxes: np.ndarray, state: np.ndarray) -> None:
+    """A box that lies beyond the board is left out."""
     copy(empty, state)
-    for index in range(len(position) - 1):
-        state[position[index]] |= BOX
-    state[PLAYER] = position[-1]
+    for index in range(len(boxes)):
+        state[unsigned(boxes[index] * (boxes[index] < len(state)))] |= BOX
 
 
 @helper
 def _is_dead(state: np.ndarray, cell: int) -> bool:
-    return state[cell] >> 3 == NEVER
+    return state[unsigned(cell)] >> 3 == NEVER
 
 
 @helper
@@ -66,22 +67,24 @@ def _can_shift(state: np.ndarray, box: int, step: int) -> bool:
 
 
 @helper
-def find_pi_corral(state: np.ndarray, boxes: np.ndarray, grids: np.ndarray) -> int:
-    """The corral whose pushes are enough to try, for `borders_corral`; 0 if all must be. It needs the player's `STEPS`.
+def find_pi_corral(state: np.ndarray, steps: np.ndarray, boxes: np.ndarray, grids: np.ndarray) -> int:
+    """The corral whose pushes are enough to try, for `borders_corral`; 0 if all must be.
 
     A corral is floor that the player cannot reach. If one must be opened some day, every first push of its barrier goes
     into it, and all of those pushes can be made now, then nothing is lost by making one at once (a "PI-corral").
     """
     best, fewest, count = 0, NEVER, 0  # Each corral has one bit in the marks of its cells.
     fill(grids[_CORRALS], 0)
-    for way in range(4 * len(boxes)):
-        box = boxes[way >> 2]
-        seed = box + offset(state, way & 3)
-        if box and is_free(state, seed) and grids[STEPS, seed] == NEVER and not grids[_CORRALS, seed] and count < 31:
-            pushes = _close_corral(state, seed, 1 << count, grids)
-            if pushes < fewest:
-                best, fewest = 1 << count, pushes
-            count += 1
+    for index in range(len(boxes)):
+        box = boxes[index]
+        sides = free_sides(state, box) & ~reached_sides(state, steps, box) if box else 0
+        while sides:
+            seed, sides = box + offset(state, lowest_one(sides)), sides & sides - 1
+            if not grids[_CORRALS, seed] and count < 31:
+                pushes = _close_corral(state, steps, seed, 1 << count, grids)
+                if pushes < fewest:
+                    best, fewest = 1 << count, pushes
+                count += 1
     return best
 
 
@@ -91,28 +94,35 @@ def borders_corral(grids: np.ndarray, corral: int, box: int) -> bool:
 
 
 @helper
-def _close_corral(state: np.ndarray, seed: int, corral: int, grids: np.ndarray) -> int:
+def _close_corral(state: np.ndarray, steps: np.ndarray, seed: int, corral: int, grids: np.ndarray) -> int:
     """Grows a corral by whatever stands in the way of its barrier. Returns the number of pushes into it, or NEVER."""
-    steps, queue, inside = grids[STEPS], grids[QUEUE], grids[_CORRALS]
+    queue, inside = grids[QUEUE], grids[_CORRALS]
     inside[seed] |= corral
     queue[0], head, count, pushes, unfinished = seed, 0, 1, 0, False
     while head < count:
-        cell = queue[head]
+        cell = queue[unsigned(head)]
         head += 1
         unfinished |= is_stray(state, cell) | (state[cell] & (BOX | GOAL) == GOAL)
+        if not state[cell] & BOX:
+            for direction in range(4):
+                near = unsigned(cell + offset(state, direction))
+                new = (state[near] & WALL == 0) & (inside[near] & corral == 0)
+                inside[near] |= corral
+                queue[unsigned(count)] = near
+                count += new
+            continue
         for direction in range(4):
-            step = offset(state, direction)
-            needed, ahead, behind = cell + step, cell + step, cell - step
-            if state[cell] & BOX:
-                if (state[ahead] | state[behind]) & WALL or _is_dead(state, ahead) or inside[behind] & corral:
-                    continue
-                if steps[behind] == NEVER:
-                    needed = ahead if state[ahead] & BOX and inside[ahead] & corral else behind
-                elif steps[ahead] != NEVER:
-                    return NEVER
-                else:
-                    pushes += is_free(state, ahead)
-            if not (state[needed] & WALL or inside[needed] & corral):
+            ahead, behind = unsigned(cell + offset(state, direction)), unsigned(cell - offset(state, direction))
+            if (state[ahead] | state[behind]) & WALL or _is_dead(state, ahead) or inside[behind] & corral:
+                continue
+            needed = ahead
+            if steps[behind] == NEVER:
+                needed = ahead if state[ahead] & BOX and inside[ahead] & corral else behind
+            elif steps[ahead] != NEVER:
+                return NEVER
+            else:
+                pushes += is_free(state, ahead)
+            if not inside[needed] & corral:
                 inside[needed] |= corral
                 queue[count] = needed
                 count += 1
@@ -120,77 +130,99 @@ def _close_corral(state: np.ndarray, seed: int, corral: int, grids: np.ndarray) 
 
 
 @helper
-def is_corral_deadlock(empty: np.ndarray, position: np.ndarray, search: CorralSearch, grids: np.ndarray) -> bool:
+def is_corral_deadlock(
+    empty: np.ndarray, boxes: np.ndarray, first: int, search: CorralSearch, grids: np.ndarray
+) -> bool:
     """Whether some boxes close off floor in a way that no pushes can undo.
 
-    It plays an easier game, in which a box vanishes once it can be pushed onto floor that the player reaches. Only the
-    barriers of corrals are left.
+    It needs their `STATE`, the player's `STEPS` and the `first` cell of those. It plays an easier game, in which a box
+    vanishes once it can be pushed onto floor that the player reaches. Only the barriers of corrals are left, and the
+    player's floor only grows, so no walk starts anew.
     """
-    found, keys, pending, cache = search
-    copy(position, found[0])
-    keys[0] = _remove_free_boxes(empty, found[0], grids)
+    found, keys, _, cache = search
+    copy(grids[STATE], grids[_TRIAL])
+    copy(grids[STEPS], grids[_OPEN])
+    copy(boxes, found[0])
+    keys[0], first = _remove_free_boxes(grids[_TRIAL], grids[_OPEN], found[0, : len(boxes)], first, grids[QUEUE])
     if keys[0] == 0:
         return False
     slot = keys[0] >> 1 & len(cache) - 1
-    if cache[slot] >> 1 == keys[0] >> 1:
-        return cache[slot] & 1 == 1
-    cache[slot] = keys[0] & ~1
-    state, count, top, pending[0] = grids[FROZEN], 1, 1, 0
+    if cache[slot] >> 1 != keys[0] >> 1:
+        left = 0
+        for index in range(len(boxes)):
+            found[0, left] = found[0, index]
+            left += found[0, left] != 0
+        cache[slot] = keys[0] & ~1 | _stays_closed(empty, left, first, search, grids)
+    return cache[slot] & 1 == 1
+
+
+@helper
+def _stays_closed(empty: np.ndarray, boxes: int, first_open: int, search: CorralSearch, grids: np.ndarray) -> bool:
+    """A depth-first search from the first of the `positions`, which has so many `boxes`, and the walks `_OPEN`."""
+    found, keys, pending, _ = search
+    state, steps, queue, count, top, pending[0] = grids[FROZEN], grids[_REACH], grids[QUEUE], 1, 1, 0
+    trial, trial_steps = grids[_TRIAL], grids[_TRIAL_REACH]
     while top:
         top -= 1
-        current = found[pending[top]]
+        current, doors = found[pending[top], :boxes], 0
         set_up(empty, current, state)
-        flood(state, grids[STEPS], grids[QUEUE])
-        corral = find_pi_corral(state, current[:-1], grids)
-        for way in range(4 * len(current) - 4):
+        copy(grids[_OPEN], steps)
+        for index in range(boxes):
+            if is_free(state, found[0, index]) and reached_sides(state, grids[_OPEN], found[0, index]):
+                queue[doors], steps[found[0, index]], doors = found[0, index], 0, doors + 1
+        first = min(first_open, spread(state, steps, queue, doors))
+        corral = find_pi_corral(state, steps, current, grids)
+        for way in range(4 * boxes):
             box, step = current[way >> 2], offset(state, way & 3)
-            if not (box and borders_corral(grids, corral, box) and grids[STEPS, box - step] != NEVER):
+            if not (box and borders_corral(grids, corral, box) and steps[box - step] != NEVER):
                 continue
             if _is_dead(state, box + step) or not is_free(state, box + step):
                 continue
             if count == len(found):
                 return False
-            copy(current, found[count])
-            found[count, way >> 2], found[count, -1] = box + step, box
-            keys[count], duplicate = _remove_free_boxes(empty, found[count], grids), 0
+            child, duplicate = found[count, :boxes], 0
+            copy(current, child)
+            copy(state, trial)
+            copy(steps, trial_steps)
+            child[way >> 2], queue[0], trial_steps[box] = box + step, box, 0
+            trial[box] ^= BOX
+            trial[box + step] ^= BOX
+            nearest = min(first, spread(trial, trial_steps, queue, 1))
+            keys[count] = _remove_free_boxes(trial, trial_steps, child, nearest, queue)[0]
             if keys[count] == 0:
                 return False
             while keys[duplicate] != keys[count]:
                 duplicate += 1
             if duplicate == count:
                 pending[top], top, count = count, top + 1, count + 1
-    cache[slot] |= 1
     return True
 
 
 @helper
-def _remove_free_boxes(empty: np.ndarray, position: np.ndarray, grids: np.ndarray) -> int:
-    """Takes away the boxes that vanish. Returns a key for what is left, or 0 if all of it is on goals."""
-    state, queue, reached = grids[_TRIAL], grids[QUEUE], BOX | WALL  # No cell has this mark by itself.
-    set_up(empty, position, state)
-    first, head, count = state[PLAYER], 0, 1
-    queue[0] = first
-    state[first] |= reached
-    while head < count:
-        while head < count:
-            cell = queue[head]
-            head, first = head + 1, min(first, cell)
-            for direction in range(4):
-                near = cell + offset(state, direction)
-                if is_free(state, near):
-                    state[near] |= reached
-                    queue[count] = near
-                    count += 1
-        for way in range(2 * len(position) - 2):
-            box, step = position[way >> 1], offset(state, way & 1)
-            one, other = box + step, box - step
-            passable = box and state[one] & state[other] & reached == reached
-            if passable and not _is_dead(state, one) & _is_dead(state, other):
-                state[box] |= reached
-                queue[count], position[way >> 1] = box, 0
-                count += 1
+def _remove_free_boxes(
+    state: np.ndarray, steps: np.ndarray, boxes: np.ndarray, first: int, queue: np.ndarray
+) -> tuple[int, int]:
+    """Takes away the boxes that vanish, and lets the player's `steps` and their `first` cell follow.
+
+    Returns a key for what is left, or 0 if all of it is on goals, and that cell.
+    """
+    count, down = 1, offset(state, 3)
+    while count:
+        count = 0
+        for index in range(len(boxes)):
+            box = boxes[index]
+            if box and _can_pass(state, steps, box, 1) | _can_pass(state, steps, box, down):
+                state[box] ^= BOX
+                queue[count], steps[box], boxes[index], count = box, 0, 0, count + 1
+        first = min(first, spread(state, steps, queue, count))
     key, strays = mix(-first), False
-    for index in range(len(position) - 1):
-        if position[index]:
-            key, strays = key ^ mix(position[index]), strays | is_stray(state, position[index])
-    return key if strays else 0
+    for index in range(len(boxes)):
+        box = boxes[index]
+        key, strays = key ^ mix(box) * (box != 0), strays | (box != 0) & is_stray(state, box)
+    return key if strays else 0, first
+
+
+@helper
+def _can_pass(state: np.ndarray, steps: np.ndarray, box: int, step: int) -> bool:
+    reached = steps[unsigned(box - step)] | steps[unsigned(box + step)] < NEVER
+    return reached & (not _is_dead(state, box - step) & _is_dead(state, box + step))

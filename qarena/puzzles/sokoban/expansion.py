@@ -7,22 +7,35 @@ import numpy as np
 from qarena.core.jit.decorators import helper
 from qarena.puzzles.contract import BOUND, CLOSED, CLUTTER, CONNECTIVITY, COST, MOVE, OBSTRUCTION, OUT_OF_PLAN, PROGRESS
 from qarena.puzzles.sokoban import board, deadlocks
-from qarena.puzzles.sokoban.board import BOX, NEVER, PLAYER, copy, fill, flood, offset
+from qarena.puzzles.sokoban.board import BOX, NEVER, PLAYER, copy, fill, flood, offset, unsigned
 from qarena.puzzles.sokoban.deadlock_tables import has_dead_pattern
 from qarena.puzzles.sokoban.deadlocks import FROZEN, QUEUE, SPARE, STATE, STEPS, set_up
-from qarena.puzzles.sokoban.matching import MOST_MATCHED, WITHOUT, fill_distances, match, match_without
+from qarena.puzzles.sokoban.matching import MOST_MATCHED, WITHOUT, fill_distances, find_detours, match, match_without
+from qarena.puzzles.sokoban.obstacles import place_boxes
 from qarena.puzzles.sokoban.plan import add_box, current_stage, progress
 from qarena.puzzles.sokoban.regions import count_regions, crowding
-from qarena.puzzles.sokoban.slides import CELL, LENGTH, SIDE, find_slides, free_sides, pieces, reached_sides
+from qarena.puzzles.sokoban.slides import CELL, LENGTH, PIECES, SIDE, find_slides, free_sides, reached_sides
 
 MOST_MACROS = 4096
 
 
 @helper
+def locate(problem: Any, position: np.ndarray) -> int:
+    """Sets up `STATE` and the player's `STEPS`, unless they are this position's. Returns the first cell reached."""
+    grids, located, differences = problem.grids, problem.located, 0
+    for index in range(len(position)):
+        differences |= located[index] ^ position[index]
+    if differences:
+        copy(position, located)
+        set_up(problem.empty, position[:-1], grids[STATE])
+        grids[STATE, PLAYER] = position[-1]
+        located[-1] = flood(grids[STATE], grids[STEPS], grids[QUEUE])
+    return located[-1]
+
+
+@helper
 def key(problem: Any, position: np.ndarray) -> int:
-    grids = problem.grids
-    set_up(problem.empty, position, grids[STATE])
-    code = problem.outside_key ^ board.player_code(problem.salt, flood(grids[STATE], grids[STEPS], grids[QUEUE]))
+    code = problem.outside_key ^ board.player_code(problem.salt, locate(problem, position))
     for index in range(len(position) - 1):
         code ^= board.box_code(problem.salt, position[index])
     return code
@@ -35,7 +48,7 @@ def _distance_table(problem: Any, position: np.ndarray, backward: bool) -> int:
     if backward:
         copy(problem.empty, walls)
     else:
-        set_up(problem.empty, position, walls)
+        set_up(problem.empty, boxes, walls)
         deadlocks.keep_frozen(walls, boxes)
     for index in range(len(boxes)):
         if board.is_stray(walls, boxes[index]):
@@ -49,7 +62,7 @@ def _distance_table(problem: Any, position: np.ndarray, backward: bool) -> int:
     if problem.cached[table] != code:
         problem.cached[table] = code
         targets = problem.targets[int(backward)]
-        fill_distances(walls, targets, backward, problem.distances[table], problem.blocks, problem.slides)
+        fill_distances(walls, targets, backward, problem.distances[table], problem.spare_obstacles, problem.slides)
     return table
 
 
@@ -71,10 +84,11 @@ def checked_bound(problem: Any, position: np.ndarray, backward: bool) -> tuple[i
     if has_dead_pattern(problem.empty, problem.deadlock_tables, position, backward):
         return -1, NEVER
     table = _distance_table(problem, position, backward)
-    bound = NEVER if table < 0 else _bound(problem.distances[table], position[:-1], problem.matching)
+    bound = NEVER if table < 0 else _bound(problem.distances[table], position[:-1], problem.matchings[int(backward)])
     if bound >= NEVER or backward:
         return table, bound
-    dead = deadlocks.is_corral_deadlock(problem.empty, position, problem.corral_search, problem.grids)
+    first = locate(problem, position)
+    dead = deadlocks.is_corral_deadlock(problem.empty, position[:-1], first, problem.corral_search, problem.grids)
     return table, NEVER if dead else bound
 
 
@@ -85,6 +99,7 @@ def options(problem: Any, position: np.ndarray, backward: bool, macros: bool, op
     if own[BOUND] >= NEVER:
         return 0
     state, plan, hotspots = grids[STATE], problem.plans[int(backward)], problem.hotspots[int(backward)]
+    locate(problem, position)
     copy(problem.empty, state)
     copy(plan.starts, plan.scores)
     fill(problem.obstruction, 0)
@@ -94,14 +109,17 @@ def options(problem: Any, position: np.ndarray, backward: bool, macros: bool, op
         state[boxes[index]] |= BOX
         add_box(plan, boxes[index], 1)
         own[OBSTRUCTION] += problem.obstruction[boxes[index]]
-        for cell in range(len(hotspots)):
-            problem.obstruction[cell] += hotspots[boxes[index], cell]
+        if len(hotspots):
+            _add(hotspots[boxes[index]], problem.obstruction)
     own[PROGRESS], own[CONNECTIVITY] = progress(plan, 0), count_regions(state, grids)
     stage, own[OUT_OF_PLAN], own[CLOSED] = current_stage(plan), 0, 1
     for index in range(len(boxes)):
         own[OUT_OF_PLAN] += plan.misplaced[stage, boxes[index]]
-    flood(state, grids[STEPS], grids[QUEUE])
-    corral, count = 0 if backward else deadlocks.find_pi_corral(state, boxes, grids), 1
+    if macros:
+        place_boxes(state, boxes, problem.obstacles)
+    if len(boxes) <= MOST_MATCHED:
+        find_detours(problem.distances[table], boxes, problem.matchings[int(backward)], problem.detours)
+    corral, count = 0 if backward else deadlocks.find_pi_corral(state, grids[STEPS], boxes, grids), 1
     for index in range(len(boxes)):
         box = boxes[index]
         if deadlocks.borders_corral(grids, corral, box):
@@ -113,6 +131,12 @@ def options(problem: Any, position: np.ndarray, backward: bool, macros: bool, op
             state[box] ^= BOX
             add_box(plan, box, 1)
     return count
+
+
+@helper
+def _add(source: np.ndarray, target: np.ndarray) -> None:
+    for index in range(len(source)):
+        target[index] += source[index]
 
 
 @helper
@@ -165,28 +189,29 @@ def _add_slides(
     """Adds the options of one box, which has been lifted out of the state, and returns the new count."""
     state, slides, box, own = problem.grids[STATE], problem.slides, boxes[index], options[0]
     sides = reached_sides(state, problem.grids[STEPS], box)
-    rows = find_slides(state, box, sides, backward, macros, problem.blocks, slides)
+    rows = find_slides(state, box, sides, backward, macros, problem.obstacles, slides)
     if rows == 1:
         return count
-    distances, others = problem.distances[table], problem.matching[WITHOUT]
+    distances, matching = problem.distances[table], problem.matchings[int(backward)]
+    others = matching[WITHOUT]
     if len(boxes) <= MOST_MATCHED:
-        match_without(distances, boxes, own[BOUND], problem.matching, index)
+        match_without(own[BOUND], matching, problem.detours, index)
     else:
         others[0] = own[BOUND] - distances[box, 0]
     clutter = own[CLUTTER] - crowding(state, box)
-    regions = own[CONNECTIVITY] - (pieces(state, problem.blocks, box) if macros else 0)
+    regions = own[CONNECTIVITY] - slides[0, PIECES]
     for row in range(1, rows):
-        cell, length, bound = slides[row, CELL], slides[row, LENGTH], NEVER
+        cell, length, bound = slides[row, CELL], slides[row, LENGTH], np.int32(NEVER)
         if length > 1 and max(count, length) >= MOST_MACROS:  # Single pushes come first, so all are kept.
             break
         for target in range(distances.shape[1]):
-            bound = min(bound, distances[cell, target] + others[target])
+            bound = min(bound, np.int32(distances[unsigned(cell), target] + others[target]))
         if bound < NEVER:
             option = options[count]
             option[MOVE] = (index * len(state) + cell) << 2 | slides[row, SIDE]
             option[COST], option[BOUND] = length, bound
             option[PROGRESS] = progress(problem.plans[int(backward)], cell)
-            option[CONNECTIVITY] = regions + (pieces(state, problem.blocks, cell) if macros else 0)
+            option[CONNECTIVITY] = regions + slides[row, PIECES]
             option[CLUTTER] = clutter + crowding(state, cell)
             count += 1
     return count

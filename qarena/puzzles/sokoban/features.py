@@ -25,6 +25,7 @@ from qarena.puzzles.sokoban import outlook as view
 from qarena.puzzles.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, WIDTH, copy, flood, is_free, offset
 from qarena.puzzles.sokoban.level import MAX_BOXES, MAX_SIDE
 from qarena.puzzles.sokoban.matching import matching_scratch
+from qarena.puzzles.sokoban.obstacles import fix_obstacles, obstacle_scratch
 from qarena.puzzles.sokoban.outlook import (
     BEST_SLIDE,
     BOUND,
@@ -78,7 +79,8 @@ class FeatureScratch(NamedTuple):
     lists: np.ndarray
     """A row each for the state, its boxes and its goals."""
     grids: np.ndarray
-    blocks: np.ndarray
+    obstacles: np.ndarray
+    spare_obstacles: np.ndarray
     slides: np.ndarray
     pulls: np.ndarray
     matching: np.ndarray
@@ -105,11 +107,12 @@ def push_features(most_pushes: int) -> PushFeatures:
     actions, bounds = np.zeros((2, most_pushes), np.int64)
     pruned, features = np.zeros(most_pushes, np.bool_), np.zeros((most_pushes, FEATURES), np.uint32)
     moves = DescribedMoves(actions, bounds, pruned, features)
-    blocks, slides = slide_scratch(_MOST_CELLS)
+    obstacles, slides = slide_scratch(_MOST_CELLS)
     scratch = FeatureScratch(
         np.zeros((3, _MOST_CELLS), np.int32),
         np.zeros(view.GRIDS * _MOST_CELLS, np.int32),
-        blocks.ravel(),
+        obstacles,
+        obstacle_scratch(_MOST_CELLS),
         slides,
         np.zeros(slides.shape, slides.dtype),
         matching_scratch(view.MOST_BOXES),
@@ -136,6 +139,7 @@ def _describe(moves: DescribedMoves, scratch: FeatureScratch, given: np.ndarray)
             scratch.tags[slot] = 0
         scratch.tags[-1] = salt
         forget_level(scratch.pruning)
+        fix_obstacles(given, WALL, scratch.obstacles)
     rows = view.ROWS_PER_CELL * size
     tables = view.TABLES if count <= view.MOST_BOXES and rows * count <= view.MOST_TABLE else 0
     work = Workspace(
@@ -143,7 +147,8 @@ def _describe(moves: DescribedMoves, scratch: FeatureScratch, given: np.ndarray)
         lists[1, :count],
         lists[2, :count],
         scratch.grids[: view.GRIDS * size].reshape((view.GRIDS, size)),
-        scratch.blocks[: 7 * size].reshape((7, size)),
+        scratch.obstacles,
+        scratch.spare_obstacles,
         scratch.slides,
         scratch.pulls,
         scratch.matching,

@@ -3,7 +3,8 @@
 import numpy as np
 
 from qarena.core.jit.decorators import kernel
-from qarena.puzzles.sokoban.board import BOX, is_free
+from qarena.puzzles.sokoban.board import BOX, WALL, is_free
+from qarena.puzzles.sokoban.obstacles import fix_obstacles
 from qarena.puzzles.sokoban.slides import CELL, find_slides, free_sides, slide_scratch
 
 _TARGETS_TRIED = 4
@@ -24,7 +25,7 @@ def find_hotspots(empty: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 @kernel
 def _count_reached(
-    state: np.ndarray, ends: np.ndarray, backward: bool, reached: np.ndarray, blocks: np.ndarray, slides: np.ndarray
+    state: np.ndarray, ends: np.ndarray, backward: bool, reached: np.ndarray, obstacles: np.ndarray, slides: np.ndarray
 ) -> None:
     """Counts the `ends` that a box on each cell can reach, by the cell of one other box. Row 0 is for no other."""
     counted_for = np.full(len(state), -1)
@@ -32,8 +33,9 @@ def _count_reached(
         if other and not is_free(state, other):
             continue
         state[other] ^= BOX
+        fix_obstacles(state, WALL | BOX, obstacles)
         for number, end in enumerate(ends):
-            for row in range(find_slides(state, end, free_sides(state, end), not backward, True, blocks, slides)):
+            for row in range(find_slides(state, end, free_sides(state, end), not backward, True, obstacles, slides)):
                 cell = slides[row, CELL]
                 reached[other, cell] += counted_for[cell] != other * len(ends) + number
                 counted_for[cell] = other * len(ends) + number

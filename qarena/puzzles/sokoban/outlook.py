@@ -13,6 +13,7 @@ from qarena.core.random import mix
 from qarena.puzzles.sokoban.board import BOX, GOAL, NEVER, WALL, copy, fill, flood, is_free, is_stray, offset
 from qarena.puzzles.sokoban.deadlocks import keep_frozen
 from qarena.puzzles.sokoban.matching import match
+from qarena.puzzles.sokoban.obstacles import fix_obstacles, place_boxes
 from qarena.puzzles.sokoban.slides import CELL, LENGTH, SIDES, find_slides, free_sides, reached_sides
 
 MOST_BOXES, MOST_TABLE, TABLES = 40, 1 << 17, 64
@@ -42,7 +43,9 @@ class Workspace(NamedTuple):
     boxes: np.ndarray
     goals: np.ndarray
     grids: np.ndarray
-    blocks: np.ndarray
+    obstacles: np.ndarray
+    """The level's walls as fixed obstacles, and the boxes of the last survey."""
+    spare_obstacles: np.ndarray
     slides: np.ndarray
     pulls: np.ndarray
     matching: np.ndarray
@@ -102,18 +105,20 @@ def _matched(work: Workspace, rows: np.ndarray) -> int:
             tag ^= mix(goals[column])
     slot = tag & TABLES - 1
     table = work.tables[slot]
+    if work.tags[slot] != tag:
+        fix_obstacles(walls, WALL | BOX, work.spare_obstacles)
     for column in range(len(goals) if work.tags[slot] != tag else 0):
         goal = goals[column]
         for row in range(len(table)):
             table[row, column] = NEVER
         sides = free_sides(walls, goal) if is_free(walls, goal) else 0
-        for row in range(find_slides(walls, goal, sides, True, True, work.blocks, pulls)):
+        for row in range(find_slides(walls, goal, sides, True, True, work.spare_obstacles, pulls)):
             for side in range(ROWS_PER_CELL):
                 if row == 0 or side == _ANY_SIDE or pulls[row, SIDES] >> side & 1:
                     at = ROWS_PER_CELL * pulls[row, CELL] + side
                     table[at, column] = min(table[at, column], pulls[row, LENGTH])
     work.tags[slot] = tag
-    return min(match(table, rows, work.matching), NEVER)
+    return match(table, rows, work.matching)
 
 
 @helper
@@ -121,6 +126,7 @@ def _survey_slides(work: Workspace, rows: np.ndarray, outlook: np.ndarray) -> No
     """Looks at where each box can be taken while the others stand still."""
     state, boxes, walls, marks, slides = work.state, work.boxes, work.grids[_WALLS], work.grids[_MARKS], work.slides
     outlook[BEST_SLIDE] = NEVER
+    place_boxes(state, boxes, work.obstacles)
     for column in range(len(work.goals)):
         marks[work.goals[column]] = -1
     for index in range(len(boxes)):
@@ -129,7 +135,7 @@ def _survey_slides(work: Workspace, rows: np.ndarray, outlook: np.ndarray) -> No
         state[box] ^= BOX
         walls[box] &= ~BOX
         room, best = 0, 2 * NEVER
-        for row in range(1, find_slides(state, box, sides, False, True, work.blocks, slides)):
+        for row in range(1, find_slides(state, box, sides, False, True, work.obstacles, slides)):
             cell = slides[row, CELL]
             room += state[cell] >> 3 != NEVER
             if state[cell] & GOAL and cell != box and marks[cell] != index:

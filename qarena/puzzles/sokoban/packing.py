@@ -64,14 +64,14 @@ def _packing_order(
     state, is_source = empty.copy(), np.zeros(len(empty), np.bool_)
     state[targets] |= BOX
     is_source[sources] = True
-    blocks, slides = slide_scratch(len(state))
+    obstacles, slides = slide_scratch(len(state))
     removed, stages = np.zeros(len(targets), np.bool_), np.zeros(len(targets), np.int64)
     while not removed.all():
         ease, steps = np.zeros(len(targets), np.int64), walks(state)
         for index in np.flatnonzero(~removed):
             box = int(targets[index])
             near = reached_sides(state, steps, box) if strict else 0
-            count = slides_of(state, box, near or free_sides(state, box), not backward, blocks, slides)
+            count = slides_of(state, box, near or free_sides(state, box), not backward, obstacles, slides)
             cells = slides[:count, CELL]
             homes = len(set(cells[is_source[cells]].tolist()) - {box})
             ease[index] = ((count > 1) + 2 * homes) * (2 if near else 1) if strict else homes > 0

@@ -45,7 +45,7 @@ def make_plan(cells: int, stages: Sequence[Stage]) -> Plan:
 
 def misplaced_cells(empty: np.ndarray, stages: Sequence[Stage], backward: bool) -> np.ndarray:
     """A spare box is misplaced near a cell that is to be filled next, and where the last stages could not take it."""
-    blocks, slides = slide_scratch(len(empty))
+    obstacles, slides = slide_scratch(len(empty))
     misplaced, in_reach = np.zeros((len(stages), len(empty)), np.uint8), np.zeros(len(empty), np.bool_)
     for number, stage in reversed(list(enumerate(stages))):
         following = stages[min(number + 1, len(stages) - 1)]
@@ -57,7 +57,7 @@ def misplaced_cells(empty: np.ndarray, stages: Sequence[Stage], backward: bool) 
             nearness[:-2] = np.maximum(nearness[:-2], _NEAR - walks(state))
             if number >= len(stages) * 2 // 3:
                 state[cell] ^= BOX
-                count = slides_of(state, cell, int(free_sides(state, cell)), not backward, blocks, slides)
+                count = slides_of(state, cell, int(free_sides(state, cell)), not backward, obstacles, slides)
                 state[cell] ^= BOX
                 in_reach[slides[:count, CELL]] = True
         misplaced[number] = nearness + _NEAR * ~in_reach

@@ -8,7 +8,7 @@ from qarena.core.jit.decorators import helper
 from qarena.puzzles.move_features import DescribedMoves
 from qarena.puzzles.sokoban import deadlocks
 from qarena.puzzles.sokoban.board import BOX, NEVER, PLAYER, copy, fill, flood, offset
-from qarena.puzzles.sokoban.deadlocks import CORRAL_POSITIONS, GRIDS, QUEUE, STEPS, CorralSearch
+from qarena.puzzles.sokoban.deadlocks import CORRAL_POSITIONS, GRIDS, QUEUE, STATE, STEPS, CorralSearch
 
 _CACHED_RESULTS = 1 << 10
 
@@ -17,7 +17,7 @@ class PruningScratch(NamedTuple):
     """Flat room for levels of any size."""
 
     empty: np.ndarray
-    position: np.ndarray
+    boxes: np.ndarray
     grids: np.ndarray
     search: CorralSearch
 
@@ -26,7 +26,7 @@ def pruning_scratch(cells: int, boxes: int) -> PruningScratch:
     search = deadlocks.make_corral_search(boxes, _CACHED_RESULTS)
     search = search._replace(positions=search.positions.ravel())
     empty, grids = np.zeros(cells, np.int32), np.zeros(GRIDS * cells, np.int32)
-    return PruningScratch(empty, np.zeros(boxes + 1, np.uint16), grids, search)
+    return PruningScratch(empty, np.zeros(boxes, np.uint16), grids, search)
 
 
 @helper
@@ -40,29 +40,31 @@ def prune(state: np.ndarray, boxes: np.ndarray, scratch: PruningScratch, moves: 
 
     With more boxes than `scratch` has room for, only the dead ends that are known already are pruned.
     """
-    size, length, (found, keys, pending, cache) = len(state), len(boxes) + 1, scratch.search
+    size, length, (found, keys, pending, cache) = len(state), len(boxes), scratch.search
     for move in range(count):
         moves.pruned[move] = moves.bounds[move] == NEVER
-    if length > len(scratch.position):
+    if length > len(scratch.boxes):
         return
-    empty, position = scratch.empty[:size], scratch.position[:length]
+    empty, cells = scratch.empty[:size], scratch.boxes[:length]
     grids = scratch.grids[: GRIDS * size].reshape((GRIDS, size))
     found = found[: CORRAL_POSITIONS * length].reshape((CORRAL_POSITIONS, length))
     copy(state, empty)
     for index in range(len(boxes)):
         empty[boxes[index]] ^= BOX
-        position[index] = boxes[index]
+        cells[index] = boxes[index]
     flood(state, grids[STEPS], grids[QUEUE])
-    corral, kept = deadlocks.find_pi_corral(state, position[:-1], grids), 0
+    corral, kept = deadlocks.find_pi_corral(state, grids[STEPS], cells, grids), 0
     for move in range(count):
         moves.pruned[move] |= not deadlocks.borders_corral(grids, corral, moves.actions[move] >> 2)
     for move in range(count):
         if moves.bounds[move] != NEVER:
             box, step = moves.actions[move] >> 2, offset(state, moves.actions[move] & 3)
             for index in range(len(boxes)):
-                position[index] = boxes[index] + step * (boxes[index] == box)
-            position[PLAYER] = box
-            if deadlocks.is_corral_deadlock(empty, position, CorralSearch(found, keys, pending, cache), grids):
+                cells[index] = boxes[index] + step * (boxes[index] == box)
+            deadlocks.set_up(empty, cells, grids[STATE])
+            grids[STATE, PLAYER] = box
+            first = flood(grids[STATE], grids[STEPS], grids[QUEUE])
+            if deadlocks.is_corral_deadlock(empty, cells, first, CorralSearch(found, keys, pending, cache), grids):
                 moves.bounds[move], moves.pruned[move] = NEVER, True
         kept += not moves.pruned[move]
     if kept == 0:  # The corral cannot be opened, so no other push helps either.

@@ -3,25 +3,19 @@
 import numpy as np
 
 from qarena.core.jit.decorators import helper
-from qarena.puzzles.sokoban.board import WALL, copy, is_free, offset
-from qarena.puzzles.sokoban.deadlocks import FROZEN, QUEUE
+from qarena.puzzles.sokoban.board import NEVER, copy, is_free, offset, spread
+from qarena.puzzles.sokoban.deadlocks import FROZEN, QUEUE, STEPS
 
 
 @helper
 def count_regions(state: np.ndarray, grids: np.ndarray) -> int:
-    blocked, stack, regions = grids[FROZEN], grids[QUEUE], 0
-    copy(state, blocked)
+    """It needs the player's `STEPS`."""
+    steps, queue, regions = grids[FROZEN], grids[QUEUE], 1
+    copy(grids[STEPS], steps)
     for seed in range(len(state) - 2):
-        if is_free(blocked, seed):
-            regions, stack[0], top, blocked[seed] = regions + 1, seed, 1, WALL
-            while top:
-                top -= 1
-                cell = stack[top]
-                for direction in range(4):
-                    near = cell + offset(state, direction)
-                    if is_free(blocked, near):
-                        blocked[near], stack[top] = WALL, near
-                        top += 1
+        if (steps[seed] == NEVER) & is_free(state, seed):
+            regions, queue[0], steps[seed] = regions + 1, seed, 0
+            spread(state, steps, queue, 1)
     return regions
 
 

@@ -12,16 +12,18 @@ import numpy as np
 from qarena.core.jit.decorators import helper
 from qarena.core.random import mix
 from qarena.puzzles.contract import BOUND, CLUTTER, CONNECTIVITY, COST, MOVE, OBSTRUCTION, PROGRESS
-from qarena.puzzles.sokoban.board import BOX, NEVER, PLAYER, copy, fill, flood
-from qarena.puzzles.sokoban.deadlocks import QUEUE, SPARE, STATE, STEPS
+from qarena.puzzles.sokoban.board import BOX, NEVER, copy, fill
+from qarena.puzzles.sokoban.deadlocks import SPARE, STATE, STEPS
+from qarena.puzzles.sokoban.expansion import locate
+from qarena.puzzles.sokoban.obstacles import place_boxes
 from qarena.puzzles.sokoban.regions import count_regions, crowding
 from qarena.puzzles.sokoban.slides import (
     CELL,
     LENGTH,
+    PIECES,
     SIDE,
     find_slides,
     free_sides,
-    pieces,
     reached_sides,
     slide_scratch,
     slides_of,
@@ -31,23 +33,22 @@ _FINISHED_KEY = 1
 
 
 def nearest_targets(empty: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    nearest, (blocks, slides) = np.full((2, len(empty)), NEVER, np.int32), slide_scratch(len(empty))
+    nearest, (obstacles, slides) = np.full((2, len(empty)), NEVER, np.int32), slide_scratch(len(empty))
     for backward, own in enumerate(targets.tolist()):
         for target in own:
             state = empty.copy()
             state[target] |= BOX
-            count = slides_of(state, target, int(free_sides(state, target)), not backward, blocks, slides)
+            count = slides_of(state, target, int(free_sides(state, target)), not backward, obstacles, slides)
             np.minimum.at(nearest[backward], slides[:count, CELL], slides[:count, LENGTH])
     return nearest
 
 
 @helper
 def _set_up(problem: Any, position: np.ndarray) -> int:
-    """Puts the boxes into STATE, and a 1 into SPARE for each target left. Returns how many boxes are off those."""
+    """Locates the position, and puts a 1 into SPARE for each target left. Returns how many boxes are off those."""
     state, left, targets, strays = problem.grids[STATE], problem.grids[SPARE], problem.targets[problem.vanishing - 1], 0
-    copy(problem.empty, state)
+    locate(problem, position)
     fill(left, 0)
-    state[PLAYER] = position[-1]
     for index in range(len(targets)):
         left[targets[index]] = 1
     for index in range(len(targets)):
@@ -55,7 +56,6 @@ def _set_up(problem: Any, position: np.ndarray) -> int:
             left[position[index] - len(state)] = 0
     for index in range(len(targets)):
         if position[index] < len(state):
-            state[position[index]] |= BOX
             strays += 1 - left[position[index]]
     return strays
 
@@ -65,7 +65,7 @@ def key(problem: Any, position: np.ndarray) -> int:
     """All finished positions have one key, so that a search meets the other end in any of them."""
     if _set_up(problem, position) == 0:
         return _FINISHED_KEY
-    code = mix(-flood(problem.grids[STATE], problem.grids[STEPS], problem.grids[QUEUE]))
+    code = mix(-locate(problem, position))
     for index in range(len(position) - 1):
         code ^= mix(position[index])
     return code
@@ -88,14 +88,16 @@ def options(problem: Any, position: np.ndarray, backward: bool, options: np.ndar
             remaining += 1
             own[BOUND] += problem.nearest[int(backward), position[index]]
             own[OBSTRUCTION] += problem.nearest[1 - backward, position[index]] == 0
-    flood(state, grids[STEPS], grids[QUEUE])
+    place_boxes(state, position[:-1], problem.obstacles)
     count, most, shortest = 1, 0, NEVER
     for index in range(boxes):
         box = position[index]
         if box >= len(state):
             continue
         state[box] ^= BOX
-        rows = find_slides(state, box, reached_sides(state, grids[STEPS], box), backward, True, problem.blocks, slides)
+        rows = find_slides(
+            state, box, reached_sides(state, grids[STEPS], box), backward, True, problem.obstacles, slides
+        )
         reached, farthest = _reached_targets(problem, box, rows)
         first, end, length = 1, 0 if most else rows, slides[farthest, LENGTH]
         if 2 * reached >= remaining and not grids[SPARE, box] and (reached, -length) > (most, -shortest):
@@ -132,6 +134,6 @@ def _write_option(problem: Any, number: int, box: int, slide: np.ndarray, own: n
     option[MOVE], option[COST] = (number * len(state) + cell) << 2 | slide[SIDE], slide[LENGTH] if stays else 1
     option[BOUND] += nearest[cell] - nearest[box]
     option[PROGRESS] += left[cell] - left[box]
-    option[CONNECTIVITY] += (pieces(state, problem.blocks, cell) if stays else 1) - pieces(state, problem.blocks, box)
+    option[CONNECTIVITY] += (slide[PIECES] if stays else 1) - problem.slides[0, PIECES]
     option[CLUTTER] += stays * crowding(state, cell) - crowding(state, box)
     option[OBSTRUCTION] += stays * (farness[cell] == 0) - (farness[box] == 0)

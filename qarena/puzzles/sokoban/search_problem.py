@@ -17,7 +17,8 @@ from qarena.puzzles.sokoban.board import BOX, GOAL, NEVER, PLAYER, WALL, WIDTH, 
 from qarena.puzzles.sokoban.deadlock_tables import DeadlockTables, make_tables, no_tables
 from qarena.puzzles.sokoban.deadlocks import GRIDS, CorralSearch
 from qarena.puzzles.sokoban.hotspots import find_hotspots
-from qarena.puzzles.sokoban.matching import MOST_MATCHED, matching_scratch
+from qarena.puzzles.sokoban.matching import MOST_MATCHED, detour_scratch, matching_scratch
+from qarena.puzzles.sokoban.obstacles import walls_of
 from qarena.puzzles.sokoban.packing import ordered_stages, parking_stages
 from qarena.puzzles.sokoban.plan import Plan, make_plan, misplaced_cells
 from qarena.puzzles.sokoban.slides import CELL, PREVIOUS, SIDE, reached_sides, slide_scratch, slides_of
@@ -54,11 +55,17 @@ class SearchProblem(NamedTuple):
     """For which frozen boxes each table was made; 0 if it has not been."""
     corral_search: CorralSearch
     deadlock_tables: DeadlockTables
+    obstacles: np.ndarray
+    """The walls as fixed obstacles, and the boxes of the position that was expanded last."""
+    located: np.ndarray
+    """The position whose state and walks are in `grids`, and the first cell of those walks."""
+    matchings: np.ndarray
+    """For each way, the last matching."""
     # The rest is scratch space.
     grids: np.ndarray
     obstruction: np.ndarray
-    matching: np.ndarray
-    blocks: np.ndarray
+    detours: np.ndarray
+    spare_obstacles: np.ndarray
     slides: np.ndarray
 
     def pack(self, state: np.ndarray) -> np.ndarray:
@@ -104,7 +111,9 @@ class SearchProblem(NamedTuple):
     def unroll(self, position: np.ndarray, move: int, backward: bool) -> list[int]:
         index, place = divmod(move, 4 * len(self.empty))
         state, box, slides = self.unpack(position), int(position[index]), self.slides
-        count = slides_of(state, box, int(reached_sides(state, walks(state), box)), backward, self.blocks, slides)
+        count = slides_of(
+            state, box, int(reached_sides(state, walks(state), box)), backward, self.spare_obstacles, slides
+        )
         row = 1 + np.flatnonzero(slides[1:count, CELL] << 2 | slides[1:count, SIDE] == place)[0]
         moves = []
         while row:
@@ -135,8 +144,9 @@ class SearchProblem(NamedTuple):
 
     def with_deadlock_tables(self, effort: int, earlier: Any = None) -> "SearchProblem":
         same = earlier and np.array_equal(earlier.empty, self.empty) and np.array_equal(earlier.targets, self.targets)
-        bits, known = effort * _TABLE_BITS_A_MICROSECOND, (earlier if same else self).deadlock_tables
-        return self._replace(deadlock_tables=make_tables(self.empty, self.targets, bits, known))
+        bits, known = effort * _TABLE_BITS_A_MICROSECOND, earlier if same else self
+        tables = make_tables(self.empty, self.targets, bits, known.deadlock_tables)
+        return self._replace(deadlock_tables=tables, corral_search=known.corral_search)
 
 
 def make_problem(state: np.ndarray, ordering: int) -> SearchProblem | None:
@@ -163,8 +173,9 @@ def make_problem(state: np.ndarray, ordering: int) -> SearchProblem | None:
     bare[targets[1]] ^= BOX
     code = board.key_with_player(bare, 0) ^ board.player_code(salt, 0)
     tables = targets, *steering, distances, np.zeros(len(distances), np.int64), deadlocks.make_corral_search(boxes)
-    scratch = np.zeros((GRIDS, cells), np.int32), np.zeros(cells, np.uint8), matching_scratch(boxes)
-    return SearchProblem(bare, empty, salt, code, *tables, no_tables(), *scratch, *slide_scratch(cells))
+    scratch = np.zeros((GRIDS, cells), np.int32), np.zeros(cells, np.uint8), detour_scratch(boxes)
+    latest = walls_of(empty), np.zeros(boxes + 2, np.uint16), np.array([matching_scratch(boxes)] * 2)
+    return SearchProblem(bare, empty, salt, code, *tables, no_tables(), *latest, *scratch, *slide_scratch(cells))
 
 
 def _on_floor(state: np.ndarray, empty: np.ndarray, flag: int) -> np.ndarray:
