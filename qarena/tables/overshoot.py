@@ -117,14 +117,17 @@ class OvershootMonitor(_Backoff):
             self.cold_share = min(max(share, self.cold_share / _MOST_EASING, _LEAST_COLD_SHARE), 1.0)
 
 
+def _dot(one: np.ndarray, other: np.ndarray) -> float:
+    """It avoids `@`, whose BLAS threads would wait for cores that play keeps busy."""
+    return float(np.einsum("i,i", one, other))
+
+
 def _length(vector: np.ndarray) -> float:
-    return math.sqrt(np.einsum("i,i", vector, vector))
+    return math.sqrt(_dot(vector, vector))
 
 
 def _cosine(one: np.ndarray, other: np.ndarray) -> float:
-    """It avoids `@` and `norm`, whose BLAS threads would wait for cores that play keeps busy."""
-    product, *squares = (float(np.einsum("i,i", *pair)) for pair in ((one, other), (one, one), (other, other)))
-    return product / max(math.sqrt(math.prod(squares)), 1e-30)
+    return _dot(one, other) / max(_length(one) * _length(other), 1e-30)
 
 
 def _changes_of(keys: np.ndarray, merged: Sequence[Rows]) -> np.ndarray:

@@ -96,11 +96,11 @@ def test_momentum_that_the_workers_push_back_against_is_dropped_and_lowered(step
     assert (monitor.backoff > 1, not carried.any()) == (backs_off, backs_off)
 
 
-def test_the_change_of_a_round_that_stalled_is_carried_on_hardly_further_than_the_others():
-    monitor, direction = MomentumMonitor(), np.random.default_rng(0).normal(size=100).astype(np.float32)
-    usual = [monitor.onward(direction, reach=2) for _ in range(3)][-1]
-    assert usual == pytest.approx(0.5 * direction)
-    assert monitor.onward(100 * direction, reach=2) == pytest.approx(1.3 * usual, rel=1e-5)
+@pytest.mark.parametrize("reach", [2, 16, 64])
+def test_the_change_of_a_round_that_stalled_is_carried_on_hardly_further_than_the_others(reach):
+    monitor, (direction, across) = MomentumMonitor(), np.eye(2, dtype=np.float32)
+    assert monitor.onward(direction, reach) == pytest.approx((1 - 1 / reach) * direction)
+    assert monitor.onward(100 * across, reach) == pytest.approx(1.3 * (1 - 1 / reach) * across, rel=1e-5)
 
 
 @pytest.mark.parametrize(("steps", "kept"), [(0, 0), (0.01, 0.04), (0.3, 1)])
