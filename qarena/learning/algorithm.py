@@ -68,7 +68,7 @@ class Algorithm(ABC):
     """Whether it can learn a game whose positions are continuous."""
     plays_by_view: ClassVar[bool] = False
     """Whether its tables read only what the mover knows, as a game with hidden cards requires."""
-    rounds_a_worker: ClassVar[float] = 5
+    rounds_a_worker: float = 5
     """A run with so many rounds for each worker gets about half of what they play, as `benchmarks.worth` shows."""
     alternative: ClassVar[str | None] = None
     """The algorithm that takes its place as a game's default when a setting is given that only that one has."""

@@ -26,7 +26,7 @@ class ValueNetwork(Algorithm):
     recipe_type = NetworkRecipe
     threaded = preallocated = model_free = reads_real_numbers = plays_by_view = True
     row_per_position = False
-    round_episodes, rounds_a_worker = 200, 10
+    round_episodes = 200
     alternative = "ntuple"
 
     def __init__(self, rules: Rules, recipe: NetworkRecipe) -> None:
@@ -40,6 +40,7 @@ class ValueNetwork(Algorithm):
             raise InputError(f"returns={[low, high]} must rise, and be as far below 0 as above in a zero-sum game")
         self.layout, self.discount, self.per_seat = Layout(rules, recipe), recipe.discount, not rules.turns.one_value
         self.divisible = not rules.definition.compiled  # Such rules hold the GIL, so each core needs a worker.
+        self.rounds_a_worker = 1 if rules.facts.chance else 10  # Chance calls for more games, not for more rounds.
 
     @classmethod
     def presets(cls, facts: Facts) -> dict[str, Preset]:

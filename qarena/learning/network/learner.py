@@ -76,10 +76,10 @@ class NetworkLearner:
 
     def _average(self, learned: float, at_least: float) -> None:
         """Moves the served weights on. That takes a pass over the table, so it waits for a share of `at_least`."""
-        table, replicas = self.table, self._progress.replicas
-        self._unaveraged += learned * schedule.ageing(replicas, self._progress.rounds)
+        table, replicas, chance = self.table, self._progress.replicas, self._layout.facts.chance
+        self._unaveraged += learned * schedule.ageing(replicas, self._progress.rounds, chance)
         age = self._age + self._unaveraged
-        share = schedule.averaging(age, self._unaveraged, replicas, self._layout.facts.chance)
+        share = schedule.averaging(age, self._unaveraged, replicas, chance)
         if self._unaveraged and share >= at_least:
             blend(table.values[0, : table.size], table.values[1, : table.size], share)
             table.values[:, AGE * WIDE], self._unaveraged = (0, age), 0.0
@@ -122,7 +122,7 @@ class _Thread:
         )
         with Watch(rules.facts.name, replay.added):
             episodes, moves, score = play(rules.game, self._net, plan, how, moves, self._steps, replay, self._random)
-        learning_rate = plan.learning_rate(0) * schedule.boost(progress.replicas, progress.rounds)
+        learning_rate = plan.learning_rate(0) * schedule.boost(progress.replicas, progress.rounds, rules.facts.chance)
         error, samples = self.learn(replay.added[0] - before, learning_rate, age, progress.replicas)
         stats = TrainStats(episodes, moves, Counter(score=round(score)) if rules.facts.players == 1 else Counter())
         return stats.with_means(td_error=error, **plan.means(episodes)), samples

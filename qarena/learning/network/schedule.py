@@ -10,6 +10,7 @@ _FIRST_BATCH, _LARGEST_BATCH, _BATCH_AGE = 32, 512, 0.1
 _AVERAGED_SHARE = 0.15
 _ROUNDS_TO_COUNT, _REACH_GROWTH, _AGEING_A_REACH = 0.5, 1.3, 2.0
 _MOST_BOOST = 1.5
+_LEAST_BOOST, _REACH_AT_FULL_STEPS = 0.6, 6.0
 REPLAYED_ROUNDS, _MOST_SHRINKING = 2, 10
 
 
@@ -38,14 +39,14 @@ def averaging(age: float, learned: float, replicas: int, chance: bool) -> float:
     return min(1.0, learned * haste / (_AVERAGED_SHARE * age)) if age else 0.0
 
 
-def ageing(replicas: int, rounds: int) -> float:
+def ageing(replicas: int, rounds: int, chance: bool) -> float:
     """How many times as fast as one replica they age the table. In the first rounds most of them add little.
 
     It keeps in step with the momentum: a layer that is wide for what it has learned makes rounds swing.
     """
     others = replicas - 1
     counted = 1 + others * rounds / max(rounds + others * _ROUNDS_TO_COUNT, 1)
-    return min(counted, _AGEING_A_REACH * reach(replicas, rounds) * boost(replicas, rounds))
+    return min(counted, _AGEING_A_REACH * reach(replicas, rounds) * boost(replicas, rounds, chance))
 
 
 def reach(replicas: int, rounds: int) -> float:
@@ -56,8 +57,13 @@ def reach(replicas: int, rounds: int) -> float:
     return min((1 + replicas) / 2, 1 + _REACH_GROWTH * rounds**0.5)
 
 
-def boost(replicas: int, rounds: int) -> float:
-    """Longer steps make up for some of the reach that a young run lacks. Far longer ones spoil a replica's play."""
+def boost(replicas: int, rounds: int, chance: bool) -> float:
+    """Longer steps make up for some of the reach that a young run lacks. Far longer ones spoil a replica's play.
+
+    With `chance` the limit is noise, which a long reach adds to, so the steps shorten as it grows.
+    """
+    if chance:
+        return min(max(_REACH_AT_FULL_STEPS / reach(replicas, rounds), _LEAST_BOOST), 1.0)
     return min((1 + replicas) / 2 / reach(replicas, rounds), _MOST_BOOST)
 
 

@@ -41,8 +41,14 @@ def test_more_replicas_learn_more_in_as_many_rounds_also_when_their_number_chang
 
 
 @pytest.mark.parametrize("rounds", [0, 1, 30, 10**6])
-@pytest.mark.parametrize("factor", [schedule.ageing, schedule.reach, schedule.boost])
-def test_a_factor_rises_from_one_with_the_replicas_and_never_exceeds_their_number(factor, rounds):
-    factors = [factor(replicas, rounds) for replicas in range(1, 1001)]
-    assert factors[0] == 1
-    assert all(one <= following <= number for number, (one, following) in enumerate(pairwise(factors), 2))
+@pytest.mark.parametrize("chance", [False, True])
+def test_ageing_and_speed_rise_from_one_with_the_replicas_and_never_exceed_their_number(chance, rounds):
+    ageing = [schedule.ageing(replicas, rounds, chance) for replicas in range(1, 1001)]
+    speed = [schedule.reach(replicas, rounds) * schedule.boost(replicas, rounds, chance) for replicas in range(1, 1001)]
+    for factors in (ageing, speed):
+        assert factors[0] == 1
+        assert all(one - 1e-9 <= following <= number for number, (one, following) in enumerate(pairwise(factors), 2))
+
+
+def test_many_replicas_lengthen_their_steps_in_a_young_run_but_shorten_them_in_a_game_of_chance():
+    assert schedule.boost(128, 200, chance=True) < 1 < schedule.boost(128, 200, chance=False)
