@@ -171,7 +171,7 @@ class _MatchMeter(ProgressMeter):
             found = Evaluation(STRENGTH, strength.value, str(playouts), details, (strength.low, strength.high))
             if playouts.high and 2 ** self._gauge.belief.quantile(_SURE) < _WEAK_PLAYOUTS:
                 weakness = f"mcts:{_WEAK_PLAYOUTS}, which has learned nothing, plays better"
-        if rating is not None:
+        if rating is not None and rating.margin < max(abs(rating.value), _LARGE_GAIN):  # Otherwise it says nothing.
             gain = f"{rating.value:+z,.0f} +/- {rating.margin:.0f} Elo since its first evaluation"
             found = replace(found, headline=f"{found.headline}; {gain}")
         return Assessment(found, weakness, self._standstill, rating)

@@ -32,6 +32,13 @@ def test_a_weak_bot_and_one_that_has_stopped_improving_are_told_apart_from_one_t
     assert stalled.rating.value == pytest.approx(learning.rating.value, abs=30)
 
 
+def test_the_headline_leaves_out_a_gain_that_too_few_games_were_played_to_tell(tictactoe, tables):
+    meter = progress_meter(tictactoe.rules)
+    _, second = (assess(meter, tables[50_000], episodes, games=2) for episodes in (50_000, 50_001))
+    assert second.rating.margin > 200
+    assert "Elo" not in second.evaluation.headline
+
+
 def test_a_resumed_run_goes_on_from_its_rating_and_strength(tictactoe, tables):
     meter, later = progress_meter(tictactoe.rules), progress_meter(tictactoe.rules)
     assess(meter, tables[1], 1)
