@@ -56,7 +56,7 @@ class Evaluator:
         self._due: float | None = None
         self._given_up_at = 0
         self.latest: Evaluated | None = None
-        self._warmed = False
+        self._warmed = self._resuming = False
 
     def warm_up(self) -> None:
         """Compiles what evaluations need, once. Any error will come again in `tick`."""
@@ -64,19 +64,29 @@ class Evaluator:
             self._warmed = True
             self._executor.submit(lambda: compile_evaluations(self._task, self._opponents))
 
+    def resume(self, episodes: int) -> None:
+        """Goes on from the latest evaluation, if it was of the table with `episodes`."""
+        if self._on and self.latest and self.latest.episodes == episodes and not (self._meter or self._job.running):
+            self._resuming = True
+            self._job.start(partial(self._resume, self.latest))
+
+    @property
+    def needs_table_unchanged(self) -> bool:
+        """Later tables are rated against the one that `resume` is reading, so it must be the one that was evaluated."""
+        return self._resuming and self._job.running
+
     def tick(self, episodes: int, *, at_once: bool = False, last: bool = False) -> bool:
         """Starts an evaluation if one is due. Returns whether the table with `episodes` needs none any more."""
         self._collect()
         if not self._on or episodes in (0, self._given_up_at):
             return True
         if self.latest and self.latest.episodes == episodes:
-            if not (self._meter or self._job.running or last):
-                self._job.start(partial(self._resume, self.latest))
             return True
         if last and self._interim:
             self._interim.limit = 0
         self._due = self._due or time.monotonic() + (self._every or _LEAST_REST_SECONDS)
         if not self._job.running and (at_once or last or time.monotonic() >= self._due):
+            self._resuming = False
             self._job.start(partial(self._evaluate, last))
         return False
 

@@ -134,7 +134,7 @@ class TaskController:
 
     def tick(self, slots: Sequence[Slot], stopping: bool, hold: bool = False) -> None:
         """With `hold`, workers get ready and do not begin."""
-        self._pool.hold = hold
+        self._pool.hold = hold or self._evaluator.needs_table_unchanged
         if fault := self._watchdog.fault():  # It sees evaluations, ratings, and workers that are threads.
             raise fault
         if self._crash and self._phase is _Phase.TRAINING:  # By now there is a table to save.
@@ -247,6 +247,8 @@ class TaskController:
         self._pool.budget = budget
         if self._evaluator.latest and self._evaluator.latest.episodes > state.stats.episodes:
             self._evaluator.latest = None  # It describes a table that has been lost.
+        if not self.complete:
+            self._evaluator.resume(state.stats.episodes)
         # The session may begin at a milestone that the one before it did not get through.
         self._set_limit_after(max(state.stats.episodes - 1, 0))
         self._phase, self._merged = _Phase.TRAINING, False

@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 
 import pytest
 
@@ -20,7 +21,10 @@ def latest(run):
     return run.status().tasks["tictactoe"].evaluation
 
 
-def test_the_curve_and_the_rating_rise_with_training_and_over_a_resume():
+def test_the_curve_and_the_rating_rise_with_training_and_over_a_resume(monkeypatch):
+    resume = evaluator.Evaluator._resume
+    # Workers that did not wait for it would have changed the table by then.
+    monkeypatch.setattr(evaluator.Evaluator, "_resume", lambda *given: time.sleep(1) or resume(*given))
     run = train("demo", 50, evaluate_every_episodes=1000, evaluation_games=100)
     first = latest(run)
     qarena.resume("demo", episodes=2950, in_process=True)
