@@ -41,7 +41,10 @@ class LoneNode:
 
     def worth(self, agent: Agent, moves_each: float) -> dict[str, Any]:
         """The interval allows for the luck of the games that judge the bots, and not for that of their training."""
-        moves = self._moves_to_match(agent)
+        moves, last = self._moves_to_match(agent), self._stages[-1]
+        if moves.value > last:
+            click.echo("It is stronger than the lone node ever got: raise --lone-moves for more than a bound", err=True)
+            return {"worth": last / moves_each, "interval": [min(moves.low, last) / moves_each, None]}
         return {"worth": moves.value / moves_each, "interval": [end / moves_each for end in moves.bounds]}
 
     def _moves_to_match(self, agent: Agent) -> Interval:
