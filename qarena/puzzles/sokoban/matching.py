@@ -66,11 +66,8 @@ def match(distances: np.ndarray, boxes: np.ndarray, matching: np.ndarray) -> int
         for target in range(count):
             least = min(least, np.int32(row[target] - prices[target]))
         stays = (owner[kept] < 0) & (row[kept] - prices[kept] == least) & (row[kept] != NEVER)
-        matching[_BOX_PRICE, box], chosen[box], owner[kept] = (
-            least,
-            kept if stays else -1,
-            box if stays else owner[kept],
-        )
+        matching[_BOX_PRICE, box] = least
+        chosen[box], owner[kept] = kept if stays else -1, box if stays else owner[kept]
     for box in range(count):
         if chosen[box] < 0 and not _augment(distances, boxes, matching, box):
             return NEVER
@@ -82,12 +79,8 @@ def match(distances: np.ndarray, boxes: np.ndarray, matching: np.ndarray) -> int
 @helper
 def _augment(distances: np.ndarray, boxes: np.ndarray, matching: np.ndarray, box: int) -> bool:
     """Finds a target for one more box by Dijkstra's method on reduced costs, or returns False."""
-    owner, chosen, prices, box_prices = (
-        matching[_OWNER],
-        matching[_CHOSEN],
-        matching[_TARGET_PRICE],
-        matching[_BOX_PRICE],
-    )
+    owner, chosen = matching[_OWNER], matching[_CHOSEN]
+    prices, box_prices = matching[_TARGET_PRICE], matching[_BOX_PRICE]
     slack, via, done = matching[_SLACK, : len(boxes)], matching[_VIA], matching[_DONE, : len(boxes)]
     fill(slack, _HUGE)
     fill(done, 0)

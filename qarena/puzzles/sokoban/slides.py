@@ -62,7 +62,7 @@ def find_slides(
     `obstacles` has those of `state`, and may have the box as a loose one.
     """
     seen, name, head, count = obstacles[SEEN, : len(state)], obstacles[NAMES, box], 0, 1
-    _write_slide(slides[0], box, 0, sides, 0, -1)
+    _write_slide(slides[0], box, 0, sides, 0, -1, 0)
     if not _directions(state, box, sides, backward):  # Most boxes cannot move at all.
         return count
     if far:
@@ -78,8 +78,8 @@ def find_slides(
             cell, side = slide[CELL] + offset(state, direction), direction if backward else direction ^ 2
             split, known = split_sides(state, obstacles, cell) if far else 0, seen[unsigned(cell)] * far
             reached = split >> 4 * side & 15
-            _write_slide(slides[unsigned(count)], cell, side, reached, slide[LENGTH] + 1, head)
-            slides[unsigned(count), PIECES], seen[unsigned(cell)] = split >> PIECES_SHIFT, known | reached
+            _write_slide(slides[unsigned(count)], cell, side, reached, slide[LENGTH] + 1, head, split >> PIECES_SHIFT)
+            seen[unsigned(cell)] = known | reached
             count += 1 - (known >> side & 1)
         head += 1
     obstacles[NAMES, box] = name
@@ -87,9 +87,9 @@ def find_slides(
 
 
 @helper
-def _write_slide(slide: np.ndarray, cell: int, side: int, sides: int, length: int, previous: int) -> None:
+def _write_slide(slide: np.ndarray, cell: int, side: int, sides: int, length: int, previous: int, pieces: int) -> None:
     slide[CELL], slide[SIDE], slide[SIDES], slide[LENGTH], slide[PREVIOUS] = cell, side, sides, length, previous
-    slide[PIECES] = 0
+    slide[PIECES] = pieces
 
 
 @kernel
